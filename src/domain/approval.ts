@@ -1,0 +1,97 @@
+import type { Confidence } from './confidence.ts';
+import { isRecord, type Json, type JsonObject, type Payload } from './json.ts';
+import { clip } from './text.ts';
+
+export const DECIDE_SIGNAL = 'decide';
+export const PENDING_APPROVALS_QUERY = 'pendingApprovals';
+
+export type ApprovalKind = 'call' | 'register' | 'outcome';
+
+/** A question as an activity poses it. The workflow gives it a deadline. */
+export interface Question {
+  id: string;
+  kind: ApprovalKind;
+  tool: string;
+  /** The call's arguments. For `register`, a `ToolReview`. */
+  args: Payload;
+  hint: string;
+}
+
+/** A question that waits for a person. */
+export interface Approval {
+  id: string;
+  runId: string;
+  /** Where to send the `decide` signal. */
+  workflowId: string;
+  kind: ApprovalKind;
+  tool: string;
+  /** The call's arguments. For `register`, a `ToolReview`. */
+  args: Json;
+  hint: string;
+  /** An ISO time. */
+  expiresAt: string;
+}
+
+export interface PendingApproval extends Approval {
+  scope: string;
+  context: JsonObject;
+  requestedAt: string;
+}
+
+/** What a person sees before a made tool is registered. */
+export interface ToolReview {
+  name: string;
+  description: string;
+  hash: string;
+  code: string;
+  /** The tools that it may call. */
+  uses: string[];
+  effect: 'read' | 'write';
+  confidence: Confidence;
+  /** What was tested, a sentence each. */
+  evidence: string[];
+  /** A unified diff from the version that it replaces. */
+  diff?: string;
+}
+
+interface Signed {
+  /** Who decided. Temporal does not verify it. */
+  by?: string;
+  note?: string;
+}
+
+/** The answer to a `call` or `register` question, or to an `outcome` question. */
+export type Decision = Signed & ({ approved: boolean } | { outcome: 'happened' | 'not-happened'; result?: Json });
+
+/** What became of an answer. */
+export type Verdict = 'accepted' | 'already_decided' | 'expired' | 'not_found';
+
+/** How a question ended. */
+export interface Settlement extends Signed {
+  status: 'approved' | 'denied' | 'happened' | 'not-happened' | 'expired' | 'withdrawn';
+  result?: Json;
+  /** Echoed from the signal, so that its sender can tell whether its own answer won. */
+  receipt?: string;
+}
+
+const MAX_NAME_CHARS = 200;
+const MAX_NOTE_CHARS = 2000;
+
+/** What `signal` settles a question of this kind as, or `undefined` when it is no answer to one. */
+export function settlementOf(signal: unknown, kind: ApprovalKind): Settlement | undefined {
+  if (!isRecord(signal)) return undefined;
+  const text = (value: unknown, max: number): string | undefined =>
+    typeof value === 'string' && value !== '' ? clip(value, max) : undefined;
+  const { approved, outcome } = signal;
+  const signed = {
+    by: text(signal.by, MAX_NAME_CHARS),
+    note: text(signal.note, MAX_NOTE_CHARS),
+    receipt: text(signal.receipt, MAX_NAME_CHARS),
+  };
+  if (kind !== 'outcome') {
+    if (typeof approved !== 'boolean' || outcome !== undefined) return undefined;
+    return { status: approved ? 'approved' : 'denied', ...signed };
+  }
+  if (approved !== undefined || (outcome !== 'happened' && outcome !== 'not-happened')) return undefined;
+  return { status: outcome, result: signal.result as Json | undefined, ...signed };
+}

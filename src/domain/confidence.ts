@@ -1,0 +1,39 @@
+export type Confidence = 'high' | 'medium' | 'low' | 'none';
+
+/** Why a result is less than ideal. */
+export interface Degradation {
+  confidence: Confidence;
+  /** A sentence for a person. */
+  reason: string;
+  /** When the data was true, as an ISO time. */
+  asOf?: string;
+}
+
+export const CONFIDENCES = ['none', 'low', 'medium', 'high'] as const;
+
+/** A loop can degrade a million results; the run keeps the worst few reasons. */
+const MAX_REASONS = 8;
+
+export function isBelow(confidence: Confidence, other: Confidence): boolean {
+  return CONFIDENCES.indexOf(confidence) < CONFIDENCES.indexOf(other);
+}
+
+export function lowest(confidences: Confidence[]): Confidence {
+  return confidences.reduce((worst, next) => (isBelow(next, worst) ? next : worst), 'high');
+}
+
+/** Both lists in one, worst first, with each reason once. */
+export function mergeDegradations(known: Degradation[], added: Degradation[]): Degradation[] {
+  return [...known, ...added]
+    .filter(({ confidence }) => confidence !== 'high')
+    .sort((a, b) => CONFIDENCES.indexOf(a.confidence) - CONFIDENCES.indexOf(b.confidence))
+    .filter(({ reason }, index, all) => all.findIndex((other) => other.reason === reason) === index)
+    .slice(0, MAX_REASONS);
+}
+
+/** The confidence of something built from these results: the lowest, with the reasons. */
+export function overall(degradations: Degradation[]): { confidence: Confidence; reason?: string } {
+  const confidence = lowest(degradations.map((each) => each.confidence));
+  if (confidence === 'high') return { confidence };
+  return { confidence, reason: degradations.map(({ reason }) => reason).join(' ') };
+}

@@ -1,0 +1,90 @@
+import { isRecord, type Json } from './json.ts';
+import { clip } from './text.ts';
+
+export type ErrorCode =
+  | 'denied'
+  | 'expired'
+  | 'invalid_input'
+  | 'invalid_output'
+  | 'not_found'
+  | 'not_allowed'
+  | 'conflict'
+  | 'tool_failed'
+  | 'timeout'
+  | 'limit_exceeded'
+  | 'outcome_unknown'
+  | 'program_error'
+  | 'unsafe_code'
+  | 'tests_failed'
+  | 'model_failed'
+  | 'cancelled'
+  | 'unavailable';
+
+/** An error as data. The message names the cause and, where there is one, the next step. */
+export interface Failure {
+  code: ErrorCode;
+  message: string;
+  details?: Json;
+  /** Where in the program's own source it arose, from 1. */
+  line?: number;
+  column?: number;
+}
+
+/** Keeps a message well inside Temporal's payload limit, whatever a tool or a service put in it. */
+const MAX_MESSAGE_CHARS = 2000;
+
+/** An expected error of Toolwright's own. Its message is complete, so front ends print it with no stack. */
+export class ToolwrightError extends Error {
+  override readonly name: string = 'ToolwrightError';
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+  }
+
+  toFailure(): Failure {
+    return { code: this.code, message: clip(this.message, MAX_MESSAGE_CHARS) };
+  }
+}
+
+export interface ToolErrorOptions extends ErrorOptions {
+  /** Whether the same call may succeed later. Default: false, or true when `retryAfter` is given. */
+  retryable?: boolean;
+  /** How long to wait before that, such as `'30s'`. Default: the tool's retry policy. */
+  retryAfter?: string;
+  /** Passed to the caller as `error.details`. */
+  details?: Json;
+  /** `invalid_input`, `not_found` and `not_allowed` blame the caller, and so trip no breaker. Default: `tool_failed`. */
+  code?: 'tool_failed' | 'invalid_input' | 'not_found' | 'not_allowed' | 'limit_exceeded';
+}
+
+/** Thrown by a tool to say "this definitely did not happen". Any other throw from a write leaves its outcome open. */
+export class ToolError extends ToolwrightError {
+  override readonly name: string = 'ToolError';
+  readonly retryable: boolean;
+  readonly retryAfter: string | undefined;
+  readonly details: Json | undefined;
+
+  constructor(message: string, options: ToolErrorOptions = {}) {
+    super(options.code ?? 'tool_failed', message, options);
+    this.retryable = options.retryable ?? options.retryAfter !== undefined;
+    this.retryAfter = options.retryAfter;
+    this.details = options.details;
+  }
+}
+
+/** A message for anything thrown, with its causes: `fetch failed` alone tells nobody anything. Never empty. */
+export function messageOf(error: unknown): string {
+  const parts: string[] = [];
+  for (let cause = error, depth = 0; cause !== undefined && depth < 4; depth++) {
+    const text = isRecord(cause) ? [cause.message, cause.code, cause.name].find(isText) : cause;
+    if (isText(text) && !parts.some((part) => part.includes(text))) parts.push(text);
+    cause = isRecord(cause) ? cause.cause : undefined;
+  }
+  return clip(parts.join(': ') || 'it threw an error with no message', MAX_MESSAGE_CHARS);
+}
+
+function isText(value: unknown): value is string {
+  return typeof value === 'string' && value.trim() !== '';
+}

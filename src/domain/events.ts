@@ -1,0 +1,100 @@
+import type { Approval, ApprovalKind, Settlement } from './approval.ts';
+import type { Confidence } from './confidence.ts';
+import type { Failure } from './errors.ts';
+import type { JsonObject } from './json.ts';
+import type { ModelRequest, TokenUsage } from './model.ts';
+import type { RunKind, RunResult, WriteReport } from './run.ts';
+
+export type LifecycleStep = 'gap' | 'generate' | 'safety-check' | 'sandbox-test' | 'register' | 'use';
+
+/** Consecutive plain reads of one tool. `args` previews the first. */
+export interface ReadSummary {
+  tool: string;
+  count: number;
+  failed: number;
+  args: string;
+}
+
+/** `path` places an event in the run: `3.0/12` is call 12 of the program that is call 0 of the agent's turn 3. */
+export type EventBody =
+  | { type: 'run.started'; kind: RunKind; title: string }
+  | ({ type: 'run.finished' } & Pick<RunResult, 'status' | 'confidence' | 'reason' | 'error'>)
+  | {
+      type: 'model.replied';
+      path: string;
+      purpose: ModelRequest['purpose'];
+      model: string;
+      provider: string;
+      /** The start of what it said. */
+      text: string;
+      /** The names of the tools that it called. */
+      calls: string[];
+      usage: TokenUsage;
+      /** The size of the request, as JSON. */
+      requestBytes: number;
+      durationMs: number;
+    }
+  | {
+      type: 'call.finished';
+      path: string;
+      tool: string;
+      /** A preview. */
+      args: string;
+      effect: 'read' | 'write';
+      status: WriteReport['status'] | 'retrying';
+      attempt: number;
+      strategy?: string;
+      error?: Failure;
+      confidence?: Confidence;
+      reason?: string;
+      durationMs: number;
+    }
+  | {
+      /** A strategy, or a model, failed or was skipped. `next` is absent when it was the last. */
+      type: 'cascade.fell';
+      path: string;
+      tool: string;
+      strategy: string;
+      message: string;
+      next?: string;
+    }
+  | { type: 'program.started'; path: string; tool?: string }
+  | { type: 'program.read'; path: string; reads: ReadSummary[]; durationMs: number }
+  | { type: 'program.finished'; path: string; tool?: string; error?: Failure }
+  | {
+      type: 'tool.step';
+      path: string;
+      tool: string;
+      step: LifecycleStep;
+      ok: boolean;
+      detail: string;
+      durationMs: number;
+    }
+  | { type: 'approval.requested'; path: string; approval: Approval }
+  | ({
+      type: 'approval.settled';
+      path: string;
+      approvalId: string;
+      kind: ApprovalKind;
+      tool: string;
+      waitedMs: number;
+    } & Pick<Settlement, 'status' | 'by' | 'note'>)
+  | { type: 'write.conflict'; path: string; tool: string; key: string; message: string }
+  | { type: 'notice'; message: string };
+
+/** One line of a run's timeline. */
+export type RunEvent = EventBody & {
+  /** Grows along the timeline. An event that is delivered twice has the same id. */
+  id: number;
+  runId: string;
+  /** An ISO time. */
+  at: string;
+};
+
+/** The events that reach `onEvent`. */
+export const DELIVERED_EVENTS = ['approval.requested', 'approval.settled', 'run.finished', 'write.conflict'] as const;
+
+export type DeliveredEvent = Extract<RunEvent, { type: (typeof DELIVERED_EVENTS)[number] }> & {
+  scope: string;
+  context: JsonObject;
+};

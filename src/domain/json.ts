@@ -1,0 +1,10 @@
+export type Json = null | boolean | number | string | Json[] | JsonObject;
+export type JsonObject = { [key: string]: Json };
+export type JsonSchema = { [keyword: string]: unknown };
+
+/** A value as it travels in Temporal history: itself when small, otherwise the hash of a blob in the store. */
+export type Payload = { value: Json } | { blob: string; bytes: number; preview: string };
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}

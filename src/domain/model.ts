@@ -1,0 +1,98 @@
+import { ToolwrightError } from './errors.ts';
+import type { Json, JsonObject, JsonSchema } from './json.ts';
+
+export interface ModelCall {
+  /** Unique within its turn. */
+  id: string;
+  name: string;
+  args: JsonObject;
+}
+
+export interface ModelTurn {
+  role: 'model';
+  /** What it said, without its thoughts. Empty when it only made calls. */
+  text: string;
+  calls: ModelCall[];
+  /** The turn exactly as the provider sent it. The model that wrote it gets it back unchanged. */
+  native?: { model: string; content: Json };
+}
+
+export interface CallReply {
+  id: string;
+  name: string;
+  text: string;
+  isError: boolean;
+}
+
+/** Transcripts are stored in this form, so it only ever gains optional fields. */
+export type Message = { role: 'user'; text: string } | ModelTurn | { role: 'tool'; replies: CallReply[] };
+
+export interface ToolDeclaration {
+  name: string;
+  description: string;
+  /** Describes an object. */
+  input: JsonSchema;
+}
+
+export interface ModelRequest {
+  /** An agent's turn, a made tool's draft, or the blind cases that test the draft. */
+  purpose: 'agent' | 'generate' | 'cases';
+  system: string;
+  messages: Message[];
+  tools?: ToolDeclaration[];
+  /** Asks for JSON of this shape. Providers honour only part of it, so the caller still validates. */
+  responseSchema?: JsonSchema;
+}
+
+export interface TokenUsage {
+  inputTokens: number;
+  /** Thought tokens included. */
+  outputTokens: number;
+}
+
+export interface ModelReply {
+  /** Has text or calls: an empty turn is a `ModelError`. */
+  turn: ModelTurn;
+  usage: TokenUsage;
+}
+
+export interface Model {
+  /** Shown in results and on the timeline. */
+  name: string;
+  /** `gemini`, `openai-compatible`, `scripted`, or your own. */
+  provider: string;
+  /** How many tokens of conversation it can take. Old results are compacted to stay inside. */
+  contextTokens: number;
+  /** How long one request may take, in milliseconds. */
+  timeoutMs: number;
+  /** Makes one request and never retries. Throws `ModelError`. */
+  generate(request: ModelRequest, options: { signal: AbortSignal }): Promise<ModelReply>;
+}
+
+export interface ModelErrorOptions extends ErrorOptions {
+  retryable: boolean;
+  retryAfterMs?: number;
+  /**
+   * `service`: down, throttled or misconfigured, which counts against its breaker. `reply`: it answered this one
+   * request with a block or nonsense. `context`: the conversation is too long for it.
+   */
+  fault: 'service' | 'reply' | 'context';
+  /** What the failed request still cost. */
+  usage?: TokenUsage;
+}
+
+export class ModelError extends ToolwrightError {
+  override readonly name: string = 'ModelError';
+  readonly retryable: boolean;
+  readonly retryAfterMs: number | undefined;
+  readonly fault: ModelErrorOptions['fault'];
+  readonly usage: TokenUsage | undefined;
+
+  constructor(message: string, options: ModelErrorOptions) {
+    super('model_failed', message, options);
+    this.retryable = options.retryable;
+    this.retryAfterMs = options.retryAfterMs;
+    this.fault = options.fault;
+    this.usage = options.usage;
+  }
+}

@@ -1,0 +1,77 @@
+import type { Confidence } from './confidence.ts';
+import type { Failure } from './errors.ts';
+import type { Json, JsonObject } from './json.ts';
+import type { TokenUsage } from './model.ts';
+
+export const DEFAULT_SCOPE = 'default';
+export const DEFAULT_TASK_QUEUE = 'toolwright';
+
+/** The workflow types. */
+export type RunKind = 'agent' | 'program' | 'call' | 'createTool';
+export type RunStatus = 'running' | 'waiting' | 'completed' | 'failed' | 'cancelled';
+
+export interface Usage extends TokenUsage {
+  /** The agent's turns. */
+  turns: number;
+  /** Model calls that drafted or tested a made tool. */
+  generationCalls: number;
+}
+
+export interface WriteReport {
+  tool: string;
+  args: Json;
+  /** The idempotency key. */
+  key: string;
+  status: 'done' | 'failed' | 'unknown' | 'denied' | 'withdrawn';
+  approvedBy?: string;
+  /** Its own key was already done, so this run got the recorded result and wrote nothing. */
+  reused?: true;
+  /** It succeeded after it had been settled as not happened. */
+  conflict?: true;
+}
+
+export interface RunFile {
+  path: string;
+  bytes: number;
+}
+
+export interface RunResult {
+  runId: string;
+  status: 'completed' | 'failed' | 'cancelled';
+  /** Bytes appear as `{ base64 }`. */
+  result: Json;
+  error?: Failure;
+  /** The lowest confidence of the results that the run consumed. */
+  confidence: Confidence;
+  reason?: string;
+  /** The files that the run wrote. */
+  files: RunFile[];
+  logs: string[];
+  usage: Usage;
+  writes: WriteReport[];
+  /** Only in the workflow's own return value: the fields that were cut to fit. `client.getRun` has them whole. */
+  truncated?: string[];
+}
+
+export interface RunSummary {
+  runId: string;
+  kind: RunKind;
+  /** The task, the tool's name, or a program's first line. */
+  title: string;
+  scope: string;
+  context: JsonObject;
+  status: RunStatus;
+  startedAt: string;
+  finishedAt?: string;
+}
+
+/** What an activity is told about the run that it serves. */
+export interface RunRef {
+  runId: string;
+  /** Temporal's `firstExecutionRunId`: stable through reset and continue-as-new, new when an id is used again. */
+  execution: string;
+  /** The lowest confidence of what the run has consumed so far. */
+  confidence: Confidence;
+  /** The versions of the tools that this run made or chose to reuse. */
+  made: Record<string, number>;
+}
