@@ -1,0 +1,26 @@
+import { resolve } from 'node:path';
+import { DEFAULT_TASK_QUEUE } from '../domain/run.ts';
+
+/** Where things are. Each defaults to an environment variable. */
+export interface Settings {
+  /** `TEMPORAL_ADDRESS`. Default: the embedded server. */
+  address?: string;
+  /** `TEMPORAL_NAMESPACE`. Default: `default`. */
+  namespace: string;
+  /** `TOOLWRIGHT_TASK_QUEUE`. Default: `toolwright`. */
+  taskQueue: string;
+  /** `TOOLWRIGHT_HOME`, which holds the SQLite store and the embedded server's file. Default: `.toolwright`. */
+  home: string;
+  /** `TOOLWRIGHT_DATABASE_URL`. Default: SQLite in `home`. */
+  databaseUrl?: string;
+}
+
+export function settingsFrom(env: NodeJS.ProcessEnv, given: Partial<Settings> = {}): Settings {
+  return {
+    address: given.address || env.TEMPORAL_ADDRESS || undefined,
+    namespace: given.namespace || env.TEMPORAL_NAMESPACE || 'default',
+    taskQueue: given.taskQueue || env.TOOLWRIGHT_TASK_QUEUE || DEFAULT_TASK_QUEUE,
+    home: resolve(given.home || env.TOOLWRIGHT_HOME || '.toolwright'),
+    databaseUrl: given.databaseUrl || env.TOOLWRIGHT_DATABASE_URL || undefined,
+  };
+}

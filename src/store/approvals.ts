@@ -1,0 +1,105 @@
+import type { ApprovalKind, Question, Settlement } from '../domain/approval.ts';
+import type { JsonObject, Payload } from '../domain/json.ts';
+import type { Db } from './tables.ts';
+
+export interface StoredApproval extends Question {
+  execution: string;
+  runId: string;
+  scope: string;
+  context: JsonObject;
+  requestedAt: number;
+  expiresAt: number;
+  settlement?: Settlement;
+}
+
+export interface ApprovalFilter {
+  scope?: string;
+  runId?: string;
+}
+
+/** An index, for listing. Workflow history alone decides. */
+export class Approvals {
+  readonly #db: Db;
+
+  constructor(db: Db) {
+    this.#db = db;
+  }
+
+  /** Opens it again when a reset has brought the same question back. */
+  async open(execution: string, question: Question, requestedAt: number, expiresAt: number): Promise<void> {
+    const { id, kind, tool } = question;
+    const asked = {
+      hint: JSON.stringify(question.hint),
+      requested_at: requestedAt,
+      expires_at: expiresAt,
+      settlement: null,
+    };
+    await this.#db
+      .insertInto('approvals')
+      .values({ id, execution, kind, tool, args: JSON.stringify(question.args), ...asked })
+      .onConflict((conflict) =>
+        conflict.column('id').doUpdateSet(asked).where('approvals.requested_at', '<', requestedAt),
+      )
+      .execute();
+  }
+
+  async settle(id: string, settlement: Settlement): Promise<void> {
+    await this.#db
+      .updateTable('approvals')
+      .set({ settlement: JSON.stringify(settlement) })
+      .where('id', '=', id)
+      .execute();
+  }
+
+  /** Closes what a run can no longer answer: it ended, or a reset took it back to before it asked. */
+  async withdraw(execution: string, except: string[] = []): Promise<void> {
+    await this.#db
+      .updateTable('approvals')
+      .set({ settlement: JSON.stringify({ status: 'withdrawn' } satisfies Settlement) })
+      .where('execution', '=', execution)
+      .where('settlement', 'is', null)
+      .$if(except.length > 0, (query) => query.where('id', 'not in', except))
+      .execute();
+  }
+
+  async get(id: string): Promise<StoredApproval | undefined> {
+    return (await this.#read(this.#select().where('id', '=', id)))[0];
+  }
+
+  /** Oldest first. */
+  waiting({ scope, runId }: ApprovalFilter): Promise<StoredApproval[]> {
+    let query = this.#select().where('settlement', 'is', null).orderBy('requested_at');
+    if (scope !== undefined) query = query.where('scope', '=', scope);
+    if (runId !== undefined) query = query.where('run_id', '=', runId);
+    return this.#read(query);
+  }
+
+  #select(): ReturnType<typeof selectApprovals> {
+    return selectApprovals(this.#db);
+  }
+
+  async #read(query: ReturnType<typeof selectApprovals>): Promise<StoredApproval[]> {
+    return (await query.execute()).map((row) => ({
+      id: row.id,
+      kind: row.kind as ApprovalKind,
+      tool: row.tool,
+      args: JSON.parse(row.args) as Payload,
+      hint: JSON.parse(row.hint) as string,
+      execution: row.execution,
+      runId: row.run_id,
+      scope: row.scope,
+      context: JSON.parse(row.context) as JsonObject,
+      requestedAt: row.requested_at,
+      expiresAt: row.expires_at,
+      settlement: row.settlement === null ? undefined : (JSON.parse(row.settlement) as Settlement),
+    }));
+  }
+}
+
+function selectApprovals(db: Db) {
+  return db
+    .selectFrom('approvals')
+    .innerJoin('runs', 'runs.execution', 'approvals.execution')
+    .selectAll('approvals')
+    .select(['run_id', 'scope', 'context']);
+}

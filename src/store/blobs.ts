@@ -1,0 +1,105 @@
+import { decode, encode } from '@msgpack/msgpack';
+import { ToolwrightError } from '../domain/errors.ts';
+import type { Json, Payload } from '../domain/json.ts';
+import { clip } from '../domain/text.ts';
+import { decodeValue, encodeValue, sizeOf, type Wire } from '../domain/wire.ts';
+import { sha256 } from './hash.ts';
+import type { Db } from './tables.ts';
+
+/** Up to here a value rides in Temporal history, where people can read it. A hundred fit one message many times over. */
+const MAX_INLINE_CHARS = 2048;
+const PREVIEW_CHARS = 160;
+
+/** Immutable data by hash. `owner` is a run's execution, or whatever else must keep the blob alive. */
+export class Blobs {
+  readonly #db: Db;
+
+  constructor(db: Db) {
+    this.#db = db;
+  }
+
+  async put(data: Uint8Array, owner: string): Promise<string> {
+    const hash = sha256(data);
+    await this.#db.transaction().execute(async (transaction) => {
+      await own(transaction, hash, owner);
+      if (await transaction.selectFrom('blobs').select('hash').where('hash', '=', hash).executeTakeFirst()) return;
+      await transaction
+        .insertInto('blobs')
+        .values({ hash, data: Buffer.from(data.buffer, data.byteOffset, data.byteLength) })
+        .onConflict((conflict) => conflict.doNothing())
+        .execute();
+    });
+    return hash;
+  }
+
+  async get(hash: string): Promise<Uint8Array> {
+    const row = await this.#db.selectFrom('blobs').select('data').where('hash', '=', hash).executeTakeFirst();
+    if (row) return row.data;
+    throw new ToolwrightError(
+      'not_found',
+      `The store has no blob ${hash}: it was pruned, or belongs to another store.`,
+    );
+  }
+
+  share(hash: string, owner: string): Promise<void> {
+    return own(this.#db, hash, owner);
+  }
+
+  async isOwnedBy(hash: string, owner: string): Promise<boolean> {
+    const query = this.#db.selectFrom('blob_owners').select('hash').where('owner', '=', owner).where('hash', '=', hash);
+    return (await query.executeTakeFirst()) !== undefined;
+  }
+
+  /** For records of our own, with bytes in them. Other people's values go in as a `Wire`. */
+  putRecord(record: object, owner: string): Promise<string> {
+    return this.put(encode(record, { ignoreUndefined: true }), owner);
+  }
+
+  async getRecord<T>(hash: string): Promise<T> {
+    return decode(await this.get(hash)) as T;
+  }
+
+  putValue(value: unknown, owner: string): Promise<string> {
+    return this.putRecord(encodeValue(value), owner);
+  }
+
+  async getValue<T>(hash: string): Promise<T> {
+    return decodeValue(await this.getRecord<Wire>(hash)) as T;
+  }
+
+  async pack(wire: Wire, owner: string): Promise<Payload> {
+    if (!wire.binaries && wire.json.length <= MAX_INLINE_CHARS) return { value: JSON.parse(wire.json) as Json };
+    return { blob: await this.putRecord(wire, owner), bytes: sizeOf(wire), preview: clip(wire.json, PREVIEW_CHARS) };
+  }
+
+  async unpack(payload: Payload): Promise<Wire> {
+    return 'value' in payload ? { json: JSON.stringify(payload.value) } : this.getRecord<Wire>(payload.blob);
+  }
+
+  packValue(value: unknown, owner: string): Promise<Payload> {
+    return this.pack(encodeValue(value), owner);
+  }
+
+  async unpackValue<T>(payload: Payload): Promise<T> {
+    return 'value' in payload ? (payload.value as T) : this.getValue<T>(payload.blob);
+  }
+
+  /** As plain JSON for people and for other languages: bytes become `{ base64 }`. */
+  async unpackJson(payload: Payload): Promise<Json> {
+    if ('value' in payload) return payload.value;
+    const wire = await this.getRecord<Wire>(payload.blob);
+    if (!wire.binaries) return JSON.parse(wire.json) as Json;
+    const withBase64 = (_key: string, item: unknown): unknown =>
+      ArrayBuffer.isView(item) ? { base64: Buffer.from(item as Uint8Array).toString('base64') } : item;
+    return JSON.parse(JSON.stringify(decodeValue(wire), withBase64)) as Json;
+  }
+}
+
+async function own(db: Db, hash: string, owner: string): Promise<void> {
+  const created_at = Date.now();
+  await db
+    .insertInto('blob_owners')
+    .values({ owner, hash, created_at })
+    .onConflict((conflict) => conflict.columns(['owner', 'hash']).doUpdateSet({ created_at }))
+    .execute();
+}

@@ -1,0 +1,79 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Kysely, PostgresDialect, SqliteDialect, type Dialect } from 'kysely';
+import { messageOf, ToolwrightError } from '../domain/errors.ts';
+import { migrate, type Engine } from './migrate.ts';
+import type { Db } from './tables.ts';
+
+export interface StoreLocation {
+  home: string;
+  /** `postgres://…` or `sqlite:PATH`. Default: `store.db` in `home`. */
+  databaseUrl?: string;
+}
+
+const BUSY_TIMEOUT_MS = 30_000;
+const CONNECT_TIMEOUT_MS = 10_000;
+
+/** Opens and migrates the database. `label` names it without its password. */
+export async function connect({ home, databaseUrl }: StoreLocation): Promise<{ db: Db; label: string }> {
+  const url = databaseUrl ?? `sqlite:${join(home, 'store.db')}`;
+  const engine = engineOf(url);
+  const label = engine === 'sqlite' ? url.replace(/^sqlite:(\/\/)?/, '') : withoutSecrets(url);
+  let db: Db | undefined;
+  try {
+    if (databaseUrl === undefined) makeHome(home);
+    db = new Kysely({ dialect: await (engine === 'sqlite' ? sqlite(label) : postgres(url)) });
+    await migrate(db, engine);
+    return { db, label };
+  } catch (error) {
+    await db?.destroy();
+    if (error instanceof ToolwrightError) throw error;
+    throw new ToolwrightError('unavailable', `Cannot open the store at ${label}: ${messageOf(error)}.`);
+  }
+}
+
+function engineOf(url: string): Engine {
+  if (url.startsWith('sqlite:')) return 'sqlite';
+  if (/^postgres(ql)?:\/\//.test(url) && URL.canParse(url)) return 'postgres';
+  throw new ToolwrightError('invalid_input', 'TOOLWRIGHT_DATABASE_URL must be a postgres:// URL or sqlite:PATH.');
+}
+
+function withoutSecrets(url: string): string {
+  const { protocol, host, pathname } = new URL(url);
+  return `${protocol}//${host}${pathname}`;
+}
+
+/** It holds users' data, so it is private and stays out of git wherever it is. */
+function makeHome(home: string): void {
+  if (mkdirSync(home, { recursive: true, mode: 0o700 })) writeFileSync(join(home, '.gitignore'), '*\n');
+}
+
+async function sqlite(file: string): Promise<Dialect> {
+  const { default: Database } = await import('better-sqlite3');
+  mkdirSync(dirname(file), { recursive: true });
+  const database = new Database(file, { timeout: BUSY_TIMEOUT_MS });
+  // Switching a new file to WAL ignores the busy timeout when two processes do it at once.
+  for (let tries = 1; ; tries++) {
+    try {
+      database.pragma('journal_mode = WAL');
+      break;
+    } catch (error) {
+      if ((error as { code?: string }).code !== 'SQLITE_BUSY' || tries === 100) throw error;
+      await sleep(20);
+    }
+  }
+  // A claim that a power cut could undo would let its write run again.
+  database.pragma('synchronous = FULL');
+  return new SqliteDialect({ database });
+}
+
+async function postgres(connectionString: string): Promise<Dialect> {
+  const { Pool, TypeOverrides, types } = await import('pg');
+  const overrides = new TypeOverrides();
+  overrides.setTypeParser(types.builtins.INT8, Number);
+  const pool = new Pool({ connectionString, types: overrides, connectionTimeoutMillis: CONNECT_TIMEOUT_MS });
+  // A dropped connection fails its query, which Temporal retries. Unheard, the event would end the process.
+  pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
+  return new PostgresDialect({ pool });
+}

@@ -1,0 +1,91 @@
+import type { DeliveredEvent, EventBody, RunEvent } from '../domain/events.ts';
+import type { JsonObject } from '../domain/json.ts';
+import { lock, type Db } from './tables.ts';
+
+interface EventRow {
+  id: number;
+  at: number;
+  body: string;
+  run_id: string;
+}
+
+/** Each run's timeline, and the outbox of the events that `onEvent` has yet to take. */
+export class Events {
+  readonly #db: Db;
+
+  constructor(db: Db) {
+    this.#db = db;
+  }
+
+  /** Gives the new event's id and time, or `undefined` when the run already has one with this `key`. */
+  add(
+    execution: string,
+    key: string,
+    body: EventBody,
+    deliver: boolean,
+  ): Promise<{ id: number; at: number } | undefined> {
+    return this.#db.transaction().execute(async (transaction) => {
+      // Ids must commit in order within a run, or a reader that follows it would step over one.
+      await lock(transaction, execution);
+      const added = await transaction
+        .insertInto('events')
+        .values({ execution, key, at: Date.now(), body: JSON.stringify(body) })
+        .onConflict((conflict) => conflict.doNothing())
+        .returning(['id', 'at'])
+        .executeTakeFirst();
+      if (added && deliver) {
+        await transaction.insertInto('outbox').values({ event_id: added.id, due_at: 0, attempts: 0 }).execute();
+      }
+      return added;
+    });
+  }
+
+  async list(execution: string, afterId = 0): Promise<RunEvent[]> {
+    const rows = await this.#withRuns().where('events.execution', '=', execution).where('id', '>', afterId).execute();
+    return rows.map(toEvent);
+  }
+
+  /** Takes due events for `leaseMs`. One that is not acknowledged by then is due again. */
+  async takeDue(limit: number, leaseMs: number): Promise<{ event: DeliveredEvent; attempts: number }[]> {
+    const now = Date.now();
+    const due = await this.#withRuns()
+      .innerJoin('outbox', 'outbox.event_id', 'events.id')
+      .select(['attempts', 'scope', 'context'])
+      .where('due_at', '<=', now)
+      .limit(limit)
+      .execute();
+    const taken = [];
+    for (const row of due) {
+      const attempts = row.attempts + 1;
+      const { numUpdatedRows } = await this.#db
+        .updateTable('outbox')
+        .set({ due_at: now + leaseMs, attempts })
+        .where('event_id', '=', row.id)
+        .where('attempts', '=', row.attempts)
+        .executeTakeFirstOrThrow();
+      const event = { ...toEvent(row), scope: row.scope, context: JSON.parse(row.context) as JsonObject };
+      if (numUpdatedRows > 0) taken.push({ event: event as DeliveredEvent, attempts });
+    }
+    return taken;
+  }
+
+  async acknowledge(id: number): Promise<void> {
+    await this.#db.deleteFrom('outbox').where('event_id', '=', id).execute();
+  }
+
+  async postpone(id: number, dueAt: number): Promise<void> {
+    await this.#db.updateTable('outbox').set({ due_at: dueAt }).where('event_id', '=', id).execute();
+  }
+
+  #withRuns() {
+    return this.#db
+      .selectFrom('events')
+      .innerJoin('runs', 'runs.execution', 'events.execution')
+      .select(['id', 'at', 'body', 'run_id'])
+      .orderBy('id');
+  }
+}
+
+function toEvent({ id, at, body, run_id }: EventRow): RunEvent {
+  return { id, runId: run_id, at: new Date(at).toISOString(), ...(JSON.parse(body) as EventBody) };
+}

@@ -1,0 +1,62 @@
+import { sql } from 'kysely';
+import { ToolwrightError } from '../domain/errors.ts';
+import { runs } from './migrations/001-runs.ts';
+import type { Db } from './tables.ts';
+
+export type Engine = 'sqlite' | 'postgres';
+
+/** The statements that take a store up one version, given the column types that differ between engines. */
+export type Migration = (types: { bytes: string; serial: string }) => string[];
+
+/** A store's version is how many of these it has had. Once released, a migration never changes. */
+const MIGRATIONS: Migration[] = [runs];
+
+export const STORE_VERSION = MIGRATIONS.length;
+
+const TYPES = {
+  sqlite: { bytes: 'blob', serial: 'integer primary key autoincrement' },
+  postgres: { bytes: 'bytea', serial: 'bigint generated always as identity primary key' },
+};
+
+/** Any number that no other user of the database takes as an advisory lock. */
+const POSTGRES_LOCK = 7_001_417_112;
+
+/** All in one transaction, under a lock, so that workers may start together and a crash leaves no half. */
+export async function migrate(db: Db, engine: Engine): Promise<void> {
+  await db.connection().execute(async (connection) => {
+    const run = (statement: string): Promise<unknown> => sql.raw(statement).execute(connection);
+    await run(engine === 'sqlite' ? 'begin immediate' : 'begin');
+    try {
+      if (engine === 'postgres') await run(`select pg_advisory_xact_lock(${POSTGRES_LOCK})`);
+      await run('create table if not exists meta (name text primary key, value text not null)');
+      const version = await versionOf(connection);
+      for (const statement of MIGRATIONS.slice(version).flatMap((migration) => migration(TYPES[engine]))) {
+        await run(statement);
+      }
+      if (version < STORE_VERSION) await setVersion(connection);
+      await run('commit');
+    } catch (error) {
+      await run('rollback');
+      throw error;
+    }
+  });
+}
+
+async function versionOf(db: Db): Promise<number> {
+  const row = await db.selectFrom('meta').select('value').where('name', '=', 'version').executeTakeFirst();
+  const version = Number(row?.value ?? 0);
+  if (version <= STORE_VERSION) return version;
+  throw new ToolwrightError(
+    'unavailable',
+    `The store is at version ${version}, but this Toolwright knows only up to ${STORE_VERSION}; upgrade Toolwright.`,
+  );
+}
+
+async function setVersion(db: Db): Promise<void> {
+  const value = String(STORE_VERSION);
+  await db
+    .insertInto('meta')
+    .values({ name: 'version', value })
+    .onConflict((conflict) => conflict.column('name').doUpdateSet({ value }))
+    .execute();
+}

@@ -1,0 +1,92 @@
+/**
+ * The tables, as the latest migration leaves them. SQLite and Postgres share them, so they use only text, doubles,
+ * integers and bytes: JSON is text, times are milliseconds, flags are 0 or 1.
+ */
+import type { Generated, Kysely } from 'kysely';
+
+export interface Tables {
+  meta: { name: string; value: string };
+  locks: { name: string };
+  blobs: { hash: string; data: Uint8Array };
+  /** A blob lives as long as it has an owner, and a run reads by handle only what it owns. */
+  blob_owners: { owner: string; hash: string; created_at: number };
+  runs: {
+    execution: string;
+    run_id: string;
+    scope: string;
+    kind: string;
+    title: string;
+    context: string;
+    /** `RunSettings`. */
+    settings: string;
+    status: string;
+    /** The blob of its `RunResult`. */
+    result: string | null;
+    /** The head of an agent's transcript, once it has finished. */
+    transcript: string | null;
+    started_at: number;
+    finished_at: number | null;
+  };
+  events: { id: Generated<number>; execution: string; key: string; at: number; body: string };
+  outbox: { event_id: number; due_at: number; attempts: number };
+  files: { execution: string; path: string; hash: string; bytes: number; written: number };
+  approvals: {
+    id: string;
+    execution: string;
+    kind: string;
+    tool: string;
+    args: string;
+    hint: string;
+    requested_at: number;
+    expires_at: number;
+    /** `null` while it waits. */
+    settlement: string | null;
+  };
+  ledger: {
+    key: string;
+    execution: string;
+    path: string;
+    tool: string;
+    args_hash: string;
+    own_key: number;
+    status: string;
+    /** Some attempt may have happened. A later definite failure does not clear this. */
+    ambiguous: number;
+    token: string;
+    deadline: number;
+    strategy: string | null;
+    unapproved_cost: number;
+    /** `Recorded`, once done. */
+    result: string | null;
+    conflict: number;
+    updated_at: number;
+  };
+  /** What each run reports under `writes`: the ledger also serves other runs, and knows nothing of denials. */
+  run_writes: {
+    id: Generated<number>;
+    execution: string;
+    call_key: string;
+    path: string;
+    key: string;
+    tool: string;
+    args: string;
+    /** `null` means "as the ledger says". */
+    status: string | null;
+    approved_by: string | null;
+    reused: number;
+  };
+  slots: { name: string; holder: string; expires_at: number };
+  cache: { key: string; hash: string; stored_at: number };
+  breakers: { name: string; failures: number; open_until: number; probe_until: number; last_error: string };
+}
+
+export type Db = Kysely<Tables>;
+
+/** Serialises the transactions that take the same name. As a first statement, it also takes SQLite's write lock. */
+export async function lock(transaction: Db, name: string): Promise<void> {
+  await transaction
+    .insertInto('locks')
+    .values({ name })
+    .onConflict((conflict) => conflict.column('name').doUpdateSet({ name }))
+    .execute();
+}
