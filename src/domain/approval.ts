@@ -1,9 +1,11 @@
 import type { Confidence } from './confidence.ts';
+import type { Failure } from './errors.ts';
 import { isRecord, type Json, type JsonObject, type Payload } from './json.ts';
-import { clip } from './text.ts';
+import { clip, sentence } from './text.ts';
 
 export const DECIDE_SIGNAL = 'decide';
 export const PENDING_APPROVALS_QUERY = 'pendingApprovals';
+export const SETTLEMENT_QUERY = 'settlement';
 
 export type ApprovalKind = 'call' | 'register' | 'outcome';
 
@@ -94,4 +96,14 @@ export function settlementOf(signal: unknown, kind: ApprovalKind): Settlement | 
   }
   if (approved !== undefined || (outcome !== 'happened' && outcome !== 'not-happened')) return undefined;
   return { status: outcome, result: signal.result as Json | undefined, ...signed };
+}
+
+/** The error for a question about `subject` that got no yes. A denial carries the approver's note. */
+export function refusal(subject: string, { status, by, note }: Settlement): Failure {
+  if (status === 'expired')
+    return { code: 'expired', message: `Nobody approved ${subject} in time, so it did not run.` };
+  if (status === 'withdrawn')
+    return { code: 'cancelled', message: `The question about ${subject} was withdrawn, so it did not run.` };
+  const why = note === undefined ? '.' : `: ${sentence(note)}`;
+  return { code: 'denied', message: `${subject} was denied${by === undefined ? '' : ` by ${by}`}${why}` };
 }

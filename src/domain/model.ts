@@ -1,6 +1,9 @@
 import { ToolwrightError } from './errors.ts';
 import type { Json, JsonObject, JsonSchema } from './json.ts';
 
+export const NO_MODEL =
+  'No model is configured: set GEMINI_API_KEY, or list one under `models` in toolwright.config.ts, such as gemini() or openaiCompatible().';
+
 export interface ModelCall {
   /** Unique within its turn. */
   id: string;

@@ -17,6 +17,8 @@ export interface Usage extends TokenUsage {
   generationCalls: number;
 }
 
+export const NO_USAGE: Usage = { turns: 0, generationCalls: 0, inputTokens: 0, outputTokens: 0 };
+
 export interface WriteReport {
   tool: string;
   args: Json;

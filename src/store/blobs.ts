@@ -45,6 +45,21 @@ export class Blobs {
     return own(this.#db, hash, owner);
   }
 
+  /** Gives `heir` a share in all that `owner` has. */
+  async inherit(owner: string, heir: string): Promise<void> {
+    await this.#db
+      .insertInto('blob_owners')
+      .columns(['owner', 'hash', 'created_at'])
+      .expression((query) =>
+        query
+          .selectFrom('blob_owners')
+          .select([query.val(heir).as('owner'), 'hash', 'created_at'])
+          .where('owner', '=', owner),
+      )
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+  }
+
   async isOwnedBy(hash: string, owner: string): Promise<boolean> {
     const query = this.#db.selectFrom('blob_owners').select('hash').where('owner', '=', owner).where('hash', '=', hash);
     return (await query.executeTakeFirst()) !== undefined;

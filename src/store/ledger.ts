@@ -4,7 +4,8 @@ import type { Payload } from '../domain/json.ts';
 import type { WriteReport } from '../domain/run.ts';
 import { lock, type Db, type Tables } from './tables.ts';
 
-export type LedgerStatus = 'started' | 'done' | 'failed' | 'unknown';
+/** `retrying` is an open outcome that an idempotent tool is about to try again. */
+export type LedgerStatus = 'started' | 'retrying' | 'done' | 'failed' | 'unknown';
 export type LedgerRow = Omit<Selectable<Tables['ledger']>, 'status'> & { status: LedgerStatus };
 export type LedgerChange = Pick<Updateable<Tables['ledger']>, 'ambiguous' | 'result' | 'conflict'> & {
   status: LedgerStatus;
@@ -114,7 +115,8 @@ export class Ledger {
       tool: row.tool,
       args: JSON.parse(row.args) as Payload,
       key: row.key,
-      status: (row.status ?? (row.recorded === 'started' ? 'unknown' : row.recorded)) as WriteReport['status'],
+      status: (row.status ??
+        (row.recorded === 'done' || row.recorded === 'failed' ? row.recorded : 'unknown')) as WriteReport['status'],
       ...(row.approved_by !== null && { approvedBy: JSON.parse(row.approved_by) as string }),
       ...(row.reused === 1 && { reused: true as const }),
       ...(row.conflict === 1 && { conflict: true as const }),

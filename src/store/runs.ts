@@ -104,9 +104,10 @@ export class Runs {
     return this.#db
       .selectFrom('runs')
       .selectAll()
-      .select(({ selectFrom, fn }) =>
-        selectFrom('approvals')
-          .select(fn.countAll<number>().as('count'))
+      .select((query) =>
+        query
+          .selectFrom('approvals')
+          .select(query.fn.countAll<number>().as('count'))
           .whereRef('approvals.execution', '=', 'runs.execution')
           .where('settlement', 'is', null)
           .as('questions'),

@@ -1,0 +1,60 @@
+/** What a workflow and the activities that ask a model say to each other. */
+import type { Done, Failed, Outcome, Retry } from './call.ts';
+import type { StrategyError } from './cascade.ts';
+import type { Payload } from './json.ts';
+import type { TokenUsage } from './model.ts';
+
+export const RUN_CODE = 'run_code';
+export const CREATE_TOOL_NAME = 'create_tool';
+export const SEARCH_TOOLS = 'search_tools';
+export const LOAD_RESULT = 'load_result';
+export const RESERVED_NAMES = [RUN_CODE, CREATE_TOOL_NAME, SEARCH_TOOLS, LOAD_RESULT];
+
+export interface Budget {
+  turns: number;
+  /** Input and output together. */
+  tokens: number;
+  /** In milliseconds. Waiting for people and sleeping do not count. */
+  time: number;
+}
+
+/** One try of one model in the list. */
+export interface ModelAttempt {
+  path: string;
+  model: string;
+  number: number;
+  /** Why the models above it did not answer. */
+  errors: StrategyError[];
+}
+
+export type Consulted<Value> = (Done<Value> | Retry | Failed) & { usage?: TokenUsage };
+
+/** One of a turn's calls, sorted by how the workflow must run it. */
+export type PlannedCall =
+  | { kind: 'tool'; tool: string; args: Payload; effect: 'read' | 'write'; made: boolean }
+  | { kind: 'code'; source: Payload }
+  | { kind: 'create'; spec: Payload }
+  | { kind: 'refused'; outcome: Failed };
+
+export interface CallReport {
+  path: string;
+  outcome: Outcome;
+  /** What a program printed. */
+  logs?: Payload;
+}
+
+export interface Turn {
+  /** The head of the transcript. */
+  head: string;
+  /** How the last turn's calls ended, in their order. */
+  reports: CallReport[];
+  /** Which budget has run out. The model must now answer with what it has. */
+  spent?: string;
+}
+
+/** With no outcome and no calls, the model has been asked to correct its answer. */
+export interface TurnResult {
+  head: string;
+  calls: PlannedCall[];
+  outcome?: Outcome;
+}

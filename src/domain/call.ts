@@ -1,0 +1,100 @@
+/** What workflows and activities say to each other about one call. */
+import type { Question } from './approval.ts';
+import type { Rung, StrategyError } from './cascade.ts';
+import type { Degradation } from './confidence.ts';
+import type { Failure } from './errors.ts';
+import type { Payload } from './json.ts';
+
+export interface Caller {
+  /** The model and `call` are direct. Programs and made tools are code. */
+  via: 'direct' | 'code';
+  /** The made tool whose code is calling. `depth` counts the made tools around the call, this one included. */
+  made?: { name: string; uses: string[]; readOnly: boolean; depth: number };
+}
+
+/** `Value` is a `Payload` in history and a `Wire` inside an activity. */
+export interface Call<Value = Payload> {
+  /** Where it stands in the run. The same through retry, replay and reset. */
+  path: string;
+  tool: string;
+  args: Value;
+  caller: Caller;
+}
+
+export interface Attempt {
+  /** From 1, for each strategy. */
+  number: number;
+  /** The yeses that this call has been given, by approval id. */
+  granted: Record<string, { by?: string; note?: string }>;
+  /** For a cascade: the strategy to try, and why those above it did not answer. */
+  strategy?: { name: string; errors: StrategyError[] };
+}
+
+export interface Done<Value = Payload> {
+  status: 'done';
+  value: Value;
+  degradation?: Degradation;
+  /** Every strategy of a cascade failed. The value says how. */
+  exhausted?: true;
+}
+
+export interface Failed {
+  status: 'failed';
+  error: Failure;
+  /** The source is at fault and nothing happened, so a cascade may go down a level. */
+  fallback?: boolean;
+}
+
+export type Outcome<Value = Payload> = Done<Value> | Failed;
+
+export interface Retry {
+  status: 'retry';
+  delayMs: number;
+  error: Failure;
+  /** The write may already have happened, so it must be seen through even if the caller has gone. */
+  begun?: boolean;
+}
+
+/** A write that may or may not have happened. */
+export interface Unknown {
+  status: 'unknown';
+  question: Question;
+  write: OpenWrite;
+}
+
+export interface OpenWrite {
+  key: string;
+  /** Names the attempt in doubt. */
+  token: string;
+  /** Until then the attempt may still land, so "not happened" cannot be taken. */
+  deadline: number;
+}
+
+export interface ProgramSpec {
+  source: Payload;
+  input: Payload;
+  caller: Caller;
+}
+
+/** A made tool that has to run as a durable sub-program. */
+export interface SubProgram {
+  status: 'program';
+  program: ProgramSpec;
+  /** Its output schema, or `null`. */
+  output: Payload;
+  degradation?: Degradation;
+}
+
+export type AttemptResult<Value = Payload> =
+  | Outcome<Value>
+  | Retry
+  | Unknown
+  | SubProgram
+  | { status: 'confirm'; question: Question }
+  /** Another call holds its key. */
+  | { status: 'busy' }
+  | { status: 'cascade'; rungs: Rung[] };
+
+export function failed(code: Failure['code'], message: string): Failed {
+  return { status: 'failed', error: { code, message } };
+}

@@ -1,0 +1,48 @@
+/** What a workflow and the `advance` activity exchange: only what is new. */
+import type { AttemptResult, Outcome, ProgramSpec } from './call.ts';
+import type { Degradation } from './confidence.ts';
+import type { Payload } from './json.ts';
+
+/** A call that `advance` cannot serve itself. */
+export interface HandedCall {
+  id: number;
+  tool: string;
+  args: Payload;
+  /** What its first attempt gave, when that was made inside `advance`. */
+  first?: AttemptResult;
+}
+
+export interface CallResult {
+  id: number;
+  /** When it finished, which orders it among the program's timers. */
+  at: number;
+  outcome: Outcome;
+}
+
+export interface Advance {
+  path: string;
+  /** Where it stands: a program yet to start, or the head of its journal. */
+  from: { program: ProgramSpec } | { head: string };
+  results: CallResult[];
+  /** How many more calls the workflow will take. */
+  room: number;
+  /** End it where it stands, because its run was cancelled or its caller has gone. */
+  stop?: boolean;
+}
+
+export interface ProgramOutcome {
+  outcome: Outcome;
+  /** A list of lines. */
+  logs: Payload;
+}
+
+export interface Paused {
+  head: string;
+  calls: HandedCall[];
+  /** When its next timer is due, or 0 when it has more to do at once. */
+  wakeAt?: number;
+  /** The queue of the worker that holds its isolate, and for how long. */
+  parked?: { queue: string; forMs: number };
+}
+
+export type Advanced = { degradations: Degradation[] } & ({ ended: ProgramOutcome } | { paused: Paused });

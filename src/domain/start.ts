@@ -1,0 +1,92 @@
+/** The input of each workflow type. Workflows import only the types here: `openRun` does the parsing. */
+import { z } from 'zod';
+import type { Budget } from './agent.ts';
+import type { Degradation } from './confidence.ts';
+import type { Failure } from './errors.ts';
+import type { JsonObject, Payload } from './json.ts';
+import { DEFAULT_SCOPE, type RunKind } from './run.ts';
+import { clip } from './text.ts';
+
+const MAX_CONTEXT_CHARS = 16_384;
+const MAX_TITLE_CHARS = 200;
+
+export const label = z
+  .string()
+  .regex(/^\P{Cc}{1,200}$/u, 'expected 1 to 200 characters, none of them a control character');
+
+const common = z.strictObject({
+  scope: label.default(DEFAULT_SCOPE),
+  context: z
+    .record(z.string(), z.custom<JsonObject[string]>(), 'expected a JSON object')
+    .refine((context) => JSON.stringify(context).length <= MAX_CONTEXT_CHARS, 'is over the limit of 16 KB')
+    .default({}),
+  tools: z.array(z.string()).optional(),
+  /** Files that the client has put in the store. */
+  files: z.array(z.strictObject({ path: z.string(), hash: z.string(), bytes: z.number() })).default([]),
+});
+
+export const START_SCHEMAS = {
+  agent: common.extend({
+    task: z.string().refine((task) => task.trim() !== '', 'is empty'),
+    instructions: z.string().optional(),
+    output: z.record(z.string(), z.unknown(), 'expected a JSON Schema').optional(),
+    continueFrom: z.string().optional(),
+  }),
+  program: common.extend({ code: z.string(), input: z.unknown().optional() }),
+  call: common.extend({ tool: z.string().min(1).max(200), args: z.unknown().default({}) }),
+  // The lifecycle's first step checks the rest, as it does for the agent.
+  createTool: common.extend({ name: z.string().min(1).max(200) }).loose(),
+};
+
+export type Start = { [Kind in RunKind]: { kind: Kind } & z.output<(typeof START_SCHEMAS)[Kind]> }[RunKind];
+
+/** What our own client adds to the input, or sends in its place. */
+export interface Envelope {
+  /** The id of the client's store. */
+  store?: string;
+  /** The blob that holds the whole input, when that is large or has bytes in it. */
+  stored?: string;
+}
+
+export function titleOf(start: Start): string {
+  const firstLine = (code: string): string => /^(?!```).*\S.*$/m.exec(code)?.[0] ?? '(empty)';
+  const title =
+    start.kind === 'agent'
+      ? start.task
+      : start.kind === 'program'
+        ? firstLine(start.code)
+        : start.kind === 'call'
+          ? start.tool
+          : start.name;
+  return clip(
+    title
+      .trim()
+      .slice(0, MAX_TITLE_CHARS * 2)
+      .replaceAll(/\s+/g, ' '),
+    MAX_TITLE_CHARS,
+  );
+}
+
+/** What the workflow needs of the config. It is read once, so a deploy cannot change a run's rules halfway. */
+export interface RunRules {
+  approvalTimeoutMs: number;
+  heartbeatTimeoutMs: number;
+  historyEvents: number;
+  models: string[];
+  budget: Budget;
+  /** Present when the namespace has our search attributes. */
+  indexed?: { scope: string };
+}
+
+export type Job =
+  | { kind: 'agent'; head: string }
+  | { kind: 'program'; source: Payload; input: Payload }
+  | { kind: 'call'; tool: string; args: Payload; made: boolean }
+  | { kind: 'createTool'; request: Payload }
+  | { kind: 'refused'; error: Failure };
+
+export interface Opened {
+  rules: RunRules;
+  job: Job;
+  degradations: Degradation[];
+}
