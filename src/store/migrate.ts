@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import { ToolwrightError } from '../domain/errors.ts';
 import { runs } from './migrations/001-runs.ts';
+import { madeTools } from './migrations/002-made-tools.ts';
 import type { Db } from './tables.ts';
 
 export type Engine = 'sqlite' | 'postgres';
@@ -9,7 +10,7 @@ export type Engine = 'sqlite' | 'postgres';
 export type Migration = (types: { bytes: string; serial: string }) => string[];
 
 /** A store's version is how many of these it has had. Once released, a migration never changes. */
-const MIGRATIONS: Migration[] = [runs];
+const MIGRATIONS: Migration[] = [runs, madeTools];
 
 export const STORE_VERSION = MIGRATIONS.length;
 

@@ -6,6 +6,7 @@ import { connect, type StoreLocation } from './connect.ts';
 import { Events } from './events.ts';
 import { Files } from './files.ts';
 import { Ledger } from './ledger.ts';
+import { MadeTools } from './made-tools.ts';
 import { Runs } from './runs.ts';
 import { Slots } from './slots.ts';
 
@@ -21,6 +22,7 @@ export interface Store {
   events: Events;
   files: Files;
   ledger: Ledger;
+  madeTools: MadeTools;
   runs: Runs;
   slots: Slots;
   close(): Promise<void>;
@@ -40,6 +42,7 @@ export async function openStore(location: StoreLocation): Promise<Store> {
     events: new Events(db),
     files: new Files(db),
     ledger: new Ledger(db),
+    madeTools: new MadeTools(db),
     runs: new Runs(db),
     slots: new Slots(db),
     close: () => db.destroy(),

@@ -78,6 +78,26 @@ export interface Tables {
   slots: { name: string; holder: string; expires_at: number };
   cache: { key: string; hash: string; stored_at: number };
   breakers: { name: string; failures: number; open_until: number; probe_until: number; last_error: string };
+  made_tools: {
+    scope: string;
+    name: string;
+    version: number;
+    /** Names the registration, so that a retry of it adds nothing. */
+    key: string;
+    /** `ToolRecord`. */
+    record: string;
+    created_at: number;
+    state: string;
+    calls: number;
+    failures: number;
+    /** Failures since the last success. */
+    streak: number;
+    last_used_at: number | null;
+    /** `Fault`. */
+    last_failure: string | null;
+  };
+  /** Each time a version became the current one. */
+  made_tool_heads: { id: Generated<number>; scope: string; name: string; version: number; at: number };
 }
 
 export type Db = Kysely<Tables>;

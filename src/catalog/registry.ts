@@ -1,0 +1,156 @@
+/** The made tools of every scope: which version a run gets, how each has fared, and what operators do to them. */
+import { LRUCache } from 'lru-cache';
+import { ToolwrightError, type ErrorCode, type Failure } from '../domain/errors.ts';
+import type { JsonObject } from '../domain/json.ts';
+import { describeEvidence, type MadeToolDetails, type ToolRecord, type ToolVersion } from '../domain/made-tool.ts';
+import type { Head, StoredVersion, VersionId } from '../store/made-tools.ts';
+import type { Store } from '../store/store.ts';
+import { toSchema } from './schema.ts';
+import type { MadeTool } from './tool.ts';
+
+export interface RegistryView {
+  scope: string;
+  /** When the run began. Default: now. */
+  startedAt?: number;
+  /** The versions that the run made or chose itself. */
+  made?: Record<string, number>;
+}
+
+export const DEFAULT_QUARANTINE_AFTER = 3;
+const CACHED_VERSIONS = 2000;
+const OWN_FAULTS: ErrorCode[] = ['program_error', 'invalid_output', 'limit_exceeded'];
+
+export class Registry {
+  readonly #store: Store;
+  readonly #quarantineAfter: number;
+  readonly #tools = new LRUCache<string, MadeTool>({ max: CACHED_VERSIONS });
+
+  constructor(store: Store, options: { quarantineAfter?: number } = {}) {
+    this.#store = store;
+    this.#quarantineAfter = options.quarantineAfter ?? DEFAULT_QUARANTINE_AFTER;
+  }
+
+  /** Throws `not_allowed` when the version that this view gets is quarantined or retired. */
+  async find(view: RegistryView, name: string): Promise<MadeTool | undefined> {
+    const head = headOf(view, await this.#heads(view.scope, name));
+    if (!head) return undefined;
+    if (head.state === 'active') return this.#load({ scope: view.scope, name, version: head.version });
+    throw new ToolwrightError(
+      'not_allowed',
+      head.state === 'retired'
+        ? `${name} was retired. Use another tool, or bring it back with "toolwright tools rollback ${name} ${head.version}".`
+        : `${name} is quarantined, because it kept failing. Repair it with "toolwright tools repair ${name}", or ` +
+            `with create_tool({ name: "${name}", repair: true }).`,
+    );
+  }
+
+  /** The usable ones, by name. */
+  async list(view: RegistryView): Promise<MadeTool[]> {
+    const byName = Map.groupBy(await this.#store.madeTools.heads(view.scope), ({ name }) => name);
+    const usable = [...byName.keys()]
+      .sort()
+      .map((name) => headOf(view, byName.get(name)!)!)
+      .filter(({ state }) => state === 'active');
+    return Promise.all(usable.map(({ name, version }) => this.#load({ scope: view.scope, name, version })));
+  }
+
+  /** `input` is kept with a failure, so that a repair can be tried on it. */
+  recordUse(scope: string, tool: MadeTool, failure?: Failure, input?: JsonObject): Promise<void> {
+    const id = { scope, name: tool.name, version: tool.revision };
+    return failure && OWN_FAULTS.includes(failure.code)
+      ? this.#store.madeTools.countFault(id, { failure, input }, this.#quarantineAfter)
+      : this.#store.madeTools.countCall(id, failure === undefined);
+  }
+
+  /** The current version, whatever its state. */
+  async show(scope: string, name: string): Promise<MadeToolDetails | undefined> {
+    const stored = isName(name) ? await this.#store.madeTools.current(scope, name) : undefined;
+    return stored && { ...summaryOf(stored, true), code: stored.record.program, manifest: stored.record.manifest };
+  }
+
+  /** Oldest first. Throws `not_found`. */
+  async history(scope: string, name: string): Promise<ToolVersion[]> {
+    const current = (await this.#heads(scope, name)).at(-1);
+    if (!current) {
+      throw new ToolwrightError(
+        'not_found',
+        `No made tool named "${name}" in scope "${scope}". "toolwright tools list" shows the tools that there are.`,
+      );
+    }
+    const versions = await this.#store.madeTools.versions({ scope, name });
+    return versions.map((stored) => summaryOf(stored, stored.version === current.version));
+  }
+
+  /** Makes `version` the one that new runs get, even if it was quarantined or retired. Throws `not_found`. */
+  async rollback(scope: string, name: string, version: number): Promise<MadeToolDetails> {
+    const versions = (await this.history(scope, name)).map((each) => each.version);
+    if (!versions.includes(version)) {
+      throw new ToolwrightError('not_found', `${name} has no version ${version}. It has: ${versions.join(', ')}.`);
+    }
+    await this.#store.madeTools.restore({ scope, name, version });
+    return (await this.show(scope, name))!;
+  }
+
+  /** Stops every use of it, in runs in flight too. Its versions stay. Throws `not_found`. */
+  async retire(scope: string, name: string): Promise<MadeToolDetails> {
+    await this.history(scope, name);
+    await this.#store.madeTools.retire(scope, name);
+    return (await this.show(scope, name))!;
+  }
+
+  async #heads(scope: string, name: string): Promise<Head[]> {
+    return isName(name) ? this.#store.madeTools.heads(scope, name) : [];
+  }
+
+  async #load(id: VersionId): Promise<MadeTool> {
+    const key = JSON.stringify(id);
+    let tool = this.#tools.get(key);
+    if (!tool) {
+      const [stored] = await this.#store.madeTools.versions(id);
+      tool = toMadeTool(stored!.record, id.version);
+      this.#tools.set(key, tool);
+    }
+    return tool;
+  }
+}
+
+export function toMadeTool(record: ToolRecord, revision: number): MadeTool {
+  const { name, description, input, output, uses } = record.manifest;
+  const doubt = record.evidence.disputes.length > 0 ? 'a test of it is in dispute' : 'no test backs it';
+  return {
+    kind: 'made',
+    name,
+    description,
+    input: toSchema(input, 'input'),
+    output: output && toSchema(output, 'output'),
+    effect: record.effect,
+    network: record.network,
+    expose: record.expose,
+    version: record.hash,
+    revision,
+    code: record.program,
+    uses,
+    // Medium is ordinary for a tested tool. Marking its every result would teach people to ignore the mark.
+    ...(record.confidence === 'low' && {
+      degradation: { confidence: 'low', reason: `${name} is a made tool, and ${doubt}.` },
+    }),
+  };
+}
+
+/** Anything else was never registered, and may hold characters that a database refuses. */
+function isName(name: string): boolean {
+  return /^\w+$/.test(name);
+}
+
+/** `heads` are those of one tool, oldest first. */
+function headOf({ startedAt = Infinity, made = {} }: RegistryView, heads: Head[]): Head | undefined {
+  return (
+    heads.find(({ name, version }) => made[name] === version) ?? heads.findLast(({ at }) => at <= startedAt) ?? heads[0]
+  );
+}
+
+function summaryOf({ name, version, state, createdAt, usage, record }: StoredVersion, current: boolean): ToolVersion {
+  const { manifest: _manifest, program: _program, ...facts } = record;
+  const tested = describeEvidence(record.evidence);
+  return { name, version, current, state, createdAt: new Date(createdAt).toISOString(), ...facts, tested, usage };
+}

@@ -1,0 +1,156 @@
+/** What a made tool is, what is known about it, and how far that knowledge goes. */
+import type { Confidence } from './confidence.ts';
+import type { Failure } from './errors.ts';
+import type { Json, JsonObject, JsonSchema } from './json.ts';
+import { count } from './text.ts';
+
+/** Safest first. */
+export type Route = 'reuse' | 'composition' | 'template' | 'code';
+export type ToolState = 'active' | 'quarantined' | 'retired';
+
+/** What a tool answers under test. With `args`, only for calls whose arguments include those. */
+export interface Mock {
+  tool: string;
+  args?: JsonObject;
+  result?: Json;
+  error?: string;
+}
+
+export interface Example {
+  input: JsonObject;
+  output: Json;
+  /** One result for each tool's name, or a list in which the first match answers. */
+  mocks?: JsonObject | Mock[];
+}
+
+/** One call of a composition. A string such as `$input.id` or `$order.lines[0]` stands for that value. */
+export interface CompositionStep {
+  /** What later steps call its result. Default: the tool's name. */
+  id?: string;
+  tool: string;
+  args?: JsonObject;
+  /** A reference to a list. The tool is called for each `$item`, and the step's result is a list. */
+  forEach?: string;
+}
+
+/** What a made tool is built from. */
+export type ToolBody =
+  { code: string } | { steps: CompositionStep[]; result?: Json } | { template: string; params: JsonObject };
+
+export type ToolManifest = ToolBody & {
+  name: string;
+  description: string;
+  input: JsonSchema;
+  output?: JsonSchema;
+  /** The only tools that it may call. */
+  uses: string[];
+  examples: Example[];
+};
+
+/** What was tested before a version was registered. */
+export interface Evidence {
+  safetyCheck: 'passed' | 'off';
+  /** The caller's examples. All of them passed, or there would be no version. */
+  examples: number;
+  /** Earlier versions' examples that passed. */
+  inheritedExamples: number;
+  /** `skipped` says why none ran. */
+  blindCases: { passed: number; failed: number; skipped?: string };
+  /** The run on the real sample. `mocked` passed, but some of its calls were not made for real. */
+  trial: 'passed' | 'mocked' | 'inconclusive' | 'none';
+  /** Every output was checked against a schema. */
+  outputSchema: boolean;
+  /** What the tests left open, a sentence each. */
+  disputes: string[];
+  /** How many drafts a model wrote. */
+  drafts: number;
+}
+
+export interface ToolOrigin {
+  by: 'agent' | 'user';
+  runId: string;
+  /** The model that wrote it. */
+  model?: string;
+  /** Present when a person said yes to this version. */
+  approval?: { by?: string; note?: string };
+}
+
+/** The part of a version that never changes. */
+export interface ToolRecord {
+  hash: string;
+  manifest: ToolManifest;
+  /** What runs, whatever the route. */
+  program: string;
+  route: Exclude<Route, 'reuse'>;
+  /** These three follow from `uses`, transitively, as those tools were at registration. */
+  effect: 'read' | 'write';
+  network: boolean;
+  expose: 'direct' | 'both';
+  evidence: Evidence;
+  confidence: Confidence;
+  origin: ToolOrigin;
+}
+
+export interface ToolUsage {
+  calls: number;
+  /** Only those that were the tool's own fault. */
+  failures: number;
+  lastUsedAt?: string;
+  lastFailure?: Failure;
+}
+
+/** One line of a tool's history. */
+export interface ToolVersion extends Omit<ToolRecord, 'manifest' | 'program'> {
+  name: string;
+  version: number;
+  /** New runs get this one. */
+  current: boolean;
+  state: ToolState;
+  createdAt: string;
+  /** `evidence`, a sentence each. */
+  tested: string[];
+  usage: ToolUsage;
+}
+
+export interface MadeToolDetails extends ToolVersion {
+  /** What runs, whatever the route. */
+  code: string;
+  /** What `tools add` accepts. */
+  manifest: ToolManifest;
+}
+
+/**
+ * High takes two independent witnesses: the caller's examples, and either blind cases or a vetted program.
+ * Low means that something is in dispute, or that nothing speaks for the code at all.
+ */
+export function confidenceOf(evidence: Evidence, route: ToolRecord['route']): Confidence {
+  if (evidence.disputes.length > 0) return 'low';
+  const stated = evidence.examples + evidence.inheritedExamples > 0;
+  const independent = evidence.blindCases.passed > 0 || route !== 'code';
+  if (stated && independent) return 'high';
+  return stated || independent || evidence.trial === 'passed' ? 'medium' : 'low';
+}
+
+const TRIALS: Record<Evidence['trial'], string | undefined> = {
+  passed: 'It passed a trial on the real sample.',
+  mocked: 'It passed a trial on the sample, with some calls mocked.',
+  inconclusive: 'The trial on the sample showed nothing, because a tool that it calls could not answer under test.',
+  none: undefined,
+};
+
+export function describeEvidence(evidence: Evidence): string[] {
+  const { examples, inheritedExamples, blindCases, drafts } = evidence;
+  const blind = blindCases.passed + blindCases.failed;
+  return [
+    evidence.safetyCheck === 'passed' ? 'It passed the safety check.' : 'The safety check is switched off.',
+    examples > 0 ? `It passed ${count(examples, 'example')} from its caller.` : 'Its caller gave no examples.',
+    inheritedExamples > 0 && `It passed ${count(inheritedExamples, 'example')} of earlier versions.`,
+    blind > 0
+      ? `It passed ${blindCases.passed} of ${count(blind, 'blind case')}.`
+      : `No blind cases ran: ${blindCases.skipped}.`,
+    TRIALS[evidence.trial],
+    evidence.outputSchema && 'Its outputs are checked against a schema.',
+    drafts > 1 && `It took ${drafts} drafts.`,
+    ...evidence.disputes.map((dispute) => `In dispute: ${dispute}`),
+  ].filter((line) => typeof line === 'string');
+}
