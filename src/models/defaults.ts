@@ -1,0 +1,15 @@
+import type { Model } from '../domain/model.ts';
+import { gemini, keyFrom, usesVertex } from './gemini.ts';
+
+/** The models of a config that lists none: Gemini, when the variables of Google's SDK set it up. */
+export function defaultModels(env: NodeJS.ProcessEnv = process.env): Model[] {
+  const read = (name: string): string | undefined => env[name]?.trim() || undefined;
+  const apiKey = keyFrom(env);
+  if (!usesVertex(env)) {
+    return apiKey ? [gemini({ vertexai: false, apiKey, baseUrl: read('GOOGLE_GEMINI_BASE_URL') })] : [];
+  }
+  // As in the SDK, a project wins over a key.
+  const project = read('GOOGLE_CLOUD_PROJECT');
+  const access = project ? { project, location: read('GOOGLE_CLOUD_LOCATION') } : { apiKey };
+  return [gemini({ vertexai: true, baseUrl: read('GOOGLE_VERTEX_BASE_URL'), ...access })];
+}

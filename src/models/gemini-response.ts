@@ -1,0 +1,109 @@
+import type { FinishReason, GenerateContentResponse } from '@google/genai';
+import { z } from 'zod';
+import { durationMs } from '../domain/duration.ts';
+import type { Json, JsonObject } from '../domain/json.ts';
+import type { ModelError, ModelReply, TokenUsage } from '../domain/model.ts';
+import { badReply, httpFailure, unreachable } from './failures.ts';
+import { withIds } from './turns.ts';
+
+type Ending = { what: string; retryable: boolean };
+
+const BLOCKED: Ending = { what: 'blocked its answer', retryable: false };
+const RECITED: Ending = { what: 'withheld an answer that repeated a source', retryable: true };
+const CUT_OFF: Ending = { what: 'reached its output limit before it finished', retryable: true };
+const BAD_CALL: Ending = { what: 'wrote a tool call that cannot be used', retryable: true };
+const STOPPED: Ending = { what: 'stopped before it finished', retryable: true };
+
+/** Another sample may cure a slip, but not a verdict on the content. `null` is a finished answer. */
+const ENDINGS: Record<`${FinishReason}`, Ending | null> = {
+  STOP: null,
+  FINISH_REASON_UNSPECIFIED: null,
+  MAX_TOKENS: CUT_OFF,
+  CONTINUATION: CUT_OFF,
+  SAFETY: BLOCKED,
+  BLOCKLIST: BLOCKED,
+  PROHIBITED_CONTENT: BLOCKED,
+  SPII: BLOCKED,
+  IMAGE_SAFETY: BLOCKED,
+  IMAGE_PROHIBITED_CONTENT: BLOCKED,
+  ESCALATION: BLOCKED,
+  MODEL_ARMOR: BLOCKED,
+  RECITATION: RECITED,
+  IMAGE_RECITATION: RECITED,
+  MALFORMED_FUNCTION_CALL: BAD_CALL,
+  UNEXPECTED_TOOL_CALL: BAD_CALL,
+  TOO_MANY_TOOL_CALLS: BAD_CALL,
+  MALFORMED_RESPONSE: STOPPED,
+  OTHER: STOPPED,
+  IMAGE_OTHER: STOPPED,
+  NO_IMAGE: STOPPED,
+  LANGUAGE: { what: 'does not support the language of this conversation', retryable: false },
+  MISSING_THOUGHT_SIGNATURE: { what: 'refused a history that lacks a thought signature', retryable: false },
+  PUP_LIMITED_DISABLED: { what: 'has limited this account under its use policy', retryable: false },
+};
+
+export function toReply(response: GenerateContentResponse, author: string): ModelReply {
+  const usage = usageOf(response);
+  const candidate = response.candidates?.[0];
+  const { blockReason, blockReasonMessage } = response.promptFeedback ?? {};
+  if (!candidate && (blockReason ?? blockReasonMessage)) {
+    throw badReply(`Gemini blocked the prompt (${detail(blockReason, blockReasonMessage)}). Reword it`, false, usage);
+  }
+  if (!candidate) throw unreachable('The response holds no answer. If `baseUrl` is set, check that it serves Gemini');
+
+  const { content, finishReason = 'STOP', finishMessage } = candidate;
+  const ending = Object.hasOwn(ENDINGS, finishReason) ? ENDINGS[finishReason] : STOPPED;
+  if (ending) throw badReply(`Gemini ${ending.what} (${detail(finishReason, finishMessage)})`, ending.retryable, usage);
+
+  const parts = content?.parts ?? [];
+  const text = parts.map((part) => (part.thought ? '' : (part.text ?? ''))).join('');
+  const calls = parts
+    .flatMap(({ functionCall }) => functionCall ?? [])
+    .map(({ id, name = '', args }) => ({ id, name, args: (args ?? {}) as JsonObject }));
+  if (calls.some(({ name }) => !name)) throw badReply(`Gemini ${BAD_CALL.what} (it has no name)`, true, usage);
+  if (text.trim() === '' && calls.length === 0) throw badReply('Gemini gave an empty answer', true, usage);
+  const native = { model: author, content: content as Json };
+  return { turn: { role: 'model', text, calls: withIds(calls), native }, usage };
+}
+
+const ErrorBody = z.object({
+  error: z.object({
+    message: z.string().default(''),
+    status: z.string().optional(),
+    details: z.array(z.object({ reason: z.string().optional(), retryDelay: z.string().optional() })).catch([]),
+  }),
+});
+
+const ADVICE: Record<string, string> = {
+  401: 'Check GEMINI_API_KEY, or your Google Cloud credentials.',
+  403: 'Check that the key or account may use this model.',
+  404: 'Check `model`, and `location` or `baseUrl` if you set them.',
+  API_KEY_INVALID: 'Check GEMINI_API_KEY, or `apiKey` in gemini().',
+  FAILED_PRECONDITION: "Check the project's billing and region.",
+};
+
+/** `body` is the message of the SDK's `ApiError`, which is always JSON. */
+export function fromApiError(status: number, body: string): ModelError {
+  const error = ErrorBody.safeParse(JSON.parse(body)).data?.error;
+  const details = error?.details ?? [];
+  const retryDelay = details.find((each) => each.retryDelay)?.retryDelay;
+  return httpFailure({
+    status,
+    detail: error?.message ?? body,
+    retryAfterMs: retryDelay === undefined ? undefined : durationMs(retryDelay),
+    advice: [...details.map(({ reason }) => reason), error?.status, status]
+      .map((key) => ADVICE[key ?? ''])
+      .find(Boolean),
+  });
+}
+
+function usageOf({ usageMetadata: counts = {} }: GenerateContentResponse): TokenUsage {
+  return {
+    inputTokens: (counts.promptTokenCount ?? 0) + (counts.toolUsePromptTokenCount ?? 0),
+    outputTokens: (counts.candidatesTokenCount ?? 0) + (counts.thoughtsTokenCount ?? 0),
+  };
+}
+
+function detail(...pieces: (string | undefined)[]): string {
+  return pieces.filter(Boolean).join(': ');
+}

@@ -1,0 +1,114 @@
+import type { GoogleGenAI, GoogleGenAIOptions } from '@google/genai';
+import { z } from 'zod';
+import { messageOf } from '../domain/errors.ts';
+import { isRecord } from '../domain/json.ts';
+import type { Model, ModelError } from '../domain/model.ts';
+import { exchange, misconfigured, unreachable } from './failures.ts';
+import { toConfig, toContents } from './gemini-request.ts';
+import { fromApiError, toReply } from './gemini-response.ts';
+import { apiKey, baseUrl, parseModelOptions, timeout } from './options.ts';
+
+export interface GeminiOptions {
+  /** Default: `'gemini-flash-latest'`. */
+  model?: string;
+  /** Shown in results. Two models in one list need different names. Default: `model`. */
+  name?: string;
+  /** Default: `GOOGLE_API_KEY`, then `GEMINI_API_KEY`. */
+  apiKey?: string;
+  /** Default: `GOOGLE_GEMINI_BASE_URL` or `GOOGLE_VERTEX_BASE_URL`, then Google's own. */
+  baseUrl?: string;
+  /** Use Vertex AI. Default: true when `project` or `location` is given, otherwise `GOOGLE_GENAI_USE_VERTEXAI`. */
+  vertexai?: boolean;
+  /** The SDK's newer name for `vertexai`. */
+  enterprise?: boolean;
+  /** Default: `GOOGLE_CLOUD_PROJECT`. */
+  project?: string;
+  /** Default: `GOOGLE_CLOUD_LOCATION`, then `'global'`. */
+  location?: string;
+  /** Vertex credentials. Default: Application Default Credentials. */
+  googleAuthOptions?: GoogleGenAIOptions['googleAuthOptions'];
+  /** Default: the SDK's. */
+  apiVersion?: string;
+  /** Default: 1,000,000. */
+  contextTokens?: number;
+  /** For one request. Default: `'3m'`. */
+  timeout?: string;
+}
+
+const Options = z.strictObject({
+  model: z.string().trim().min(1).default('gemini-flash-latest'),
+  name: z.string().min(1).optional(),
+  apiKey: apiKey.optional(),
+  baseUrl: baseUrl.optional(),
+  vertexai: z.boolean().optional(),
+  enterprise: z.boolean().optional(),
+  project: z.string().optional(),
+  location: z.string().optional(),
+  googleAuthOptions: z.custom<GeminiOptions['googleAuthOptions']>(isRecord).optional(),
+  apiVersion: z.string().optional(),
+  contextTokens: z.int().positive().default(1_000_000),
+  timeout: timeout.prefault('3m'),
+});
+type Settings = z.output<typeof Options>;
+
+const NO_KEY = 'Gemini has no API key. Set GEMINI_API_KEY, or give gemini() an `apiKey` or a Vertex `project`.';
+
+/** Gemini, by API key or on Vertex AI. Credentials are first needed by a request, so a client can load the config. */
+export function gemini(options: GeminiOptions = {}): Model {
+  const settings = parseModelOptions(Options, options, 'gemini()');
+  const { model, name = model, contextTokens, timeout: timeoutMs } = settings;
+  const author = `gemini:${name}`;
+  let client: Promise<GoogleGenAI> | undefined;
+  return {
+    name,
+    provider: 'gemini',
+    contextTokens,
+    timeoutMs,
+    async generate(request, { signal }) {
+      const contents = toContents(request.messages, author);
+      const config = toConfig(request);
+      const { models } = await (client ??= connect(settings));
+      const response = await exchange({
+        signal,
+        timeoutMs,
+        secrets: [settings.apiKey, keyFrom(process.env)],
+        send: (abortSignal) => models.generateContent({ model, contents, config: { ...config, abortSignal } }),
+        explain,
+      });
+      return toReply(response, author);
+    },
+  };
+}
+
+export function keyFrom(env: NodeJS.ProcessEnv): string | undefined {
+  return env.GOOGLE_API_KEY?.trim() || env.GEMINI_API_KEY?.trim() || undefined;
+}
+
+export function usesVertex(env: NodeJS.ProcessEnv): boolean {
+  return (env.GOOGLE_GENAI_USE_ENTERPRISE ?? env.GOOGLE_GENAI_USE_VERTEXAI)?.trim().toLowerCase() === 'true';
+}
+
+async function connect(settings: Settings): Promise<GoogleGenAI> {
+  const { apiKey, baseUrl, project, location, googleAuthOptions, apiVersion } = settings;
+  const vertexai =
+    settings.enterprise ?? settings.vertexai ?? (Boolean(project ?? location) || usesVertex(process.env));
+  // With no key the SDK would look for Google Cloud credentials, and fail slowly with a message about those.
+  if (!vertexai && !apiKey && !keyFrom(process.env)) throw misconfigured(NO_KEY);
+  const { GoogleGenAI } = await import('@google/genai');
+  try {
+    const httpOptions = baseUrl === undefined ? {} : { baseUrl };
+    return new GoogleGenAI({ vertexai, apiKey, project, location, googleAuthOptions, apiVersion, httpOptions });
+  } catch (error) {
+    throw misconfigured(`Gemini is not set up. ${messageOf(error)}`);
+  }
+}
+
+function explain(error: unknown, hide: (text: string) => string): ModelError {
+  const { name, status, message } = isRecord(error) ? error : {};
+  if (name === 'ApiError') return fromApiError(Number(status), hide(String(message)));
+  const cause = hide(messageOf(error));
+  if (/default credentials|credential file|invalid_grant|invalid_rapt/i.test(cause)) {
+    return misconfigured(`No usable Google Cloud credentials: ${cause} Run \`gcloud auth application-default login\`.`);
+  }
+  return unreachable(`No answer from Gemini: ${cause}`);
+}

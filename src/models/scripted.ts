@@ -1,0 +1,106 @@
+/** A stand-in for a model, for tests and demos. It keeps no state, so a restarted worker carries on where it was. */
+import { messageOf } from '../domain/errors.ts';
+import { isRecord, type Json, type JsonObject } from '../domain/json.ts';
+import {
+  ModelError,
+  type CallReply,
+  type Model,
+  type ModelRequest,
+  type ModelTurn,
+  type TokenUsage,
+} from '../domain/model.ts';
+import { count } from '../domain/text.ts';
+import { callId } from './turns.ts';
+
+/** Text, one call, several calls, or a value to send as JSON text. */
+export type ScriptedReply =
+  | string
+  | { call: string; args?: JsonObject }
+  | { text?: string; calls: { name: string; args?: JsonObject }[] }
+  | { json: Json };
+
+export interface Cue {
+  request: ModelRequest;
+  /** How many turns the model has had in this conversation: 0 for its first. */
+  turn: number;
+  /** The results of the latest calls. Empty before there are any. */
+  replies: CallReply[];
+}
+
+type Improvised<Reply> = (cue: Cue) => Reply | Promise<Reply>;
+type Lines<Reply> = readonly (Reply | Improvised<Reply>)[] | Improvised<Reply>;
+
+/** An array holds the agent's turns, one function answers everything, and an object has lines for each purpose. */
+export type Script<Reply = ScriptedReply> = Lines<Reply> | { [Purpose in ModelRequest['purpose']]?: Lines<Reply> };
+
+export interface ScriptedOptions {
+  /** Tells two scripted models apart: `'backup'` is shown as `scripted backup`. */
+  name?: string;
+  /** Default: 1,000,000. */
+  contextTokens?: number;
+}
+
+const CHARS_PER_TOKEN = 4;
+
+export function scripted(script: Script, { name, contextTokens = 1_000_000 }: ScriptedOptions = {}): Model {
+  return {
+    name: name?.includes('scripted') ? name : `scripted ${name ?? ''}`.trim(),
+    provider: 'scripted',
+    contextTokens,
+    timeoutMs: 60_000,
+    async generate(request) {
+      const turn = scriptedTurn(await play(script, request));
+      return { turn, usage: estimateUsage(request, turn) };
+    },
+  };
+}
+
+/** The script's reply to this request. A function may throw a `ModelError` to play an outage. */
+export async function play<Reply>(script: Script<Reply>, request: ModelRequest): Promise<Reply> {
+  const { purpose, messages } = request;
+  const turn = messages.filter(({ role }) => role === 'model').length;
+  const lines = linesFor(script, purpose) ?? [];
+  const line = typeof lines === 'function' ? lines : lines[turn];
+  if (line === undefined) {
+    const has = `its "${purpose}" script has ${count(lines.length, 'line')}`;
+    throw broken(`The scripted model has no reply for turn ${turn + 1}: ${has}. Add one.`);
+  }
+  if (typeof line !== 'function') return line;
+  const replies = messages.findLast((message) => message.role === 'tool')?.replies ?? [];
+  try {
+    return await (line as Improvised<Reply>)({ request, turn, replies });
+  } catch (error) {
+    if (error instanceof ModelError) throw error;
+    throw broken(`The scripted model's "${purpose}" script threw on turn ${turn + 1}: ${messageOf(error)}`, error);
+  }
+}
+
+export function scriptedTurn(reply: ScriptedReply): ModelTurn {
+  const { text = '', calls = [] } = spelledOut(reply);
+  if (text.trim() === '' && calls.length === 0) {
+    throw broken('A scripted reply is a non-empty string, { call, args }, { text, calls } or { json }.');
+  }
+  return { role: 'model', text, calls: calls.map(({ name, args = {} }, at) => ({ id: callId(at), name, args })) };
+}
+
+export function estimateUsage({ system, messages, tools }: ModelRequest, turn: ModelTurn): TokenUsage {
+  const tokensIn = (value: unknown): number => Math.ceil(JSON.stringify(value).length / CHARS_PER_TOKEN);
+  return { inputTokens: tokensIn([system, messages, tools]), outputTokens: tokensIn([turn.text, turn.calls]) };
+}
+
+function linesFor<Reply>(script: Script<Reply>, purpose: ModelRequest['purpose']): Lines<Reply> | undefined {
+  if (typeof script === 'function') return script;
+  if ('length' in script) return purpose === 'agent' ? script : undefined;
+  return script[purpose];
+}
+
+function spelledOut(reply: ScriptedReply): { text?: string; calls?: { name: string; args?: JsonObject }[] } {
+  if (typeof reply === 'string') return { text: reply };
+  if (!isRecord(reply)) return {};
+  if ('call' in reply) return { calls: [{ name: reply.call, args: reply.args }] };
+  return 'json' in reply ? { text: JSON.stringify(reply.json) } : reply;
+}
+
+function broken(message: string, cause?: unknown): ModelError {
+  return new ModelError(message, { retryable: false, fault: 'reply', cause });
+}
