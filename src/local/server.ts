@@ -1,0 +1,123 @@
+import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
+import { once } from 'node:events';
+import { createServer, type AddressInfo } from 'node:net';
+import { createInterface } from 'node:readline';
+import { ToolwrightError } from '../domain/errors.ts';
+import { clip, sentence } from '../domain/text.ts';
+import { findTemporalCli } from './temporal-cli.ts';
+
+export interface ServerOptions {
+  /** The SQLite file that keeps the server's state. Default: memory. */
+  file?: string;
+  /** A namespace to create beside `default`. */
+  namespace?: string;
+  /** Default: a free port. */
+  port?: number;
+  /** Whether to serve the Web UI. Default: false. */
+  ui?: boolean;
+  /** Default: a free port. */
+  uiPort?: number;
+  /** Temporal's dynamic configuration, on top of ours. */
+  dynamicConfig?: Record<string, number | boolean | string>;
+}
+
+export interface Server {
+  address: string;
+  uiUrl?: string;
+  /** Resolves when the server has gone, for whatever reason. */
+  exited: Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** The dev server has no authentication, so it listens nowhere else. */
+const LOOPBACK = '127.0.0.1';
+const START_TIMEOUT_MS = 60_000;
+/** A port that was free when we looked may be taken before the server binds it. */
+const START_ATTEMPTS = 3;
+const SEARCH_ATTRIBUTES = ['ToolwrightScope=Keyword', 'ToolwrightWaiting=Bool'];
+
+const DYNAMIC_CONFIG = {
+  // The default of 20 makes every activity wait for the task queue's rate limiter.
+  'history.transferProcessorMaxPollRPS': 2000,
+  'frontend.enableServerVersionCheck': false,
+};
+
+/**
+ * Runs its arguments until its stdin closes, which happens even when the parent gets SIGKILL. The server is
+ * killed outright: SQLite has committed all that was acknowledged, and a graceful stop takes seconds.
+ */
+const TETHER = 'exec 3<&0; "$@" & server=$!; { read -r _ <&3; kill -9 $server; } >/dev/null 2>&1 & wait $server';
+
+/** Starts Temporal's dev server on loopback. It never outlives this process. */
+export async function startServer(options: ServerOptions = {}): Promise<Server> {
+  const cli = await findTemporalCli();
+  for (let attempt = 1; ; attempt++) {
+    const port = await claimPort(options.port);
+    const uiPort = options.ui ? await claimPort(options.uiPort) : undefined;
+    try {
+      const running = await launch(cli, argumentsFor(options, port, uiPort));
+      return { ...running, address: `${LOOPBACK}:${port}`, uiUrl: uiPort ? `http://${LOOPBACK}:${uiPort}` : undefined };
+    } catch (error) {
+      if (attempt === START_ATTEMPTS || !String(error).includes('address already in use')) throw error;
+    }
+  }
+}
+
+function argumentsFor({ file, namespace, dynamicConfig }: ServerOptions, port: number, uiPort?: number): string[] {
+  return [
+    ['server', 'start-dev', '--ip', LOOPBACK, '--port', String(port), '--log-level', 'error'],
+    uiPort === undefined ? ['--headless'] : ['--ui-port', String(uiPort)],
+    file === undefined ? [] : ['--db-filename', file, '--sqlite-pragma', 'journal_mode=WAL'],
+    namespace === undefined || namespace === 'default' ? [] : ['--namespace', namespace],
+    ...SEARCH_ATTRIBUTES.map((attribute) => ['--search-attribute', attribute]),
+    ...Object.entries({ ...DYNAMIC_CONFIG, ...dynamicConfig }).map(([key, value]) => [
+      '--dynamic-config-value',
+      `${key}=${JSON.stringify(value)}`,
+    ]),
+  ].flat();
+}
+
+async function launch(cli: string, args: string[]): Promise<Pick<Server, 'exited' | 'stop'>> {
+  const { child, kill } = spawnTethered(cli, args);
+  let log = '';
+  child.stderr.setEncoding('utf8').on('data', (text: string) => (log = (log + text).slice(-4000)));
+  child.on('error', (error) => (log = error.message));
+  const exited = new Promise<void>((resolve) => child.on('close', () => resolve()));
+  const stop = (): Promise<void> => {
+    kill();
+    return exited;
+  };
+
+  const timer = setTimeout(kill, START_TIMEOUT_MS);
+  const announced = new Promise<boolean>((resolve) => {
+    createInterface(child.stdout).on('line', (line) => line.includes('Server:') && resolve(true));
+  });
+  const started = await Promise.race([announced, exited.then(() => false)]);
+  clearTimeout(timer);
+  if (started) return { exited, stop };
+  const reason = /^Error: (.*)/m.exec(log)?.[1] ?? (log.trim().split('\n')[0] || `${cli} gave no reason`);
+  throw new ToolwrightError('unavailable', `The Temporal dev server did not start: ${sentence(clip(reason, 500))}`);
+}
+
+function spawnTethered(cli: string, args: string[]): { child: ChildProcessWithoutNullStreams; kill: () => void } {
+  if (process.platform === 'win32') {
+    // Windows ends a child with its parent unasked.
+    const child = spawn(cli, args, { windowsHide: true });
+    return { child, kill: () => void child.kill() };
+  }
+  // In its own process group, Ctrl-C does not take the server from under a worker that is still draining.
+  const child = spawn('/bin/sh', ['-c', TETHER, 'sh', cli, ...args], { detached: true });
+  return { child, kill: () => void child.stdin.destroy() };
+}
+
+/** Checks that `port` is free, or finds one that is. */
+async function claimPort(port = 0): Promise<number> {
+  const probe = createServer().listen(port, LOOPBACK);
+  await once(probe, 'listening').catch((cause: NodeJS.ErrnoException) => {
+    const why = cause.code === 'EADDRINUSE' ? 'is in use' : `cannot be opened (${cause.code})`;
+    throw new ToolwrightError('unavailable', `Port ${port} ${why}; choose another.`, { cause });
+  });
+  const claimed = (probe.address() as AddressInfo).port;
+  await probe[Symbol.asyncDispose]();
+  return claimed;
+}
