@@ -14,9 +14,9 @@ export interface HttpFailure {
 
 const MAX_DETAIL_CHARS = 500;
 
-/** The wordings of Gemini, OpenAI, vLLM, llama.cpp, Ollama and LM Studio. */
+/** How servers word it. The last is Ollama's, once it has dropped the start of the conversation to make room. */
 const TOO_LONG =
-  /context[ _](length|size|window)|input token count|token limit|too many tokens|prompt is too long|maximum model length|payload size exceeds/i;
+  /context[ _](length|size|window)|input token count|token limit|too many tokens|prompt is too long|maximum model length|payload size exceeds|no user query found/i;
 
 export function httpFailure({ status, detail, retryAfterMs, advice }: HttpFailure): ModelError {
   const said = oneLine(detail);
