@@ -1,0 +1,52 @@
+import { ActivityCancellationType, proxyActivities, type ActivityOptions } from '@temporalio/workflow';
+import type { Activities } from '../activities/index.ts';
+import type { Run } from './run.ts';
+
+/** Temporal refuses a summary over 400 bytes, with its encoding. */
+const MAX_SUMMARY_BYTES = 300;
+
+/** The activity that opens a run cannot yet know the configured heartbeat timeout. */
+const OPENING_HEARTBEAT_MS = 10_000;
+
+/**
+ * Temporal retries only what is not the work's own fault: a dead worker or a store that is down. A tool's and a
+ * model's own retries are decided by the activity and made by the workflow, so each shows in history.
+ */
+const THROUGH_OUTAGES = { initialInterval: 200, maximumInterval: 60_000 };
+
+/** About twenty minutes of outage. It also ends a tool that kills every worker that runs it. */
+const MAX_DELIVERIES = 30;
+
+/** For work. Activities enforce their own timeouts, so Temporal's is only a backstop. */
+export function activities(run: Run, summary: string, options: ActivityOptions = {}): Activities {
+  return proxyActivities<Activities>({
+    summary: summarize(summary),
+    startToCloseTimeout: '7 days',
+    heartbeatTimeout: run.state.rules.heartbeatTimeoutMs,
+    cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+    retry: { ...THROUGH_OUTAGES, maximumAttempts: MAX_DELIVERIES },
+    ...options,
+  });
+}
+
+/** For record-keeping, which never gives up. */
+export function records(run: Run | undefined, summary: string): Activities {
+  return proxyActivities<Activities>({
+    summary: summarize(summary),
+    startToCloseTimeout: '1 hour',
+    heartbeatTimeout: run?.state.rules.heartbeatTimeoutMs ?? OPENING_HEARTBEAT_MS,
+    retry: THROUGH_OUTAGES,
+  });
+}
+
+/** One line for the Web UI. */
+export function summarize(text: string): string {
+  let line = '';
+  let bytes = 0;
+  for (const character of text.replaceAll(/[\s\p{Cc}]+/gu, ' ').toWellFormed()) {
+    bytes += /^[ !#-[\]-~]$/.test(character) ? 1 : 4;
+    if (bytes > MAX_SUMMARY_BYTES) return `${line}…`;
+    line += character;
+  }
+  return line;
+}

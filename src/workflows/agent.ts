@@ -1,0 +1,88 @@
+/** The agent's loop: a model turn, its calls, and again. */
+import type { CallReport, PlannedCall, TurnResult } from '../domain/agent.ts';
+import { failed, type Outcome } from '../domain/call.ts';
+import { formatDuration } from '../domain/duration.ts';
+import { count } from '../domain/text.ts';
+import { activities } from './activities.ts';
+import { performCall, withdrawCall } from './call.ts';
+import type { Frame } from './frame.ts';
+import { askModel } from './model.ts';
+import { runProgram } from './program.ts';
+import type { Run } from './run.ts';
+
+export async function runAgent(frame: Frame, start: string): Promise<Outcome> {
+  const { run } = frame;
+  const loop = frame.local('loop', () => ({ turn: 1, head: start, reports: [] as CallReport[] }));
+  for (;;) {
+    const { turn, head, reports } = loop;
+    const spent = frame.local('budget', () => ({ spent: spentBudget(run) })).spent;
+    const reply = await frame.nest(
+      'reply',
+      (inner) =>
+        askModel<TurnResult>(inner, 'model', 'agent', (attempt, via) =>
+          activities(run, `Turn ${turn}: ${via}`).modelTurn(run.ref, { head, reports, spent }, attempt),
+        ),
+      String(turn),
+    );
+    if (reply.status === 'failed') return reply;
+    const { calls, outcome } = reply.value;
+    run.state.transcript = reply.value.head;
+    if (spent)
+      run.consume({
+        confidence: 'low',
+        reason: `The run used up its budget of ${spent}, so this answer may be partial.`,
+      });
+    if (outcome) return outcome;
+
+    const next = await frame.nest('calls', (inner) => performCalls(inner, calls), String(turn));
+    Object.assign(loop, { turn: turn + 1, head: reply.value.head, reports: next });
+    for (const name of ['budget', 'reply', 'calls']) frame.forget(name);
+  }
+}
+
+function spentBudget(run: Run): string | undefined {
+  const { usage, rules } = run.state;
+  const { turns, tokens, time } = rules.budget;
+  if (usage.turns >= turns) return count(turns, 'turn');
+  if (usage.inputTokens + usage.outputTokens >= tokens) return count(tokens, 'token');
+  return run.workedMs >= time ? formatDuration(time) : undefined;
+}
+
+/** Reads run together. All else runs in order, and one that fails withdraws those after it. */
+async function performCalls(frame: Frame, calls: PlannedCall[]): Promise<CallReport[]> {
+  let before: Promise<boolean> = Promise.resolve(true);
+  const reports = calls.map((call, index) => {
+    const perform = (allowed: boolean): Promise<CallReport> =>
+      frame.nest(String(index), (inner) => performOne(inner, call, allowed), `${frame.path}.${index}`);
+    if (call.kind === 'tool' && call.effect === 'read') return perform(true);
+    const report = before.then(perform);
+    before = report.then(
+      ({ outcome }) => outcome.status === 'done' && !outcome.exhausted,
+      () => false,
+    );
+    return report;
+  });
+  // Even when one throws, the others may be writes in flight.
+  await Promise.allSettled(reports);
+  return Promise.all(reports);
+}
+
+const NOT_RUN = 'It was not run, because an earlier call of the same turn was denied or failed.';
+
+async function performOne(frame: Frame, planned: PlannedCall, allowed: boolean): Promise<CallReport> {
+  const { path } = frame;
+  if (planned.kind === 'refused') return { path, outcome: planned.outcome };
+  if (planned.kind === 'tool') {
+    const call = { path, tool: planned.tool, args: planned.args, caller: { via: 'direct' as const } };
+    return {
+      path,
+      outcome: await (allowed ? performCall(frame, call, { made: planned.made }) : withdrawCall(frame, call, NOT_RUN)),
+    };
+  }
+  if (!allowed) return { path, outcome: failed('cancelled', NOT_RUN) };
+  if (planned.kind === 'create') return { path, outcome: await makeTool(frame, planned.spec, 'agent') };
+  return {
+    path,
+    ...(await runProgram(frame, { source: planned.source, input: { value: {} }, caller: { via: 'code' } })),
+  };
+}

@@ -1,0 +1,123 @@
+/** Questions to people. Workflow history alone decides: the first answer in time wins, and nothing else changes anything. */
+import { defineQuery, defineSignal, setCurrentDetails, setHandler, upsertSearchAttributes } from '@temporalio/workflow';
+import {
+  DECIDE_SIGNAL,
+  PENDING_APPROVALS_QUERY,
+  SETTLEMENT_QUERY,
+  settlementOf,
+  type Approval,
+  type Question,
+  type Settlement,
+} from '../domain/approval.ts';
+import { isRecord } from '../domain/json.ts';
+import { clip } from '../domain/text.ts';
+import { records, summarize } from './activities.ts';
+import { waitUntil, type Frame } from './frame.ts';
+import type { OpenQuestion, Run } from './run.ts';
+
+const MAX_QUESTIONS_IN_DETAILS = 10;
+
+/** `current` gives no run until it has been opened. */
+export function listenForDecisions(current: () => Run | undefined): void {
+  const questionWith = (id: unknown): OpenQuestion | undefined => {
+    const questions = current()?.state.questions ?? {};
+    return typeof id === 'string' && Object.hasOwn(questions, id) ? questions[id] : undefined;
+  };
+  setHandler(
+    defineSignal<[unknown]>(DECIDE_SIGNAL),
+    (signal) => {
+      const open = questionWith(isRecord(signal) && signal.id);
+      // The clock is checked because a worker that was away gets late signals before the timer that preceded them.
+      if (open && Date.now() < open.expiresAt) open.settlement ??= settlementOf(signal, open.kind);
+    },
+    { description: 'Answers a question: {"id":"…","approved":true,"by":"…"}, or {"id":"…","outcome":"happened"}.' },
+  );
+  setHandler(
+    defineQuery<Approval[]>(PENDING_APPROVALS_QUERY),
+    () => [...(current()?.waitingFor.values() ?? [])].filter(({ id }) => !questionWith(id)?.settlement),
+    { description: 'The questions that wait for a person.' },
+  );
+  setHandler(
+    defineQuery<Settlement | 'waiting' | null, [string]>(SETTLEMENT_QUERY),
+    (id) => {
+      const open = questionWith(id);
+      return open ? (open.settlement ?? 'waiting') : null;
+    },
+    { description: 'How a question ended. Null once that is in the store.' },
+  );
+}
+
+/** Waits for a person. The question is withdrawn when `moot` gives true: by default, when its frame is. */
+export function ask(parent: Frame, question: Question, moot = (): boolean => parent.withdrawn): Promise<Settlement> {
+  return parent.nest(`ask:${question.id}`, async (frame) => {
+    const { run, path } = frame;
+    const { id, kind, tool, hint } = question;
+    if (moot() && !run.state.questions[id]) return { status: 'withdrawn' };
+
+    const requestedAt = Date.now();
+    const open = (run.state.questions[id] ??= {
+      kind,
+      requestedAt,
+      expiresAt: requestedAt + run.state.rules.approvalTimeoutMs,
+    });
+    const times = { requestedAt: open.requestedAt, expiresAt: open.expiresAt };
+    show(run, id, approvalOf(run, question, open));
+    await frame.step(
+      'open',
+      () => records(run, `Ask about ${tool}: ${hint}`).requestApproval(run.ref, { path, question, ...times }),
+      {
+        always: true,
+      },
+    );
+
+    await waitUntil(
+      () => open.settlement !== undefined || moot(),
+      open.expiresAt,
+      summarize(`Waiting for a person: ${hint}`),
+    );
+    const settlement = (open.settlement ??= { status: moot() ? 'withdrawn' : 'expired' });
+    show(run, id, undefined);
+
+    const verdict = `${tool}: ${settlement.status}${settlement.by === undefined ? '' : ` by ${settlement.by}`}`;
+    await frame.step('settle', () => records(run, verdict).recordDecision(run.ref, { path, id, settlement }), {
+      always: true,
+    });
+    delete run.state.questions[id];
+    return settlement;
+  });
+}
+
+function approvalOf(run: Run, { args, ...question }: Question, { expiresAt }: OpenQuestion): Approval {
+  const { runId } = run.ref;
+  return {
+    ...question,
+    runId,
+    workflowId: runId,
+    args: 'value' in args ? args.value : { truncated: args.preview, bytes: args.bytes },
+    expiresAt: new Date(expiresAt).toISOString(),
+  };
+}
+
+/** Keeps the query, the Web UI and the search attribute in step. */
+function show(run: Run, id: string, approval: Approval | undefined): void {
+  const wasWaiting = run.waitingFor.size > 0;
+  if (approval) run.waitingFor.set(id, approval);
+  else run.waitingFor.delete(id);
+  const waiting = run.waitingFor.size > 0;
+  if (run.state.rules.indexed && waiting !== wasWaiting) upsertSearchAttributes([{ key: WAITING, value: waiting }]);
+
+  const lines = [...run.waitingFor.values()]
+    .slice(0, MAX_QUESTIONS_IN_DETAILS)
+    .map(
+      (each) =>
+        `- ${asText(each.tool)}: ${asText(clip(each.hint, 300))} Answer with the \`decide\` signal, id \`${each.id}\`.`,
+    );
+  setCurrentDetails(waiting ? ['**Waiting for a person**', '', ...lines].join('\n') : '');
+}
+
+const WAITING = { name: 'ToolwrightWaiting', type: 'BOOL' } as const;
+
+/** The details are Markdown, and a hint may quote a model. */
+function asText(text: string): string {
+  return text.replaceAll(/\s+/g, ' ').replaceAll(/[!-/:-@[-`{-~]/g, '\\$&');
+}

@@ -1,0 +1,167 @@
+/** The workflow's half of the one call path: it invokes the activity again until there is an outcome. */
+import { ActivityFailure, condition, rootCause } from '@temporalio/workflow';
+import { refusal } from '../domain/approval.ts';
+import { failed, type Attempt, type AttemptResult, type Call, type Outcome, type SubProgram } from '../domain/call.ts';
+import { degradationOf, exhausted, type Rung } from '../domain/cascade.ts';
+import type { Json } from '../domain/json.ts';
+import { previewOf } from '../domain/text.ts';
+import { activities, records } from './activities.ts';
+import { ask } from './approval.ts';
+import { because, descend } from './cascade.ts';
+import { Withdrawn, type Frame } from './frame.ts';
+import { runProgram } from './program.ts';
+import { resolveUnknown } from './unknown.ts';
+
+export interface CallOptions {
+  /** It is a made tool, so its activity bears the name of the lifecycle's last step. */
+  made?: boolean;
+  /** The result of an attempt that `advance` has already made. */
+  first?: AttemptResult;
+}
+
+/** Where one call, or one strategy of it, stands. */
+interface Progress {
+  number: number;
+  /** The result that is being acted on. */
+  result?: AttemptResult;
+  lastError?: string;
+  begun?: boolean;
+  waits: number;
+}
+
+const MAX_BUSY_WAIT_MS = 5000;
+const WITHDRAWN = 'It was withdrawn before it finished, because its caller had stopped.';
+
+/** Never throws `Withdrawn`: a withdrawn call fails with the code `cancelled`. */
+export async function performCall(frame: Frame, call: Call, options: CallOptions = {}): Promise<Outcome> {
+  const granted = frame.local<Attempt['granted']>('granted', () => ({}));
+  const outcome = await pursue(frame, call, { granted }, options);
+  if (outcome.status === 'done') frame.run.consume(outcome.degradation);
+  return outcome;
+}
+
+/** Reports a call that will never start. */
+export function withdrawCall(frame: Frame, call: Call, message: string): Promise<Outcome> {
+  return drop(frame, call, 'withdrawn', failed('cancelled', message));
+}
+
+async function pursue(frame: Frame, call: Call, base: Omit<Attempt, 'number'>, options: CallOptions): Promise<Outcome> {
+  const progress = frame.local<Progress>('progress', () => ({ number: 1, result: options.first, waits: 0 }));
+  for (;;) {
+    const result = (progress.result ??= await frame.nest('attempt', (inner) =>
+      attempt(inner, call, base, progress, options),
+    ));
+    switch (result.status) {
+      case 'done':
+      case 'failed':
+        return result;
+      case 'cascade':
+        return cascade(frame, call, base.granted, result.rungs);
+      case 'program':
+        return subProgram(frame, call, result);
+      case 'unknown':
+        return resolveUnknown(frame, call, { ...base, number: progress.number }, result);
+      case 'confirm': {
+        const settlement = await ask(frame, result.question);
+        if (settlement.status !== 'approved') {
+          const status = settlement.status === 'withdrawn' ? 'withdrawn' : 'denied';
+          return drop(frame, call, status, { status: 'failed', error: refusal(call.tool, settlement) });
+        }
+        // A yes that came after the program's own timeout must lose to it, even if no worker was there to see that.
+        await condition(() => frame.caughtUp || frame.withdrawn);
+        base.granted[result.question.id] = { by: settlement.by, note: settlement.note };
+        break;
+      }
+      case 'busy':
+        await frame.sleep('wait', Math.min(100 * 2 ** progress.waits, MAX_BUSY_WAIT_MS), {
+          summary: 'Another call holds this key',
+        });
+        progress.waits++;
+        break;
+      case 'retry':
+        await frame.sleep('wait', result.delayMs, { always: result.begun, summary: `Before retrying ${call.tool}` });
+        Object.assign(progress, { number: progress.number + 1, lastError: result.error.message, begun: result.begun });
+        break;
+    }
+    progress.result = undefined;
+    frame.forget('attempt');
+    frame.forget('wait');
+  }
+}
+
+async function attempt(
+  frame: Frame,
+  call: Call,
+  base: Omit<Attempt, 'number'>,
+  progress: Progress,
+  { made }: CallOptions,
+): Promise<AttemptResult> {
+  const { run } = frame;
+  const { strategy } = base;
+  const subject = strategy ? `${call.tool} via ${strategy.name}` : `${call.tool} ${previewOf(call.args, 80)}`;
+  const summary = `${subject}${because(strategy?.errors ?? [], progress.number, progress.lastError)}`;
+  const activity = strategy ? 'tryStrategy' : made ? 'useTool' : 'callTool';
+
+  async function invoke(): Promise<AttemptResult | { status: 'lost'; cause: string }> {
+    try {
+      return await activities(run, summary)[activity](run.ref, call, { ...base, number: progress.number });
+    } catch (error) {
+      if (error instanceof ActivityFailure) return { status: 'lost', cause: rootCause(error) ?? error.message };
+      throw error;
+    }
+  }
+
+  const result = await frame.step('invoke', invoke, { always: progress.begun }).catch((error: unknown) => {
+    if (error instanceof Withdrawn) return { status: 'lost', cause: WITHDRAWN } as const;
+    throw error;
+  });
+  if (result.status !== 'lost') return result;
+  // No activity said how it ended, so the ledger must.
+  const ending = frame.withdrawn
+    ? { status: 'withdrawn' as const, failure: failed('cancelled', WITHDRAWN) }
+    : {
+        status: 'failed' as const,
+        failure: failed('tool_failed', `No worker could finish ${call.tool}: ${result.cause}`),
+      };
+  return frame.step('drop', () => records(run, `${call.tool}: ${ending.status}`).dropCall(run.ref, call, ending), {
+    always: true,
+  });
+}
+
+/** Fails with `failure` whatever the ledger knows, because nobody has allowed this call its result. */
+async function drop(
+  frame: Frame,
+  call: Call,
+  status: 'denied' | 'withdrawn',
+  failure: Extract<Outcome, { status: 'failed' }>,
+): Promise<Outcome> {
+  const { run } = frame;
+  await frame.step('drop', () => records(run, `${call.tool}: ${status}`).dropCall(run.ref, call, { status, failure }), {
+    always: true,
+  });
+  return failure;
+}
+
+async function cascade(frame: Frame, call: Call, granted: Attempt['granted'], rungs: Rung[]): Promise<Outcome> {
+  const names = rungs.map(({ name }) => name);
+  const outcome = await descend(frame, names, (inner, name, errors) =>
+    pursue(inner, call, { granted, strategy: { name, errors } }, {}),
+  );
+  if (outcome.status !== 'exhausted') return outcome;
+  const result = exhausted(call.tool, outcome.errors);
+  return {
+    status: 'done',
+    value: { value: result as unknown as Json },
+    degradation: degradationOf(result),
+    exhausted: true,
+  };
+}
+
+async function subProgram(frame: Frame, call: Call, plan: SubProgram): Promise<Outcome> {
+  const { run } = frame;
+  const { outcome } = await frame.nest('program', (inner) => runProgram(inner, plan.program));
+  const check = { output: plan.output, degradation: plan.degradation, outcome };
+  return frame.step('finish', () => records(run, `${call.tool}: check its result`).finishTool(run.ref, call, check), {
+    always: true,
+  });
+}

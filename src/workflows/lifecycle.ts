@@ -1,0 +1,133 @@
+/** What every workflow type shares: opening the run, cancellation, continue-as-new, and the result. */
+import {
+  CancellationScope,
+  condition,
+  continueAsNew,
+  rootCause,
+  setCurrentDetails,
+  TemporalFailure,
+  upsertSearchAttributes,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { failed, type Outcome } from '../domain/call.ts';
+import type { Payload } from '../domain/json.ts';
+import { NO_USAGE, type RunKind, type RunResult } from '../domain/run.ts';
+import type { Job } from '../domain/start.ts';
+import { records } from './activities.ts';
+import { listenForDecisions } from './approval.ts';
+import { emptyFrame, Frame, Withdrawn, type FrameState } from './frame.ts';
+import { Run, type RunState } from './run.ts';
+
+export interface Ending {
+  outcome: Outcome;
+  logs?: Payload;
+}
+
+/** The argument of continue-as-new. */
+interface Carried {
+  state: RunState;
+  job: Job;
+  /** The frames, or when they are large, the blobs that hold their JSON in pieces. */
+  frames: FrameState | string[];
+}
+
+/** At six bytes a character at worst, a piece stays under Temporal's payload limit. */
+const PIECE_CHARS = 250_000;
+
+export async function conduct(
+  kind: RunKind,
+  input: unknown,
+  work: (frame: Frame, job: Job) => Promise<Ending>,
+): Promise<RunResult> {
+  let run: Run | undefined;
+  let root: Frame | undefined;
+  let cancelled = false;
+  listenForDecisions(() => run);
+  CancellationScope.current().cancelRequested.catch(() => {
+    cancelled = true;
+    if (run) run.state.cancelled = true;
+    root?.withdraw();
+  });
+
+  // Cancellation reaches the work as withdrawal, which leaves it free to finish writes and keep its records.
+  return CancellationScope.nonCancellable(async () => {
+    const carried =
+      workflowInfo().continuedFromExecutionRunId && isCarried(input) ? input.carried : await open(kind, input);
+    if ('runId' in carried) return carried;
+    const { state, job } = carried;
+    const current = (run = new Run(state));
+    state.cancelled ||= cancelled;
+    const frames = Array.isArray(carried.frames) ? await load(current, carried.frames) : carried.frames;
+    root = new Frame(current, '0', frames);
+
+    let ending: Promise<Ending> | undefined;
+    const working = work(root, job).catch(explain);
+    const finish = (): unknown => (ending = working);
+    void working.then(finish, finish);
+    await condition(() => ending !== undefined || current.mustContinueAsNew);
+    if (!ending)
+      return continueAsNew({ carried: { state, job, frames: await save(current, frames) } satisfies Carried });
+    return close(current, await ending);
+  });
+}
+
+function isCarried(input: unknown): input is { carried: Carried } {
+  return typeof input === 'object' && input !== null && 'carried' in input;
+}
+
+/** Gives a result at once when the run cannot even be recorded. */
+async function open(kind: RunKind, input: unknown): Promise<Carried | RunResult> {
+  const { workflowId: runId, firstExecutionRunId: execution } = workflowInfo();
+  const opened = await records(undefined, 'Open the run').openRun(
+    { runId, execution, confidence: 'high', made: {} },
+    kind,
+    input,
+  );
+  if ('runId' in opened) return opened;
+  const { rules, job, degradations } = opened;
+  if (rules.indexed)
+    upsertSearchAttributes([{ key: { name: 'ToolwrightScope', type: 'KEYWORD' }, value: rules.indexed.scope }]);
+  const clock = { workedMs: 0, since: Date.now() };
+  const state = { rules, degradations, usage: { ...NO_USAGE }, made: {}, questions: {}, cancelled: false, clock };
+  return { state, job, frames: emptyFrame() };
+}
+
+/** Any other error is a bug of ours. It fails the workflow task, so the run waits for a fixed worker. */
+function explain(error: unknown): Ending {
+  if (error instanceof Withdrawn) return { outcome: failed('cancelled', 'The run was cancelled.') };
+  if (error instanceof TemporalFailure)
+    return { outcome: failed('unavailable', `No worker could carry the run on: ${rootCause(error)}`) };
+  throw error;
+}
+
+async function close(run: Run, ending: Ending): Promise<RunResult> {
+  const { cancelled, degradations, usage, transcript } = run.state;
+  const { outcome } = ending;
+  const status = cancelled ? 'cancelled' : outcome.status === 'done' && !outcome.exhausted ? 'completed' : 'failed';
+  const result = await records(run, `Close the run: ${status}`).closeRun(run.ref, {
+    ...ending,
+    status,
+    degradations,
+    usage,
+    transcript,
+  });
+  setCurrentDetails(`**${status}**, with confidence ${result.confidence}`);
+  return result;
+}
+
+async function save(run: Run, frames: FrameState): Promise<Carried['frames']> {
+  const json = JSON.stringify(frames);
+  if (json.length <= PIECE_CHARS) return frames;
+  const pieces = Array.from({ length: Math.ceil(json.length / PIECE_CHARS) }, (_, index) =>
+    json.slice(index * PIECE_CHARS, (index + 1) * PIECE_CHARS),
+  );
+  const hashes = [];
+  for (const piece of pieces) hashes.push(await records(run, 'Save state').saveState(run.ref, piece));
+  return hashes;
+}
+
+async function load(run: Run, hashes: string[]): Promise<FrameState> {
+  let json = '';
+  for (const hash of hashes) json += await records(run, 'Load state').loadState(run.ref, hash);
+  return JSON.parse(json) as FrameState;
+}

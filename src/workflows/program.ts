@@ -1,0 +1,117 @@
+/** A durable program: one `advance` at a time, with the calls that it hands back running beside it. */
+import { ActivityFailure, condition, rootCause, TimeoutFailure } from '@temporalio/workflow';
+import { failed, type ProgramSpec } from '../domain/call.ts';
+import type { Advance, Advanced, CallResult, HandedCall, ProgramOutcome } from '../domain/program.ts';
+import { activities } from './activities.ts';
+import { performCall } from './call.ts';
+import { waitUntil, Withdrawn, type Frame } from './frame.ts';
+
+/** The rest queue inside the program. Made tools get fewer, because a hundred of them may run at once. */
+const CALLS_IN_FLIGHT = { program: 100, madeTool: 10 };
+
+/** How long the worker that parked the isolate has to pick up the next advance, before any worker may. */
+const PARKED_PICKUP_MS = 1000;
+
+interface Progress {
+  head?: string;
+  /** Handed back and not yet finished. */
+  calls: Record<string, HandedCall>;
+  /** Finished and not yet delivered. */
+  results: CallResult[];
+  wakeAt?: number;
+  parked?: { queue: string; until: number };
+  ended?: ProgramOutcome;
+}
+
+/** Never throws `Withdrawn`: a withdrawn program fails with the code `cancelled`. */
+export async function runProgram(frame: Frame, program: ProgramSpec): Promise<ProgramOutcome> {
+  const progress = frame.local<Progress>('progress', () => ({ calls: {}, results: [] }));
+  const inFlight = (): number => Object.keys(progress.calls).length;
+  const crashes: unknown[] = [];
+  frame.overdue = () =>
+    !progress.ended && progress.wakeAt !== undefined && progress.wakeAt > 0 && progress.wakeAt <= Date.now();
+
+  async function start({ id, tool, args, first }: HandedCall): Promise<void> {
+    const call = { path: `${frame.path}/${id}`, tool, args, caller: program.caller };
+    const outcome = await frame.nest(`call:${id}`, (inner) => performCall(inner, call, { first }), call.path);
+    frame.forget(`call:${id}`);
+    delete progress.calls[id];
+    progress.results.push({ id, at: Date.now(), outcome });
+  }
+  const launch = (call: HandedCall): void => void start(call).catch((error: unknown) => crashes.push(error));
+
+  Object.values(progress.calls).forEach(launch);
+  while (!progress.ended && crashes.length === 0) {
+    const hasNews = (): boolean => progress.results.length > 0 || frame.withdrawn || crashes.length > 0;
+    if (progress.head) await waitUntil(hasNews, progress.wakeAt, 'The program sleeps');
+    const room = CALLS_IN_FLIGHT[program.caller.made ? 'madeTool' : 'program'] - inFlight();
+    const { advanced, delivered } = await advance(frame, program, progress, room);
+
+    frame.forget('advance');
+    frame.run.consume(...advanced.degradations);
+    progress.results.splice(0, delivered);
+    if ('ended' in advanced) {
+      progress.ended = advanced.ended;
+      break;
+    }
+    const { head, calls, wakeAt, parked } = advanced.paused;
+    Object.assign(progress, {
+      head,
+      wakeAt,
+      parked: parked && { queue: parked.queue, until: Date.now() + parked.forMs },
+    });
+    for (const call of calls) progress.calls[call.id] = call;
+    calls.forEach(launch);
+  }
+
+  // Writes that have begun are awaited. The rest, with their questions, are withdrawn.
+  frame.withdraw();
+  await condition(() => inFlight() <= crashes.length);
+  if (crashes.length > 0) throw crashes[0];
+  return progress.ended!;
+}
+
+async function advance(
+  frame: Frame,
+  program: ProgramSpec,
+  progress: Progress,
+  room: number,
+): Promise<{ advanced: Advanced; delivered: number }> {
+  const { run, path } = frame;
+  const subject = program.caller.made?.name ?? 'the program';
+
+  async function invoke(stop: boolean): Promise<{ advanced: Advanced; delivered: number }> {
+    const { head, parked } = progress;
+    const results = stop ? [] : [...progress.results];
+    const request: Advance = { path, from: head ? { head } : { program }, results, room, stop };
+    const summary = `${stop ? 'Stop' : head ? 'Continue' : 'Start'} ${subject}`;
+    const delivered = results.length;
+    if (parked && Date.now() < parked.until) {
+      const there = {
+        taskQueue: parked.queue,
+        scheduleToStartTimeout: PARKED_PICKUP_MS,
+        retry: { maximumAttempts: 1 },
+      };
+      try {
+        return { advanced: await activities(run, summary, there).advance(run.ref, request), delivered };
+      } catch (error) {
+        if (!(error instanceof ActivityFailure) || (frame.withdrawn && !stop)) throw error;
+      }
+    }
+    try {
+      return { advanced: await activities(run, summary).advance(run.ref, request), delivered };
+    } catch (error) {
+      if (!(error instanceof ActivityFailure) || (frame.withdrawn && !stop)) throw error;
+      const cause = error.cause instanceof TimeoutFailure ? 'each one stopped answering' : rootCause(error);
+      const outcome = failed('unavailable', `No worker could carry ${subject} on: ${cause}`);
+      return { advanced: { degradations: [], ended: { outcome, logs: { value: [] } } }, delivered };
+    }
+  }
+
+  try {
+    return await frame.step('advance', () => invoke(false));
+  } catch (error) {
+    if (!(error instanceof Withdrawn)) throw error;
+    return frame.step('advance', () => invoke(true), { always: true });
+  }
+}

@@ -1,0 +1,64 @@
+import { failed, type Attempt, type Call, type Outcome, type Unknown } from '../domain/call.ts';
+import { records } from './activities.ts';
+import { ask } from './approval.ts';
+import { waitUntil, type Frame } from './frame.ts';
+
+/** Doubles each time, so a week of waiting costs about twenty looks. */
+const FIRST_LOOK_AGAIN_MS = 1000;
+
+/**
+ * A write may or may not have happened. Only a late success, the tool's `reconcile` or a person clears that.
+ * It outlives the program that made it; a cancelled run stops waiting and lists it as unknown.
+ */
+export async function resolveUnknown(
+  frame: Frame,
+  call: Call,
+  attempt: Attempt,
+  { question, write }: Unknown,
+): Promise<Outcome> {
+  const { run } = frame;
+  const always = { always: true };
+  const open = { call, attempt, write };
+  const look = (name: string): Promise<Outcome | 'not-yet' | null> =>
+    frame.step(name, () => records(run, `Did ${call.tool} happen?`).reconcileWrite(run.ref, open), always);
+  const outlastAttempt = (): Promise<void> =>
+    waitUntil(() => false, write.deadline, 'Until the attempt can no longer land');
+
+  let first = await look('look');
+  if (first === 'not-yet') {
+    await outlastAttempt();
+    first = await look('look-again');
+  }
+  if (first !== null && first !== 'not-yet') return first;
+
+  const watch = frame.local<{ looks: number; outcome?: Outcome }>('watch', () => ({ looks: 0 }));
+  let asking = true;
+  const asked = ask(frame, question, () => watch.outcome !== undefined || run.state.cancelled).finally(
+    () => (asking = false),
+  );
+  while (asking && !watch.outcome) {
+    await waitUntil(
+      () => !asking,
+      frame.local('next', () => Date.now() + FIRST_LOOK_AGAIN_MS * 2 ** watch.looks),
+    );
+    if (!asking) break;
+    const found = await look('watching');
+    if (found !== null && found !== 'not-yet') watch.outcome = found;
+    watch.looks++;
+    frame.forget('watching');
+    frame.forget('next');
+  }
+  const settlement = await asked;
+  if (watch.outcome) return watch.outcome;
+
+  if (settlement.status === 'not-happened') await outlastAttempt();
+  const settled = await frame.step(
+    'settle',
+    () => records(run, `${call.tool}: ${settlement.status}`).settleWrite(run.ref, open, settlement),
+    always,
+  );
+  if (settled) return settled;
+  const reason = `It is not known whether ${call.tool} happened (key ${write.key}), and nobody has said. Check before doing it again.`;
+  run.consume({ confidence: 'low', reason });
+  return failed('outcome_unknown', reason);
+}
