@@ -1,0 +1,48 @@
+import { messageOf } from '../../../domain/errors.ts';
+import { isRecord } from '../../../domain/json.ts';
+import { parseJson } from '../json.ts';
+import { quoteAll, unreadable } from './table.ts';
+
+/** The items of a JSON list: the file itself, or the list that an object wraps, as in `{"data": […]}`. */
+export function readJson(text: string, key?: string): unknown[] {
+  let value: unknown;
+  try {
+    value = parseJson(text);
+  } catch (error) {
+    if (isJsonLines(text)) return readJsonLines(text);
+    throw unreadable(`It is not valid JSON: ${messageOf(error)}. Correct the file, or pass its format.`);
+  }
+  if (Array.isArray(value)) return value;
+  if (!isRecord(value)) throw unreadable('It holds a single value, not rows. Read it with read_file.');
+
+  const lists = listsIn(value, '', 3);
+  if (key === undefined && lists.size === 0) return [value];
+  const filled = [...lists.values()].filter((list) => list.length > 0);
+  const only = lists.size === 1 ? [...lists.values()][0] : filled.length === 1 ? filled[0] : undefined;
+  const list = key === undefined ? only : lists.get(key);
+  if (list) return list;
+  throw unreadable(`Its lists of rows are: ${quoteAll([...lists.keys()]) || 'none'}. Pass one as sheet.`);
+}
+
+export function readJsonLines(text: string): unknown[] {
+  return text.split(/\r\n?|\n/).flatMap((line, index) => {
+    try {
+      return line.trim() === '' ? [] : [parseJson(line)];
+    } catch (error) {
+      throw unreadable(`Line ${index + 1} is not valid JSON: ${messageOf(error)}. Correct the file.`);
+    }
+  });
+}
+
+function isJsonLines(text: string): boolean {
+  return /^\s*\{.*\}\s*[\r\n]\s*\{/.test(text.slice(0, 100_000));
+}
+
+function listsIn(holder: Record<string, unknown>, prefix: string, depth: number): Map<string, unknown[]> {
+  return new Map(
+    Object.entries(holder).flatMap(([key, value]): [string, unknown[]][] => {
+      if (Array.isArray(value)) return value.every(isRecord) ? [[prefix + key, value]] : [];
+      return isRecord(value) && depth > 1 ? [...listsIn(value, `${prefix}${key}.`, depth - 1)] : [];
+    }),
+  );
+}

@@ -1,0 +1,137 @@
+/**
+ * Numbers as people write them. A column that holds nothing but numbers is respelled the way `Number()` reads
+ * (`1.234,50` becomes `1234.50`, digit for digit), and only when there is one way to read it.
+ */
+import type { TableOptions } from './options.ts';
+import { exactNumber } from '../json.ts';
+import { isBlank, quote, quoteAll, unreadable, type Table } from './table.ts';
+
+type Mark = '.' | ',';
+
+const SPELLING: Record<Mark, RegExp> = {
+  '.': /^[-+−]?(?:(?:\d+|[1-9]\d{0,2}(?:[,'’ \u00a0\u202f]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?$/i,
+  ',': /^[-+−]?(?:\d+|[1-9]\d{0,2}(?:[.'’ \u00a0\u202f]\d{3})+)(?:,\d+)?(?:e[-+]?\d+)?$/i,
+};
+const MISSING = /^(|-+|–|—|\?|#?n\/?a|nan|null|none)$/i;
+
+interface Sighting {
+  row: number;
+  cell: string;
+}
+
+/** What a column of numbers shows about its marks: the first cell of each sort. */
+interface Survey {
+  index: number;
+  /** Has this decimal mark, and can be read no other way. */
+  '.'?: Sighting;
+  ','?: Sighting;
+  /** Has thousands marks as well as a decimal mark, so it is surely a number. */
+  grouped?: Sighting;
+  /** `1,234` or `1.234`; or `1,234,567`, which may be a list. */
+  unclear?: Sighting;
+}
+
+/** `separator` is that of a CSV file. Cells of other formats that are text were meant as text, and stay so. */
+export function readNumbers(table: Table, options: TableOptions, separator?: string): void {
+  const { numbers = [], text = [] } = options;
+  const kept = text === true ? table.columns : text || [];
+  checkColumns(table.columns, [...numbers, ...kept]);
+  const surveys = table.columns.flatMap((name, index) =>
+    numbers.includes(name) || (separator !== undefined && !kept.includes(name)) ? (survey(table, index) ?? []) : [],
+  );
+  for (const column of surveys) {
+    const name = table.columns[column.index]!;
+    const mark = options.decimal ?? markOf(column, surveys, name, numbers.includes(name), separator);
+    if (mark) respell(table, column.index, mark);
+  }
+  for (const name of numbers) convert(table, name);
+}
+
+function checkColumns(columns: string[], named: string[]): void {
+  const known = new Set(columns);
+  const missing = named.find((name) => !known.has(name));
+  if (missing !== undefined && columns.length > 0) {
+    throw unreadable(`It has no column ${quote(missing)}. Its columns are ${quoteAll(columns)}.`);
+  }
+}
+
+function survey({ lines }: Table, index: number): Survey | undefined {
+  const found: Survey = { index };
+  for (const { number: row, cells } of lines) {
+    const written = cells[index];
+    if (typeof written !== 'string') continue;
+    const cell = written.trim();
+    const [point, comma] = [SPELLING['.'].test(cell), SPELLING[','].test(cell)];
+    if (!point && !comma) {
+      if (MISSING.test(cell)) continue;
+      return undefined;
+    }
+    const mark = point ? '.' : ',';
+    if (point !== comma && cell.includes(mark)) {
+      found[mark] ??= { row, cell };
+      if (/\d\D\d{3}[.,]/.test(cell)) found.grouped ??= { row, cell };
+    } else if (cell.includes(',') || (point && cell.includes('.'))) found.unclear ??= { row, cell };
+  }
+  return found;
+}
+
+/** The decimal mark to respell a column by, or nothing to leave it as written. */
+function markOf(column: Survey, all: Survey[], name: string, wanted: boolean, separator?: string): Mark | undefined {
+  const { '.': point, ',': comma, grouped, unclear } = column;
+  const ask = ({ row, cell }: Sighting, doubt: string): Error =>
+    unreadable(
+      `In column ${quote(name)}, row ${row}, ${quote(cell)} ${doubt}. Pass decimal: "," or decimal: "." to name the ` +
+        `decimal mark, or text: [${quote(name)}] to keep the column as written.`,
+    );
+  if (point && comma) throw ask(comma, `has a decimal comma, but ${quote(point.cell)} in row ${point.row} has a point`);
+  if (point) return grouped || unclear || wanted ? '.' : undefined;
+  if (comma) {
+    if (separator === ',' && !grouped && !wanted) throw ask(comma, 'could be a decimal number or a list');
+    return ',';
+  }
+  if (!unclear) return wanted ? (all.some((other) => other[',']) ? ',' : '.') : undefined;
+
+  const [points, commas] = [all.some((other) => other['.']), all.some((other) => other[','])];
+  if (SPELLING[','].test(unclear.cell) && unclear.cell.includes(',') && commas && !points) return ',';
+  if (!unclear.cell.includes(',') && !commas && (points || separator !== ';')) return '.';
+  throw ask(unclear, 'can be read in more than one way');
+}
+
+function respell({ lines }: Table, index: number, mark: Mark): void {
+  const isNumber = (cell: string): boolean => SPELLING[mark].test(cell.trim());
+  const fits = (cell: unknown): boolean => typeof cell !== 'string' || isNumber(cell) || MISSING.test(cell.trim());
+  const odd = lines.find(({ cells }) => !fits(cells[index]));
+  if (odd) {
+    throw unreadable(
+      `${quote(odd.cells[index])} in row ${odd.number} is not a number with the decimal mark "${mark}". ` +
+        'Correct the file, or name its column in text to keep it as written.',
+    );
+  }
+  const grouping = mark === '.' ? /[,'’\s]/g : /[.'’\s]/g;
+  // Digits in groups, with no point or comma, may be a phone number.
+  for (const { cells } of lines) {
+    const cell = cells[index];
+    if (typeof cell === 'string' && isNumber(cell))
+      cells[index] = cell.replace(grouping, '').replace(',', '.').replace('−', '-');
+  }
+}
+
+function convert({ columns, lines }: Table, name: string): void {
+  const index = columns.indexOf(name);
+  const isEmpty = (cell: unknown): boolean => isBlank(cell) || (typeof cell === 'string' && MISSING.test(cell.trim()));
+  const refuse = (cell: unknown, row: number, problem: string): Error =>
+    unreadable(
+      `In column ${quote(name)}, row ${row}, ${quote(cell)} ${problem}. Leave the column out of numbers to get its text.`,
+    );
+  const isNumber = (cell: unknown): boolean =>
+    typeof cell === 'number' ||
+    (typeof cell === 'string' && Object.values(SPELLING).some((form) => form.test(cell.trim())));
+  const odd = lines.find(({ cells }) => !isEmpty(cells[index]) && !isNumber(cells[index]));
+  if (odd) throw refuse(odd.cells[index], odd.number, 'is not a number');
+  for (const { number, cells } of lines) {
+    const cell = cells[index];
+    const value = isEmpty(cell) ? null : typeof cell === 'string' ? exactNumber(cell) : cell;
+    if (typeof value === 'string') throw refuse(cell, number, 'would lose digits as a number');
+    cells[index] = value;
+  }
+}

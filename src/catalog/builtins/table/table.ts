@@ -1,0 +1,49 @@
+/** What the readers of every format share. */
+import { ToolError } from '../../../domain/errors.ts';
+import { clip } from '../../../domain/text.ts';
+
+export type Row = Record<string, unknown>;
+
+/** A row of cells, before any is known to be the header. Rows are numbered from 1, as a spreadsheet shows them. */
+export interface Line {
+  number: number;
+  cells: unknown[];
+}
+
+export interface Table {
+  columns: string[];
+  lines: Line[];
+}
+
+/** A table is held whole in the worker and again in the program, at many times its size on disk. */
+export const MAX_FILE_MB = 64;
+export const MAX_UNPACKED_MB = 128;
+export const MAX_CELLS = 5_000_000;
+
+export function unreadable(message: string): ToolError {
+  return new ToolError(message, { code: 'invalid_input' });
+}
+
+export function tooLarge(limit: string): ToolError {
+  return new ToolError(`It is over the limit of ${limit}. Split it into smaller files.`, { code: 'limit_exceeded' });
+}
+
+export function checkCells(cells: number): void {
+  if (cells > MAX_CELLS) throw tooLarge(`${MAX_CELLS.toLocaleString('en-US')} cells`);
+}
+
+export function isBlank(cell: unknown): boolean {
+  return cell === null || cell === undefined || (typeof cell === 'string' && cell.trim() === '');
+}
+
+export function textOf(cell: unknown): string {
+  return typeof cell === 'string' ? cell : isBlank(cell) ? '' : JSON.stringify(cell);
+}
+
+export function quote(cell: unknown): string {
+  return JSON.stringify(clip(textOf(cell), 60));
+}
+
+export function quoteAll(cells: unknown[]): string {
+  return cells.slice(0, 20).map(quote).join(', ') + (cells.length > 20 ? ', …' : '');
+}

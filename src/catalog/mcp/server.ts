@@ -1,0 +1,144 @@
+/**
+ * One configured server, through all its connections. It holds no timer: use is what reconnects and refreshes it.
+ * A server that goes down keeps its last tools, so a run that waited for a yes retries instead of losing its tool.
+ */
+import type { CallToolResult, Tool as RemoteTool } from '@modelcontextprotocol/client';
+import { messageOf, ToolError } from '../../domain/errors.ts';
+import { clip, sentence } from '../../domain/text.ts';
+import { Secrets } from '../builtins/secrets.ts';
+import type { HostTool } from '../tool.ts';
+import type { ServerOptions } from './options.ts';
+import type { Session } from './session.ts';
+import { textsOf, toTools, valueOf, type RemoteCall } from './tools.ts';
+
+const FIRST_BACKOFF_MS = 250;
+const MAX_BACKOFF_MS = 30_000;
+/** Not every server announces a change, and an idle HTTP server goes down unseen. */
+const REFRESH_MS = 60_000;
+/** How the official SDKs report arguments that they refused before running the tool. */
+const NOT_RUN = /^(MCP error -32602: )?(Input validation error: |Tool \S+ (not found|disabled)$)/;
+
+export class McpServer {
+  readonly name: string;
+  /** Replaced, never changed, so that its identity tells whether anything is new. */
+  tools: HostTool[] = [];
+  /** Why it is down. */
+  problem: string | undefined;
+
+  readonly #options: ServerOptions;
+  readonly #cwd: string;
+  readonly #secrets: Secrets;
+  readonly #closed = new AbortController();
+  readonly #closing = new Set<Promise<void>>();
+  #session: Session | undefined;
+  #syncing: Promise<void> | undefined;
+  #awaited: Promise<void> | undefined;
+  #listed = '';
+  /** The list is not known yet, or known to have changed. */
+  #stale = true;
+  #dueAt = 0;
+  #failures = 0;
+
+  constructor(name: string, options: ServerOptions, cwd: string) {
+    this.name = name;
+    this.#options = options;
+    this.#cwd = cwd;
+    const query = options.url === undefined ? [] : [...new URL(options.url).searchParams];
+    this.#secrets = new Secrets([...Object.entries(options.env), ...Object.entries(options.headers), ...query]);
+  }
+
+  /** Waits only for the first list and for an announced change. Reconnecting happens behind the caller's back. */
+  async refresh(): Promise<void> {
+    if (this.#stale) this.#awaited = this.#sync();
+    else if (Date.now() >= this.#dueAt) void this.#sync();
+    await this.#awaited;
+  }
+
+  async close(): Promise<void> {
+    this.#closed.abort();
+    this.#drop(this.#session, 'it was shut down');
+    await this.#syncing;
+    await Promise.all(this.#closing);
+  }
+
+  #sync(): Promise<void> {
+    if (this.#closed.signal.aborted) return Promise.resolve();
+    return (this.#syncing ??= this.#connectAndList().finally(() => (this.#syncing = undefined)));
+  }
+
+  async #connectAndList(): Promise<void> {
+    const known = this.#session;
+    let session = known;
+    try {
+      if (!session) {
+        const { Session } = await import('./session.ts');
+        this.#closed.signal.throwIfAborted();
+        session = new Session(this.#options, this.#cwd, {
+          changed: () => (this.#stale ||= this.#session === session),
+          closed: () => this.#session === session && this.#drop(session, 'it closed the connection'),
+        });
+        await session.open(this.#closed.signal);
+        this.#closed.signal.throwIfAborted();
+        this.#session = session;
+      }
+      // A change announced while listing may be missing from that list.
+      for (let round = 0; round === 0 || (this.#stale && round < 3); round++) {
+        this.#stale = false;
+        this.#adopt(await session.listTools());
+      }
+      this.problem = undefined;
+      this.#failures = 0;
+      this.#dueAt = Date.now() + REFRESH_MS;
+    } catch (error) {
+      this.#drop(session, messageOf(error));
+    }
+  }
+
+  #adopt(listed: RemoteTool[]): void {
+    const text = JSON.stringify(listed);
+    if (text === this.#listed) return;
+    this.tools = toTools(this.name, this.#options, listed, (call) => this.#call(call));
+    this.#listed = text;
+  }
+
+  #drop(session: Session | undefined, why: string): void {
+    this.#session = undefined;
+    this.#stale = false;
+    this.#dueAt = Date.now() + Math.min(FIRST_BACKOFF_MS * 2 ** this.#failures++, MAX_BACKOFF_MS);
+    const printed = this.#secrets
+      .hide(session?.stderr ?? '')
+      .replaceAll(/[\s\p{Cc}]+/gu, ' ')
+      .trim()
+      .slice(-500);
+    this.problem = sentence(clip(this.#secrets.hide(why), 500)) + (printed && ` It last printed: ${sentence(printed)}`);
+    if (!session) return;
+    const closing = session.close().finally(() => this.#closing.delete(closing));
+    this.#closing.add(closing);
+  }
+
+  async #call(call: RemoteCall): Promise<unknown> {
+    if (!this.#session) await this.#sync();
+    const session = this.#session;
+    if (!session || call.ctx.signal.aborted) {
+      const why = this.problem ?? 'it did not connect in time.';
+      throw new ToolError(`The MCP server "${this.name}" is down, so nothing was sent: ${why}`, { retryable: true });
+    }
+    let result: CallToolResult;
+    try {
+      result = await session.call(call);
+    } catch (error) {
+      const { refused, broken, retryable } = session.classify(error);
+      if (broken && this.#session === session) this.#drop(session, messageOf(error));
+      throw this.#failure(call, messageOf(error), refused || (!retryable && call.errorsAreDefinite), retryable);
+    }
+    if (!result.isError) return valueOf(result);
+    const said = textsOf(result.content).join('\n') || JSON.stringify(result.structuredContent ?? 'no reason given');
+    throw this.#failure(call, said, call.errorsAreDefinite || NOT_RUN.test(said), false);
+  }
+
+  /** Only a `ToolError` says that a write did not happen. */
+  #failure({ tool }: RemoteCall, why: string, definite: boolean, retryable: boolean): Error {
+    const message = sentence(`${tool.name} failed on the MCP server "${this.name}": ${this.#secrets.hide(why)}`);
+    return definite ? new ToolError(message, { retryable }) : new Error(message);
+  }
+}

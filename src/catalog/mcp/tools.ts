@@ -1,0 +1,84 @@
+/** How a server's tools, and their results, become the catalog's. */
+import type { CallToolResult, ContentBlock, Tool as RemoteTool } from '@modelcontextprotocol/client';
+import { parseJson } from '../builtins/json.ts';
+import { defineTool } from '../define.ts';
+import type { HostTool, ToolContext } from '../tool.ts';
+import { nameTools } from './names.ts';
+import type { ServerOptions } from './options.ts';
+
+export interface RemoteCall {
+  tool: RemoteTool;
+  args: Record<string, unknown>;
+  ctx: ToolContext;
+  /** Whether a failure that the server reports is known to have changed nothing. */
+  errorsAreDefinite: boolean;
+}
+
+export function toTools(
+  server: string,
+  options: ServerOptions,
+  listed: RemoteTool[],
+  call: (call: RemoteCall) => Promise<unknown>,
+): HostTool[] {
+  const remote = new Map(listed.map((tool) => [tool.name, tool]));
+  const names = nameTools(server, [...remote.keys()]);
+  const included = options.include?.map((pattern) => new RegExp(`^${pattern.split('*').map(literal).join('.*')}$`));
+
+  return [...remote.values()]
+    .filter(({ name }) => included?.some((pattern) => pattern.test(name)) ?? true)
+    .map((tool) => {
+      const { trustErrors = options.trustErrors, ...own } = overridesOf(options, tool.name);
+      const hints = (options.trustAnnotations && tool.annotations) || {};
+      const effect = own.effect ?? (hints.readOnlyHint === true ? 'read' : 'write');
+      const defined = defineTool({
+        ...own,
+        name: own.name ?? names.get(tool.name)!,
+        description:
+          own.description ?? (tool.description?.trim() || tool.title?.trim() || `${tool.name}, of ${server}`),
+        input: tool.inputSchema,
+        output: tool.outputSchema,
+        effect,
+        confirm: own.confirm ?? (effect === 'write' && hints.destructiveHint !== false),
+        idempotent: own.idempotent ?? hints.idempotentHint === true,
+        network: own.network ?? hints.openWorldHint !== false,
+        timeout: own.timeout ?? options.timeout,
+        // Should a name pass to another of the server's tools, no yes given to the first fits the second.
+        version: `${tool.name}@${own.version ?? ''}`,
+        run: (args, ctx) => call({ tool, args, ctx, errorsAreDefinite: effect === 'read' || trustErrors }),
+      });
+      return { ...defined, kind: 'mcp' };
+    });
+}
+
+/** `structuredContent`, else parsed JSON, else text. A result with more than text is a list of its parts. */
+export function valueOf({ structuredContent, content }: CallToolResult): unknown {
+  if (structuredContent !== undefined) return structuredContent;
+  if (content.length === 0) return null;
+  if (content.some(({ type }) => type !== 'text')) return content.map(partOf);
+  const texts = textsOf(content);
+  try {
+    // Some servers send a list as one part for each item.
+    return texts.length === 1 ? parseJson(texts[0]!) : texts.map(parseJson);
+  } catch {
+    return texts.join('\n');
+  }
+}
+
+export function textsOf(content: ContentBlock[]): string[] {
+  return content.flatMap((part) => (part.type === 'text' ? [part.text] : []));
+}
+
+function partOf(part: ContentBlock): unknown {
+  const bytes = (base64: string): Uint8Array => new Uint8Array(Buffer.from(base64, 'base64'));
+  if (part.type === 'image' || part.type === 'audio') return { ...part, data: bytes(part.data) };
+  if (part.type !== 'resource' || !('blob' in part.resource)) return part;
+  return { ...part, resource: { ...part.resource, blob: bytes(part.resource.blob) } };
+}
+
+function overridesOf({ tools }: ServerOptions, name: string): ServerOptions['tools'][string] {
+  return Object.hasOwn(tools, name) ? tools[name]! : {};
+}
+
+function literal(text: string): string {
+  return text.replaceAll(/\W/g, '\\$&');
+}
