@@ -6,9 +6,10 @@ import { promisify } from 'node:util';
 
 const root = join(import.meta.dirname, '..');
 
+/** Checking types is left to `npm run typecheck`, so that a first start does not wait for it. */
 async function compile(): Promise<void> {
   const tsc = join(root, 'node_modules/typescript/bin/tsc');
-  await promisify(execFile)(process.execPath, [tsc], { cwd: root }).catch((error: { stdout: string }) => {
+  await promisify(execFile)(process.execPath, [tsc, '--noCheck'], { cwd: root }).catch((error: { stdout: string }) => {
     console.error(error.stdout);
     process.exitCode = 1;
   });

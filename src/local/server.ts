@@ -110,6 +110,10 @@ function spawnTethered(cli: string, args: string[]): { child: ChildProcessWithou
   return { child, kill: () => void child.stdin.destroy() };
 }
 
+export function isPortFree(port: number): Promise<boolean> {
+  return claimPort(port).then(Boolean, () => false);
+}
+
 /** Checks that `port` is free, or finds one that is. */
 async function claimPort(port = 0): Promise<number> {
   const probe = createServer().listen(port, LOOPBACK);

@@ -1,0 +1,106 @@
+import type { Client, Run } from '../../client.ts';
+import type { Decision, PendingApproval, Verdict } from '../../domain/approval.ts';
+import { eventsOf, showProgress } from '../follow.ts';
+import { jsonArgument, wrongUsage } from '../input.ts';
+import { note } from '../output.ts';
+import { describeQuestion, userName } from '../questions.ts';
+import type { Session } from '../session.ts';
+
+interface AnswerFlags {
+  by?: string;
+  note?: string;
+}
+
+const REFUSED: Record<Exclude<Verdict, 'accepted'>, (id: string) => string> = {
+  already_decided: (id) => `Question ${id} was already decided or withdrawn, so this answer changed nothing.`,
+  expired: (id) => `Question ${id} had expired, so this answer changed nothing.`,
+  not_found: (id) => `There is no question ${id}; "toolwright approvals" lists those that wait.`,
+};
+
+export async function approvals(session: Session, { scope, run }: { scope?: string; run?: string }): Promise<void> {
+  const waiting = await (await session.client()).approvals({ scope, runId: run });
+  const described = waiting.map((question) => describeQuestion(session, question));
+  session.answer(waiting, described.join('\n\n') || 'No question is waiting.');
+}
+
+export function approve(session: Session, flags: AnswerFlags, id: string): Promise<number> {
+  return decide(session, id, { ...signed(flags), approved: true }, 'Approved');
+}
+
+export function deny(session: Session, flags: AnswerFlags, id: string): Promise<number> {
+  return decide(session, id, { ...signed(flags), approved: false }, 'Denied');
+}
+
+export async function settle(
+  session: Session,
+  flags: AnswerFlags & { result?: string },
+  id: string,
+  outcome: string,
+): Promise<number> {
+  if (outcome !== 'happened' && outcome !== 'not-happened') {
+    throw wrongUsage(`The outcome is "happened" or "not-happened", not "${outcome}".`);
+  }
+  if (outcome === 'not-happened' && flags.result !== undefined) {
+    throw wrongUsage('Only a write that happened has a --result.');
+  }
+  const result = flags.result === undefined ? undefined : await jsonArgument(flags.result, '--result');
+  return decide(session, id, { ...signed(flags), outcome, result }, `Settled as ${outcome}`);
+}
+
+function signed({ by = userName(), note }: AnswerFlags): AnswerFlags {
+  return { by, note };
+}
+
+async function decide(session: Session, id: string, decision: Decision, done: string): Promise<number> {
+  const client = await session.client();
+  const question = (await client.approvals()).find((waiting) => waiting.id === id);
+  if (question) {
+    checkFits(session, question, decision);
+    await session.ensureWorker();
+  }
+  const verdict = await session.guard(client.decide(id, decision));
+  const answer = { id, verdict, runId: question?.runId };
+  if (verdict !== 'accepted') {
+    session.answer(answer, '');
+    note(REFUSED[verdict](id), 'red');
+    return 1;
+  }
+  session.answer(answer, `${done}${question ? `: ${question.tool}, in run ${question.runId}` : ''}.`);
+  if (question === undefined) return 0;
+  if (await session.isServed()) note(`Follow it with: ${session.command('wait', question.runId)}`);
+  else await carryOn(session, client, await client.getRun(question.runId), id);
+  return 0;
+}
+
+function checkFits(session: Session, { id, kind }: PendingApproval, decision: Decision): void {
+  if ((kind === 'outcome') === 'outcome' in decision) return;
+  throw wrongUsage(
+    kind === 'outcome'
+      ? `This question asks whether a write happened; answer with: ${session.command('settle', id, 'happened')} (or not-happened)`
+      : `This question asks for a yes or a no; answer with: ${session.command('approve', id)} (or deny)`,
+  );
+}
+
+/** With no worker that stays, an answer would have no effect until the next command. So this one does the work. */
+async function carryOn(session: Session, client: Client, run: Run, answered: string): Promise<void> {
+  note('No worker stays running here, so this command carries the run on until it ends or waits again.');
+  const wait = session.command('wait', run.id);
+  let path: string | undefined;
+  let acted = false;
+  for await (const event of eventsOf(session, run)) {
+    if (event.type === 'approval.settled' && event.approvalId === answered) {
+      path = event.path;
+      // Only a yes to a call leaves a call to be made.
+      acted = event.status !== 'approved' || event.kind !== 'call';
+    }
+    if (path === undefined) continue;
+    showProgress(event);
+    if (event.type === 'run.finished') return note(`See its result with: ${wait}`);
+    if (event.type === 'call.finished' && event.path === path && event.status !== 'retrying') acted = true;
+    if (event.type === 'approval.requested' && event.path === path) acted = true;
+    const waiting = acted ? await client.approvals({ runId: run.id }) : [];
+    const others = waiting.filter(({ id }) => id !== answered);
+    if (others.length > 0) return note(`\n${others.map((other) => describeQuestion(session, other)).join('\n\n')}`);
+  }
+  if (session.interrupted.aborted) note(`The run is paused, and nothing is lost. Pick it up with: ${wait}`, 'yellow');
+}

@@ -1,0 +1,35 @@
+import { existsSync } from 'node:fs';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { note } from '../output.ts';
+import type { Session } from '../session.ts';
+
+const STARTER = new URL('../../../examples/starter/', import.meta.url);
+const CONFIGS = ['toolwright.config.ts', 'toolwright.config.js', 'toolwright.config.mjs'];
+const PROGRAM = 'restock.js';
+
+/** Never overwrites. A folder that has a config gets no starter program either, since that needs the starter's tools. */
+export async function init(session: Session): Promise<void> {
+  const kept = CONFIGS.filter((name) => existsSync(name));
+  const created: string[] = [];
+  for (const name of kept.length > 0 ? [] : [CONFIGS[0]!, PROGRAM]) {
+    ((await create(name, await readFile(new URL(name, STARTER)))) ? created : kept).push(name);
+  }
+  const lines = [...created.map((name) => `Created ${name}`), ...kept.map((name) => `Kept the existing ${name}`)];
+  session.answer({ created, kept }, lines.join('\n'));
+  await mkdir(session.settings.home, { recursive: true });
+  await create(`${session.settings.home}/.gitignore`, '*\n');
+
+  if (!created.includes(PROGRAM)) return;
+  note(`\nWith no model:        ${session.command('exec', PROGRAM)}`);
+  note(`With GEMINI_API_KEY:  ${session.command('run', 'Restock whatever is low')}`);
+}
+
+async function create(path: string, content: Uint8Array | string): Promise<boolean> {
+  try {
+    await writeFile(path, content, { flag: 'wx' });
+    return true;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'EEXIST') return false;
+    throw error;
+  }
+}

@@ -1,0 +1,47 @@
+/** The commands that take a tool through the lifecycle. Its first step checks the details of what they pass. */
+import { isRecord } from '../../domain/json.ts';
+import type { Example, ToolManifest } from '../../domain/made-tool.ts';
+import { objectArgument, readJson, schemaArgument, wrongUsage } from '../input.ts';
+import { launch, type StartFlags } from '../launch.ts';
+import type { Session } from '../session.ts';
+
+interface CreateFlags extends StartFlags {
+  examples?: string;
+  uses?: string[];
+  sample?: string;
+  input?: string;
+  output?: string;
+}
+
+export async function create(session: Session, flags: CreateFlags, name: string, description: string): Promise<number> {
+  const spec = {
+    name,
+    description,
+    uses: flags.uses,
+    examples: flags.examples === undefined ? undefined : await readExamples(flags.examples),
+    sample: await objectArgument(flags.sample, '--sample'),
+    input: await schemaArgument(flags.input, '--input'),
+    output: await schemaArgument(flags.output, '--output'),
+  };
+  return launch(session, flags, (client, options) => client.tools.create(spec, options));
+}
+
+/** Takes a manifest, or all that `tools show --json` prints. */
+export async function add(session: Session, flags: StartFlags, file: string): Promise<number> {
+  const read = await readJson(file);
+  const manifest: unknown = isRecord(read) && 'manifest' in read ? read.manifest : read;
+  if (!isRecord(manifest) || typeof manifest.name !== 'string') {
+    throw wrongUsage(`${file} is not a manifest: expected { name, description, input, uses, code, examples }.`);
+  }
+  return launch(session, flags, (client, options) => client.tools.add(manifest as ToolManifest, options));
+}
+
+export function repair(session: Session, flags: StartFlags, name: string): Promise<number> {
+  return launch(session, flags, (client, options) => client.tools.repair(name, options));
+}
+
+async function readExamples(file: string): Promise<Example[]> {
+  const examples: unknown = await readJson(file);
+  if (Array.isArray(examples)) return examples as Example[];
+  throw wrongUsage(`${file} must hold a list of examples, as in [{ "input": { "n": 1 }, "output": 2 }].`);
+}

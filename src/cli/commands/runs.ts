@@ -1,0 +1,96 @@
+import type { RunStatus } from '../../domain/run.ts';
+import { clip } from '../../domain/text.ts';
+import { eventsOf, follow, showProgress } from '../follow.ts';
+import { fields, note, quoted, section, table } from '../output.ts';
+import { describeQuestion } from '../questions.ts';
+import { answerOf, remarksOn } from '../result.ts';
+import { makeOutFolder } from '../save-files.ts';
+import type { Session } from '../session.ts';
+import { fromNow, linesOf } from '../timeline.ts';
+
+const MAX_TITLE_CHARS = 60;
+
+function isOpen(status: RunStatus): boolean {
+  return status === 'running' || status === 'waiting';
+}
+
+export async function runs(
+  session: Session,
+  flags: { scope?: string; status?: RunStatus; limit: number },
+): Promise<void> {
+  const { scope, status, limit } = flags;
+  const found = await (await session.client()).runs({ scope, status, limit });
+  const rows = found.map((run) => [
+    run.runId,
+    run.status,
+    run.kind,
+    run.scope,
+    fromNow(run.startedAt),
+    clip(run.title, MAX_TITLE_CHARS),
+  ]);
+  const heads = ['RUN', 'STATUS', 'KIND', 'SCOPE', 'STARTED', 'TITLE'];
+  session.answer(found, found.length === 0 ? 'No runs.' : table([heads, ...rows]));
+}
+
+export async function show(session: Session, _flags: object, id: string): Promise<void> {
+  const client = await session.client();
+  const run = await client.getRun(id);
+  const summary = await run.summary();
+  const timeline = await run.timeline();
+  const approvals = await client.approvals({ runId: id });
+  const result = isOpen(summary.status) ? undefined : await run.result();
+
+  const steps = timeline.flatMap((event) =>
+    linesOf(event).map(({ text }) => `${new Date(event.at).toLocaleTimeString('en-GB')}  ${text}`),
+  );
+  const parts = [
+    fields({
+      Run: summary.runId,
+      Kind: summary.kind,
+      Status: summary.status,
+      Scope: summary.scope,
+      Context: Object.keys(summary.context).length > 0 && JSON.stringify(summary.context),
+      Started: `${summary.startedAt} (${fromNow(summary.startedAt)})`,
+      Finished: summary.finishedAt,
+    }),
+    steps.join('\n'),
+    ...approvals.map((question) => describeQuestion(session, question)),
+    result && result.logs.length > 0 && section('Logs', quoted(result.logs.join('\n'))),
+    result && answerOf(result) && section('Result', quoted(answerOf(result))),
+    result &&
+      remarksOn(result)
+        .map(({ text }) => text)
+        .join('\n'),
+  ];
+  session.answer({ ...summary, ...result, approvals, timeline }, parts.filter(Boolean).join('\n\n'));
+}
+
+export async function wait(session: Session, { out }: { out?: string }, id: string): Promise<number> {
+  const run = await (await session.client()).getRun(id);
+  if (out !== undefined) await makeOutFolder(out);
+  if (isOpen(await run.status())) await session.ensureWorker();
+  return follow(session, run, { out });
+}
+
+/** Waits for the run to end, because only then is it known which writes went through. */
+export async function cancel(session: Session, _flags: object, id: string): Promise<number> {
+  const run = await (await session.client()).getRun(id);
+  const wasOpen = isOpen(await run.status());
+  if (wasOpen) {
+    const seen = (await run.timeline()).at(-1)?.id ?? 0;
+    await session.ensureWorker();
+    await run.cancel();
+    note('Cancelling; writes that have begun finish first.');
+    for await (const event of eventsOf(session, run)) if (event.id > seen) showProgress(event);
+    if (session.interrupted.aborted) {
+      session.answer({ runId: id, status: await run.status() }, `Asked to cancel. See: ${session.command('wait', id)}`);
+      return session.interrupted.reason as number;
+    }
+  }
+  const result = await session.guard(run.result());
+  const cancelled = result.status === 'cancelled';
+  const outcome = cancelled ? `is ${wasOpen ? '' : 'already '}cancelled` : `had already ${result.status}`;
+  session.answer(result, `Run ${id} ${outcome}.`);
+  for (const { text, style } of remarksOn({ ...result, error: undefined, reason: undefined })) note(text, style);
+  return cancelled ? 0 : 1;
+}

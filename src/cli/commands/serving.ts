@@ -1,0 +1,46 @@
+/** The commands that stay: `dev` and `worker`. */
+import { isPortFree } from '../../local/server.ts';
+import { wrongUsage } from '../input.ts';
+import { fields, note } from '../output.ts';
+import type { Session } from '../session.ts';
+
+/** Where Temporal's own tools look first. */
+const USUAL_PORT = 7233;
+const USUAL_UI_PORT = 8233;
+
+export async function dev(session: Session, flags: { port?: number; uiPort?: number }): Promise<void> {
+  const { address, taskQueue } = session.settings;
+  if (address !== undefined) {
+    throw wrongUsage(`"dev" runs its own server, but TEMPORAL_ADDRESS is set; unset it, or use "toolwright worker".`);
+  }
+  const ifFree = async (port: number): Promise<number | undefined> => ((await isPortFree(port)) ? port : undefined);
+  const port = flags.port ?? (await ifFree(USUAL_PORT));
+  const uiPort = flags.uiPort ?? (await ifFree(USUAL_UI_PORT));
+  const [lease] = await Promise.all([session.lease({ port, uiPort, ui: true, serves: taskQueue }), session.config()]);
+  if (lease?.uiUrl === undefined) {
+    note(
+      'Joined the server of another command, which has no Web UI. For one, restart "dev" after that ends.',
+      'yellow',
+    );
+  }
+  await work(session);
+}
+
+export async function worker(session: Session): Promise<void> {
+  await Promise.all([session.lease({ serves: session.settings.taskQueue }), session.config()]);
+  await work(session);
+}
+
+async function work(session: Session): Promise<void> {
+  const stopped = session.untilInterrupted();
+  stopped.catch(() => undefined);
+  await session.startWorker();
+  const lease = await session.lease();
+  const { address = lease?.address, namespace, taskQueue } = session.settings;
+  session.answer(
+    { address, namespace, taskQueue, uiUrl: lease?.uiUrl },
+    fields({ Temporal: address, 'Web UI': lease?.uiUrl, Namespace: namespace, 'Task queue': taskQueue }),
+  );
+  note('The worker is running. Ctrl-C stops it, and runs go on when it is back.');
+  await stopped;
+}

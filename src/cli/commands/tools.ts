@@ -1,0 +1,91 @@
+import type { MadeToolDetails, ToolVersion } from '../../domain/made-tool.ts';
+import { clip, count } from '../../domain/text.ts';
+import { bullets, fields, quoted, section, table } from '../output.ts';
+import type { Session } from '../session.ts';
+import { fromNow } from '../timeline.ts';
+
+interface Scoped {
+  scope?: string;
+}
+
+interface Listed {
+  name: string;
+  kind: string;
+  effect: string;
+  description: string;
+}
+
+const MAX_DESCRIPTION_CHARS = 80;
+
+export async function list(session: Session, { scope }: Scoped): Promise<void> {
+  const tools = await (await session.client()).tools.list({ scope });
+  session.answer(tools, tableOf(tools));
+}
+
+export async function search(session: Session, flags: Scoped & { limit: number }, words: string[]): Promise<void> {
+  const { scope, limit } = flags;
+  const tools = await (await session.client()).tools.search(words.join(' '), { scope, limit });
+  session.answer(tools, tools.length === 0 ? 'No tool matches.' : tableOf(tools));
+}
+
+export async function show(session: Session, { scope }: Scoped, name: string): Promise<void> {
+  const tool = await (await session.client()).tools.show(name, { scope });
+  const parts = [
+    fields({ Name: tool.name, Does: tool.description, Kind: tool.kind, Effect: tool.effect, Expose: tool.expose }),
+    section('Input', JSON.stringify(tool.input, null, 2)),
+    tool.output && section('Output', JSON.stringify(tool.output, null, 2)),
+    ...('manifest' in tool ? describeMade(tool) : []),
+  ];
+  session.answer(tool, parts.filter(Boolean).join('\n\n'));
+}
+
+export async function history(session: Session, { scope }: Scoped, name: string): Promise<void> {
+  const versions = await (await session.client()).tools.history(name, { scope });
+  const rows = versions.map((each) => [
+    `${each.version}${each.current ? ' (current)' : ''}`,
+    each.state,
+    each.confidence,
+    usageOf(each),
+    fromNow(each.createdAt),
+    originOf(each),
+  ]);
+  session.answer(versions, table([['VERSION', 'STATE', 'CONFIDENCE', 'USE', 'MADE', 'ORIGIN'], ...rows]));
+}
+
+export async function rollback(session: Session, { scope }: Scoped, name: string, version: number): Promise<void> {
+  const tool = await (await session.client()).tools.rollback(name, version, { scope });
+  session.answer(tool, `New runs get version ${version} of ${name}.`);
+}
+
+export async function retire(session: Session, { scope }: Scoped, name: string): Promise<void> {
+  const tool = await (await session.client()).tools.retire(name, { scope });
+  const undo = session.command('tools rollback', name, String(tool.version), { scope });
+  session.answer(tool, `Retired ${name}. Bring it back with: ${undo}`);
+}
+
+function tableOf(tools: Listed[]): string {
+  const rows = tools.map((tool) => [tool.name, tool.kind, tool.effect, clip(tool.description, MAX_DESCRIPTION_CHARS)]);
+  return table([['NAME', 'KIND', 'EFFECT', 'DESCRIPTION'], ...rows]);
+}
+
+function describeMade(tool: MadeToolDetails): string[] {
+  const facts = fields({
+    Version: `${tool.version}, ${tool.state}`,
+    Origin: originOf(tool),
+    'May call': tool.manifest.uses.join(', ') || 'no other tool',
+    Confidence: tool.confidence,
+    Use: usageOf(tool),
+    'Last failure': tool.usage.lastFailure?.message,
+    Hash: tool.hash,
+  });
+  return [facts, section('Evidence', bullets(tool.tested)), section('Code', quoted(tool.code))];
+}
+
+function originOf({ route, origin }: ToolVersion): string {
+  const approved = origin.approval && `, approved by ${origin.approval.by ?? 'someone unnamed'}`;
+  return `${route} from ${origin.model ?? `the ${origin.by}`} in run ${origin.runId}${approved ?? ''}`;
+}
+
+function usageOf({ usage }: ToolVersion): string {
+  return `${count(usage.calls, 'call')}, ${count(usage.failures, 'failure')}`;
+}

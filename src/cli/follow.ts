@@ -1,0 +1,119 @@
+/** Following a run: live progress and its questions on stderr, then its result. */
+import type { Run } from '../client.ts';
+import type { Decision, PendingApproval } from '../domain/approval.ts';
+import type { RunEvent } from '../domain/events.ts';
+import { note } from './output.ts';
+import { ask, canAsk, describeQuestion } from './questions.ts';
+import { reportResult } from './result.ts';
+import type { Session } from './session.ts';
+import { linesOf } from './timeline.ts';
+
+export interface FollowOptions {
+  /** Where to save the files that the run wrote. */
+  out?: string;
+  /** Answers a question, or leaves it open. `signal` aborts when it is settled elsewhere. Default: ask a terminal. */
+  answer?: (question: PendingApproval, signal: AbortSignal) => Promise<Decision | undefined>;
+}
+
+/** A worker that is up opens a run well within this. */
+const NO_WORKER_MS = 5000;
+
+/** Follows `run` to its end and prints its result. Resolves to the exit code. */
+export async function follow(session: Session, run: Run, options: FollowOptions = {}): Promise<number> {
+  const { interrupted } = session;
+  const questions = new Questions(session, run, options.answer ?? (canAsk() ? ask : undefined));
+  const advice = setTimeout(() => {
+    if (session.settings.address !== undefined) note(noWorker(session), 'yellow');
+  }, NO_WORKER_MS);
+  try {
+    for await (const event of eventsOf(session, run)) {
+      clearTimeout(advice);
+      await questions.see(event);
+    }
+  } finally {
+    clearTimeout(advice);
+    await questions.close();
+  }
+  if (!interrupted.aborted) return reportResult(session, run, await session.guard(run.result()), options.out);
+
+  const fate = (await session.isServed()) ? 'goes on' : 'is paused, and nothing is lost';
+  note(`Stopped following. The run ${fate}. Pick it up with: ${session.command('wait', run.id)}`, 'yellow');
+  session.answer({ runId: run.id, status: await run.status() }, '');
+  return interrupted.reason as number;
+}
+
+/** The run's events, from the first. They end with the run, or on Ctrl-C. */
+export async function* eventsOf(session: Session, run: Run): AsyncGenerator<RunEvent> {
+  const stop = new AbortController();
+  const signal = AbortSignal.any([stop.signal, session.interrupted]);
+  const events = run.events({ signal })[Symbol.asyncIterator]();
+  try {
+    for (let next; !(next = await session.guard(events.next())).done;) yield next.value;
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  } finally {
+    stop.abort();
+  }
+}
+
+export function showProgress(event: RunEvent): void {
+  for (const { text, style } of linesOf(event)) note(text, style);
+}
+
+export function noWorker({ settings }: Session): string {
+  return `No worker has answered on the task queue "${settings.taskQueue}" yet; one starts with "toolwright worker".`;
+}
+
+/** Puts a run's open questions to a person one at a time, and holds progress back while a prompt is on the screen. */
+class Questions {
+  readonly #session: Session;
+  readonly #run: Run;
+  readonly #answer: FollowOptions['answer'];
+  readonly #open = new Map<string, AbortController>();
+  #held?: RunEvent[];
+  #queue = Promise.resolve();
+
+  constructor(session: Session, run: Run, answer: FollowOptions['answer']) {
+    this.#session = session;
+    this.#run = run;
+    this.#answer = answer;
+  }
+
+  async see(event: RunEvent): Promise<void> {
+    if (this.#held) this.#held.push(event);
+    else showProgress(event);
+    if (event.type === 'approval.settled') this.#open.get(event.approvalId)?.abort();
+    if (event.type !== 'approval.requested') return;
+
+    // The events start from the beginning, so this one may have been answered long ago.
+    const question = await this.#find(event.approval.id);
+    if (question === undefined) return;
+    const settled = new AbortController();
+    this.#open.set(question.id, settled);
+    this.#queue = this.#queue
+      .then(() => this.#put(question, settled.signal))
+      .catch((error: Error) => note(`The answer was not delivered: ${error.message}`, 'red'));
+  }
+
+  async close(): Promise<void> {
+    for (const settled of this.#open.values()) settled.abort();
+    await this.#queue;
+  }
+
+  async #find(id: string): Promise<PendingApproval | undefined> {
+    const client = await this.#session.client();
+    return (await client.approvals({ runId: this.#run.id })).find((question) => question.id === id);
+  }
+
+  async #put(question: PendingApproval, settled: AbortSignal): Promise<void> {
+    if (settled.aborted) return;
+    note(`\n${describeQuestion(this.#session, question)}\n`);
+    if (this.#answer === undefined) return;
+    const held = (this.#held = []);
+    const decision = await this.#answer(question, settled).finally(() => (this.#held = undefined));
+    held.forEach(showProgress);
+    if (decision === undefined || settled.aborted) return;
+    const verdict = await (await this.#session.client()).decide(question.id, decision);
+    if (verdict !== 'accepted') note(`That answer changed nothing: ${verdict.replace('_', ' ')}.`, 'yellow');
+  }
+}

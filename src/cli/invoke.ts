@@ -1,0 +1,35 @@
+/** What surrounds every command: its session, its errors and its exit code. */
+import { Console } from 'node:console';
+import { inspect } from 'node:util';
+import { messageOf, ToolwrightError, type Failure } from '../domain/errors.ts';
+import { sentence } from '../domain/text.ts';
+import { note, printJson } from './output.ts';
+import { Session, type GlobalOptions } from './session.ts';
+
+/** Gets the command's options, then its operands. Resolves to the exit code; nothing means 0. */
+export type Handler = (session: Session, options: object, ...operands: unknown[]) => Promise<number | void>;
+
+export async function invoke(
+  load: () => Promise<Handler>,
+  options: GlobalOptions,
+  operands: unknown[],
+): Promise<number> {
+  // Users' tools run in this process, and what they log must not land in the answer on stdout.
+  globalThis.console = new Console(process.stderr);
+  const session = new Session(options);
+  try {
+    return (await (await load())(session, options, ...operands)) ?? 0;
+  } catch (error) {
+    const failure = failureOf(error);
+    note(process.env.TOOLWRIGHT_DEBUG ? inspect(error) : failure.message, 'red');
+    if (session.json && !session.answered) printJson({ error: failure });
+    return failure.code === 'invalid_input' ? 2 : 1;
+  } finally {
+    await session.close();
+  }
+}
+
+function failureOf(error: unknown): Failure {
+  if (error instanceof ToolwrightError) return error.toFailure();
+  return { code: 'unavailable', message: `${sentence(messageOf(error))} Set TOOLWRIGHT_DEBUG=1 to see the stack.` };
+}

@@ -1,0 +1,41 @@
+/** What every command that starts a run shares. */
+import type { Client, Run, RunOptions } from '../client.ts';
+import { follow, type FollowOptions } from './follow.ts';
+import { checkFile, objectArgument } from './input.ts';
+import { note } from './output.ts';
+import { makeOutFolder } from './save-files.ts';
+import type { Session } from './session.ts';
+
+export interface StartFlags extends FollowOptions {
+  file?: string[];
+  scope?: string;
+  context?: string;
+  tools?: string[];
+  id?: string;
+  detach?: boolean;
+}
+
+/** Starts a run and, unless it is detached, follows it. Resolves to the exit code. */
+export async function launch(
+  session: Session,
+  flags: StartFlags,
+  start: (client: Client, options: RunOptions) => Promise<Run>,
+): Promise<number> {
+  const { file: files = [], id, scope, tools, out, detach } = flags;
+  const context = await objectArgument(flags.context, '--context');
+  await Promise.all(files.map(checkFile));
+  if (out !== undefined) await makeOutFolder(out);
+
+  const [, client] = await Promise.all([detach ? session.lease() : session.ensureWorker(), session.client()]);
+  const run = await start(client, { id, scope, context, files, tools });
+  if (!detach) {
+    note(`Run ${run.id}`, 'bold');
+    return follow(session, run, flags);
+  }
+
+  session.answer({ runId: run.id }, run.id);
+  const wait = session.command('wait', run.id);
+  if (await session.isServed()) note(`Follow it with: ${wait}`);
+  else note(`The run is saved, but nothing stays running to work on it. It goes on with "dev", or with: ${wait}`);
+  return 0;
+}

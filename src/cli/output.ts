@@ -1,0 +1,78 @@
+/** All that the command line prints passes through here, so no text from a model or a user can steer a terminal. */
+import { styleText } from 'node:util';
+
+export type Style = 'dim' | 'bold' | 'red' | 'green' | 'yellow' | 'cyan';
+
+export interface Line {
+  text: string;
+  style?: Style;
+}
+
+/** Control characters but tab and line feed, and the marks that break lines or reorder text. */
+const STEERING = /(?![\t\n])[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
+
+/** The escapes are JSON's own, so escaped JSON is still the same value. */
+function escaped(text: string): string {
+  return text
+    .replaceAll('\r\n', '\n')
+    .replaceAll(STEERING, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+function write(stream: NodeJS.WriteStream, text: string, style?: Style): void {
+  stream.write(`${style ? styleText(style, escaped(text), { stream }) : escaped(text)}\n`);
+}
+
+/** A command's answer, on stdout. */
+export function print(text: string, style?: Style): void {
+  write(process.stdout, text, style);
+}
+
+export function printJson(value: unknown): void {
+  print(JSON.stringify(value, null, 2));
+}
+
+/** Progress, advice and errors, on stderr. */
+export function note(text: string, style?: Style): void {
+  write(process.stderr, text, style);
+}
+
+/** Keeps foreign text from passing for a line of ours. */
+export function oneLine(text: string): string {
+  return text.trim().split(/\s+/).join(' ');
+}
+
+export function indent(text: string, prefix = '  '): string {
+  return prefix + text.split('\n').join(`\n${prefix}`);
+}
+
+export function section(title: string, body: string): string {
+  return `${title}:\n${indent(body)}`;
+}
+
+/** The bar marks every line as quoted, whatever the text says. */
+export function quoted(text: string): string {
+  return indent(text.trimEnd(), '│ ');
+}
+
+export function bullets(lines: string[]): string {
+  return lines.map((line) => `- ${oneLine(line)}`).join('\n');
+}
+
+/** Left-aligned columns. */
+export function table(rows: string[][]): string {
+  const cells = rows.map((row) => row.map((cell) => escaped(oneLine(cell))));
+  const widths: number[] = [];
+  for (const row of cells) row.forEach((cell, at) => (widths[at] = Math.max(widths[at] ?? 0, cell.length)));
+  const lines = cells.map((row) => row.map((cell, at) => cell.padEnd(widths[at]!)).join('  '));
+  return lines.map((line) => line.trimEnd()).join('\n');
+}
+
+/** A table of `label  value` rows, without those that have no value. */
+export function fields(values: Record<string, string | false | undefined>): string {
+  return table(Object.entries(values).flatMap(([label, value]) => (value ? [[label, value]] : [])));
+}
+
+/** Resolves once all that was printed has left this process. */
+export async function flush(): Promise<void> {
+  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
+}

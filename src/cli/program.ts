@@ -1,0 +1,120 @@
+/** Every command, with its options. A command's code is loaded only when it runs, which keeps start-up short. */
+import { createRequire } from 'node:module';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import type { Handler } from './invoke.ts';
+
+const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
+
+export const program = new Command('toolwright')
+  .description('Runs an agent that writes the tools it lacks, on Temporal.')
+  .version(version)
+  .option('--json', 'print one JSON value on stdout; progress stays on stderr')
+  .option('--config <file>', 'the config file (default: toolwright.config.ts, .js or .mjs)')
+  .configureHelp({ showGlobalOptions: true })
+  .configureOutput({ outputError: () => undefined })
+  .exitOverride();
+
+/** Declares a command whose handler is the export of `./commands/<file>.ts` that has the command's name. */
+function command(usage: string, file: string, description: string, parent = program, isDefault = false): Command {
+  const declared = parent.command(usage, { isDefault }).description(description);
+  return declared.action(async () => {
+    const { invoke } = await import('./invoke.ts');
+    const load = async (): Promise<Handler> =>
+      ((await import(`./commands/${file}.js`)) as Record<string, Handler>)[declared.name()]!;
+    process.exitCode = await invoke(load, declared.optsWithGlobals(), declared.processedArgs);
+  });
+}
+
+function integer(min: number, max = Number.MAX_SAFE_INTEGER): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    const range = max === Number.MAX_SAFE_INTEGER ? `${min} or more` : `${min} to ${max}`;
+    throw new InvalidArgumentError(`Give a whole number, ${range}.`);
+  };
+}
+
+const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+const names = (text: string, earlier: string[] = []): string[] => [...earlier, ...(text.match(/[^,\s]+/g) ?? [])];
+
+const OUT = ['--out <dir>', 'save the files that the run writes in this folder'] as const;
+const SCOPE = ['--scope <scope>', 'the tenant (default: "default")'] as const;
+const ONLY_SCOPE = ['--scope <scope>', 'only those of this tenant'] as const;
+
+function startsRun(declared: Command): Command {
+  return declared
+    .option('--file <path>', 'attach a file (repeatable)', repeated)
+    .option(...OUT)
+    .option(...SCOPE)
+    .option('--context <json>', 'who is asking; reaches tools and approvals, never the model')
+    .option('--tools <names>', 'the only tools that the run may use, with commas between', names)
+    .option('--id <id>', "the run's id; the same id again attaches to that run")
+    .addOption(new Option('--detach', "print the run's id and do not wait for it").conflicts('out'));
+}
+
+function answers(declared: Command): Command {
+  return declared
+    .option('--note <text>', 'why; it stays on the timeline, and the note of a denial reaches the model')
+    .option('--by <name>', 'who decides (default: your user name)');
+}
+
+program.commandsGroup('Start a run:');
+startsRun(command('run <task>', 'start', 'run the agent on a task'))
+  .option('--instructions <text>', "add to the agent's instructions")
+  .option('--output <schema>', 'a JSON Schema for the answer, or a file that holds one')
+  .option('--continue <run>', 'carry on the conversation of a finished run');
+startsRun(command('exec <file>', 'start', 'run a program with no model; "-" reads it from stdin')).option(
+  '--input <json>',
+  "the program's input, or @FILE",
+);
+startsRun(command('call <tool> [json]', 'start', 'call one tool with no model'));
+
+program.commandsGroup('Answer a question:');
+command('approvals', 'approvals', 'list the questions that wait for a person')
+  .option(...ONLY_SCOPE)
+  .option('--run <run>', 'only those of this run');
+answers(command('approve <id>', 'approvals', 'say yes'));
+answers(command('deny <id>', 'approvals', 'say no'));
+answers(
+  command('settle <id> <outcome>', 'approvals', 'say whether an unknown write "happened" or "not-happened"'),
+).option('--result <json>', 'what the write returned, if it happened');
+
+program.commandsGroup('Look after runs:');
+command('runs', 'runs', 'list runs, newest first')
+  .option(...ONLY_SCOPE)
+  .addOption(new Option('--status <status>').choices(['running', 'waiting', 'completed', 'failed', 'cancelled']))
+  .option('--limit <n>', 'the most to list', integer(1), 50);
+command('show <run>', 'runs', "print a run's timeline");
+command('wait <run>', 'runs', 'follow a run to its end').option(...OUT);
+command('cancel <run>', 'runs', 'cancel a run; writes that have begun finish first');
+
+program.commandsGroup('Tools:');
+const tools = program.command('tools').description('list, search, make and manage tools');
+command('list', 'tools', 'list the tools', tools).option(...SCOPE);
+command('search <query...>', 'tools', 'find tools by what they do', tools)
+  .option(...SCOPE)
+  .option('--limit <n>', 'the most to list', integer(1), 10);
+command('show <name>', 'tools', "print a tool's schemas, and a made tool's code and evidence", tools).option(...SCOPE);
+command('history <name>', 'tools', "list a made tool's versions", tools).option(...SCOPE);
+command('rollback <name>', 'tools', 'make an earlier version current', tools)
+  .argument('<version>', 'from "tools history"', integer(1))
+  .option(...SCOPE);
+command('retire <name>', 'tools', 'stop every use of a made tool', tools).option(...SCOPE);
+startsRun(command('create <name> <description>', 'make-tool', 'have the model make a tool', tools))
+  .option('--examples <file>', 'a JSON list of { input, output } that it must pass')
+  .option('--uses <names>', 'the tools that it may call, with commas between', names)
+  .option('--sample <json>', 'real arguments to try it on')
+  .option('--input <schema>', 'a JSON Schema for its arguments, or a file that holds one')
+  .option('--output <schema>', 'a JSON Schema for its result, or a file that holds one');
+startsRun(command('add <manifest>', 'make-tool', 'check, test and register code that someone else wrote', tools));
+startsRun(command('repair <name>', 'make-tool', 'have the model fix a made tool', tools));
+
+program.commandsGroup('Set up and operate:');
+command('init', 'init', 'write a starter config and program in this folder');
+command('dev', 'serving', 'keep the embedded server, its Web UI and a worker running')
+  .option('--port <port>', "Temporal's port (default: 7233, or any when that is taken)", integer(1, 65_535))
+  .option('--ui-port <port>', "the Web UI's port (default: 8233, or any when that is taken)", integer(1, 65_535));
+command('worker', 'serving', 'do the work of runs until stopped; drains on SIGTERM');
+command('doctor', 'doctor', 'check Node, the config, Temporal, the store, models, MCP servers and the sandbox');
+const breakers = program.command('breakers').description('list and reset circuit breakers');
+command('list', 'breakers', 'list the breakers of failing sources', breakers, true);
+command('reset [name]', 'breakers', 'close one breaker, or all', breakers);
