@@ -1,0 +1,97 @@
+import type { BuildFailure } from 'esbuild';
+import { LRUCache } from 'lru-cache';
+import { type Failure, messageOf } from '../domain/errors.ts';
+import { clip } from '../domain/text.ts';
+import { WEB_GLOBALS } from './globals.ts';
+import { VETTED_LIBRARIES } from './libraries.ts';
+import { bundleLibrary, bundleRuntime, bundleWebGlobals, definition, GUEST_SYNTAX, OWN_DIR, ownFile } from './parts.ts';
+import { translate } from './source.ts';
+import type { Bundle, SandboxOptions } from './types.ts';
+
+type Compiled = { bundle: Bundle } | { error: Failure };
+
+const CACHE_CHARS = 32 * 2 ** 20;
+const SUBPATH = /^([\w-]+)(?:\/[\w-]+){1,2}(?:\.js)?$/;
+
+/**
+ * Turns source into a bundle of these parts: `runtime`, `program`, `positions`, one `import:NAME` for each library
+ * and one `web:NAME` for each group of web globals that any of them mentions.
+ */
+export class Compiler {
+  readonly #options: SandboxOptions;
+  readonly #parts = new Map<string, Promise<string>>();
+  readonly #bundles = new LRUCache<string, Bundle>({
+    maxSize: CACHE_CHARS,
+    sizeCalculation: (bundle, source) =>
+      source.length + (bundle.program?.length ?? 0) + (bundle.positions?.length ?? 0),
+  });
+
+  constructor(options: SandboxOptions) {
+    this.#options = options;
+  }
+
+  async compile(source: string): Promise<Compiled> {
+    const cached = this.#bundles.get(source);
+    if (cached) return { bundle: cached };
+    const compiled = await this.#build(source);
+    if ('bundle' in compiled) this.#bundles.set(source, Object.freeze(compiled.bundle));
+    return compiled;
+  }
+
+  async #build(source: string): Promise<Compiled> {
+    const { banner, footer } = definition('program');
+    const [runtime, program] = await Promise.all([
+      this.#part('runtime', bundleRuntime),
+      translate(source, { format: 'cjs', banner: `${banner}"use strict";`, footer, ...GUEST_SYNTAX }),
+    ]);
+    if ('error' in program) return program;
+    const unknown = program.imports.find(({ specifier }) => !this.#find(specifier));
+    if (unknown) return { error: { ...this.#refusal(unknown.specifier), line: unknown.line, column: unknown.column } };
+
+    const bundle: Bundle = { runtime, program: program.code, positions: JSON.stringify(program.map) };
+    const scripts = [program.code];
+    // esbuild has by now written every import, static or dynamic, in this one way.
+    for (const specifier of new Set(program.code.match(/(?<=\brequire\(")[^"]+(?="\))/g))) {
+      const found = this.#find(specifier);
+      if (!found) continue;
+      const name = `import:${specifier}`;
+      try {
+        scripts.push((bundle[name] = await this.#part(name, () => bundleLibrary(name, found.entry, found.from))));
+      } catch (error) {
+        const cause = (error as Partial<BuildFailure>).errors?.[0]?.text ?? messageOf(error);
+        const message = `Cannot import "${specifier}": ${cause}. A library must be installed, and be pure JavaScript that needs no part of Node.`;
+        return { error: { code: 'program_error', message } };
+      }
+    }
+    for (const [file, globals] of Object.entries(WEB_GLOBALS)) {
+      if (!globals.some((global) => scripts.some((script) => script.includes(global)))) continue;
+      const name = `web:${file}`;
+      bundle[name] = await this.#part(name, () => bundleWebGlobals(name, file));
+    }
+    return { bundle };
+  }
+
+  #find(specifier: string): { entry: string; from: string } | undefined {
+    const parent = SUBPATH.exec(specifier)?.[1];
+    const vetted = VETTED_LIBRARIES.find(({ name, subpaths }) => name === specifier || (subpaths && name === parent));
+    if (vetted) return { entry: vetted.adapter ? ownFile(`guest/${vetted.adapter}`) : specifier, from: OWN_DIR };
+    return this.#options.libraries.includes(specifier)
+      ? { entry: specifier, from: this.#options.resolveDir }
+      : undefined;
+  }
+
+  #refusal(specifier: string): Failure {
+    const names = new Set([...VETTED_LIBRARIES.map(({ name }) => name), ...this.#options.libraries]);
+    const message = `Cannot import "${clip(specifier, 200)}". A program can import only: ${[...names].join(', ')}. Files and the network are reached through tools.`;
+    return { code: 'program_error', message };
+  }
+
+  #part(name: string, make: () => Promise<string>): Promise<string> {
+    let part = this.#parts.get(name);
+    if (!part) {
+      this.#parts.set(name, (part = make()));
+      part.catch(() => this.#parts.delete(name));
+    }
+    return part;
+  }
+}

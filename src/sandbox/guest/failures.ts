@@ -1,0 +1,38 @@
+import type { Failure } from '../../domain/errors.ts';
+import { clip } from '../../domain/text.ts';
+import type { GuestFailure } from '../protocol.ts';
+import { show } from './show.ts';
+
+const MAX_MESSAGE_CHARS = 2000;
+const MAX_STACK_CHARS = 8000;
+
+/** Only these keep their code when uncaught. A program's own `error.code` means something else. */
+const raised = new WeakMap<object, Failure>();
+
+/** Turns `site`, which was made where the program asked and so has that stack, into the error for a failure. */
+export function toError(failure: Failure, site = new Error()): Error {
+  const { code, message, details } = failure;
+  raised.set(site, failure);
+  const frames = String(site.stack).replace(/^.*/, '');
+  return Object.assign(site, { name: 'ToolError', message, code, details, stack: `ToolError: ${message}${frames}` });
+}
+
+export function toFailure(thrown: unknown): GuestFailure {
+  try {
+    if (!(thrown instanceof Error))
+      return { code: 'program_error', message: tidy(`The program threw ${show(thrown)}`) };
+    const stack = String(thrown.stack).slice(-MAX_STACK_CHARS);
+    const failure = raised.get(thrown);
+    if (failure)
+      return { code: failure.code, message: clip(thrown.message, MAX_MESSAGE_CHARS), details: failure.details, stack };
+    const cause = thrown.cause === undefined ? '' : ` (caused by ${show(thrown.cause)})`;
+    return { code: 'program_error', message: tidy(show(thrown) + cause), stack };
+  } catch {
+    return { code: 'program_error', message: 'The program threw a value that cannot be read.' };
+  }
+}
+
+/** The engine quotes the compiled code. This puts back what the author wrote. */
+function tidy(message: string): string {
+  return clip(message, MAX_MESSAGE_CHARS).replace(/\(0 ?, import_\w+\.([\w$]+)\)/g, '$1');
+}

@@ -1,0 +1,26 @@
+// The guest runtime: the first script in every isolate. It is a convenience and not a barrier, as the parent checks
+// again whatever it reports. The host takes its entry points from `guest`, which is gone before the program runs.
+import { decodeValue } from '../../domain/wire.ts';
+import type { GuestApi, GuestSettings } from '../protocol.ts';
+import { guestConsole } from './console.ts';
+import { clock, seedRandom, tameGlobals } from './determinism.ts';
+import { define, installWebGlobals, runProgram } from './modules.ts';
+import { begin, fail, finish, take } from './outbox.ts';
+import { TrackedPromise } from './rejections.ts';
+import { deliver, isWaiting, timers, tools } from './requests.ts';
+
+function start(settings: string, json: string, binaries: Parameters<GuestApi['start']>[2]): void {
+  const { now, seed, limits } = JSON.parse(settings) as GuestSettings;
+  for (const name of ['guest', 'define']) Reflect.deleteProperty(globalThis, name);
+  clock.now = clock.origin = now;
+  seedRandom(seed);
+  begin(limits);
+  installWebGlobals();
+  Object.assign(globalThis, { input: decodeValue({ json, binaries }) });
+  new TrackedPromise((resolve) => resolve(runProgram())).then(finish, fail);
+}
+
+const guest: GuestApi = { start, deliver, take: () => take(isWaiting()) };
+
+tameGlobals();
+Object.assign(globalThis, { guest, define, tools, console: guestConsole, Promise: TrackedPromise, ...timers });

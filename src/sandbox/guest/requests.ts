@@ -1,0 +1,107 @@
+// Tool calls and timers: the only things that a program can wait for.
+import { type Failure, messageOf } from '../../domain/errors.ts';
+import { decodeValue, encodeValue, type Wire, WireError } from '../../domain/wire.ts';
+import { clock } from './determinism.ts';
+import { toError } from './failures.ts';
+import { fail, hasEnded, nextId, pack, send } from './outbox.ts';
+import { TrackedPromise } from './rejections.ts';
+
+type Callback = (...args: unknown[]) => void;
+
+/** The last moment that a `Date` can hold. */
+const END_OF_TIME = 8.64e15;
+
+const pending = new Map<number, (error?: string, value?: Wire) => void>();
+
+/** The request that each timer now waits on. An interval keeps its first id as its handle. */
+const timerRequests = new Map<unknown, number>();
+
+export function isWaiting(): boolean {
+  return pending.size > 0;
+}
+
+export function deliver(id: number, now: number, error?: string, json?: string, binaries?: Wire['binaries']): void {
+  const settle = pending.get(id);
+  if (!settle || hasEnded()) return;
+  pending.delete(id);
+  clock.now = now;
+  try {
+    settle(error, json === undefined ? undefined : { json, binaries });
+  } catch (thrown) {
+    fail(thrown);
+  }
+}
+
+function encodeArguments(tool: string, args: unknown): Wire {
+  try {
+    return encodeValue(args, `the arguments of ${tool}`);
+  } catch (error) {
+    throw error instanceof WireError ? toError({ code: 'invalid_input', message: messageOf(error) }) : error;
+  }
+}
+
+function call(tool: string, given: unknown): Promise<unknown> {
+  const site = new Error();
+  return new TrackedPromise((resolve, reject) => {
+    const args = pack(encodeArguments(tool, given), `The input to ${tool}`);
+    const id = nextId();
+    pending.set(id, (error, value) => {
+      if (error === undefined) resolve(value && decodeValue(value));
+      else reject(toError(JSON.parse(error) as Failure, site));
+    });
+    send({ kind: 'call', id, tool, args });
+  });
+}
+
+/** Any name makes a call: which tools exist and are granted is for the host to say. */
+export const tools = new Proxy(Object.freeze({}), {
+  get(_target, name) {
+    // `await` and `JSON.stringify` probe for these two.
+    if (typeof name !== 'string' || name === 'then' || name === 'toJSON') return undefined;
+    return (args: unknown = {}) => call(name, args);
+  },
+});
+
+function startTimer(callback: Callback, delay: unknown, args: unknown[], repeats: boolean, handle?: number): number {
+  if (typeof callback !== 'function') throw new TypeError('A timer needs a function to call.');
+  const at = Math.min(clock.now + Math.max(0, Math.ceil(Number(delay)) || 0), END_OF_TIME);
+  const id = nextId();
+  const key = handle ?? id;
+  timerRequests.set(key, id);
+  pending.set(id, () => {
+    callback(...args);
+    if (timerRequests.delete(key) && repeats) startTimer(callback, delay, args, true, key);
+  });
+  send({ kind: 'timer', id, at });
+  return key;
+}
+
+function clearTimer(handle: unknown): void {
+  const id = timerRequests.get(handle);
+  timerRequests.delete(handle);
+  if (id !== undefined && pending.delete(id)) send({ kind: 'clear-timer', id });
+}
+
+function sleep(ms: unknown): Promise<unknown> {
+  return new TrackedPromise((resolve) => {
+    // `sleep('3d')` must not quietly mean no wait at all.
+    if (typeof ms !== 'number' || Number.isNaN(ms)) throw new TypeError('sleep takes a number of milliseconds.');
+    startTimer(resolve, ms, [], false);
+  });
+}
+
+export const timers = {
+  sleep,
+  setTimeout: (callback: Callback, delay?: number, ...args: unknown[]): number =>
+    startTimer(callback, delay, args, false),
+  setInterval: (callback: Callback, delay?: number, ...args: unknown[]): number =>
+    startTimer(callback, delay, args, true),
+  clearTimeout: clearTimer,
+  clearInterval: clearTimer,
+  queueMicrotask: (callback: () => void): void =>
+    void TrackedPromise.resolve()
+      .then(() => {
+        callback();
+      })
+      .catch(fail),
+};

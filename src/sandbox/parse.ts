@@ -1,0 +1,63 @@
+import { createContext, Script } from 'node:vm';
+import { parse, type ParseResult } from '@babel/parser';
+import { type Failure, messageOf } from '../domain/errors.ts';
+
+export const LINE_BREAK = /\r\n|[\n\r\u2028\u2029]/;
+
+/** `text` is the source with all that is not code blanked, so every position in it is the author's own. */
+export type Parsed = { text: string; file: ParseResult } | { error: Failure };
+
+const FENCED_BLOCK = /^[ \t]*(`{3,})[ \t]*(\w*)[^`\r\n]*\r?\n([^]*?)(?:\1`*[ \t]*$|(?![^]))/dgm;
+const CODE_LABEL = /^(|[cm]?[jt]sx?|javascript|typescript|node)$/i;
+
+/** Nested generics and arrows can make a TypeScript parser backtrack for ever, and this one runs in the worker. */
+const PARSE_TIMEOUT_MS = 5000;
+const stoppable = { script: new Script('work()'), context: createContext({}) };
+
+/** Parses a program as a model or a person wrote it: TypeScript or JavaScript, bare or in a Markdown fence. */
+export function parseSource(source: string): Parsed {
+  const whole = source.replace(/^\uFEFF/, '').replace(/^#!.*/, blank);
+  const blocks = [...whole.matchAll(FENCED_BLOCK)];
+  const asIs = parseText(whole);
+  const [first] = blocks;
+  if (!first || isInComment(asIs, first.index)) return asIs;
+
+  const code = blocks.filter((block) => CODE_LABEL.test(block[2] ?? ''));
+  const range = code[0]?.indices?.[3];
+  if (!range || code.length > 1) {
+    const message = `The program has ${code.length} fenced blocks of JavaScript or TypeScript. Send exactly one.`;
+    return { error: { code: 'program_error', message } };
+  }
+  return parseText(blank(whole.slice(0, range[0])) + whole.slice(...range));
+}
+
+function blank(text: string): string {
+  return text.replace(/./g, ' ');
+}
+
+function isInComment(parsed: Parsed, offset: number): boolean {
+  const comments = 'file' in parsed ? parsed.file.comments : undefined;
+  return comments?.some(({ start = 0, end = 0 }) => start < offset && offset < end) ?? false;
+}
+
+function parseText(text: string): Parsed {
+  stoppable.context.work = (): ParseResult =>
+    parse(text, {
+      sourceType: 'module',
+      plugins: ['typescript'],
+      allowReturnOutsideFunction: true,
+      attachComment: false,
+    });
+  try {
+    return {
+      text,
+      file: stoppable.script.runInContext(stoppable.context, { timeout: PARSE_TIMEOUT_MS }) as ParseResult,
+    };
+  } catch (error) {
+    const { loc } = error as { loc?: { line: number; column: number } };
+    if (!loc)
+      return { error: { code: 'program_error', message: 'The program is nested too deeply to parse. Flatten it.' } };
+    const message = `SyntaxError: ${messageOf(error).replace(/ \(\d+:\d+\)$/, '')}`;
+    return { error: { code: 'program_error', message, line: loc.line, column: loc.column + 1 } };
+  }
+}

@@ -1,0 +1,117 @@
+import { z } from 'zod';
+import type { ErrorCode, Failure } from '../domain/errors.ts';
+import type { Limits } from '../domain/limits.ts';
+import { clip } from '../domain/text.ts';
+import { decodeValue, sizeOf, type Wire } from '../domain/wire.ts';
+import { KB, MB } from './exceeded.ts';
+import { type Locate, locator, type Position, type PositionMap } from './positions.ts';
+import { type Attachment, type PackedWire, PROGRAM_FILE, unpackWire } from './protocol.ts';
+import type { GuestRequest, Step } from './types.ts';
+
+const MAX_NAME_CHARS = 200;
+const FRAME = new RegExp(`^\\s+at (?:.*\\()?${PROGRAM_FILE}:(\\d+):(\\d+)`, 'gm');
+
+const wireSchema = z.object({
+  json: z.union([z.string(), z.int()]),
+  binaries: z.array(z.object({ path: z.array(z.union([z.string(), z.int()])), data: z.int() })).optional(),
+});
+const failureSchema = z.object({
+  code: z.string(),
+  message: z.string().max(4000),
+  details: z.unknown().optional(),
+  stack: z.string().max(8000).optional(),
+});
+const reportSchema = z.object({
+  requests: z.array(
+    z.discriminatedUnion('kind', [
+      z.object({ kind: z.literal('call'), id: z.int(), tool: z.string(), args: wireSchema }),
+      z.object({ kind: z.literal('timer'), id: z.int(), at: z.number().min(-8.64e15).max(8.64e15) }),
+      z.object({ kind: z.literal('clear-timer'), id: z.int() }),
+    ]),
+  ),
+  logs: z.array(z.string()),
+  end: z.union([z.object({ value: wireSchema }), z.object({ error: failureSchema })]).optional(),
+  unhandled: z.array(failureSchema).max(10).optional(),
+});
+
+/**
+ * Reads one program's reports. A program shares its isolate with the runtime that writes them, so every rule that
+ * the runtime keeps is checked again here, and `read` throws if one is broken.
+ */
+export class ReportReader {
+  readonly #limits: Limits;
+  readonly #positions: string | undefined;
+  readonly #timers = new Set<number>();
+  /** A program can end only with these codes, or with one that it was given. */
+  readonly #codes = new Set<string>(['program_error', 'limit_exceeded', 'invalid_input']);
+  #locate: Locate | undefined;
+  #lastId = 0;
+  #logged = 0;
+
+  constructor(limits: Limits, positions: string | undefined) {
+    this.#limits = limits;
+    this.#positions = positions;
+  }
+
+  allow(code: ErrorCode): void {
+    this.#codes.add(code);
+  }
+
+  read([text, ...attachments]: Attachment[]): Step {
+    const { requests, logs, end, unhandled = [] } = reportSchema.parse(JSON.parse(String(text)));
+    for (const line of logs) this.#logged += line.length + 1;
+    check(this.#logged <= this.#limits.logKb * KB);
+    const step: Step = { requests: requests.map((request) => this.#request(request, attachments)), logs };
+    if (!end) return step;
+
+    for (const { message, line } of unhandled.map((failure) => this.#failure(failure))) {
+      logs.push(`Unhandled rejection${line ? ` at line ${line}` : ''} (is an await missing?): ${message}`);
+    }
+    if ('error' in end) return { ...step, end: { status: 'failed', error: this.#failure(end.error) } };
+    return { ...step, end: { status: 'returned', value: this.#wire(end.value, attachments) } };
+  }
+
+  /** The innermost frame of a stack trace that lies in the program's own source. */
+  positionIn(stack = ''): Position | undefined {
+    if (!this.#positions) return undefined;
+    this.#locate ??= locator(JSON.parse(this.#positions) as PositionMap);
+    for (const [, line, column] of stack.matchAll(FRAME)) {
+      const position = this.#locate({ line: Number(line), column: Number(column) - 1 });
+      if (position) return position;
+    }
+    return undefined;
+  }
+
+  #request(request: z.infer<typeof reportSchema>['requests'][number], attachments: Attachment[]): GuestRequest {
+    if (request.kind === 'clear-timer') {
+      check(this.#timers.delete(request.id));
+      return request;
+    }
+    check(request.id === ++this.#lastId && request.id <= this.#limits.calls);
+    if (request.kind === 'call') {
+      return { ...request, tool: clip(request.tool, MAX_NAME_CHARS), args: this.#wire(request.args, attachments) };
+    }
+    this.#timers.add(request.id);
+    return request;
+  }
+
+  #wire(packed: PackedWire, attachments: Attachment[]): Wire {
+    const wire = unpackWire(packed, attachments);
+    check(sizeOf(wire) <= this.#limits.resultMb * MB);
+    // Each attachment serves once, or a small report could stand for any amount of data.
+    for (const index of [packed.json, ...(packed.binaries ?? []).map(({ data }) => data)]) {
+      if (typeof index === 'number') check(index in attachments && Reflect.deleteProperty(attachments, index));
+    }
+    decodeValue(wire);
+    return wire;
+  }
+
+  #failure({ code, message, details, stack }: z.infer<typeof failureSchema>): Failure {
+    check(this.#codes.has(code));
+    return { code, message, ...(details !== undefined && { details }), ...this.positionIn(stack) } as Failure;
+  }
+}
+
+function check(holds: boolean): void {
+  if (!holds) throw new Error('The report breaks a rule of the runtime.');
+}

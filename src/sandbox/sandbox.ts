@@ -1,0 +1,63 @@
+import type { Failure } from '../domain/errors.ts';
+import type { Limits } from '../domain/limits.ts';
+import type { Compiler } from './compiler.ts';
+import { KB, tooMuchSource } from './exceeded.ts';
+import { PooledIsolate } from './isolate.ts';
+import { Launcher } from './launcher.ts';
+import { VETTED_LIBRARIES } from './libraries.ts';
+import { Pool } from './pool.ts';
+import { runToEnd } from './run.ts';
+import type { Bundle, Isolate, Layer, Library, Sandbox, SandboxOptions, StartOptions } from './types.ts';
+
+/** Starts no process until a program is compiled or opened. */
+export function createSandbox(options: SandboxOptions): Sandbox {
+  const launcher = new Launcher(options.bubblewrap);
+  const pool = new Pool(launcher);
+  let compiler: Promise<Compiler> | undefined;
+
+  async function compile(source: string, limits: Limits): Promise<{ bundle: Bundle } | { error: Failure }> {
+    if (Buffer.byteLength(source) > limits.sourceKb * KB) return { error: tooMuchSource(limits.sourceKb) };
+    // A process starts while the program compiles.
+    pool.warm();
+    compiler ??= import('./compiler.ts').then(({ Compiler }) => new Compiler(options));
+    return (await compiler).compile(source);
+  }
+
+  function open(bundle: Bundle, start: StartOptions): Isolate {
+    return new PooledIsolate(pool, bundle, start);
+  }
+
+  async function layers(): Promise<Layer[]> {
+    const child = pool.warm();
+    await child.started;
+    const layer = (name: string, detail: string): Layer => ({
+      name,
+      on: !child.death,
+      detail: child.death?.detail ?? detail,
+    });
+    return [
+      layer('isolate', 'A fresh V8 isolate for each program, with no reference to the host.'),
+      layer('process', 'A child process with an empty environment, whose time and memory the parent watches.'),
+      layer('permissions', "Node's permission model: no files, child processes or workers."),
+      launcher.bubblewrap,
+    ];
+  }
+
+  return {
+    libraries: librariesOf(options),
+    compile,
+    open,
+    run: (bundle, run) => runToEnd((start) => open(bundle, start), run),
+    layers,
+    stats: () => pool.stats(),
+    close: () => pool.close(),
+  };
+}
+
+function librariesOf({ libraries }: SandboxOptions): Library[] {
+  const added = [...new Set(libraries)].filter((name) => !VETTED_LIBRARIES.some((vetted) => vetted.name === name));
+  return [
+    ...VETTED_LIBRARIES.map(({ name, usage }) => ({ name, usage })),
+    ...added.map((name) => ({ name, usage: 'The npm package of this name.' })),
+  ];
+}
