@@ -125,7 +125,7 @@ export function toMadeTool(record: ToolRecord, revision: number): MadeTool {
     output: output && toSchema(output, 'output'),
     effect: record.effect,
     network: record.network,
-    expose: record.expose,
+    expose: 'both',
     version: record.hash,
     revision,
     code: record.program,

@@ -32,6 +32,8 @@ export interface Template {
   name: string;
   description: string;
   params: Schema;
+  /** What does not depend on the params. */
+  fixed: { input?: JsonSchema; uses?: string[] };
   /** `params` must have passed `this.params`. */
   apply(params: JsonObject): { program: string; input: JsonSchema; output?: JsonSchema; uses: string[] };
 }
@@ -68,6 +70,10 @@ export function defineTemplate<Params extends SchemaSource>(template: TemplateDe
     name,
     description,
     params: toSchema(params, 'input'),
+    fixed: {
+      input: typeof template.input === 'function' ? undefined : toSchema(template.input, 'input').json,
+      uses: typeof template.uses === 'function' ? undefined : template.uses,
+    },
     apply: (values) => ({
       // Parameters are one string literal, so that nothing in them is ever read as code.
       program: `const params = JSON.parse(${JSON.stringify(JSON.stringify(values))});\n${body}\n`,

@@ -1,7 +1,9 @@
 /** What a made tool is, what is known about it, and how far that knowledge goes. */
+import type { Question } from './approval.ts';
+import type { Failed } from './call.ts';
 import type { Confidence } from './confidence.ts';
 import type { Failure } from './errors.ts';
-import type { Json, JsonObject, JsonSchema } from './json.ts';
+import type { Json, JsonObject, JsonSchema, Payload } from './json.ts';
 import { count } from './text.ts';
 
 /** Safest first. */
@@ -54,8 +56,8 @@ export interface Evidence {
   examples: number;
   /** Earlier versions' examples that passed. */
   inheritedExamples: number;
-  /** `skipped` says why none ran. */
-  blindCases: { passed: number; failed: number; skipped?: string };
+  /** `shown` counts those that its author saw during repair. `skipped` says why none ran. */
+  blindCases: { passed: number; failed: number; shown?: number; skipped?: string };
   /** The run on the real sample. `mocked` passed, but some of its calls were not made for real. */
   trial: 'passed' | 'mocked' | 'inconclusive' | 'none';
   /** Every output was checked against a schema. */
@@ -82,10 +84,9 @@ export interface ToolRecord {
   /** What runs, whatever the route. */
   program: string;
   route: Exclude<Route, 'reuse'>;
-  /** These three follow from `uses`, transitively, as those tools were at registration. */
+  /** These two follow from `uses`, transitively, as those tools were at registration. */
   effect: 'read' | 'write';
   network: boolean;
-  expose: 'direct' | 'both';
   evidence: Evidence;
   confidence: Confidence;
   origin: ToolOrigin;
@@ -119,6 +120,64 @@ export interface MadeToolDetails extends ToolVersion {
   manifest: ToolManifest;
 }
 
+/** The result of `create_tool` and of a `createTool` run. */
+export interface Creation extends Pick<ToolManifest, 'name' | 'description' | 'input' | 'output' | 'uses'> {
+  status: 'registered' | 'reused';
+  version: number;
+  hash: string;
+  route: Route;
+  /** Why that route was taken. */
+  reason: string;
+  effect: 'read' | 'write';
+  confidence: Confidence;
+  /** What was tested, a sentence each. */
+  tested: string[];
+}
+
+/** What the lifecycle's workflow and its activities exchange. `work` is the tool in the making. */
+export interface Stage {
+  path: string;
+  /** Tells apart the events of one path. */
+  round: number;
+  work: Payload;
+}
+
+export interface Made extends Pick<Creation, 'name' | 'version' | 'confidence'> {
+  status: 'made';
+  /** A `Creation`. */
+  value: Payload;
+}
+
+export interface OpenGap {
+  status: 'open';
+  name: string;
+  work: Payload;
+  /** There is a first draft already, so no model need write one. */
+  drafted: boolean;
+  maxDrafts: number;
+}
+
+/** `busy`: another run is making it. */
+export type Gap = Made | OpenGap | Failed | { status: 'busy'; name: string };
+
+export interface Checked {
+  work: Payload;
+  error?: Failure;
+  wantsBlindCases?: boolean;
+}
+
+/** A draft that may be registered, once a person has answered `review` if there is one. */
+export interface Passed {
+  work: Payload;
+  disputes: number;
+  review?: Question;
+}
+
+export type Tested = ({ passed: Passed } | { error: Failure }) & {
+  /** Where a repair would start. Absent when none is needed, or none would help. */
+  repair?: Payload;
+};
+
 /**
  * High takes two independent witnesses: the caller's examples, and either blind cases or a vetted program.
  * Low means that something is in dispute, or that nothing speaks for the code at all.
@@ -134,19 +193,20 @@ export function confidenceOf(evidence: Evidence, route: ToolRecord['route']): Co
 const TRIALS: Record<Evidence['trial'], string | undefined> = {
   passed: 'It passed a trial on the real sample.',
   mocked: 'It passed a trial on the sample, with some calls mocked.',
-  inconclusive: 'The trial on the sample showed nothing, because a tool that it calls could not answer under test.',
+  inconclusive: 'The trial on the sample showed nothing, because it returned nothing or a tool that it calls could not answer.',
   none: undefined,
 };
 
 export function describeEvidence(evidence: Evidence): string[] {
   const { examples, inheritedExamples, blindCases, drafts } = evidence;
   const blind = blindCases.passed + blindCases.failed;
+  const shown = blindCases.shown ? `, after its author was shown ${blindCases.shown}` : '';
   return [
     evidence.safetyCheck === 'passed' ? 'It passed the safety check.' : 'The safety check is switched off.',
     examples > 0 ? `It passed ${count(examples, 'example')} from its caller.` : 'Its caller gave no examples.',
     inheritedExamples > 0 && `It passed ${count(inheritedExamples, 'example')} of earlier versions.`,
     blind > 0
-      ? `It passed ${blindCases.passed} of ${count(blind, 'blind case')}.`
+      ? `It passed ${blindCases.passed} of ${count(blind, 'blind case')}${shown}.`
       : `No blind cases ran: ${blindCases.skipped}.`,
     TRIALS[evidence.trial],
     evidence.outputSchema && 'Its outputs are checked against a schema.',

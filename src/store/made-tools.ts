@@ -40,8 +40,13 @@ export class MadeTools {
     this.#db = db;
   }
 
-  /** Adds the next version and makes it current. The same `key` again gives the same version and changes nothing. */
-  add(scope: string, record: ToolRecord, key: string): Promise<number> {
+  /**
+   * Adds the next version and makes it current. The same `key` again gives the same version and changes nothing.
+   * With `expected`, it gives `undefined` unless that is still the current version, or 0 and there is none.
+   */
+  add(scope: string, record: ToolRecord, key: string): Promise<number>;
+  add(scope: string, record: ToolRecord, key: string, expected: number): Promise<number | undefined>;
+  add(scope: string, record: ToolRecord, key: string, expected?: number): Promise<number | undefined> {
     const { name } = record.manifest;
     return this.#change(scope, name, async (transaction) => {
       const known = await transaction
@@ -51,6 +56,8 @@ export class MadeTools {
         .execute();
       const added = known.find((row) => row.key === key);
       if (added) return added.version;
+      const head = (await new MadeTools(transaction).heads(scope, name)).at(-1);
+      if (expected !== undefined && expected !== (head?.version ?? 0)) return undefined;
       const id = { scope, name, version: known.length + 1 };
       const at = Date.now();
       const fresh = { state: 'active', calls: 0, failures: 0, streak: 0 };

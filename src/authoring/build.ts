@@ -1,0 +1,63 @@
+/** Every route ends in a program. */
+import { toSchema } from '../catalog/schema.ts';
+import type { AuthoringConfig, Template } from '../catalog/templates.ts';
+import { messageOf, ToolwrightError } from '../domain/errors.ts';
+import type { JsonObject } from '../domain/json.ts';
+import type { Example, ToolBody, ToolManifest, ToolRecord } from '../domain/made-tool.ts';
+import { digest } from '../store/hash.ts';
+import { BUILT_IN_TEMPLATES } from './built-in-templates.ts';
+import { compose } from './composition.ts';
+import { grant, type Grants } from './grants.ts';
+import type { Spec } from './request.ts';
+import type { Workshop } from './workshop.ts';
+
+export interface Built extends Pick<ToolRecord, 'manifest' | 'program' | 'route' | 'hash'> {
+  grants: Grants;
+}
+
+export function templatesOf(options: AuthoringConfig): Map<string, Template> {
+  return new Map([...BUILT_IN_TEMPLATES, ...options.templates].map((template) => [template.name, template]));
+}
+
+export function routeOf(body: ToolBody): ToolRecord['route'] {
+  return 'code' in body ? 'code' : 'steps' in body ? 'composition' : 'template';
+}
+
+/** A composition or a template is granted what it calls, and no more. Throws when `body` does not fit together. */
+export async function build(shop: Workshop, spec: Spec, body: ToolBody, inherited: Example[] = []): Promise<Built> {
+  const { name, description } = spec;
+  const applied = 'template' in body ? await apply(shop.options, body.template, body.params) : undefined;
+  const called = 'steps' in body ? body.steps.map(({ tool }) => tool) : (applied?.uses ?? spec.uses);
+  const uses = [...new Set(called)].sort();
+  const grants = await grant(shop, name, uses);
+  const composed = 'steps' in body ? compose(body, spec.input, grants.tools) : undefined;
+  if (composed?.problems.length) {
+    throw new ToolwrightError('invalid_input', `The steps do not fit together. ${composed.problems.join(' ')}`);
+  }
+  const program = 'code' in body ? body.code : (applied ?? composed!).program;
+  const input = (applied ?? composed)?.input ?? spec.input ?? { type: 'object' };
+  const output = spec.output ?? applied?.output;
+  // Compiling them now turns a broken schema into an error here, and not on every later call.
+  for (const schema of [input, output ?? {}]) await toSchema(schema, 'input').check({});
+  const examples = [...spec.examples, ...inherited];
+  const manifest: ToolManifest = { name, description, input, ...(output && { output }), uses, ...body, examples };
+  return { manifest, program, route: routeOf(body), hash: digest(manifest, program), grants };
+}
+
+async function apply(options: AuthoringConfig, name: string, params: JsonObject): Promise<ReturnType<Template['apply']>> {
+  const templates = templatesOf(options);
+  const template = templates.get(name);
+  if (!template) {
+    throw new ToolwrightError('not_found', `No template named "${name}". There are: ${[...templates.keys()].join(', ')}.`);
+  }
+  const checked = await template.params.check(params);
+  if (!checked.ok) {
+    const schema = JSON.stringify(template.params.json);
+    throw new ToolwrightError('invalid_input', `The params of ${name} are not valid: ${checked.problem}. Schema: ${schema}`);
+  }
+  try {
+    return template.apply(checked.value as JsonObject);
+  } catch (error) {
+    throw new ToolwrightError('invalid_input', `The template ${name} failed on these params: ${messageOf(error)}`);
+  }
+}

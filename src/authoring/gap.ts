@@ -1,0 +1,182 @@
+/** Step one: what is asked for, whether it may be made, and whether it is there already. */
+import { toSchema, type Schema } from '../catalog/schema.ts';
+import { termsOf } from '../catalog/search-terms.ts';
+import { ToolwrightError } from '../domain/errors.ts';
+import type { Json } from '../domain/json.ts';
+import type { Example, ToolManifest, ToolOrigin } from '../domain/made-tool.ts';
+import { count } from '../domain/text.ts';
+import type { StoredVersion } from '../store/made-tools.ts';
+import { prepare } from './attempt.ts';
+import { build } from './build.ts';
+import { differenceOf } from './compare.ts';
+import { runGate, type Report, type Tests } from './gate.ts';
+import { grant } from './grants.ts';
+import { describeBody, describeSpec, paragraphs } from './prompts.ts';
+import { keyOf } from './replies.ts';
+import { bodyOf, inferInput, type Request, type Spec } from './request.ts';
+import type { Work, Workshop } from './workshop.ts';
+
+export type Recognized = { reason: string } & ({ reuse: StoredVersion } | { work: Work });
+
+/** Under another name, a tool is taken for the same only when its words are this alike and it passes this many examples. */
+const ALIKE = { words: 0.5, examples: 2 };
+const MAX_LOOKALIKES = 3;
+
+/** Throws, with the next step, when the request cannot be served. */
+export async function recognize(shop: Workshop, request: Request, by: ToolOrigin['by']): Promise<Recognized> {
+  const { name, body } = request;
+  const current = await shop.store.madeTools.current(shop.scope, name);
+  await checkStanding(shop, request, by, current);
+  const previous = current?.state === 'retired' ? undefined : current;
+  const repairing = previous !== undefined && !body && (request.repair || previous.state === 'quarantined');
+
+  const spec = specOf(request, body ? undefined : previous?.record.manifest, repairing);
+  const borrowed = repairing && previous.failedInput ? { input: previous.failedInput, borrowed: true } : undefined;
+  const sample = request.sample ? { input: request.sample } : borrowed;
+  const inherited = inherit(spec, previous);
+  const work: Work = { by, spec, inherited, sample, replaces: current?.version, body, messages: [], drafts: 0 };
+  await checkTests(work);
+
+  if (body) {
+    const { hash, route } = await build(shop, spec, body, inherited);
+    if (previous?.state === 'active' && previous.record.hash === hash) {
+      return { reuse: previous, reason: `Version ${previous.version} is the very same.` };
+    }
+    if (route === 'code' && shop.options.newCode === false) {
+      refuse('not_allowed', 'The config forbids new code (authoring.newCode). Give steps or a template in its place.');
+    }
+    return { work, reason: `The request gave ${{ code: 'its code', composition: 'its steps', template: 'a template' }[route]}.` };
+  }
+
+  const { tools } = await grant(shop, name, spec.uses);
+  const tests = { examples: spec.examples, inherited: [], sample };
+  const report = previous && (await retest(shop, previous, repairing ? { ...tests, inherited } : tests));
+  if (previous && !repairing && report?.faults.length === 0 && meets(previous, request, by)) {
+    return { reuse: previous, reason: `${name} exists already${passing(report)}. To change it, ask for a repair.` };
+  }
+  const twin = !current && by === 'agent' ? await findTwin(shop, spec, tests) : undefined;
+  if (twin) return { reuse: twin, reason: `${twin.name} does this already, so call that.` };
+
+  const text = paragraphs(describeSpec(work, [...tools.values()]), previous && describePrevious(previous, report));
+  const reason = !previous
+    ? 'No existing tool does this.'
+    : `Version ${previous.version} ${repairing ? 'is to be repaired' : 'does not meet this spec'}.`;
+  return { work: { ...work, messages: [{ role: 'user', text }] }, reason };
+}
+
+async function checkStanding(shop: Workshop, request: Request, by: string, current?: StoredVersion): Promise<void> {
+  const { name } = request;
+  if (await shop.isConfigured(name)) {
+    refuse('conflict', `${name} is a configured tool, which no made tool can replace. Call it, or pick another name.`);
+  }
+  if (request.repair && !current && request.description === undefined) {
+    refuse('not_found', `There is no made tool named ${name} to repair. To make one, give a description.`);
+  }
+  if (current?.state === 'retired' && (by === 'agent' || request.description === undefined)) {
+    const back = `toolwright tools rollback ${name} ${current.version}`;
+    refuse('not_allowed', `${name} was retired, and only an operator can bring it back, with "${back}".`);
+  }
+}
+
+/** What the request leaves out is as in the version before, so that its callers keep working. */
+function specOf(request: Request, before: ToolManifest | undefined, repairing: boolean): Spec {
+  const { name, examples = [], sample } = request;
+  const shown = inferInput([...examples.map(({ input }) => input), ...(sample ? [sample] : [])]);
+  return {
+    name,
+    description: request.description ?? before!.description,
+    input: request.input ?? (repairing ? before?.input : undefined) ?? widen(shown, before),
+    output: request.output ?? before?.output,
+    uses: [...new Set(request.uses ?? before?.uses)],
+    examples,
+  };
+}
+
+function widen(shown: Spec['input'], before: ToolManifest | undefined): Spec['input'] {
+  if (!shown || !before) return shown ?? before?.input;
+  const required = (shown.required as string[]).filter((key) => [before.input.required].flat().includes(key));
+  return { ...shown, properties: { ...(before.input.properties as object), ...(shown.properties as object) }, required };
+}
+
+function inherit({ name, examples }: Spec, previous: StoredVersion | undefined): Example[] {
+  const own = new Map(examples.map((example, index) => [keyOf(example), index]));
+  return (previous?.record.manifest.examples ?? []).filter((old) => {
+    const index = own.get(keyOf(old));
+    if (index !== undefined && differenceOf(old.output, examples[index]!.output)) {
+      refuse(
+        'tests_failed',
+        `Example ${index + 1} contradicts an example of version ${previous!.version}, which every new version must ` +
+          `pass. Pick another name, or first run "toolwright tools retire ${name}".`,
+      );
+    }
+    return index === undefined;
+  });
+}
+
+/** No draft could pass a test that the spec's own schemas refuse. */
+async function checkTests({ spec, sample }: Work): Promise<void> {
+  const [input, output] = [toSchema(spec.input ?? {}, 'input'), toSchema(spec.output ?? {}, 'output')];
+  const checks = spec.examples.flatMap((example, index): [string, Schema, Json][] => [
+    [`The input of example ${index + 1}`, input, example.input],
+    [`The output of example ${index + 1}`, output, example.output],
+  ]);
+  if (sample && !sample.borrowed) checks.push(['The sample', input, sample.input]);
+  for (const schema of [input, output]) await schema.check(null);
+  for (const [label, schema, value] of checks) {
+    const checked = await schema.check(value);
+    if (!checked.ok) refuse('invalid_input', `${label} does not fit its schema: ${checked.problem}. Correct one of them.`);
+  }
+}
+
+/** `undefined` when it no longer builds, or needs a tool that this run may not use. */
+async function retest(shop: Workshop, { record }: StoredVersion, tests: Tests): Promise<Report | undefined> {
+  try {
+    const { manifest } = record;
+    const subject = await prepare(shop, { ...record, grants: await grant(shop, manifest.name, manifest.uses) });
+    return 'error' in subject ? undefined : await runGate(shop, subject, tests);
+  } catch (error) {
+    if (error instanceof ToolwrightError) return undefined;
+    throw error;
+  }
+}
+
+/** A model words the same need differently each time. A person who words it differently means it. */
+function meets({ record: { manifest } }: StoredVersion, request: Request, by: ToolOrigin['by']): boolean {
+  const sameWords = manifest.description === request.description;
+  if (by === 'agent') return sameWords || (request.uses ?? []).every((name) => manifest.uses.includes(name));
+  const sameSchemas = (['input', 'output'] as const).every((io) => !request[io] || !differenceOf(request[io], manifest[io]));
+  return sameWords && sameSchemas;
+}
+
+async function findTwin(shop: Workshop, spec: Spec, tests: Tests): Promise<StoredVersion | undefined> {
+  const wanted = new Set(termsOf(spec.description));
+  const alike = (await shop.registry.list({ scope: shop.scope })).filter(({ description }) => {
+    if (description === spec.description) return true;
+    const terms = new Set(termsOf(description));
+    return spec.examples.length >= ALIKE.examples && terms.intersection(wanted).size / terms.union(wanted).size >= ALIKE.words;
+  });
+  for (const { name } of alike.slice(0, MAX_LOOKALIKES)) {
+    const stored = (await shop.store.madeTools.current(shop.scope, name))!;
+    const granted = await shop.tool(name).then(Boolean, () => false);
+    if (granted && (await retest(shop, stored, tests))?.faults.length === 0) return stored;
+  }
+  return undefined;
+}
+
+function passing({ evidence: { examples, trial } }: Report): string {
+  const passed = [examples > 0 && count(examples, 'example'), trial === 'passed' && 'the trial'].filter(Boolean);
+  return passed.length > 0 ? `, and passes ${passed.join(' and ')}` : '';
+}
+
+function describePrevious({ record, usage }: StoredVersion, report: Report | undefined): string {
+  const { code, line } = usage.lastFailure ?? {};
+  return paragraphs(
+    `It replaces this version:\n${describeBody(bodyOf(record.manifest)!)}`,
+    report?.faults.map(({ safe }) => `- ${safe}`).join('\n') ||
+      (code && `In use, it last failed with ${code}${line === undefined ? '' : ` at line ${line}`}.`),
+  );
+}
+
+function refuse(code: ToolwrightError['code'], message: string): never {
+  throw new ToolwrightError(code, message);
+}

@@ -1,0 +1,107 @@
+/** The test gate: the caller's examples, earlier versions' examples, a trial on the real sample, and blind cases. */
+import type { ErrorCode } from '../domain/errors.ts';
+import type { Evidence, Example } from '../domain/made-tool.ts';
+import { attempt, mocksOf, type Attempt, type Subject } from './attempt.ts';
+import { judge } from './findings.ts';
+import { isWithheld } from './prompts.ts';
+import type { Finding, Work, Workshop } from './workshop.ts';
+
+const MAX_FAULTS = 3;
+/** A read that fails in these ways may have been called wrongly. Any other failure is its own. */
+const CALLERS_FAULT: ErrorCode[] = ['invalid_input', 'not_found', 'not_allowed'];
+const OUT_OF_BOUNDS: ErrorCode[] = ['limit_exceeded', 'timeout'];
+
+export type Tests = Pick<Work, 'inherited' | 'sample' | 'blind'> & { examples: Example[] };
+
+export interface Report {
+  /** With any of these, the draft cannot be registered. */
+  faults: Finding[];
+  /** The spec is at fault, so no repair would help. */
+  hopeless?: boolean;
+  /** The blind cases that it failed. Either side may be wrong. */
+  disputed: { index: number; text: string }[];
+  evidence: Omit<Evidence, 'safetyCheck' | 'drafts'>;
+}
+
+export async function runGate(shop: Workshop, subject: Subject, tests: Tests): Promise<Report> {
+  const report: Report = {
+    faults: [],
+    disputed: [],
+    evidence: {
+      examples: 0,
+      inheritedExamples: 0,
+      blindCases: { passed: 0, failed: 0 },
+      trial: 'none',
+      outputSchema: subject.output !== undefined,
+      disputes: [],
+    },
+  };
+  for (const stage of [runExamples, runTrial, runBlindCases]) {
+    if (report.faults.length === 0) await stage(shop, subject, tests, report);
+  }
+  return report;
+}
+
+async function runExamples(shop: Workshop, subject: Subject, tests: Tests, report: Report): Promise<void> {
+  const { faults, evidence } = report;
+  for (const [index, example] of [...tests.examples, ...tests.inherited].entries()) {
+    const own = index < tests.examples.length;
+    const label = own ? `Example ${index + 1}` : 'An example of the version before';
+    const result = await attempt(shop, subject, example.input, { mocks: mocksOf(example) });
+    const finding = judge(label, subject, example, result, isWithheld(example, tests.sample));
+    if (!finding) {
+      evidence[own ? 'examples' : 'inheritedExamples']++;
+    } else if (!own && (result.failedRead || result.unanswered)) {
+      // It may name a file that only its own run had.
+      evidence.disputes.push(finding.full);
+    } else {
+      const unmocked = result.unanswered ?? result.stubbed;
+      const advice = unmocked
+        ? ` ${unmocked} is never really called under test: give the example "mocks": {"${unmocked}": its result}.`
+        : '';
+      faults.push({ ...finding, full: `${finding.full}${advice}` });
+      report.hopeless ||= result.unanswered !== undefined;
+      // The rest would most likely run to the limit too.
+      if (faults.length >= MAX_FAULTS || hitLimit(result)) return;
+    }
+  }
+}
+
+async function runTrial(shop: Workshop, subject: Subject, tests: Tests, report: Report): Promise<void> {
+  const { sample } = tests;
+  if (!sample) return;
+  const mocks = [...tests.examples, ...tests.inherited].flatMap(mocksOf);
+  const result = await attempt(shop, subject, sample.input, { mocks, preferReal: true });
+  const finding = judge('The trial on the sample', subject, { input: sample.input }, result, true);
+  const { failedRead, unanswered, stubbed, mocked } = result;
+  const pretended = mocked || stubbed !== undefined;
+  const sourceFailed = failedRead !== undefined && (sample.borrowed || !CALLERS_FAULT.includes(failedRead.code));
+  if (finding && !pretended && !unanswered && !sourceFailed) report.faults.push(finding);
+  // A draft that swallows a failed read, or returns nothing, has shown nothing.
+  else if (finding || unanswered || failedRead || result.value === null) report.evidence.trial = 'inconclusive';
+  else report.evidence.trial = pretended ? 'mocked' : 'passed';
+}
+
+async function runBlindCases(shop: Workshop, subject: Subject, { blind }: Tests, report: Report): Promise<void> {
+  const { blindCases, disputes } = report.evidence;
+  for (const [index, example] of (blind?.cases ?? []).entries()) {
+    if (!(await subject.input.check(example.input)).ok) continue;
+    if ((await subject.output?.check(example.output))?.ok === false) continue;
+    const result = await attempt(shop, subject, example.input, { mocks: mocksOf(example), blind: true });
+    const finding = judge(`Blind case ${index + 1}`, subject, example, result, false);
+    if (result.unanswered || (finding && result.stubbed)) continue;
+    blindCases[finding ? 'failed' : 'passed']++;
+    if (!finding) continue;
+    report.disputed.push({ index, text: finding.safe });
+    disputes.push(finding.full);
+    if (hitLimit(result)) break;
+  }
+  if (blind?.shown.length) blindCases.shown = blind.shown.length;
+  if (blindCases.passed + blindCases.failed === 0) {
+    blindCases.skipped = blind?.skipped ?? "none of the model's cases could be run on made-up data alone";
+  }
+}
+
+function hitLimit({ error }: Attempt): boolean {
+  return error !== undefined && OUT_OF_BOUNDS.includes(error.code);
+}

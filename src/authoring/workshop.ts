@@ -1,0 +1,71 @@
+/** What the lifecycle's steps work with, and what they pass along. */
+import type { Registry } from '../catalog/registry.ts';
+import type { AuthoringConfig } from '../catalog/templates.ts';
+import type { Tool } from '../catalog/tool.ts';
+import type { Limits } from '../domain/limits.ts';
+import type { JsonObject } from '../domain/json.ts';
+import type { Example, ToolBody, ToolOrigin } from '../domain/made-tool.ts';
+import type { Message } from '../domain/model.ts';
+import type { Wire } from '../domain/wire.ts';
+import type { CallHandler, Sandbox } from '../sandbox/types.ts';
+import type { Store } from '../store/store.ts';
+import type { Spec } from './request.ts';
+
+export type Answer = Awaited<ReturnType<CallHandler>>;
+
+export interface Workshop {
+  options: AuthoringConfig;
+  limits: Limits;
+  sandbox: Sandbox;
+  store: Store;
+  registry: Registry;
+  scope: string;
+  runId: string;
+  execution: string;
+  signal?: AbortSignal;
+  isConfigured(name: string): Promise<boolean>;
+  /** Throws `not_found` or `not_allowed` when this run may not use it. */
+  tool(name: string): Promise<Tool>;
+  /** Makes a plain read for real. Gives `undefined`, having done nothing, when the call would need a person. */
+  read(tool: Tool, args: Wire): Promise<Answer | undefined>;
+}
+
+export interface Sample {
+  input: JsonObject;
+  /** It is what an earlier run failed on, so what it names may be gone. */
+  borrowed?: boolean;
+}
+
+export interface BlindCases {
+  cases: Example[];
+  /** Why there are none. */
+  skipped?: string;
+  /** The cases that the author has been shown, by index. */
+  shown: number[];
+}
+
+/** One tool in the making. It travels between steps as a payload. */
+export interface Work {
+  by: ToolOrigin['by'];
+  spec: Spec;
+  /** The examples of the version that it replaces. */
+  inherited: Example[];
+  sample?: Sample;
+  /** The version that was current at the start. */
+  replaces?: number;
+  /** The caller's own, or else the latest draft that passed the safety check. */
+  body?: ToolBody;
+  /** The exchange with the model that writes it. Empty when the caller gave the body. */
+  messages: Message[];
+  drafts: number;
+  model?: string;
+  blind?: BlindCases;
+}
+
+/** Something wrong with a draft. */
+export interface Finding {
+  /** For the caller, who may see real data. */
+  full: string;
+  /** For the model that repairs it, which may not. */
+  safe: string;
+}
