@@ -57,9 +57,10 @@ export async function attempt(
   { mocks, blind = false, preferReal = false }: { mocks: Mock[]; blind?: boolean; preferReal?: boolean },
 ): Promise<Attempt> {
   const seen: Attempt = { sawRealData: false, reads: [], mocked: false };
+  const { changing } = subject.grants;
 
   async function readForReal(tool: Tool, args: Wire): Promise<Answer | undefined> {
-    const answer = blind || tool.effect === 'write' || tool.network ? undefined : await shop.read(tool, args);
+    const answer = blind || changing.has(tool.name) || tool.network ? undefined : await shop.read(tool, args);
     if (!answer) return undefined;
     seen.sawRealData = true;
     if (seen.reads.length < CALLS_KEPT) seen.reads.push({ tool: tool.name, args, answer });
@@ -82,13 +83,15 @@ export async function attempt(
     const args = (decodeValue(wire) ?? {}) as JsonObject;
     const checked = await tool.input.check(args);
     if (!checked.ok) {
-      return { error: { code: 'invalid_input', message: `The arguments of ${name} are not valid: ${checked.problem}` } };
+      return {
+        error: { code: 'invalid_input', message: `The arguments of ${name} are not valid: ${checked.problem}` },
+      };
     }
     const answer = preferReal
       ? ((await readForReal(tool, wire)) ?? readMock(tool, args))
       : (readMock(tool, args) ?? (await readForReal(tool, wire)));
     if (answer) return answer;
-    if (tool.effect === 'write') {
+    if (changing.has(name)) {
       seen.stubbed ??= name;
       return { value: encodeValue(asReturned(tool, args, stubOf(tool.output?.json))) };
     }
@@ -97,7 +100,8 @@ export async function attempt(
   }
 
   const fits = await subject.input.check(input);
-  if (!fits.ok) return { ...seen, error: { code: 'invalid_input', message: `The input is not valid: ${fits.problem}` } };
+  if (!fits.ok)
+    return { ...seen, error: { code: 'invalid_input', message: `The input is not valid: ${fits.problem}` } };
   const limits = blind ? { ...shop.limits, cpu: Math.min(shop.limits.cpu, BLIND_CPU_MS) } : shop.limits;
   const options = { input: encodeValue(input), limits, onCall, timers: 'skip' as const, signal: shop.signal };
   const end = await shop.sandbox.run(subject.bundle, options);

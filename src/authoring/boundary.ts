@@ -40,7 +40,8 @@ export function shapeOf(value: unknown, known: string): string {
       const items = found.map(([, item]) => item);
       const isField = known.includes(key) || (FIELD_NAME.test(key) && (mixed || items.length > 1));
       if (!isField) others.push(...items);
-      else fields.push(`${formatPath([key])}${items.length < objects.length ? '?' : ''}: ${describe(items, depth + 1)}`);
+      else
+        fields.push(`${formatPath([key])}${items.length < objects.length ? '?' : ''}: ${describe(items, depth + 1)}`);
     }
     if (others.length > 0) fields.push(`[key: string]: ${describe(others, depth + 1)}`);
     return `{ ${fields.join('; ')} }`;

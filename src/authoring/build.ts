@@ -9,6 +9,7 @@ import { BUILT_IN_TEMPLATES } from './built-in-templates.ts';
 import { compose } from './composition.ts';
 import { grant, type Grants } from './grants.ts';
 import type { Spec } from './request.ts';
+import { withImplicitVariables } from './safety.ts';
 import type { Workshop } from './workshop.ts';
 
 export interface Built extends Pick<ToolRecord, 'manifest' | 'program' | 'route' | 'hash'> {
@@ -34,7 +35,7 @@ export async function build(shop: Workshop, spec: Spec, body: ToolBody, inherite
   if (composed?.problems.length) {
     throw new ToolwrightError('invalid_input', `The steps do not fit together. ${composed.problems.join(' ')}`);
   }
-  const program = 'code' in body ? body.code : (applied ?? composed!).program;
+  const program = 'code' in body ? await withImplicitVariables(body.code) : (applied ?? composed!).program;
   const input = (applied ?? composed)?.input ?? spec.input ?? { type: 'object' };
   const output = spec.output ?? applied?.output;
   // Compiling them now turns a broken schema into an error here, and not on every later call.
@@ -44,16 +45,26 @@ export async function build(shop: Workshop, spec: Spec, body: ToolBody, inherite
   return { manifest, program, route: routeOf(body), hash: digest(manifest, program), grants };
 }
 
-async function apply(options: AuthoringConfig, name: string, params: JsonObject): Promise<ReturnType<Template['apply']>> {
+async function apply(
+  options: AuthoringConfig,
+  name: string,
+  params: JsonObject,
+): Promise<ReturnType<Template['apply']>> {
   const templates = templatesOf(options);
   const template = templates.get(name);
   if (!template) {
-    throw new ToolwrightError('not_found', `No template named "${name}". There are: ${[...templates.keys()].join(', ')}.`);
+    throw new ToolwrightError(
+      'not_found',
+      `No template named "${name}". There are: ${[...templates.keys()].join(', ')}.`,
+    );
   }
   const checked = await template.params.check(params);
   if (!checked.ok) {
     const schema = JSON.stringify(template.params.json);
-    throw new ToolwrightError('invalid_input', `The params of ${name} are not valid: ${checked.problem}. Schema: ${schema}`);
+    throw new ToolwrightError(
+      'invalid_input',
+      `The params of ${name} are not valid: ${checked.problem}. Schema: ${schema}`,
+    );
   }
   try {
     return template.apply(checked.value as JsonObject);

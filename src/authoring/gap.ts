@@ -16,7 +16,7 @@ import { keyOf } from './replies.ts';
 import { bodyOf, inferInput, type Request, type Spec } from './request.ts';
 import type { Work, Workshop } from './workshop.ts';
 
-export type Recognized = { reason: string } & ({ reuse: StoredVersion } | { work: Work });
+export type Recognized = { reuse: StoredVersion; reason: string } | { work: Work };
 
 /** Under another name, a tool is taken for the same only when its words are this alike and it passes this many examples. */
 const ALIKE = { words: 0.5, examples: 2 };
@@ -34,7 +34,7 @@ export async function recognize(shop: Workshop, request: Request, by: ToolOrigin
   const borrowed = repairing && previous.failedInput ? { input: previous.failedInput, borrowed: true } : undefined;
   const sample = request.sample ? { input: request.sample } : borrowed;
   const inherited = inherit(spec, previous);
-  const work: Work = { by, spec, inherited, sample, replaces: current?.version, body, messages: [], drafts: 0 };
+  const work = { by, spec, inherited, sample, replaces: current?.version, body, messages: [], drafts: 0 };
   await checkTests(work);
 
   if (body) {
@@ -45,7 +45,8 @@ export async function recognize(shop: Workshop, request: Request, by: ToolOrigin
     if (route === 'code' && shop.options.newCode === false) {
       refuse('not_allowed', 'The config forbids new code (authoring.newCode). Give steps or a template in its place.');
     }
-    return { work, reason: `The request gave ${{ code: 'its code', composition: 'its steps', template: 'a template' }[route]}.` };
+    const gave = { code: 'its code', composition: 'its steps', template: 'a template' }[route];
+    return { work: { ...work, reason: `The request gave ${gave}.` } };
   }
 
   const { tools } = await grant(shop, name, spec.uses);
@@ -61,7 +62,7 @@ export async function recognize(shop: Workshop, request: Request, by: ToolOrigin
   const reason = !previous
     ? 'No existing tool does this.'
     : `Version ${previous.version} ${repairing ? 'is to be repaired' : 'does not meet this spec'}.`;
-  return { work: { ...work, messages: [{ role: 'user', text }] }, reason };
+  return { work: { ...work, reason, messages: [{ role: 'user', text }] } };
 }
 
 async function checkStanding(shop: Workshop, request: Request, by: string, current?: StoredVersion): Promise<void> {
@@ -95,7 +96,11 @@ function specOf(request: Request, before: ToolManifest | undefined, repairing: b
 function widen(shown: Spec['input'], before: ToolManifest | undefined): Spec['input'] {
   if (!shown || !before) return shown ?? before?.input;
   const required = (shown.required as string[]).filter((key) => [before.input.required].flat().includes(key));
-  return { ...shown, properties: { ...(before.input.properties as object), ...(shown.properties as object) }, required };
+  return {
+    ...shown,
+    properties: { ...(before.input.properties as object), ...(shown.properties as object) },
+    required,
+  };
 }
 
 function inherit({ name, examples }: Spec, previous: StoredVersion | undefined): Example[] {
@@ -114,7 +119,7 @@ function inherit({ name, examples }: Spec, previous: StoredVersion | undefined):
 }
 
 /** No draft could pass a test that the spec's own schemas refuse. */
-async function checkTests({ spec, sample }: Work): Promise<void> {
+async function checkTests({ spec, sample }: Pick<Work, 'spec' | 'sample'>): Promise<void> {
   const [input, output] = [toSchema(spec.input ?? {}, 'input'), toSchema(spec.output ?? {}, 'output')];
   const checks = spec.examples.flatMap((example, index): [string, Schema, Json][] => [
     [`The input of example ${index + 1}`, input, example.input],
@@ -124,7 +129,8 @@ async function checkTests({ spec, sample }: Work): Promise<void> {
   for (const schema of [input, output]) await schema.check(null);
   for (const [label, schema, value] of checks) {
     const checked = await schema.check(value);
-    if (!checked.ok) refuse('invalid_input', `${label} does not fit its schema: ${checked.problem}. Correct one of them.`);
+    if (!checked.ok)
+      refuse('invalid_input', `${label} does not fit its schema: ${checked.problem}. Correct one of them.`);
   }
 }
 
@@ -144,7 +150,9 @@ async function retest(shop: Workshop, { record }: StoredVersion, tests: Tests): 
 function meets({ record: { manifest } }: StoredVersion, request: Request, by: ToolOrigin['by']): boolean {
   const sameWords = manifest.description === request.description;
   if (by === 'agent') return sameWords || (request.uses ?? []).every((name) => manifest.uses.includes(name));
-  const sameSchemas = (['input', 'output'] as const).every((io) => !request[io] || !differenceOf(request[io], manifest[io]));
+  const sameSchemas = (['input', 'output'] as const).every(
+    (io) => !request[io] || !differenceOf(request[io], manifest[io]),
+  );
   return sameWords && sameSchemas;
 }
 
@@ -153,7 +161,10 @@ async function findTwin(shop: Workshop, spec: Spec, tests: Tests): Promise<Store
   const alike = (await shop.registry.list({ scope: shop.scope })).filter(({ description }) => {
     if (description === spec.description) return true;
     const terms = new Set(termsOf(description));
-    return spec.examples.length >= ALIKE.examples && terms.intersection(wanted).size / terms.union(wanted).size >= ALIKE.words;
+    return (
+      spec.examples.length >= ALIKE.examples &&
+      terms.intersection(wanted).size / terms.union(wanted).size >= ALIKE.words
+    );
   });
   for (const { name } of alike.slice(0, MAX_LOOKALIKES)) {
     const stored = (await shop.store.madeTools.current(shop.scope, name))!;

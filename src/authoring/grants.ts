@@ -8,6 +8,10 @@ export interface Grants {
   /** These two cover all that those tools may call in turn. */
   effect: 'read' | 'write';
   network: boolean;
+  /** The configured tools through which it may write. */
+  writers: string[];
+  /** Those of `tools` that change something, if only the run's own files, and so are never called under test. */
+  changing: Set<string>;
 }
 
 /** Throws, naming the tool and the next step, when `maker` may not have one of `uses`. */
@@ -33,9 +37,19 @@ export async function grant(shop: Workshop, maker: string, uses: string[]): Prom
     if (tool.kind === 'made') for (const inner of tool.uses) queue.add(inner);
   }
   const all = [...reached.values()];
+  const changes = (name: string, around: string[] = []): boolean => {
+    const tool = reached.get(name)!;
+    if (tool.effect === 'write' || (tool.kind === 'builtin' && name === 'write_file')) return true;
+    return (
+      tool.kind === 'made' && !around.includes(name) && tool.uses.some((inner) => changes(inner, [...around, name]))
+    );
+  };
+  const writers = all.filter(({ effect, kind }) => effect === 'write' && kind !== 'made').map(({ name }) => name);
   return {
+    writers,
+    changing: new Set(uses.filter((name) => changes(name))),
     tools: new Map(uses.map((name) => [name, reached.get(name)!])),
-    effect: all.some(({ effect }) => effect === 'write') ? 'write' : 'read',
+    effect: writers.length > 0 ? 'write' : 'read',
     network: all.some(({ network }) => network),
   };
 }

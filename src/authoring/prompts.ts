@@ -23,7 +23,10 @@ export function isWithheld(example: Example, sample: Sample | undefined): boolea
   return isSample || JSON.stringify(example).length > MAX_EXAMPLE_CHARS;
 }
 
-export function describeSpec({ spec, inherited, sample }: Work, tools: Tool[]): string {
+export function describeSpec(
+  { spec, inherited, sample }: Pick<Work, 'spec' | 'inherited' | 'sample'>,
+  tools: Tool[],
+): string {
   const { name, description, input, output } = spec;
   const known = JSON.stringify([description, input, output]);
   const examples = [...spec.examples, ...inherited].slice(0, MAX_EXAMPLES_SHOWN).map((example) => {
@@ -49,7 +52,9 @@ export function authorInstructions({ options, sandbox }: Workshop, spec: Spec): 
         fenced('json', STEPS),
     templates.length > 0 &&
       `If one of these templates does exactly what is asked, answer with just\n${fenced('json', TEMPLATE)}\n` +
-        templates.map((each) => `- ${each.name}: ${each.description} Params: ${JSON.stringify(each.params.json)}`).join('\n'),
+        templates
+          .map((each) => `- ${each.name}: ${each.description} Params: ${JSON.stringify(each.params.json)}`)
+          .join('\n'),
   ].filter((text) => text !== false);
   const code = paragraphs(
     `${shortcuts.length > 0 ? 'Otherwise answer' : 'Answer'} with the whole module in one block:\n${fenced('js', MODULE)}`,

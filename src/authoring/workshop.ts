@@ -16,6 +16,7 @@ export type Answer = Awaited<ReturnType<CallHandler>>;
 export interface Workshop {
   options: AuthoringConfig;
   limits: Limits;
+  hasModel: boolean;
   sandbox: Sandbox;
   store: Store;
   registry: Registry;
@@ -42,11 +43,15 @@ export interface BlindCases {
   skipped?: string;
   /** The cases that the author has been shown, by index. */
   shown: number[];
+  /** The author has been told that some fail. */
+  disputed?: boolean;
 }
 
 /** One tool in the making. It travels between steps as a payload. */
 export interface Work {
   by: ToolOrigin['by'];
+  /** Why no existing tool would do. */
+  reason: string;
   spec: Spec;
   /** The examples of the version that it replaces. */
   inherited: Example[];
@@ -55,6 +60,8 @@ export interface Work {
   replaces?: number;
   /** The caller's own, or else the latest draft that passed the safety check. */
   body?: ToolBody;
+  /** Its author sent the same body again. */
+  unchanged?: boolean;
   /** The exchange with the model that writes it. Empty when the caller gave the body. */
   messages: Message[];
   drafts: number;

@@ -7,7 +7,7 @@ import { toSchema, type Schema } from './schema.ts';
 
 type SchemaSource = z.ZodType | JsonSchema;
 type ParamsOf<S> = S extends z.ZodType ? z.output<S> : JsonObject;
-type GuestTools = Record<string, (args: object) => Promise<unknown>>;
+export type GuestTools = Record<string, (args: object) => Promise<unknown>>;
 type Given<T, Params> = T | ((params: Params) => T);
 
 export interface TemplateDefinition<Params extends SchemaSource = JsonSchema> {

@@ -138,7 +138,7 @@ export interface Creation extends Pick<ToolManifest, 'name' | 'description' | 'i
 export interface Stage {
   path: string;
   /** Tells apart the events of one path. */
-  round: number;
+  round: string;
   work: Payload;
 }
 
@@ -160,11 +160,12 @@ export interface OpenGap {
 /** `busy`: another run is making it. */
 export type Gap = Made | OpenGap | Failed | { status: 'busy'; name: string };
 
-export interface Checked {
-  work: Payload;
-  error?: Failure;
-  wantsBlindCases?: boolean;
+/** Another version became current while this one was in the making. */
+export interface Stale {
+  status: 'stale';
 }
+
+export type Checked = { work: Payload; wantsBlindCases: boolean } | { error: Failure; repair?: Payload };
 
 /** A draft that may be registered, once a person has answered `review` if there is one. */
 export interface Passed {
@@ -185,7 +186,8 @@ export type Tested = ({ passed: Passed } | { error: Failure }) & {
 export function confidenceOf(evidence: Evidence, route: ToolRecord['route']): Confidence {
   if (evidence.disputes.length > 0) return 'low';
   const stated = evidence.examples + evidence.inheritedExamples > 0;
-  const independent = evidence.blindCases.passed > 0 || route !== 'code';
+  const { passed, shown = 0 } = evidence.blindCases;
+  const independent = passed > shown || route !== 'code';
   if (stated && independent) return 'high';
   return stated || independent || evidence.trial === 'passed' ? 'medium' : 'low';
 }
@@ -193,7 +195,8 @@ export function confidenceOf(evidence: Evidence, route: ToolRecord['route']): Co
 const TRIALS: Record<Evidence['trial'], string | undefined> = {
   passed: 'It passed a trial on the real sample.',
   mocked: 'It passed a trial on the sample, with some calls mocked.',
-  inconclusive: 'The trial on the sample showed nothing, because it returned nothing or a tool that it calls could not answer.',
+  inconclusive:
+    'The trial on the sample showed nothing, because it returned nothing or a tool that it calls could not answer.',
   none: undefined,
 };
 

@@ -5,6 +5,7 @@ import { formatDuration } from '../domain/duration.ts';
 import { count } from '../domain/text.ts';
 import { activities } from './activities.ts';
 import { performCall, withdrawCall } from './call.ts';
+import { makeTool } from './create-tool.ts';
 import type { Frame } from './frame.ts';
 import { askModel } from './model.ts';
 import { runProgram } from './program.ts';

@@ -3,6 +3,7 @@ import type { RunResult } from '../domain/run.ts';
 import type { Job } from '../domain/start.ts';
 import { runAgent } from './agent.ts';
 import { performCall } from './call.ts';
+import { makeTool } from './create-tool.ts';
 import type { Frame } from './frame.ts';
 import { conduct, type Ending } from './lifecycle.ts';
 import { runProgram } from './program.ts';
