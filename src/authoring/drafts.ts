@@ -27,13 +27,14 @@ export function withReply(work: Work, turn: ModelTurn, model: string): Work {
 
 /** Reads the latest draft, or takes the caller's own, and checks all that can be known without running it. */
 export async function checkDraft(shop: Workshop, given: Work): Promise<{ work: Work } | Rejection> {
+  let work = given;
   const reject = (code: Failure['code'], problems: string[], details?: Failure['details']): Rejection => {
     const lead = code === 'unsafe_code' ? 'did not pass the safety check' : 'could not be built';
-    const error = { code, message: explain(given, lead, problems), ...(details && { details }) };
-    return { error, repair: tell(given, askForRepair(problems)) };
+    const error = { code, message: explain(work, lead, problems), ...(details && { details }) };
+    return { error, repair: tell(work, askForRepair(problems)) };
   };
   try {
-    const work = given.drafts > 0 ? adopt(shop, given) : given;
+    if (work.drafts > 0) work = adopt(shop, work);
     const built = await build(shop, work.spec, work.body!, work.inherited);
     const extra = built.manifest.uses.filter((name) => !work.spec.uses.includes(name));
     if (work.drafts > 0 && extra.length > 0) {
