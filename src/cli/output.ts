@@ -12,7 +12,7 @@ export interface Line {
 const STEERING = /(?![\t\n])[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
 
 /** The escapes are JSON's own, so escaped JSON is still the same value. */
-function escaped(text: string): string {
+export function escaped(text: string): string {
   return text
     .replaceAll('\r\n', '\n')
     .replaceAll(STEERING, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`);

@@ -18,7 +18,8 @@ const LOCK_WAIT_MS = 20;
 
 /** Node has no file locks, but SQLite does, and the operating system frees them when their holder dies. */
 function lockHome(): Database.Database | undefined {
-  mkdirSync(options.home, { recursive: true });
+  // The server's file holds users' data, so a new home is private and stays out of git.
+  if (mkdirSync(options.home, { recursive: true, mode: 0o700 })) writeFileSync(join(options.home, '.gitignore'), '*\n');
   const lock = new Database(join(options.home, 'temporal.lock'), { timeout: LOCK_WAIT_MS });
   try {
     return lock.exec('PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE');

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { readFile, writeFile } from 'node:fs/promises';
 import { note } from '../output.ts';
 import type { Session } from '../session.ts';
 
@@ -16,15 +16,13 @@ export async function init(session: Session): Promise<void> {
   }
   const lines = [...created.map((name) => `Created ${name}`), ...kept.map((name) => `Kept the existing ${name}`)];
   session.answer({ created, kept }, lines.join('\n'));
-  await mkdir(session.settings.home, { recursive: true });
-  await create(`${session.settings.home}/.gitignore`, '*\n');
 
   if (!created.includes(PROGRAM)) return;
   note(`\nWith no model:        ${session.command('exec', PROGRAM)}`);
   note(`With GEMINI_API_KEY:  ${session.command('run', 'Restock whatever is low')}`);
 }
 
-async function create(path: string, content: Uint8Array | string): Promise<boolean> {
+async function create(path: string, content: Uint8Array): Promise<boolean> {
   try {
     await writeFile(path, content, { flag: 'wx' });
     return true;

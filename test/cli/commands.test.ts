@@ -1,0 +1,122 @@
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { BIN, onSharedServer } from '../support/cli.ts';
+import { ASKS, createShop } from './shop.ts';
+
+const shop = createShop(onSharedServer());
+beforeAll(() => shop.startWorker());
+afterAll(() => shop.remove());
+
+const powerShell = (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`, 'utf16le');
+
+test.concurrent('exec takes input and files as PowerShell saves them, and --out saves what it wrote', async () => {
+  shop.write(
+    'greet.ts',
+    powerShell(`const name: string = await tools.read_file({ path: 'name.txt', as: 'text' });
+      await tools.write_file({ path: 'cards/card.txt', content: \`\${input.word}\n\${name}\` });
+      return name;`),
+  );
+  shop.write('word.json', powerShell('{\n"word": "Grüezi"\n}'));
+  shop.write('name.txt', 'Zoë');
+  const done = await shop.run(['exec', 'greet.ts', '--input', '@word.json', '--file', 'name.txt', '--out', 'out']);
+  expect(done).toMatchObject({ code: 0, stdout: 'Zoë\n' });
+  expect(shop.read('out/cards/card.txt')).toBe('Grüezi\nZoë');
+});
+
+test.concurrent('a program that throws exits with 1, and its line and logs are shown', async () => {
+  const done = await shop.run(['exec', '-'], { input: 'console.log("so far");\nthrow new Error("no stock");' });
+  expect(done).toMatchObject({ code: 1, stdout: '', stderr: expect.stringMatching(/│ so far\n.*no stock.*line 2/) });
+});
+
+test.concurrent('the same id attaches to the run, which got its scope and context', async () => {
+  const args = ['call', 'get_price', '{"part":"bolt"}', '--id', 'once', '--scope', 'acme', '--context', '{"user":7}'];
+  expect(await shop.json([...args, '--detach'])).toEqual({ runId: 'once' });
+  expect(await shop.json(args)).toMatchObject({ runId: 'once', status: 'completed', result: 4000 });
+  expect(shop.reads('bolt')).toEqual([{ part: 'bolt', scope: 'acme', context: { user: 7 } }]);
+  expect(await shop.json(['runs', '--scope', 'acme'])).toMatchObject([{ runId: 'once', status: 'completed' }]);
+});
+
+test.concurrent("a model's escape sequences stay text, live and in show", async () => {
+  const live = await shop.run(['run', 'Price a nut\u001b[1A', '--id', 'agent']);
+  expect(live.stdout).toMatch(/^\\u001b]0;title\\u0007The nut: .*3000/);
+  const shown = await shop.run(['show', 'agent']);
+  for (const text of [live.stderr, shown.stdout]) {
+    expect(text).toContain('Looking \\u001b[2J it up');
+    expect(text).not.toMatch(/(?!\n)\p{Cc}/u);
+  }
+});
+
+test.concurrent('a waiting run prints the command that answers it, and only the first answer counts', async () => {
+  const waiting = shop.start([...shop.order('gear'), '--json']);
+  const [, id] = await waiting.prints(ASKS);
+  expect(await shop.json(['approvals', '--run', 'gear'])).toMatchObject([{ id, hint: 'Buy gear for $4000?' }]);
+  expect(await shop.json(['deny', id, '--note', 'too dear'])).toMatchObject({ verdict: 'accepted' });
+  const { code, stdout } = await waiting.ended;
+  expect([code, JSON.parse(stdout).error]).toEqual([
+    1,
+    { code: 'denied', message: expect.stringContaining('too dear'), line: 1, column: expect.any(Number) },
+  ]);
+  expect(await shop.json(['approve', id], 1)).toMatchObject({ verdict: 'already_decided' });
+  expect(shop.purchases('gear')).toEqual([]);
+});
+
+test.concurrent('a terminal is asked directly, and neither type-ahead nor Enter is a yes', async () => {
+  const command = [process.execPath, BIN, ...shop.order('cog')].map((word) => `'${word}'`).join(' ');
+  const args =
+    process.platform === 'darwin' ? ['-q', '/dev/null', 'sh', '-c', command] : ['-qec', command, '/dev/null'];
+  const terminal = shop.spawn('script', args, { input: null });
+  terminal.child.stdin.write('n\nn');
+  await terminal.prints(/Approve\? \[y\/n]/);
+  terminal.child.stdin.write('\r');
+  await terminal.prints(/Approve\?[^]*Approve\?/);
+  expect(shop.purchases('cog')).toEqual([]);
+  terminal.child.stdin.write('yes\r');
+  expect(await terminal.ended).toMatchObject({ code: 0, stdout: expect.stringContaining('receipt for cog') });
+  expect(shop.purchases('cog')).toHaveLength(1);
+});
+
+test.concurrent('an unknown write is settled, never approved', async () => {
+  const waiting = shop.start(['call', 'buy', '{"part":"lost","amount":5}']);
+  const [, id] = await waiting.prints(/toolwright settle ([\w-]+) happened/);
+  expect(await shop.run(['approve', id])).toMatchObject({ code: 2, stderr: expect.stringContaining('settle') });
+  await shop.json(['settle', id, 'happened', '--result', '"found it"']);
+  expect(await waiting.ended).toMatchObject({ code: 0, stdout: 'found it\n' });
+  expect(shop.purchases('lost')).toHaveLength(1);
+});
+
+test.concurrent('cancel withdraws the question, and the command that waited exits with 1', async () => {
+  const waiting = shop.start(shop.order('axle'));
+  await waiting.prints(ASKS);
+  expect(await shop.json(['cancel', 'axle'])).toMatchObject({ status: 'cancelled', writes: [{ status: 'withdrawn' }] });
+  expect((await waiting.ended).code).toBe(1);
+});
+
+test.concurrent('a cascade that fails wholly fails the call, and its breaker can be reset', async () => {
+  expect(await shop.json(['call', 'get_rate'], 1)).toMatchObject({ status: 'failed', confidence: 'none' });
+  expect((await shop.run(['breakers'])).stdout).toMatch(/get_rate.* open .*the bank is closed/);
+  expect((await shop.json(['breakers', 'reset'])).reset).toHaveLength(1);
+  expect(await shop.json(['breakers'])).toEqual([]);
+});
+
+test.concurrent('a tool is added from a manifest, found, retired and brought back', async () => {
+  const manifest = {
+    name: 'double',
+    description: 'Twice a number',
+    input: { type: 'object', properties: { n: { type: 'number' } }, required: ['n'] },
+    uses: [],
+    code: 'export default ({ n }) => n * 2;',
+    examples: [{ input: { n: 2 }, output: 4 }],
+  };
+  shop.write('double.json', powerShell(JSON.stringify(manifest, null, 2)));
+  await shop.json(['tools', 'add', 'double.json']);
+  expect((await shop.json(['tools', 'search', 'twice']))[0]).toMatchObject({ name: 'double', kind: 'made' });
+  expect((await shop.run(['tools', 'show', 'double'])).stdout).toContain(`│ ${manifest.code}`);
+  expect((await shop.run(['tools', 'retire', 'double'])).stdout).toContain('toolwright tools rollback double 1');
+  expect((await shop.run(['tools', 'history', 'double'])).stdout).toMatch(/1 \(current\) +retired/);
+  await shop.json(['tools', 'rollback', 'double', '1']);
+  expect(await shop.json(['call', 'double', '{"n":21}'])).toMatchObject({ result: 42 });
+});
+
+test.concurrent('doctor passes a sound project', async () => {
+  const findings = await shop.json(['doctor']);
+  expect(findings.map(({ name }) => name)).toEqual(expect.arrayContaining(['config', 'temporal', 'store', 'sandbox']));
+});

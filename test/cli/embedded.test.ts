@@ -1,0 +1,46 @@
+import { afterAll, expect, test } from '@jest/globals';
+import { createProject } from '../support/cli.ts';
+import { processesMentioning } from '../support/processes.ts';
+import { ASKS, createShop } from './shop.ts';
+
+const [starter, paused, shared] = [createProject(), createShop(), createShop()];
+afterAll(() => Promise.all([starter, paused, shared].map((project) => project.remove())));
+
+test.concurrent('init writes a project that runs, overwrites nothing, and explains how to set a model', async () => {
+  expect((await starter.json(['init'])).created).toEqual(['toolwright.config.ts', 'restock.js']);
+  starter.write('restock.js', 'return (await tools.list_parts({})).length;');
+  expect((await starter.json(['init'])).created).toEqual([]);
+  const [program, agent] = await Promise.all([starter.run(['exec', 'restock.js']), starter.run(['run', 'Restock'])]);
+  expect(program).toMatchObject({ code: 0, stdout: '3\n' });
+  expect(agent).toMatchObject({ code: 1, stderr: expect.stringContaining('GEMINI_API_KEY') });
+  expect(starter.read('.toolwright/.gitignore')).toBe('*\n');
+  expect(processesMentioning(starter.folder)).toEqual([]);
+});
+
+test.concurrent('Ctrl-C leaves nothing running and loses nothing: a later answer carries the run on', async () => {
+  const waiting = paused.start([...paused.order('belt'), '--json']);
+  const [, id] = await waiting.prints(ASKS);
+  const { code, stdout, stderr } = await waiting.stop('SIGINT');
+  expect([code, JSON.parse(stdout)]).toEqual([130, { runId: 'belt', status: 'waiting' }]);
+  expect(stderr).toContain('toolwright wait belt');
+  expect(processesMentioning(paused.folder)).toEqual([]);
+
+  await paused.json(['approve', id]);
+  expect(paused.purchases('belt')).toHaveLength(1);
+  expect(await paused.json(['wait', 'belt'])).toMatchObject({ result: { receipt: 'receipt for belt' } });
+  expect(paused.reads('belt')).toHaveLength(1);
+  expect(processesMentioning(paused.folder)).toEqual([]);
+});
+
+test.concurrent("a command uses the folder's worker, and takes over when that stops", async () => {
+  const worker = await shared.startWorker();
+  const waiting = shared.start(shared.order('chain'));
+  const [, id] = await waiting.prints(ASKS);
+  expect(worker.output.stderr).toContain('looking up a price');
+  expect((await worker.stop()).code).toBe(0);
+
+  await shared.json(['approve', id]);
+  expect(await waiting.ended).toMatchObject({ code: 0, stdout: expect.stringContaining('receipt for chain') });
+  expect(shared.purchases('chain')).toHaveLength(1);
+  expect(processesMentioning(shared.folder)).toEqual([]);
+});

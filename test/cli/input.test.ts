@@ -1,0 +1,71 @@
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { jsonArgument, readJson } from '../../src/cli/input.ts';
+import { escaped } from '../../src/cli/output.ts';
+import { saveInside } from '../../src/cli/save-files.ts';
+import { shellQuote } from '../../src/cli/shell.ts';
+
+const root = mkdtempSync(join(tmpdir(), 'input-'));
+afterAll(() => rmSync(root, { recursive: true }));
+
+function saved(bytes) {
+  writeFileSync(join(root, 'saved.json'), bytes);
+  return join(root, 'saved.json');
+}
+
+const TEXT = '{\r\n  "name": "Zoë"\r\n}\r\n';
+
+test.each([
+  ['UTF-8 with a BOM', Buffer.from(`\ufeff${TEXT}`)],
+  ['UTF-16, as PowerShell writes it', Buffer.from(`\ufeff${TEXT}`, 'utf16le')],
+  ['big-endian UTF-16', Buffer.from(`\ufeff${TEXT}`, 'utf16le').swap16()],
+])('JSON saved as %s gives the same value', async (_name, bytes) => {
+  expect(await readJson(saved(bytes))).toEqual({ name: 'Zoë' });
+});
+
+test('an encoding that the file does not declare is refused, with the line', async () => {
+  await expect(readJson(saved(Buffer.from(TEXT, 'latin1')))).rejects.toThrow(/Line 2 .* not UTF-8/);
+  await expect(readJson(saved(Buffer.from('[1]', 'utf16le')))).rejects.toThrow(/Line 1 .* not UTF-8/);
+});
+
+test.each([
+  ['{a: 1}', /names need double quotes/],
+  ['{“a”: 1}', /straight double quotes/],
+  ['{"a": "http://b",}', /no comma after the last/],
+  ['{"a": 1} // one', /no comments/],
+  ['{"account": 12345678901234567891}', /12345678901234567891 .* as a string/],
+  [' ', /is empty/],
+])('the slip in %s is named', async (text, message) => {
+  await expect(jsonArgument(text, '--input')).rejects.toThrow(message);
+});
+
+test('printed JSON holds no control character, and is still the same value', () => {
+  const unit = fc.constantFrom(...'a\\"\r\n\u001b\u007f\u009b\u202e\u2066\u2028é');
+  const property = fc.property(fc.string({ unit }), (text) => {
+    const printed = escaped(JSON.stringify(text));
+    expect(printed).toMatch(/^[ -~é]*$/);
+    expect(JSON.parse(printed)).toBe(text);
+  });
+  fc.assert(property, { seed: 1 });
+});
+
+test('a shell reads each quoted word back as it was', () => {
+  const words = fc.sample(fc.string(), { seed: 1, numRuns: 200 });
+  const echoed = execFileSync('sh', ['-c', `printf '%s\\n' ${words.map(shellQuote).join(' ')}`], { cwd: root });
+  expect(String(echoed)).toBe(`${words.join('\n')}\n`);
+});
+
+test('a saved file never lands outside its folder, by path or by link', async () => {
+  const [out, outside] = ['out', 'outside'].map((name) => mkdirSync(join(root, name), { recursive: true }));
+  symlinkSync(outside, join(out, 'folder'));
+  symlinkSync(join(outside, 'target'), join(out, 'link'));
+  for (const path of ['../outside/a', join(outside, 'a'), 'folder/a']) {
+    await expect(saveInside(out, path, 'data')).rejects.toThrow(/was not saved/);
+  }
+  await saveInside(out, 'link', 'data');
+  expect([readFileSync(join(out, 'link'), 'utf8'), readdirSync(outside)]).toEqual(['data', []]);
+});

@@ -1,0 +1,70 @@
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { afterAll, expect, test } from '@jest/globals';
+import { BIN, createProject, onSharedServer } from '../support/cli.ts';
+
+const project = createProject(
+  {
+    'throws.mjs': 'throw new Error("no ERP_URL");',
+    'unparsable.ts': 'export default { tools: [ }',
+    'misshapen.mjs': 'export default { tools: 3 };',
+  },
+  onSharedServer(),
+);
+afterAll(() => project.remove());
+
+async function refusal(args, options) {
+  const { code, stdout, stderr } = await project.run(args, options);
+  expect({ stdout, stderr }).toEqual({ stdout: '', stderr: expect.stringMatching(/^.+\n$/) });
+  expect(stderr).not.toMatch(/TOOLWRIGHT_DEBUG|node_modules/);
+  return `${code} ${stderr}`;
+}
+
+test.concurrent.each([
+  ['an unknown command', ['aprove'], /^2 .*Did you mean approve/],
+  ['a missing operand', ['show'], /^2 .*argument 'run'/],
+  ['a missing program', ['exec', 'absent.js'], /^2 Cannot read absent.js: there is no such file/],
+  ['a folder as an attachment', ['run', 'go', '--file', '.'], /^2 .*it is a folder/],
+  ['a context that is no object', ['call', 'a', '--context', '[]'], /^2 --context must be a JSON object/],
+  ['an unknown run', ['wait', 'nope'], /^1 .*"nope"/],
+  ['a missing config', ['tools', 'list', '--config', 'absent.ts'], /^2 .*absent\.ts/],
+  ['a config that throws', ['tools', 'list', '--config', 'throws.mjs'], /^2 .*throws\.mjs.*no ERP_URL/],
+  ['a config that does not parse', ['tools', 'list', '--config', 'unparsable.ts'], /^2 .*unparsable\.ts/],
+  ['a config of the wrong shape', ['tools', 'list', '--config', 'misshapen.mjs'], /^2 .*tools/],
+])('%s gets one line and no stack', async (_name, args, expected) => {
+  expect(await refusal(args)).toMatch(expected);
+});
+
+test('a server that hangs up is named in one line, and doctor fails on it', async () => {
+  const server = createServer((socket) => socket.destroy());
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const env = { TEMPORAL_ADDRESS: `127.0.0.1:${server.address().port}` };
+  const [call, worker, doctor] = await Promise.all([
+    refusal(['call', 'list_files'], { env }),
+    refusal(['worker'], { env }),
+    project.run(['doctor'], { env }),
+  ]).finally(() => server.close());
+  for (const line of [call, worker]) expect(line).toMatch(new RegExp(`^1 .*${env.TEMPORAL_ADDRESS}`));
+  expect(doctor).toMatchObject({ code: 1, stdout: expect.stringMatching(new RegExp(`✗.*${env.TEMPORAL_ADDRESS}`)) });
+});
+
+test('with --json, an error is the one value on stdout', async () => {
+  expect(await project.json(['runs', '--limit', 'all'], 2)).toMatchObject({ error: { code: 'invalid_input' } });
+  expect(await project.json(['show', 'nope'], 1)).toMatchObject({ error: { code: 'not_found' } });
+});
+
+test('an older Node gets one line', async () => {
+  const older = `data:text/javascript,Object.defineProperty(process.versions, 'node', { value: '22.1.0' })`;
+  const { code, stderr } = await project.spawn(process.execPath, ['--import', older, BIN, 'runs']).ended;
+  expect(`${code} ${stderr}`).toMatch(/^1 Toolwright needs Node 24 .* 22\.1\.0\.\n$/);
+});
+
+test('--help loads no package but the parser', async () => {
+  project.write(
+    'trace.mjs',
+    `import { registerHooks } from 'node:module';
+     registerHooks({ load: (url, context, next) => (console.error(url), next(url, context)) });`,
+  );
+  const { stderr } = await project.spawn(process.execPath, ['--import', './trace.mjs', BIN, '--help']).ended;
+  expect(new Set(stderr.match(/(?<=node_modules\/)[^/]+/g))).toEqual(new Set(['commander']));
+});
