@@ -54,7 +54,10 @@ export function createSearchIndex<T extends Searchable>(tools: readonly T[]): Se
         }
       }
       const spelled = spelling(query);
-      for (const [position, name] of names.entries()) if (name && name === spelled) scores.set(position, Infinity);
+      for (const [position, name] of names.entries()) {
+        if (tools[position]!.name === query.trim()) scores.set(position, Infinity);
+        else if (name && name === spelled) scores.set(position, Number.MAX_VALUE);
+      }
       return [...scores]
         .sort(([a, scoreOfA], [b, scoreOfB]) => scoreOfB - scoreOfA || a - b)
         .slice(0, Math.max(0, limit))
