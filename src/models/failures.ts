@@ -12,6 +12,8 @@ export interface HttpFailure {
   advice?: string;
 }
 
+export const REDIRECTS = 'It redirects: set `baseUrl` to the final address.';
+
 const MAX_DETAIL_CHARS = 500;
 
 /** How servers word it. The last is Ollama's, once it has dropped the start of the conversation to make room. */
@@ -60,15 +62,21 @@ export interface Exchange<T> {
 /** Sends one request under a deadline. The SDK's error is not kept as a cause, since it may hold credentials. */
 export async function exchange<T>(request: Exchange<T>): Promise<T> {
   const signal = AbortSignal.any([request.signal, AbortSignal.timeout(request.timeoutMs)]);
+  // An SDK does not watch the signal while it fetches an access token.
+  const { promise: aborted, reject } = Promise.withResolvers<never>();
+  const stop = (): void => reject(signal.reason);
+  signal.addEventListener('abort', stop);
   try {
     signal.throwIfAborted();
-    return await request.send(signal);
+    return await Promise.race([request.send(signal), aborted]);
   } catch (error) {
     if (error instanceof ModelError) throw error;
     if (!signal.aborted) throw request.explain(error, (text) => redact(text, request.secrets));
     if ((signal.reason as Error | undefined)?.name !== 'TimeoutError')
       throw badReply('The request was cancelled', true);
     throw unreachable(`No answer within ${formatDuration(request.timeoutMs)}. If it needs longer, raise \`timeout\``);
+  } finally {
+    signal.removeEventListener('abort', stop);
   }
 }
 

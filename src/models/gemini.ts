@@ -3,7 +3,8 @@ import { z } from 'zod';
 import { messageOf } from '../domain/errors.ts';
 import { isRecord } from '../domain/json.ts';
 import type { Model, ModelError } from '../domain/model.ts';
-import { exchange, misconfigured, unreachable } from './failures.ts';
+import { sentence } from '../domain/text.ts';
+import { exchange, httpFailure, misconfigured, REDIRECTS, unreachable } from './failures.ts';
 import { toConfig, toContents } from './gemini-request.ts';
 import { fromApiError, toReply } from './gemini-response.ts';
 import { apiKey, baseUrl, parseModelOptions, timeout } from './options.ts';
@@ -68,12 +69,19 @@ export function gemini(options: GeminiOptions = {}): Model {
       const contents = toContents(request.messages, author);
       const config = toConfig(request);
       const { models } = await (client ??= connect(settings));
+      let sent = false;
       const response = await exchange({
         signal,
         timeoutMs,
         secrets: [settings.apiKey, keyFrom(process.env)],
-        send: (abortSignal) => models.generateContent({ model, contents, config: { ...config, abortSignal } }),
-        explain,
+        send(deadline) {
+          const send: typeof fetch = (url, init) => {
+            sent = true;
+            return fetchOnce(url, { ...init, signal: deadline });
+          };
+          return models.generateContent({ model, contents, config: { ...config, httpOptions: { fetch: send } } });
+        },
+        explain: (error, hide) => (sent ? explain(error, hide) : explainUnsent(error, hide)),
       });
       return toReply(response, author);
     },
@@ -95,20 +103,39 @@ async function connect(settings: Settings): Promise<GoogleGenAI> {
   // With no key the SDK would look for Google Cloud credentials, and fail slowly with a message about those.
   if (!vertexai && !apiKey && !keyFrom(process.env)) throw misconfigured(NO_KEY);
   const { GoogleGenAI } = await import('@google/genai');
+  // The constructor tells stdout which credentials it chose, and stdout may be carrying JSON or MCP.
+  const { debug } = console;
+  console.debug = () => {};
   try {
     const httpOptions = baseUrl === undefined ? {} : { baseUrl };
     return new GoogleGenAI({ vertexai, apiKey, project, location, googleAuthOptions, apiVersion, httpOptions });
   } catch (error) {
     throw misconfigured(`Gemini is not set up. ${messageOf(error)}`);
+  } finally {
+    console.debug = debug;
   }
+}
+
+/** Following a redirect would hand the key's header to whichever host it names. */
+async function fetchOnce(url: Parameters<typeof fetch>[0], init: RequestInit): Promise<Response> {
+  const response = await fetch(url, { ...init, redirect: 'manual' });
+  if (response.status < 300 || response.status >= 400) return response;
+  await response.body?.cancel();
+  throw httpFailure({ status: response.status, detail: '', advice: REDIRECTS });
 }
 
 function explain(error: unknown, hide: (text: string) => string): ModelError {
   const { name, status, message } = isRecord(error) ? error : {};
   if (name === 'ApiError') return fromApiError(Number(status), hide(String(message)));
-  const cause = hide(messageOf(error));
-  if (/default credentials|credential file|invalid_grant|invalid_rapt/i.test(cause)) {
-    return misconfigured(`No usable Google Cloud credentials: ${cause} Run \`gcloud auth application-default login\`.`);
-  }
-  return unreachable(`No answer from Gemini: ${cause}`);
+  return unreachable(`No answer from Gemini: ${hide(messageOf(error))}`);
+}
+
+/** Before a request leaves, only the set-up can be wrong, or the service that issues access tokens be down. */
+function explainUnsent(error: unknown, hide: (text: string) => string): ModelError {
+  const cause = sentence(hide(messageOf(error)));
+  // An error from Google's HTTP client has its request in `config`, and a status if it was answered.
+  const { config, status = 503 } = isRecord(error) ? error : {};
+  if (config && (Number(status) >= 500 || status === 429))
+    return unreachable(`No access token for Vertex AI: ${cause}`);
+  return misconfigured(`Gemini is not set up. ${cause} Check \`model\` and your key or Google Cloud credentials.`);
 }

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { messageOf } from '../domain/errors.ts';
 import { isRecord, type JsonObject } from '../domain/json.ts';
 import type { Model, ModelError } from '../domain/model.ts';
-import { badReply, exchange, httpFailure, misconfigured, unreachable } from './failures.ts';
+import { badReply, exchange, httpFailure, misconfigured, REDIRECTS, unreachable } from './failures.ts';
 import { toChat } from './openai-request.ts';
 import { toReply } from './openai-response.ts';
 import { apiKey, baseUrl, parseModelOptions, timeout } from './options.ts';
@@ -121,7 +121,7 @@ function explain(error: unknown, hide: (text: string) => string, { baseUrl }: Se
   }
   if (TOOLS_OFF.test(detail)) return misconfigured(`This model or server is not set up to call tools: ${detail}`);
   if (code === 'insufficient_quota') return misconfigured(`HTTP ${status}, out of credit: ${detail}`);
-  const advice = status < 400 ? 'It redirects: set `baseUrl` to the final address.' : ADVICE[status];
+  const advice = status < 400 ? REDIRECTS : ADVICE[status];
   return httpFailure({ status, detail, retryAfterMs: waitOf(headers?.get('retry-after')), advice });
 }
 

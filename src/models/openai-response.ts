@@ -114,8 +114,10 @@ function callsInText(text: string, { tools = [] }: ModelRequest, usage: TokenUsa
   if (tools.length === 0 || tagged.length === 0 || !(before === '' || text.endsWith('</tool_call>'))) {
     return { text, calls: [] };
   }
-  const calls = tagged.flatMap((each) => callOf(parseJson(each.replace(/<\/tool_call>\s*$/, ''))) ?? []);
-  if (calls.length === tagged.length) return { text: before.trim(), calls };
+  // A pair of tags holds one call, or a list of them.
+  const written = tagged.flatMap((each) => parseJson(each.replace(/<\/tool_call>\s*$/, '')));
+  const calls = written.flatMap((each) => callOf(each) ?? []);
+  if (calls.length === written.length) return { text: before.trim(), calls };
   throw badReply(`The model wrote a tool call that cannot be used: ${clip(text, 200)}`, true, usage);
 }
 

@@ -18,6 +18,7 @@ export const baseUrl = z
 export const apiKey = z
   .string()
   .trim()
+  .regex(/^[ -~]*$/, 'it holds a line break or a character that no key has. Copy it again')
   .transform((key) => key || undefined);
 
 export function parseModelOptions<S extends z.ZodType>(schema: S, value: unknown, label: string): z.output<S> {
