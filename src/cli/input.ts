@@ -79,6 +79,8 @@ function isKept(value: number, source: string): boolean {
 function likelyCause(text: string, message: string): string {
   const bare = text.replaceAll(/"(?:[^"\\\n]|\\.)*"/g, '""');
   const slips: [RegExp, string][] = [
+    [/^\s*```/, 'remove the Markdown fence around it'],
+    [/\b(NaN|Infinity|undefined)\b/, 'JSON has no NaN, Infinity or undefined'],
     [/\/[/*]/, 'JSON has no comments'],
     [/['‘’“”]/, 'JSON takes only straight double quotes'],
     [/,\s*[\]}]/, 'JSON allows no comma after the last item'],

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { jsonArgument, readJson } from '../../src/cli/input.ts';
 import { escaped } from '../../src/cli/output.ts';
 import { saveInside } from '../../src/cli/save-files.ts';
@@ -38,23 +38,25 @@ test.each([
   ['{"a": "http://b",}', /no comma after the last/],
   ['{"a": 1} // one', /no comments/],
   ['{"account": 12345678901234567891}', /12345678901234567891 .* as a string/],
+  ['```json\n{}\n```', /Markdown fence/],
+  ['[NaN]', /no NaN/],
   [' ', /is empty/],
 ])('the slip in %s is named', async (text, message) => {
   await expect(jsonArgument(text, '--input')).rejects.toThrow(message);
 });
 
-test('printed JSON holds no control character, and is still the same value', () => {
+test('printed JSON holds no control character, and is still the same value', async () => {
   const unit = fc.constantFrom(...'a\\"\r\n\u001b\u007f\u009b\u202e\u2066\u2028é');
   const property = fc.property(fc.string({ unit }), (text) => {
     const printed = escaped(JSON.stringify(text));
     expect(printed).toMatch(/^[ -~é]*$/);
     expect(JSON.parse(printed)).toBe(text);
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
-test('a shell reads each quoted word back as it was', () => {
-  const words = fc.sample(fc.string(), { seed: 1, numRuns: 200 });
+test('a shell reads each quoted word back as it was', async () => {
+  const words = await fc.sample(fc.string(), { seed: 1, numRuns: 200 });
   const echoed = execFileSync('sh', ['-c', `printf '%s\\n' ${words.map(shellQuote).join(' ')}`], { cwd: root });
   expect(String(echoed)).toBe(`${words.join('\n')}\n`);
 });
