@@ -9,8 +9,8 @@ import type { Attachment, ParentMessage, StepMessage, StepReply } from './protoc
 export interface Death {
   why: 'cpu' | 'memory' | 'crash' | 'unstarted' | 'closed';
   detail: string;
-  /** The step that overran had the process to itself. */
-  inline?: boolean;
+  /** The running step had the process to itself and passed the limit by itself, so no replay need tell. */
+  proven?: boolean;
 }
 
 export type Answer = { reply: StepReply; report: Attachment[] } | { death: Death };
@@ -21,9 +21,12 @@ interface RunningStep {
   startedAt: number;
   /** After this much time, on the clock and on the CPU, the child has failed to stop the step by itself. */
   allowedMs: number;
-  /** The child's CPU time when the watch first saw this step. */
-  firstCpuMs?: number;
+  /** What the child had used when the watch first saw this step. */
+  first?: Usage;
 }
+
+/** Bytes, and milliseconds of CPU time. */
+type Usage = Pick<pidusage.Status, 'memory' | 'ctime'>;
 
 const WATCH_EVERY_MS = 50;
 const GRACE_MS = 1000;
@@ -31,8 +34,10 @@ const GRACE_MS = 1000;
 const HANG_FACTOR = 20;
 /** Node itself, a spare isolate, and memory that was freed but not yet given back. */
 const BASE_MB = 256;
-/** An isolate may overshoot its limit between collections, and what crosses is copied on the way. */
-const MEMORY_FACTOR = 3;
+/** An isolate may overshoot its limit between collections. */
+const MEMORY_FACTOR = 2;
+/** What crosses is held as bytes, as text and as the isolate's copy. */
+const FRAME_COPIES = 3;
 
 const replySchema = z.object({
   isolate: z.number(),
@@ -70,6 +75,10 @@ export class Child {
     return this.#steps.values().some(({ inline }) => inline);
   }
 
+  get #mostMb(): number {
+    return BASE_MB + this.#peakResidentsMb * MEMORY_FACTOR + this.#largestFrameMb * FRAME_COPIES;
+  }
+
   async gone(): Promise<void> {
     await this.started;
     await this.#process?.exited;
@@ -101,7 +110,7 @@ export class Child {
   admit(isolate: number, memoryMb: number): void {
     this.residents.set(isolate, memoryMb);
     const total = this.residents.values().reduce((sum, mb) => sum + mb);
-    this.#peakResidentsMb = Math.max(this.#peakResidentsMb, total);
+    this.#peakResidentsMb = this.residents.size === 1 ? total : Math.max(this.#peakResidentsMb, total);
   }
 
   evict(isolate: number): void {
@@ -125,7 +134,7 @@ export class Child {
     if (this.death) return launched.kill();
     const read = frameReader(
       (message, report) => this.#receive(replySchema.parse(message), report),
-      () => (this.#peakResidentsMb * MEMORY_FACTOR + 1) * MB,
+      () => this.#mostMb * MB,
     );
     launched.channel.on('data', (chunk: Buffer) => {
       try {
@@ -169,15 +178,20 @@ export class Child {
     this.#watch = this.#steps.size > 0 ? setTimeout(() => void this.#inspect(), WATCH_EVERY_MS) : undefined;
   }
 
-  #judge(usage: { memory: number; ctime: number } | undefined): void {
-    const allowedMb = BASE_MB + (this.#peakResidentsMb + this.#largestFrameMb) * MEMORY_FACTOR;
-    if (usage && usage.memory > allowedMb * MB) return this.kill({ why: 'memory', detail: 'too much memory' });
+  #judge(usage: Usage | undefined): void {
     for (const step of this.#steps.values()) {
       const elapsed = performance.now() - step.startedAt;
-      const cpuMs = usage ? usage.ctime - (step.firstCpuMs ??= usage.ctime) : 0;
-      if (Math.min(elapsed, cpuMs) > step.allowedMs)
-        return this.kill({ why: 'cpu', detail: 'too much CPU time', inline: step.inline });
       if (elapsed > step.allowedMs * HANG_FACTOR) return this.kill({ why: 'crash', detail: 'no answer' });
+      if (!usage) continue;
+      const first = (step.first ??= usage);
+      if (usage.memory > this.#mostMb * MB) {
+        // What earlier programs left behind is not this one's fault.
+        const proven = step.inline && usage.memory - first.memory > (this.#mostMb - BASE_MB) * MB;
+        return this.kill({ why: 'memory', detail: 'too much memory', proven });
+      }
+      if (Math.min(elapsed, usage.ctime - first.ctime) > step.allowedMs) {
+        return this.kill({ why: 'cpu', detail: 'too much CPU time', proven: step.inline });
+      }
     }
   }
 }

@@ -94,7 +94,8 @@ export class PooledIsolate implements Isolate {
     if ('death' in answer) return failed(this.#blame(answer.death));
     this.#cpuMs += answer.reply.cpuMs * (replay ? REPLAY_RATE : 1);
     const step = this.#read(answer.report);
-    return answer.reply.stopped ? this.#stopped(answer.reply.stopped, step) : step;
+    if (answer.reply.stopped) return this.#stopped(answer.reply.stopped, step);
+    return step.end || this.#reports.waitsAfter(deliveries) ? step : failed(TAMPERED);
   }
 
   #opening(child: Child, attachments: Attachment[]): Opening {
@@ -141,11 +142,11 @@ export class PooledIsolate implements Isolate {
     return failed({ ...tooMuchCpu(limits.cpu), ...this.#reports.positionIn(detail) }, logs);
   }
 
-  #blame({ why, detail, inline }: Death): Failure {
+  #blame({ why, detail, proven }: Death): Failure {
     const { limits, alone } = this.#options;
     if (why === 'unstarted') return { code: 'unavailable', message: detail };
-    if (why === 'cpu' && (alone || inline)) return tooMuchCpu(limits.cpu);
-    if (why === 'closed' || !alone) throw new IsolateLost(`The sandbox's process ended: ${detail}.`);
+    if (why === 'closed' || !(alone || proven)) throw new IsolateLost(`The sandbox's process ended: ${detail}.`);
+    if (why === 'cpu') return tooMuchCpu(limits.cpu);
     if (why === 'memory') return tooMuchMemory(limits.memoryMb);
     const message = `The program brought down its process (${detail}), most likely by using too much memory (limits.memoryMb). Work on less data at a time, or raise the limit.`;
     return { code: 'limit_exceeded', message };

@@ -17,6 +17,7 @@ const file = await tools.read_file({ path, as: 'bytes' });
 const rows = await parquetReadObjects({ file }); // also columns: ['a'], rowStart, rowEnd
 64-bit integers arrive as bigint (use Number(x) for arithmetic), timestamps as Date.`,
   },
+  { name: 'hyparquet-compressors', usage: 'The codecs that hyparquet already has here. Importing it does no harm.' },
   {
     name: 'papaparse',
     usage: `Reads and writes CSV text.

@@ -69,6 +69,9 @@ function bundlePart(name: string, specifier: string, resolveDir: string, platfor
       resolveDir,
     },
     platform,
+    alias: { hysnappy: ownFile('guest/snappy') },
+    // Otherwise the code would hold the paths of this machine.
+    minifyIdentifiers: true,
     format: 'cjs',
     define: { global: 'globalThis', 'process.env.NODE_ENV': '"production"' },
     banner: { js: banner },

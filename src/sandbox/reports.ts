@@ -3,12 +3,14 @@ import type { ErrorCode, Failure } from '../domain/errors.ts';
 import type { Limits } from '../domain/limits.ts';
 import { clip } from '../domain/text.ts';
 import { decodeValue, sizeOf, type Wire } from '../domain/wire.ts';
-import { KB, MB } from './exceeded.ts';
+import { KB, MB, tooMuchMemory } from './exceeded.ts';
 import { type Locate, locator, type Position, type PositionMap } from './positions.ts';
 import { type Attachment, type PackedWire, PROGRAM_FILE, unpackWire } from './protocol.ts';
-import type { GuestRequest, Step } from './types.ts';
+import type { Delivery, GuestRequest, Step } from './types.ts';
 
 const MAX_NAME_CHARS = 200;
+/** How the engine says that a buffer would pass the memory limit. */
+const BUFFER_REFUSED = 'Array buffer allocation failed';
 const FRAME = new RegExp(`^\\s+at (?:.*\\()?${PROGRAM_FILE}:(\\d+):(\\d+)`, 'gm');
 
 const wireSchema = z.object({
@@ -41,6 +43,7 @@ const reportSchema = z.object({
 export class ReportReader {
   readonly #limits: Limits;
   readonly #positions: string | undefined;
+  readonly #calls = new Set<number>();
   readonly #timers = new Set<number>();
   /** A program can end only with these codes, or with one that it was given. */
   readonly #codes = new Set<string>(['program_error', 'limit_exceeded', 'invalid_input']);
@@ -71,6 +74,12 @@ export class ReportReader {
     return { ...step, end: { status: 'returned', value: this.#wire(end.value, attachments) } };
   }
 
+  /** Takes what a step delivered, once its report is read, and tells whether any request is still unanswered. */
+  waitsAfter(deliveries: Delivery[]): boolean {
+    for (const { id } of deliveries) if (!this.#calls.delete(id)) this.#timers.delete(id);
+    return this.#calls.size + this.#timers.size > 0;
+  }
+
   /** The innermost frame of a stack trace that lies in the program's own source. */
   positionIn(stack = ''): Position | undefined {
     if (!this.#positions) return undefined;
@@ -89,6 +98,7 @@ export class ReportReader {
     }
     check(request.id === ++this.#lastId && request.id <= this.#limits.calls);
     if (request.kind === 'call') {
+      this.#calls.add(request.id);
       return { ...request, tool: clip(request.tool, MAX_NAME_CHARS), args: this.#wire(request.args, attachments) };
     }
     this.#timers.add(request.id);
@@ -108,6 +118,9 @@ export class ReportReader {
 
   #failure({ code, message, details, stack }: z.infer<typeof failureSchema>): Failure {
     check(this.#codes.has(code));
+    if (code === 'program_error' && message.endsWith(BUFFER_REFUSED)) {
+      return { ...tooMuchMemory(this.#limits.memoryMb), ...this.positionIn(stack) };
+    }
     return { code, message, ...(details !== undefined && { details }), ...this.positionIn(stack) } as Failure;
   }
 }

@@ -1,27 +1,12 @@
 // What a program gets for `hyparquet`: the package, taking a file as plain bytes and with every usual codec.
 import * as hyparquet from 'hyparquet';
-import {
-  decompressBrotli,
-  decompressGzip,
-  decompressLz4,
-  decompressLz4Raw,
-  decompressZstd,
-} from 'hyparquet-compressors';
+import { compressors } from 'hyparquet-compressors';
 import { messageOf } from '../../domain/errors.ts';
 
 export * from 'hyparquet';
 
 type File = Uint8Array | ArrayBuffer | hyparquet.AsyncBuffer;
 type Options = { file: File; compressors?: hyparquet.Compressors };
-
-// Snappy is left to hyparquet's own decoder, because the one in hyparquet-compressors needs WebAssembly.
-const compressors: hyparquet.Compressors = {
-  BROTLI: decompressBrotli,
-  GZIP: decompressGzip,
-  LZ4: decompressLz4,
-  LZ4_RAW: decompressLz4Raw,
-  ZSTD: (input) => decompressZstd(input),
-};
 
 function toBuffer(file: File): hyparquet.AsyncBuffer {
   if (typeof file?.byteLength !== 'number') {

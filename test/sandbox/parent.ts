@@ -1,0 +1,18 @@
+// A process that owns a sandbox, for the tests of what becomes of its children.
+import { DEFAULT_LIMITS } from '../../src/domain/limits.ts';
+import { createSandbox } from '../../src/sandbox/sandbox.ts';
+
+const [bubblewrap, source] = process.argv.slice(2);
+const limits = { ...DEFAULT_LIMITS, cpu: 600_000 };
+const sandbox = createSandbox({ libraries: [], resolveDir: '.', bubblewrap });
+const { bundle } = await sandbox.compile(source, limits);
+const layers = await sandbox.layers();
+const end = await sandbox.run(bundle, {
+  input: { json: 'null' },
+  limits,
+  onCall(tool) {
+    setTimeout(() => console.log(tool), 100);
+    return Promise.resolve({ value: { json: 'null' } });
+  },
+});
+console.log(JSON.stringify({ end, layers }));
