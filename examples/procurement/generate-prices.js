@@ -6,7 +6,16 @@ import { xoroshiro128plus } from 'pure-rand/generator/xoroshiro128plus';
 
 const [filename = 'prices.parquet', seed = '1'] = process.argv.slice(2);
 
-const USUAL_CENTS = { bolt: 40, washer: 15, hinge: 320, bearing: 1250, sensor: 4400, valve: 6100, pump: 21000, motor: 38000 };
+const USUAL_CENTS = {
+  bolt: 40,
+  washer: 15,
+  hinge: 320,
+  bearing: 1250,
+  sensor: 4400,
+  valve: 6100,
+  pump: 21000,
+  motor: 38000,
+};
 const SIZES = 250;
 const SUPPLIERS = 25;
 

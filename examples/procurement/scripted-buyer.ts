@@ -37,7 +37,8 @@ function reply({ request, turn, replies }: Cue) {
   const task = first?.role === 'user' ? first.text : '';
   const needs = [...task.matchAll(/(\d+) of ([\w-]+)/g)].map(([, count, part]) => ({ part, quantity: Number(count) }));
 
-  if (needs.length === 0) return 'These scripted replies only know tasks like "Buy 400 of bolt-042". Set GEMINI_API_KEY.';
+  if (needs.length === 0)
+    return 'These scripted replies only know tasks like "Buy 400 of bolt-042". Set GEMINI_API_KEY.';
   if (turn === 0) return { call: 'list_files' };
   const failure = replies.find(({ isError, name }) => isError && name !== 'make_purchase');
   if (failure) return `I bought nothing. ${failure.text}`;

@@ -109,6 +109,10 @@ startsRun(command('add <manifest>', 'make-tool', 'check, test and register code 
 startsRun(command('repair <name>', 'make-tool', 'have the model fix a made tool', tools));
 
 program.commandsGroup('Set up and operate:').helpCommand('help [command]', "print a command's options");
+command('demo', 'demo', 'watch an agent make a tool and buy parts; needs no key').option(
+  '--file <path>',
+  'another Parquet price list',
+);
 command('init', 'init', 'write a starter config and program in this folder');
 command('dev', 'serving', 'keep the embedded server, its Web UI and a worker running')
   .option('--port <port>', "Temporal's port (default: 7233, or any when that is taken)", integer(1, 65_535))

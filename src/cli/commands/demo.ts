@@ -8,7 +8,7 @@ import { launch } from '../launch.ts';
 import { note } from '../output.ts';
 import { canAsk } from '../questions.ts';
 import { Session } from '../session.ts';
-import type { Flags } from '../shell.ts';
+import { shellQuote, type Flags } from '../shell.ts';
 
 const EXAMPLE = fileURLToPath(new URL('../../../examples/procurement/', import.meta.url));
 const APPROVER = 'demo approver';
@@ -16,11 +16,14 @@ const APPROVER = 'demo approver';
 /** The commands that it prints reach the demo's own folder from any terminal. */
 class DemoSession extends Session {
   override command(name: string, ...words: (string | Flags)[]): string {
-    return `TOOLWRIGHT_HOME=${quote(this.settings.home)} ${super.command(name, ...words)}`;
+    return `TOOLWRIGHT_HOME=${shellQuote(this.settings.home)} ${super.command(name, ...words)}`;
   }
 }
 
-export async function demo(outer: Session, { file = join(EXAMPLE, 'prices.parquet') }: { file?: string }): Promise<number> {
+export async function demo(
+  outer: Session,
+  { file = join(EXAMPLE, 'prices.parquet') }: { file?: string },
+): Promise<number> {
   // A shell that is set up for a real deployment must not send the demo there.
   for (const name of Object.keys(process.env)) {
     if (/^(TEMPORAL_(?!CLI_PATH)|TOOLWRIGHT_DATABASE_URL)/.test(name)) delete process.env[name];
@@ -51,6 +54,9 @@ const SCRIPTED =
   'workflow, the sandbox, the tests of the new tool and every figure.';
 
 async function approve(): Promise<Decision> {
-  note(`There is no terminal to ask, so the ${APPROVER} says yes, with the same signal that a person would send.`, 'yellow');
+  note(
+    `There is no terminal to ask, so the ${APPROVER} says yes, with the same signal that a person would send.`,
+    'yellow',
+  );
   return { approved: true, by: APPROVER };
 }
