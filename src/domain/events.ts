@@ -7,7 +7,7 @@ import type { RunKind, RunResult, WriteReport } from './run.ts';
 
 export type LifecycleStep = 'gap' | 'generate' | 'safety-check' | 'sandbox-test' | 'register' | 'use';
 
-/** Consecutive plain reads of one tool. `args` previews the first. */
+/** One plain read, or a loop's many of one tool. `args` previews the first. */
 export interface ReadSummary {
   tool: string;
   count: number;
@@ -57,6 +57,7 @@ export type EventBody =
       strategy: string;
       message: string;
       next?: string;
+      durationMs: number;
     }
   | { type: 'program.started'; path: string; tool?: string }
   | { type: 'program.read'; path: string; reads: ReadSummary[]; durationMs: number }

@@ -25,6 +25,8 @@ export interface CallReply {
   name: string;
   text: string;
   isError: boolean;
+  /** Lets a program load the whole result, even after the text is compacted. */
+  handle?: string;
 }
 
 /** Transcripts are stored in this form, so it only ever gains optional fields. */

@@ -55,6 +55,13 @@ export interface RunResult {
   truncated?: string[];
 }
 
+/** The result of a run that did nothing, or of which nothing more is known. */
+export function failedRun(runId: string, error: Failure): RunResult {
+  const status = error.code === 'cancelled' ? 'cancelled' : 'failed';
+  const nothing = { result: null, files: [], logs: [], usage: { ...NO_USAGE }, writes: [] };
+  return { runId, status, error, confidence: 'none', reason: error.message, ...nothing };
+}
+
 export interface RunSummary {
   runId: string;
   kind: RunKind;

@@ -60,9 +60,10 @@ export class Blobs {
       .execute();
   }
 
-  async isOwnedBy(hash: string, owner: string): Promise<boolean> {
-    const query = this.#db.selectFrom('blob_owners').select('hash').where('owner', '=', owner).where('hash', '=', hash);
-    return (await query.executeTakeFirst()) !== undefined;
+  /** The hash that starts with these hex digits, among the blobs of `owner`. */
+  async findOwned(prefix: string, owner: string): Promise<string | undefined> {
+    const query = this.#db.selectFrom('blob_owners').select('hash').where('owner', '=', owner);
+    return (await query.where('hash', 'like', `${prefix}%`).executeTakeFirst())?.hash;
   }
 
   /** For records of our own, with bytes in them. Other people's values go in as a `Wire`. */

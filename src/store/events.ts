@@ -40,6 +40,11 @@ export class Events {
     });
   }
 
+  async has(execution: string, key: string): Promise<boolean> {
+    const query = this.#db.selectFrom('events').select('id').where('execution', '=', execution).where('key', '=', key);
+    return (await query.executeTakeFirst()) !== undefined;
+  }
+
   async list(execution: string, afterId = 0): Promise<RunEvent[]> {
     const rows = await this.#withRuns().where('events.execution', '=', execution).where('id', '>', afterId).execute();
     return rows.map(toEvent);

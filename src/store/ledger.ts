@@ -1,4 +1,4 @@
-/** The rows of the ledger. Its rules are in `runtime/ledger.ts`. */
+/** The rows of the ledger. Its rules are in `runtime/call/claim.ts`. */
 import type { Selectable, Updateable } from 'kysely';
 import type { Payload } from '../domain/json.ts';
 import type { WriteReport } from '../domain/run.ts';
@@ -7,7 +7,7 @@ import { lock, type Db, type Tables } from './tables.ts';
 /** `retrying` is an open outcome that an idempotent tool is about to try again. */
 export type LedgerStatus = 'started' | 'retrying' | 'done' | 'failed' | 'unknown';
 export type LedgerRow = Omit<Selectable<Tables['ledger']>, 'status'> & { status: LedgerStatus };
-export type LedgerChange = Pick<Updateable<Tables['ledger']>, 'ambiguous' | 'result' | 'conflict'> & {
+export type LedgerChange = Pick<Updateable<Tables['ledger']>, 'ambiguous' | 'result' | 'conflict' | 'deadline'> & {
   status: LedgerStatus;
 };
 
@@ -22,6 +22,8 @@ export interface RunWrite {
   approvedBy?: string;
   reused?: boolean;
 }
+
+type Place = Pick<RunWrite, 'path' | 'tool'>;
 
 export class Ledger {
   readonly #db: Db;
@@ -61,6 +63,22 @@ export class Ledger {
       .where('status', 'in', from)
       .executeTakeFirstOrThrow();
     return numUpdatedRows > 0;
+  }
+
+  /** Counts a read's cost against its run. */
+  charge(key: string, execution: string, call: Place, cost: number): Promise<void> {
+    return this.put({ ...blankRow(key, execution, call), status: 'done', unapproved_cost: cost });
+  }
+
+  /** Records that a write will not be made. */
+  shut(key: string, execution: string, call: Place, as: { callKey: string; argsHash: string; token: string }): Promise<void> {
+    const { callKey, argsHash, token } = as;
+    return this.put({ ...blankRow(key, execution, call), args_hash: argsHash, own_key: Number(key !== callKey), token });
+  }
+
+  /** Stops the lines that report this key from following the ledger. */
+  async freezeReports(key: string, status: WriteReport['status']): Promise<void> {
+    await this.#db.updateTable('run_writes').set({ status }).where('key', '=', key).where('status', 'is', null).execute();
   }
 
   async hasIdentical(execution: string, tool: string, argsHash: string): Promise<boolean> {
@@ -127,4 +145,10 @@ export class Ledger {
   #standing(execution: string) {
     return this.#db.selectFrom('ledger').where('execution', '=', execution).where('status', '!=', 'failed');
   }
+}
+
+function blankRow(key: string, execution: string, { path, tool }: Place): LedgerRow {
+  const flags = { own_key: 0, ambiguous: 0, conflict: 0, deadline: 0, unapproved_cost: 0 };
+  const blanks = { args_hash: '', token: '', strategy: null, result: null };
+  return { key, execution, path, tool, status: 'failed', ...flags, ...blanks, updated_at: Date.now() };
 }

@@ -32,6 +32,7 @@ export interface StoredRun extends RunRecord {
 
 export interface RunFilter {
   scope?: string;
+  status?: RunStatus;
   /** Default: 50. */
   limit?: number;
 }
@@ -95,9 +96,15 @@ export class Runs {
   }
 
   /** Newest first. */
-  async list({ scope, limit = 50 }: RunFilter): Promise<StoredRun[]> {
-    const all = this.#select().limit(limit);
-    return (await (scope === undefined ? all : all.where('scope', '=', scope)).execute()).map(toRun);
+  async list({ scope, status, limit = 50 }: RunFilter): Promise<StoredRun[]> {
+    let query = this.#select().limit(limit);
+    if (scope !== undefined) query = query.where('scope', '=', scope);
+    if (status !== undefined) query = query.where('status', '=', status === 'waiting' ? 'running' : status);
+    if (status === 'waiting' || status === 'running') {
+      const asking = this.#db.selectFrom('approvals').select('execution').where('settlement', 'is', null);
+      query = query.where('execution', status === 'waiting' ? 'in' : 'not in', asking);
+    }
+    return (await query.execute()).map(toRun);
   }
 
   #select() {

@@ -39,7 +39,9 @@ export async function conduct(
   input: unknown,
   work: (frame: Frame, job: Job) => Promise<Ending>,
 ): Promise<RunResult> {
-  let run: Run | undefined;
+  const continued = workflowInfo().continuedFromExecutionRunId && isCarried(input) ? input.carried : undefined;
+  // Made before the handlers, which at once get the answers that came during the handover.
+  let run = continued ? new Run(continued.state) : undefined;
   let root: Frame | undefined;
   let cancelled = false;
   listenForDecisions(() => run);
@@ -51,11 +53,10 @@ export async function conduct(
 
   // Cancellation reaches the work as withdrawal, which leaves it free to finish writes and keep its records.
   return CancellationScope.nonCancellable(async () => {
-    const carried =
-      workflowInfo().continuedFromExecutionRunId && isCarried(input) ? input.carried : await open(kind, input);
+    const carried = continued ?? (await open(kind, input));
     if ('runId' in carried) return carried;
     const { state, job } = carried;
-    const current = (run = new Run(state));
+    const current = (run ??= new Run(state));
     state.cancelled ||= cancelled;
     const frames = Array.isArray(carried.frames) ? await load(current, carried.frames) : carried.frames;
     root = new Frame(current, '0', frames);

@@ -44,6 +44,7 @@ export const runs: Migration = ({ bytes, serial }) => [
   `create table run_writes (
     id ${serial}, execution text not null, call_key text not null unique, path text not null, key text not null,
     tool text not null, args text not null, status text, approved_by text, reused integer not null)`,
+  `create index run_writes_by_key on run_writes (key)`,
   `create index run_writes_by_path on run_writes (execution, path)`,
 
   `create table slots (

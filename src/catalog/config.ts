@@ -1,0 +1,180 @@
+/** The config as users write it, and as the runtime reads it. */
+import { resolve } from 'node:path';
+import { z } from 'zod';
+import { RESERVED_NAMES } from '../domain/agent.ts';
+import type { DeliveredEvent } from '../domain/events.ts';
+import { isRecord } from '../domain/json.ts';
+import { DEFAULT_LIMITS } from '../domain/limits.ts';
+import type { Model } from '../domain/model.ts';
+import { defaultPolicy, type Action } from '../domain/policy.ts';
+import { defaultModels } from '../models/defaults.ts';
+import { httpOptions } from './builtins/http.ts';
+import { mcpServersOptions } from './mcp/options.ts';
+import { callback, duration, parseOptions } from './options.ts';
+import { authoringOptions, type AuthoringOptions } from './templates.ts';
+import type { Awaitable, CascadeTool, HostTool, RunContext } from './tool.ts';
+
+/** `true` or a hint asks a person. A policy that throws asks too. */
+export type Policy = (action: Action, ctx: RunContext) => Awaitable<boolean | string | undefined>;
+export type EventHandler = (event: DeliveredEvent, ctx: RunContext) => unknown;
+
+export interface Config {
+  /** Tried in order. Default: Gemini, when `GEMINI_API_KEY` or the Vertex variables are set. */
+  models?: Model[];
+  /** One with a built-in's name replaces it. */
+  tools?: (HostTool | CascadeTool)[];
+  agent?: {
+    /** Added to the system prompt. */
+    instructions?: string;
+    /** Whether the agent may make tools. Default: true. */
+    createTools?: boolean;
+    /** The only tools that the agent may use, besides those that it makes. Default: all. */
+    tools?: string[];
+    /** When one runs out, the agent gets a last turn to answer. Default: 50 turns, 2,000,000 tokens, `'1h'` of work. */
+    budget?: { turns?: number; tokens?: number; time?: string };
+  };
+  mcpServers?: z.input<typeof mcpServersOptions>;
+  /** The hosts that `http_get` may reach. */
+  http?: z.input<typeof httpOptions>;
+  approvals?: {
+    /** How long a question waits before it expires. Default: `'7d'`. */
+    timeout?: string;
+    /** The most that one run may spend with nobody's yes, summed over its calls' `action.cost`. Default: no limit. */
+    maxUnapprovedCost?: number;
+    /** Replaces `defaultPolicy`. */
+    policy?: Policy;
+  };
+  /** What one program may use. */
+  limits?: {
+    /** Default: `'30s'`. */
+    cpu?: string;
+    /** Computing and reading, in total. Default: `'1h'`. */
+    wallTime?: string;
+    /** Default: 256. */
+    memoryMb?: number;
+    /** Tool calls and timers. Default: 1,000,000. */
+    calls?: number;
+    /** How deep made tools may call made tools. Default: 5. */
+    nesting?: number;
+    /** Default: 1024. */
+    sourceKb?: number;
+    /** Default: 1024. */
+    logKb?: number;
+    /** Any one result or set of arguments. Default: 128. */
+    resultMb?: number;
+  };
+  sandbox?: {
+    /** Pure-JavaScript packages that programs may import, besides the vetted ones. */
+    libraries?: string[];
+    /** `required` refuses to run programs without it. Default: `auto`. */
+    bubblewrap?: 'auto' | 'required' | 'off';
+  };
+  /** How tools are made. */
+  authoring?: AuthoringOptions;
+  worker?: {
+    /** How long a dead worker goes unnoticed. Keep it above the longest time that a tool blocks. Default: `'10s'`. */
+    heartbeatTimeout?: string;
+    /** The most activities at once. Default: 200. */
+    concurrency?: number;
+    /** The most waiting programs kept in memory. The others replay when they go on. Default: 32. */
+    parkedPrograms?: number;
+    /** The length of history at which a run continues as new. Default: 2000. */
+    historyEvents?: number;
+  };
+  /** Gets each event at least once, and never holds a run up. If it throws, the event comes again later. */
+  onEvent?: EventHandler;
+  /** Where MCP servers start and libraries resolve. Default: the config file's folder, or the working folder. */
+  root?: string;
+}
+
+const positive = (fallback: number): z.ZodDefault<z.ZodNumber> => z.number().positive().default(fallback);
+const whole = (fallback: number, least = 1): z.ZodDefault<z.ZodInt> => z.int().min(least).default(fallback);
+
+function uniquelyNamed<T extends { name: string }>(item: z.ZodType<T>): z.ZodType<T[]> {
+  return z.array(item).superRefine((items, ctx) => {
+    for (const [name, same] of Map.groupBy(items, (each) => each.name)) {
+      if (same.length > 1) ctx.addIssue(`two are named "${name}"`);
+    }
+  });
+}
+
+const model = z.custom<Model>((value) => isRecord(value) && typeof value.generate === 'function', {
+  error: 'expected a model, such as gemini() or openaiCompatible()',
+  abort: true,
+});
+
+const tool = z
+  .custom<HostTool | CascadeTool>((value) => isRecord(value) && (value.kind === 'host' || value.kind === 'cascade'), {
+    error: 'expected the result of defineTool() or defineCascade()',
+    abort: true,
+  })
+  .refine(({ name }) => !RESERVED_NAMES.includes(name), `has a reserved name (${RESERVED_NAMES.join(', ')})`);
+
+const schema = z.strictObject({
+  models: uniquelyNamed(model).default(() => defaultModels()),
+  tools: uniquelyNamed(tool).default([]),
+  agent: z
+    .strictObject({
+      instructions: z.string().optional(),
+      createTools: z.boolean().default(true),
+      tools: z.array(z.string()).optional(),
+      budget: z
+        .strictObject({ turns: whole(50), tokens: whole(2_000_000), time: duration.prefault('1h') })
+        .prefault({}),
+    })
+    .prefault({}),
+  mcpServers: mcpServersOptions.prefault({}),
+  http: httpOptions.prefault({}),
+  approvals: z
+    .strictObject({
+      timeout: duration.prefault('7d'),
+      maxUnapprovedCost: z.number().min(0).optional(),
+      policy: callback<Policy>().default(() => defaultPolicy),
+    })
+    .prefault({}),
+  limits: z
+    .strictObject({
+      cpu: duration.default(DEFAULT_LIMITS.cpu),
+      wallTime: duration.default(DEFAULT_LIMITS.wallTime),
+      memoryMb: whole(DEFAULT_LIMITS.memoryMb, 16),
+      calls: whole(DEFAULT_LIMITS.calls),
+      nesting: whole(DEFAULT_LIMITS.nesting),
+      sourceKb: positive(DEFAULT_LIMITS.sourceKb),
+      logKb: positive(DEFAULT_LIMITS.logKb),
+      resultMb: positive(DEFAULT_LIMITS.resultMb),
+    })
+    .prefault({}),
+  sandbox: z
+    .strictObject({
+      libraries: z.array(z.string().min(1)).default([]),
+      bubblewrap: z.enum(['auto', 'required', 'off']).default('auto'),
+    })
+    .prefault({}),
+  authoring: authoringOptions.prefault({}),
+  worker: z
+    .strictObject({
+      heartbeatTimeout: duration.refine((ms) => ms >= 1000, 'must be at least "1s"').prefault('10s'),
+      concurrency: whole(200),
+      parkedPrograms: whole(32, 0),
+      historyEvents: z.int().min(50).max(20_000).default(2000),
+    })
+    .prefault({}),
+  onEvent: callback<EventHandler>().optional(),
+  root: z
+    .string()
+    .default('.')
+    .transform((folder) => resolve(folder)),
+});
+
+/** Defaults filled in, durations in milliseconds. */
+export type ResolvedConfig = z.output<typeof schema>;
+
+/** Gives a config its types. It is checked when it is loaded or used. */
+export function defineConfig(config: Config): Config {
+  return config;
+}
+
+/** Throws `invalid_input`, naming each wrong option. */
+export function resolveConfig(config: Config = {}, label = 'The config'): ResolvedConfig {
+  return parseOptions(schema, config, label);
+}

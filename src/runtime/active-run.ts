@@ -1,0 +1,114 @@
+import { noSuchTool } from '../catalog/catalog.ts';
+import type { McpListing } from '../catalog/mcp/servers.ts';
+import type { RegistryView } from '../catalog/registry.ts';
+import type { RunContext, Tool } from '../catalog/tool.ts';
+import { lowest, type Confidence, type Degradation } from '../domain/confidence.ts';
+import { ToolwrightError } from '../domain/errors.ts';
+import { DELIVERED_EVENTS, type EventBody } from '../domain/events.ts';
+import type { Payload } from '../domain/json.ts';
+import type { RunRef } from '../domain/run.ts';
+import type { Wire } from '../domain/wire.ts';
+import type { RunRecord } from '../store/runs.ts';
+import type { Store } from '../store/store.ts';
+import { agentTool } from './agent/own-tools.ts';
+import type { Runtime } from './runtime.ts';
+
+/** One delivery of one activity. Temporal delivers it again when a worker dies or the store is down. */
+export interface Delivery {
+  /** Temporal's run id, which changes on reset and continue-as-new. */
+  workflowRun: string;
+  /** Counts up within a workflow run. */
+  activity: number;
+  /** From 1. */
+  attempt: number;
+  /** Aborts when the run no longer wants the result, or the worker is stopping. */
+  signal: AbortSignal;
+}
+
+/** A run as one activity sees it: who asked, what it may use, and its timeline. */
+export class ActiveRun {
+  readonly runtime: Runtime;
+  readonly store: Store;
+  readonly record: RunRecord;
+  readonly execution: string;
+  readonly delivery: Delivery;
+  readonly view: RegistryView;
+  /** For users' callbacks. */
+  readonly context: RunContext;
+  /** The lowest of what the run has consumed so far. */
+  confidence: Confidence;
+  readonly #found = new Map<string, Promise<Tool>>();
+
+  constructor(runtime: Runtime, record: RunRecord, ref: RunRef, delivery: Delivery) {
+    const { runId, scope, context, startedAt } = record;
+    this.runtime = runtime;
+    this.store = runtime.store;
+    this.record = record;
+    this.execution = record.execution;
+    this.delivery = delivery;
+    this.view = { scope, startedAt, made: ref.made };
+    this.context = { runId, scope, context: structuredClone(context) };
+    this.confidence = ref.confidence;
+  }
+
+  /** Throws `not_found` or `not_allowed` when this run may not use it. */
+  tool(name: string): Promise<Tool> {
+    let tool = this.#found.get(name);
+    if (!tool) this.#found.set(name, (tool = this.#find(name)));
+    return tool;
+  }
+
+  /** The tools that this run may use. */
+  async tools(): Promise<McpListing> {
+    const { tools, down } = await this.runtime.catalog.list(this.view);
+    const reachable = (tool: Tool): boolean => tool.kind !== 'made' || tool.uses.every((name) => this.#grants(name));
+    return { tools: tools.filter((tool) => this.#grants(tool.name) && reachable(tool)), down };
+  }
+
+  consume(degradation: Degradation): void {
+    this.confidence = lowest([this.confidence, degradation.confidence]);
+  }
+
+  /** Adds to the timeline, once for each `key`. By default that is once for this activity, place and kind of event. */
+  async emit(body: EventBody, key = this.#keyOf(body)): Promise<void> {
+    const { outbox, listeners } = this.runtime;
+    const deliver = outbox.isWanted && DELIVERED_EVENTS.some((type) => type === body.type);
+    const added = await this.store.events.add(this.execution, key, body, deliver);
+    if (!added) return;
+    if (deliver) outbox.wake();
+    const event = { id: added.id, runId: this.record.runId, at: new Date(added.at).toISOString(), ...body };
+    for (const listener of listeners) listener(event, this.record);
+  }
+
+  pack(wire: Wire): Promise<Payload> {
+    return this.store.blobs.pack(wire, this.execution);
+  }
+
+  packValue(value: unknown): Promise<Payload> {
+    return this.store.blobs.packValue(value, this.execution);
+  }
+
+  async #find(name: string): Promise<Tool> {
+    const isAgent = this.record.kind === 'agent';
+    const own = isAgent ? agentTool(this, name) : undefined;
+    if (own) return own;
+    const tool = await this.runtime.catalog.find(this.view, name);
+    if (!tool) {
+      const next = isAgent ? 'Find others with search_tools.' : '"toolwright tools list" shows the tools that there are.';
+      throw new ToolwrightError('not_found', `${noSuchTool(name, await this.tools())} ${next}`);
+    }
+    if (this.#grants(name)) return tool;
+    throw new ToolwrightError('not_allowed', `${name} is not among the tools that this run may use.`);
+  }
+
+  #grants(name: string): boolean {
+    const { kind, settings } = this.record;
+    const lists = [settings.tools, kind === 'agent' ? this.runtime.config.agent.tools : undefined];
+    return lists.every((list) => list?.includes(name) ?? true) || Object.hasOwn(this.view.made ?? {}, name);
+  }
+
+  #keyOf(body: EventBody): string {
+    const facets = (['path', 'status', 'step'] as const).map((name) => Reflect.get(body, name) as string | undefined);
+    return [this.delivery.workflowRun, this.delivery.activity, body.type, ...facets].join(':');
+  }
+}

@@ -1,0 +1,78 @@
+/** Using a made tool. It always runs as a program, in its own isolate, with only its `uses`. */
+import { toSchema } from '../../catalog/schema.ts';
+import type { MadeTool } from '../../catalog/tool.ts';
+import { failed, type AttemptResult, type Call, type Caller, type Outcome } from '../../domain/call.ts';
+import { mergeDegradations, overall, type Degradation } from '../../domain/confidence.ts';
+import { ToolwrightError } from '../../domain/errors.ts';
+import type { JsonObject, JsonSchema } from '../../domain/json.ts';
+import { decodeValue, type Wire } from '../../domain/wire.ts';
+import type { ActiveRun } from '../active-run.ts';
+import { runInline } from '../program/inline.ts';
+import { checkOutput } from './output.ts';
+import type { Prepared } from './prepare.ts';
+
+export interface Finishing {
+  /** The output schema of the version that ran. */
+  output: JsonSchema | null;
+  degradation?: Degradation;
+  outcome: Outcome<Wire>;
+}
+
+/** A read-only tool is tried on the spot. One that writes, or turns out to need the workflow, becomes a sub-program. */
+export async function useMadeTool({ run, call, tool }: Prepared<MadeTool>, stop: AbortSignal): Promise<AttemptResult<Wire>> {
+  const { name, uses, code, effect } = tool;
+  const depth = (call.caller.made?.depth ?? 0) + 1;
+  const { nesting } = run.runtime.config.limits;
+  if (depth > nesting) {
+    return failed('limit_exceeded', `Made tools call each other more than ${nesting} deep at ${name} (limits.nesting).`);
+  }
+  // Checked first, so that it does not stop halfway through its writes.
+  for (const used of uses) {
+    try {
+      await run.tool(used);
+    } catch (error) {
+      if (error instanceof ToolwrightError) return failed(error.code, `${name} needs ${used}. ${error.message}`);
+      throw error;
+    }
+  }
+
+  const caller: Caller = { via: 'code', made: { name, uses, readOnly: effect === 'read', depth } };
+  const ended = effect === 'read' && (await runInline(run, { path: call.path, code, input: call.args, caller }, stop));
+  if (ended) {
+    const { confidence, reason } = overall(mergeDegradations(ended.degradations, tool.degradation ? [tool.degradation] : []));
+    const degradation = reason === undefined ? undefined : { confidence, reason };
+    return countUse(run, call, await checked(run, tool, ended.outcome, degradation));
+  }
+  const program = { source: await run.packValue(code), input: await run.pack(call.args), caller };
+  return { status: 'program', program, output: await run.packValue(tool.output?.json), degradation: tool.degradation };
+}
+
+/** The end of a sub-program. */
+export async function finishTool(run: ActiveRun, call: Call<Wire>, finishing: Finishing): Promise<Outcome<Wire>> {
+  const output = finishing.output ? toSchema(finishing.output, 'output') : undefined;
+  return countUse(run, call, await checked(run, { name: call.tool, output }, finishing.outcome, finishing.degradation));
+}
+
+async function checked(
+  run: ActiveRun,
+  tool: Pick<MadeTool, 'name' | 'output'>,
+  outcome: Outcome<Wire>,
+  degradation: Degradation | undefined,
+): Promise<Outcome<Wire>> {
+  if (outcome.status === 'failed') {
+    const { line: _line, column: _column, ...error } = outcome.error;
+    return { status: 'failed', error: { ...error, message: `In ${tool.name}: ${error.message}` } };
+  }
+  const result = tool.output ? await checkOutput(run, tool, decodeValue(outcome.value)) : outcome;
+  return result.status === 'done' ? { ...result, degradation } : result;
+}
+
+async function countUse(run: ActiveRun, call: Call<Wire>, outcome: Outcome<Wire>): Promise<Outcome<Wire>> {
+  // It may have been retired while it ran.
+  const tool = await run.tool(call.tool).catch(() => undefined);
+  const failure = outcome.status === 'failed' ? outcome.error : undefined;
+  if (tool?.kind === 'made') {
+    await run.runtime.registry.recordUse(run.record.scope, tool, failure, failure && (JSON.parse(call.args.json) as JsonObject));
+  }
+  return outcome;
+}

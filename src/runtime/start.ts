@@ -1,0 +1,17 @@
+/** What the client and the worker both do with a run's input. */
+import { parseOptions } from '../catalog/options.ts';
+import type { RunKind } from '../domain/run.ts';
+import { START_SCHEMAS, titleOf, type Start } from '../domain/start.ts';
+import type { RunRecord } from '../store/runs.ts';
+
+/** Throws `invalid_input`. */
+export function parseStart(kind: RunKind, input: unknown): Start {
+  return { ...parseOptions(START_SCHEMAS[kind], input, `The input of the ${kind} run`), kind } as Start;
+}
+
+export function recordOf(start: Start, ids: Pick<RunRecord, 'runId' | 'execution'>): RunRecord {
+  const { kind, scope, context, tools } = start;
+  const settings = start.kind === 'agent' ? { tools, instructions: start.instructions, output: start.output } : { tools };
+  const { runId, execution } = ids;
+  return { runId, execution, kind, scope, context, settings, title: titleOf(start), startedAt: Date.now() };
+}

@@ -1,0 +1,18 @@
+import type { RunResult, WriteReport } from '../domain/run.ts';
+import type { StoredRun } from './runs.ts';
+import type { Store } from './store.ts';
+
+/** A run's writes as they stand now, or only those made at or below `path`. */
+export async function writesOf({ ledger, blobs }: Store, execution: string, path?: string): Promise<WriteReport[]> {
+  const writes: WriteReport[] = [];
+  for (const write of await ledger.reported(execution, path)) {
+    writes.push({ ...write, args: await blobs.unpackJson(write.args) });
+  }
+  return writes;
+}
+
+/** A finished run's result. Its writes are read afresh, because an unknown one may have landed since. */
+export async function resultOf(store: Store, { execution, result }: StoredRun): Promise<RunResult | undefined> {
+  if (result === undefined) return undefined;
+  return { ...(await store.blobs.getValue<RunResult>(result)), writes: await writesOf(store, execution) };
+}
