@@ -2,7 +2,7 @@
 export function exactNumber(digits: string): number | string {
   const value = Number(digits);
   if (!Number.isFinite(value)) return digits;
-  return /^[-+]?\d+(\.0*)?$/.test(digits) && !Number.isSafeInteger(value) ? digits : value;
+  return /^[-+]?[\d.]+$/.test(digits) && Math.abs(value) > Number.MAX_SAFE_INTEGER ? digits : value;
 }
 
 /** `JSON.parse`, except that an integer too long for a number keeps its digits, as a string. */

@@ -167,7 +167,9 @@ async function bodyOf(
   const text = secrets.hide(await decodeText(bytes, 'The response', charset));
   if (as === 'text' || (!as && (text === '' || !/^[^;]*[/+]json\s*(;|$)/i.test(type)))) return text;
   try {
-    return parseJson(text);
+    const value = parseJson(text);
+    // Some encoders spell a secret's + or & as an escape, which parsing undoes.
+    return text.includes('\\u') ? secrets.hideInJson(value) : value;
   } catch (error) {
     throw new ToolError(`The response is not valid JSON (${messageOf(error)}). Pass as: "text" to see it.`);
   }

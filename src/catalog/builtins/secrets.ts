@@ -25,6 +25,10 @@ export class Secrets {
     return this.#spellings.reduce((hidden, secret) => hidden.replaceAll(secret, '[secret]'), text);
   }
 
+  hideInJson(value: unknown): unknown {
+    return JSON.parse(this.hide(JSON.stringify(value)));
+  }
+
   hideInBytes(bytes: Buffer): Buffer {
     if (!this.#spellings.some((secret) => bytes.includes(secret, 0, 'latin1'))) return bytes;
     return Buffer.from(this.hide(bytes.toString('latin1')), 'latin1');

@@ -8,6 +8,8 @@ const MAX_COLUMNS = 16_384;
 /** Excel's way of naming the separator, on the first line. */
 const SEP_LINE = /^"?sep=([^\r\n])"?[,;\t]*(?=[\r\n]|$)/i;
 
+const QUOTED_CELL = /(?<=(?:^|[,;\t|]) ?)(?:"[^"]*")+(?=[,;\t|]|$)/gm;
+
 const DIALECT: Options = {
   record_delimiter: ['\r\n', '\n', '\r'],
   relax_column_count: true,
@@ -18,14 +20,16 @@ const DIALECT: Options = {
 /** `preferred` is the separator that the file's name suggests. */
 export function readCsv(source: string, given?: string, preferred?: string): { lines: Line[]; separator: string } {
   const text = source.replace(SEP_LINE, '');
-  const separator = given ?? SEP_LINE.exec(source)?.[1] ?? findSeparator(text, preferred);
+  // Marks inside quotes say nothing about the separator.
+  const sample = text.slice(0, SAMPLE_CHARS).replaceAll(QUOTED_CELL, '"x"');
+  const separator = given ?? SEP_LINE.exec(source)?.[1] ?? findSeparator(sample, preferred);
   const lines: Line[] = [];
   let number = 0;
   let total = 0;
   try {
     parse(text, {
       ...DIALECT,
-      delimiter: separator,
+      delimiter: spellingsOf(separator, sample),
       ignore_last_delimiters: MAX_COLUMNS + 1,
       on_record(cells: string[]) {
         number++;
@@ -44,8 +48,7 @@ export function readCsv(source: string, given?: string, preferred?: string): { l
 }
 
 /** The separator that splits the most rows into the same number of cells. */
-function findSeparator(text: string, preferred?: string): string {
-  const sample = text.slice(0, SAMPLE_CHARS);
+function findSeparator(sample: string, preferred?: string): string {
   const [best, next] = SEPARATORS.filter((separator) => sample.includes(separator))
     .map((separator) => ({ separator, ...fitOf(sample, separator) }))
     .filter(({ rows }) => rows > 0)
@@ -62,10 +65,17 @@ function findSeparator(text: string, preferred?: string): string {
   return best.separator;
 }
 
-function fitOf(sample: string, delimiter: string): { rows: number; width: number } {
+/** Where a space follows every separator, as people type lists, it is no part of any value. */
+function spellingsOf(separator: string, sample: string): string[] {
+  const [, ...rest] = sample.split(separator);
+  const spaced = rest.some((text) => text.startsWith(' ')) && rest.every((text) => /^(?:[ "\r\n]|$)/.test(text));
+  return spaced ? [`${separator} `, separator] : [separator];
+}
+
+function fitOf(sample: string, separator: string): { rows: number; width: number } {
   const records: string[][] = parse(sample, {
     ...DIALECT,
-    delimiter,
+    delimiter: spellingsOf(separator, sample),
     to: SAMPLE_ROWS,
     skip_empty_lines: true,
     skip_records_with_error: true,

@@ -10,7 +10,7 @@ export function readJson(text: string, key?: string): unknown[] {
     value = parseJson(text);
   } catch (error) {
     if (isJsonLines(text)) return readJsonLines(text);
-    throw unreadable(`It is not valid JSON: ${messageOf(error)}. Correct the file, or pass its format.`);
+    throw unreadable(`It is not valid JSON: ${faultOf(error)}. Correct the file, or pass its format.`);
   }
   if (Array.isArray(value)) return value;
   if (!isRecord(value)) throw unreadable('It holds a single value, not rows. Read it with read_file.');
@@ -29,9 +29,16 @@ export function readJsonLines(text: string): unknown[] {
     try {
       return line.trim() === '' ? [] : [parseJson(line)];
     } catch (error) {
-      throw unreadable(`Line ${index + 1} is not valid JSON: ${messageOf(error)}. Correct the file.`);
+      throw unreadable(`Line ${index + 1} is not valid JSON: ${faultOf(error)}. Correct the file.`);
     }
   });
+}
+
+/** The parser quotes the text around the fault, with its line breaks. */
+function faultOf(error: unknown): string {
+  return messageOf(error)
+    .replace(/ is not valid JSON$/, '')
+    .replaceAll(/[\s\p{Cc}]+/gu, ' ');
 }
 
 function isJsonLines(text: string): boolean {

@@ -1,7 +1,7 @@
 /** Finds the table among the lines of a sheet: below any title, above any total. */
 import { count } from '../../../domain/text.ts';
 import type { TableOptions } from './options.ts';
-import { checkCells, isBlank, quote, quoteAll, textOf, unreadable, type Line, type Table } from './table.ts';
+import { checkCells, isBlank, MISSING, quote, quoteAll, textOf, unreadable, type Line, type Table } from './table.ts';
 
 const SAMPLE_ROWS = 200;
 const MAX_TITLE_ROWS = 20;
@@ -9,7 +9,7 @@ const TOTAL = /^((grand |sub)?totals?|totale|totaal|sum|summe|gesamt|gesamtsumme
 
 /** `lines` has no blank line. `empty` stands in for a cell that is missing. */
 export function layOut(all: Line[], options: TableOptions, empty: '' | null): Table {
-  const { headerRow, lastRow = Infinity } = options;
+  const { headerRow, firstRow = 0, lastRow = Infinity } = options;
   const lines = all.filter(({ number }) => number >= (headerRow ?? 0) && number <= lastRow);
   if (headerRow && lines[0]?.number !== headerRow) {
     throw unreadable(`Row ${headerRow} is empty or not there, so it cannot be the headerRow.`);
@@ -18,7 +18,8 @@ export function layOut(all: Line[], options: TableOptions, empty: '' | null): Ta
 
   const at = headerRow === undefined ? findHeader(lines) : headerRow === 0 ? -1 : 0;
   const header = lines[at]?.cells ?? [];
-  const body = lines.slice(at + 1).filter((line) => !repeats(line, header));
+  const body = lines.slice(at + 1).filter((line) => line.number >= firstRow && !repeats(line, header));
+  if (options.firstRow === undefined && at >= 0) checkUnits(body);
   if (options.lastRow === undefined) checkFooter(body, header);
   if (!options.ragged) checkWidths(body, lines[at] ?? lines[0]!);
 
@@ -66,6 +67,25 @@ function checked(lines: Line[], at: number): number {
   throw unreadable(
     `Row ${line.number} (${quoteAll(filled(line))}) looks like data, not column names. ` +
       `Pass headerRow: 0 if there is no header, or headerRow: ${line.number} if this is it.`,
+  );
+}
+
+/** A row of units is text above columns of amounts, and has little else. */
+function checkUnits(body: Line[]): void {
+  const [first, ...rest] = body.slice(0, SAMPLE_ROWS);
+  if (!first || rest.length < 2 || holdsData(first)) return;
+  const units = first.cells.filter(
+    (cell, index) =>
+      !MISSING.test(textOf(cell).trim()) &&
+      !/^[^\p{L}]*\p{N}/u.test(textOf(cell)) &&
+      rest.every(({ cells }) => isAmount(cells[index])),
+  );
+  const others = first.cells.filter((cell) => !MISSING.test(textOf(cell).trim())).length - units.length;
+  if (units.length <= others) return;
+  throw unreadable(
+    `Row ${first.number} (${quoteAll(filled(first))}) looks like units or a second header, not data. ` +
+      `Pass firstRow: ${rest[0]!.number} to leave it out, firstRow: ${first.number} to keep it, ` +
+      `or headerRow: ${first.number} if it names the columns.`,
   );
 }
 

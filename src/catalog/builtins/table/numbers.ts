@@ -4,7 +4,7 @@
  */
 import type { TableOptions } from './options.ts';
 import { exactNumber } from '../json.ts';
-import { isBlank, quote, quoteAll, unreadable, type Table } from './table.ts';
+import { isBlank, MISSING, quote, quoteAll, unreadable, type Table } from './table.ts';
 
 type Mark = '.' | ',';
 
@@ -12,7 +12,6 @@ const SPELLING: Record<Mark, RegExp> = {
   '.': /^[-+−]?(?:(?:\d+|[1-9]\d{0,2}(?:[,'’ \u00a0\u202f]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?$/i,
   ',': /^[-+−]?(?:\d+|[1-9]\d{0,2}(?:[.'’ \u00a0\u202f]\d{3})+)(?:,\d+)?(?:e[-+]?\d+)?$/i,
 };
-const MISSING = /^(|-+|–|—|\?|#?n\/?a|nan|null|none)$/i;
 
 interface Sighting {
   row: number;
@@ -27,6 +26,8 @@ interface Survey {
   ','?: Sighting;
   /** Has thousands marks as well as a decimal mark, so it is surely a number. */
   grouped?: Sighting;
+  /** Starts like `007`, so it is a code. */
+  padded?: Sighting;
   /** `1,234` or `1.234`; or `1,234,567`, which may be a list. */
   unclear?: Sighting;
 }
@@ -36,12 +37,16 @@ export function readNumbers(table: Table, options: TableOptions, separator?: str
   const { numbers = [], text = [] } = options;
   const kept = text === true ? table.columns : text || [];
   checkColumns(table.columns, [...numbers, ...kept]);
+  for (const name of numbers) plainSigns(table, table.columns.indexOf(name));
   const surveys = table.columns.flatMap((name, index) =>
     numbers.includes(name) || (separator !== undefined && !kept.includes(name)) ? (survey(table, index) ?? []) : [],
   );
   for (const column of surveys) {
     const name = table.columns[column.index]!;
-    const mark = options.decimal ?? markOf(column, surveys, name, numbers.includes(name), separator);
+    const wanted = numbers.includes(name);
+    // Digits in groups, with no decimal mark, may be a phone number or an address.
+    if (!wanted && (column.padded || !(column['.'] ?? column[','] ?? column.unclear))) continue;
+    const mark = options.decimal ?? markOf(column, surveys, name, wanted, separator);
     if (mark) respell(table, column.index, mark);
   }
   for (const name of numbers) convert(table, name);
@@ -52,6 +57,18 @@ function checkColumns(columns: string[], named: string[]): void {
   const missing = named.find((name) => !known.has(name));
   if (missing !== undefined && columns.length > 0) {
     throw unreadable(`It has no column ${quote(missing)}. Its columns are ${quoteAll(columns)}.`);
+  }
+}
+
+/** Accountants' `(7.25)` and `7.25-`, and full-width digits. Only for a column that the caller says is numbers. */
+function plainSigns({ lines }: Table, index: number): void {
+  for (const { cells } of lines) {
+    const cell = cells[index];
+    if (typeof cell !== 'string') continue;
+    cells[index] = cell
+      .trim()
+      .replaceAll(/[＋-．０-９]/g, (wide) => wide.normalize('NFKC'))
+      .replace(/^\((\d[\d.,'’\s]*)\)$|^(\d[\d.,'’\s]*)-$/, '-$1$2');
   }
 }
 
@@ -66,6 +83,7 @@ function survey({ lines }: Table, index: number): Survey | undefined {
       if (MISSING.test(cell)) continue;
       return undefined;
     }
+    if (/^0\d/.test(cell)) found.padded ??= { row, cell };
     const mark = point ? '.' : ',';
     if (point !== comma && cell.includes(mark)) {
       found[mark] ??= { row, cell };
@@ -104,11 +122,10 @@ function respell({ lines }: Table, index: number, mark: Mark): void {
   if (odd) {
     throw unreadable(
       `${quote(odd.cells[index])} in row ${odd.number} is not a number with the decimal mark "${mark}". ` +
-        'Correct the file, or name its column in text to keep it as written.',
+        'Pass the other mark as decimal, or name its column in text to keep it as written.',
     );
   }
   const grouping = mark === '.' ? /[,'’\s]/g : /[.'’\s]/g;
-  // Digits in groups, with no point or comma, may be a phone number.
   for (const { cells } of lines) {
     const cell = cells[index];
     if (typeof cell === 'string' && isNumber(cell))

@@ -7,6 +7,7 @@ export const tableOptions = z
     decimal: z.enum(['.', ',']),
     sheet: z.string().describe('A sheet of a workbook, or the key of a list in JSON'),
     headerRow: z.int().min(0).describe('From 1; 0 for no header'),
+    firstRow: z.int().min(1).describe('The first row of data'),
     lastRow: z.int().min(1),
     ragged: z.boolean().describe('Accept rows with too few or too many cells'),
     separator: z.string().min(1).max(4),

@@ -38,9 +38,9 @@ async function read(name: string, bytes: Uint8Array, options: TableOptions): Pro
     return fromLines(await readXlsx(bytes, options.sheet), options);
   }
 
-  const text = await decodeText(bytes, 'It', options.encoding);
+  const text = unfenced(await decodeText(bytes, 'It', options.encoding));
   if (text.includes('\0'))
-    throw unreadable('It has NUL bytes. If it is text, name its encoding, as in encoding: "utf-16le".');
+    throw unreadable('It has NUL bytes, so it is damaged, not text, or in another encoding, such as "utf-16le".');
   if (text.trim() === '') return [];
   const format = options.format ?? formatOf(name, text);
   if (format === 'json') return fromItems(readJson(text, options.sheet), options);
@@ -49,8 +49,14 @@ async function read(name: string, bytes: Uint8Array, options: TableOptions): Pro
   return fromLines(lines, options, separator);
 }
 
+/** A table copied from a chat keeps its code fence. The first line stays, empty, so that rows keep their numbers. */
+function unfenced(text: string): string {
+  const opening = /^```\w*(?=[\r\n])/.exec(text);
+  return opening && text.trimEnd().endsWith('\n```') ? text.trimEnd().slice(opening[0].length, -3) : text;
+}
+
 function formatOf(name: string, text: string): TableOptions['format'] {
-  if (/\.(jsonl|ndjson)$/.test(name)) return 'jsonl';
+  if (/\.(jsonl|ndjson)$/.test(name) && !/^\s*\[\s*\{/.test(text)) return 'jsonl';
   if (name.endsWith('.json') || /^\s*(\[\s*[[{\]]|\{\s*")/.test(text)) return 'json';
   if (/^\s*<(!doctype|\?xml|html|table)/i.test(text)) throw unreadable('It is HTML or XML. Read it with read_file.');
   return 'csv';

@@ -20,6 +20,9 @@ export const MAX_FILE_MB = 64;
 export const MAX_UNPACKED_MB = 128;
 export const MAX_CELLS = 5_000_000;
 
+/** What people write where there is no value. */
+export const MISSING = /^(|-+|–|—|\?|#?n\/?a|nan|null|none)$/i;
+
 export function unreadable(message: string): ToolError {
   return new ToolError(message, { code: 'invalid_input' });
 }

@@ -4,18 +4,26 @@ import { messageOf, ToolError } from '../../../domain/errors.ts';
 import { MB } from '../builtin.ts';
 import { exactNumber } from '../json.ts';
 import { checkCells, isBlank, MAX_UNPACKED_MB, quote, quoteAll, tooLarge, unreadable, type Line } from './table.ts';
+import { keepValues, paddedStyles } from './xlsx-cells.ts';
 
 /** Deflate expands at most about 1,000 times, which bounds what one step can unpack. */
 const STEP_BYTES = 8192;
+const NOTES = /^(read ?me|notes?|about|info|instructions|cover|help)$/i;
 
 export async function readXlsx(bytes: Uint8Array, name?: string): Promise<Line[]> {
   const sheets = await readSheets(bytes);
   const filled = sheets.filter(({ lines }) => lines.length > 0);
   if (name === undefined && filled.length <= 1) return filled[0]?.lines ?? [];
+  const tables = filled.filter((each) => !isNotes(each));
+  if (name === undefined && tables.length === 1) return tables[0]!.lines;
   const sheet = sheets.find((each) => each.name === name);
   if (sheet) return sheet.lines;
   const problem = name === undefined ? 'It has several sheets' : `It has no sheet ${quote(name)}`;
   throw unreadable(`${problem}. Pass one of ${quoteAll(filled.map((each) => each.name))} as sheet.`);
+}
+
+function isNotes({ name, lines }: { name: string; lines: Line[] }): boolean {
+  return NOTES.test(name) && lines.every(({ cells }) => cells.filter((cell) => !isBlank(cell)).length === 1);
 }
 
 async function readSheets(bytes: Uint8Array): Promise<{ name: string; lines: Line[] }[]> {
@@ -59,13 +67,13 @@ function unpack(bytes: Uint8Array): Map<string, Buffer> {
 
 function prepare(parts: Map<string, Buffer>): Record<string, Uint8Array> {
   let cells = 0;
+  const widths = paddedStyles(parts.get('xl/styles.xml')?.toString() ?? '');
   return Object.fromEntries(
     [...parts].map(([name, part]) => {
       if (!part.includes('sheetData')) return [name, part];
       const xml = part.toString();
       checkCells((cells += areaOf(xml)));
-      // The reader would give an error such as #DIV/0! as an empty cell.
-      return [name, Buffer.from(xml.replaceAll(/(<(?:\w+:)?c\s[^<>]*\bt=)["']e["']/g, '$1"str"'))];
+      return [name, Buffer.from(keepValues(xml, widths))];
     }),
   );
 }
