@@ -1,6 +1,9 @@
 /**
  * One configured server, through all its connections. It holds no timer: use is what reconnects and refreshes it.
  * A server that goes down keeps its last tools, so a run that waited for a yes retries instead of losing its tool.
+ *
+ * A write fails with a `ToolError` only before it is sent, or by the operator's `trustErrors`. No error code proves
+ * that a tool did nothing: it may have passed on the error of a later step.
  */
 import type { CallToolResult, Tool as RemoteTool } from '@modelcontextprotocol/client';
 import { messageOf, ToolError } from '../../domain/errors.ts';
@@ -15,8 +18,8 @@ const FIRST_BACKOFF_MS = 250;
 const MAX_BACKOFF_MS = 30_000;
 /** Not every server announces a change, and an idle HTTP server goes down unseen. */
 const REFRESH_MS = 60_000;
-/** How the official SDKs report arguments that they refused before running the tool. */
-const NOT_RUN = /^(MCP error -32602: )?(Input validation error: |Tool \S+ (not found|disabled)$)/;
+/** How the official SDKs report a tool that ran to its end, and then gave a malformed result. */
+const RAN = /Output validation error|Invalid tools\/call result/;
 
 export class McpServer {
   readonly name: string;
@@ -29,11 +32,12 @@ export class McpServer {
   readonly #cwd: string;
   readonly #secrets: Secrets;
   readonly #closed = new AbortController();
-  readonly #closing = new Set<Promise<void>>();
+  readonly #closing = new Map<Session, Promise<void>>();
   #session: Session | undefined;
   #syncing: Promise<void> | undefined;
   #awaited: Promise<void> | undefined;
   #listed = '';
+  #offered = new Set<string>();
   /** The list is not known yet, or known to have changed. */
   #stale = true;
   #dueAt = 0;
@@ -58,7 +62,7 @@ export class McpServer {
     this.#closed.abort();
     this.#drop(this.#session, 'it was shut down');
     await this.#syncing;
-    await Promise.all(this.#closing);
+    await Promise.all([...this.#closing].flatMap(([session, closing]) => [session.close(), closing]));
   }
 
   #sync(): Promise<void> {
@@ -99,6 +103,7 @@ export class McpServer {
     if (text === this.#listed) return;
     this.tools = toTools(this.name, this.#options, listed, (call) => this.#call(call));
     this.#listed = text;
+    this.#offered = new Set(listed.map(({ name }) => name));
   }
 
   #drop(session: Session | undefined, why: string): void {
@@ -111,34 +116,44 @@ export class McpServer {
       .trim()
       .slice(-500);
     this.problem = sentence(clip(this.#secrets.hide(why), 500)) + (printed && ` It last printed: ${sentence(printed)}`);
-    if (!session) return;
-    const closing = session.close().finally(() => this.#closing.delete(closing));
-    this.#closing.add(closing);
+    if (!session || this.#closing.has(session)) return;
+    this.#closing.set(
+      session,
+      session.closeWhenIdle().finally(() => this.#closing.delete(session)),
+    );
   }
 
   async #call(call: RemoteCall): Promise<unknown> {
+    // An HTTP server goes away unseen. Finding that out with the write itself would leave its outcome unknown.
+    if (this.#session && call.effect === 'write' && this.#options.url !== undefined) await this.#sync();
     if (!this.#session) await this.#sync();
     const session = this.#session;
     if (!session || call.ctx.signal.aborted) {
       const why = this.problem ?? 'it did not connect in time.';
       throw new ToolError(`The MCP server "${this.name}" is down, so nothing was sent: ${why}`, { retryable: true });
     }
+    if (!this.#offered.has(call.tool.name)) {
+      throw new ToolError(
+        `The MCP server "${this.name}" no longer has ${call.tool.name}. Find another tool with search_tools.`,
+        { code: 'not_found' },
+      );
+    }
     let result: CallToolResult;
     try {
       result = await session.call(call);
     } catch (error) {
-      const { refused, broken, retryable } = session.classify(error);
-      if (broken && this.#session === session) this.#drop(session, messageOf(error));
-      throw this.#failure(call, messageOf(error), refused || (!retryable && call.errorsAreDefinite), retryable);
+      const { reported, broken } = session.classify(error);
+      if (broken && !call.ctx.signal.aborted && this.#session === session) this.#drop(session, messageOf(error));
+      throw this.#failure(call, messageOf(error), reported);
     }
     if (!result.isError) return valueOf(result);
     const said = textsOf(result.content).join('\n') || JSON.stringify(result.structuredContent ?? 'no reason given');
-    throw this.#failure(call, said, call.errorsAreDefinite || NOT_RUN.test(said), false);
+    throw this.#failure(call, said, true);
   }
 
-  /** Only a `ToolError` says that a write did not happen. */
-  #failure({ tool }: RemoteCall, why: string, definite: boolean, retryable: boolean): Error {
+  #failure({ tool, effect, trustErrors }: RemoteCall, why: string, reported: boolean): Error {
     const message = sentence(`${tool.name} failed on the MCP server "${this.name}": ${this.#secrets.hide(why)}`);
-    return definite ? new ToolError(message, { retryable }) : new Error(message);
+    const definite = reported && (effect === 'read' || (trustErrors && !RAN.test(why)));
+    return definite ? new ToolError(message) : new Error(message);
   }
 }

@@ -4,7 +4,6 @@ import {
   Client,
   ProtocolError,
   SdkError,
-  SdkErrorCode,
   SdkHttpError,
   StreamableHTTPClientTransport,
   type CallToolResult,
@@ -12,33 +11,29 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { messageOf } from '../../domain/errors.ts';
-import { isRecord } from '../../domain/json.ts';
 import { MB } from '../builtins/builtin.ts';
 import type { ServerOptions } from './options.ts';
 import type { RemoteCall } from './tools.ts';
 
 export interface CallFailure {
-  /** The tool is known not to have run. */
-  refused: boolean;
+  /** The server answered that the call failed, and would again. */
+  reported: boolean;
   /** The connection is no longer of use. */
   broken: boolean;
-  retryable: boolean;
 }
 
 const MAX_MESSAGE_MB = 64;
 const STDERR_CHARS = 4000;
 /** The call's own signal ends it. This is the longest wait that a timer takes. */
 const NO_TIMEOUT = 2 ** 31 - 1;
-/** Errors of connecting, which come before any byte of the request. */
-const NEVER_SENT = new Set(['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT']);
-/** JSON-RPC's parse error, invalid request, unknown method and invalid parameters. */
-const REJECTED = new Set([-32700, -32600, -32601, -32602]);
+/** A timeout, a rate limit, and a proxy whose client left. */
+const PASSING = new Set([408, 429, 499]);
 
 export class Session {
   readonly #options: ServerOptions;
   readonly #client: Client;
   readonly #transport: Transport;
+  readonly #calls = new Set<Promise<unknown>>();
   /** The end of what a stdio server has printed, which usually says why it stopped. */
   stderr = '';
 
@@ -68,36 +63,35 @@ export class Session {
   }
 
   call({ tool, args, ctx }: RemoteCall): Promise<CallToolResult> {
-    return this.#client.callTool(
+    const result = this.#client.callTool(
       { name: tool.name, arguments: args, _meta: { 'toolwright/idempotencyKey': ctx.idempotencyKey } },
       // The call path checks the output, and knows that a write with a wrong output is still done.
       { signal: ctx.signal, timeout: NO_TIMEOUT, toolDefinition: { ...tool, outputSchema: undefined } },
     );
+    this.#calls.add(result);
+    return result.finally(() => this.#calls.delete(result));
+  }
+
+  /** Closing under a call would leave its outcome unknown. */
+  async closeWhenIdle(): Promise<void> {
+    await Promise.allSettled(this.#calls);
+    await this.close();
   }
 
   async close(): Promise<void> {
     await Promise.allSettled([this.#transport.close(), this.#client.close()]);
   }
 
-  /** What an error from `call` says about the call. When in doubt, the tool may have run. */
   classify(error: unknown): CallFailure {
-    if (error instanceof ProtocolError) {
-      // Servers also use these codes when a tool has run and its result is malformed.
-      const refused = REJECTED.has(error.code) && !/output|result|structured/i.test(error.message);
-      return { refused, broken: false, retryable: false };
-    }
+    if (error instanceof ProtocolError) return { reported: true, broken: false };
     if (error instanceof SdkHttpError) {
       const { status } = error;
       // A server that has forgotten the session should answer 404, and many answer 400.
       const forgotten = status === 404 || (status === 400 && /session|not initialized/i.test(error.message));
-      const refused = status >= 400 && status < 500 && status !== 408 && status !== 499;
-      return { refused, broken: forgotten, retryable: forgotten || status === 429 || !refused };
+      return { reported: !forgotten && status >= 400 && status < 500 && !PASSING.has(status), broken: forgotten };
     }
-    const unsent =
-      (error instanceof SdkError && error.code === SdkErrorCode.NotConnected) ||
-      messageOf(error) === 'Not connected' ||
-      (isRecord(error) && isRecord(error.cause) && NEVER_SENT.has(String(error.cause.code)));
-    return { refused: unsent, broken: unsent, retryable: true };
+    // What the SDK does not wrap comes from the network.
+    return { reported: false, broken: !(error instanceof SdkError) };
   }
 
   #stdio(folder: string): Transport {

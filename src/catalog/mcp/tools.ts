@@ -2,7 +2,7 @@
 import type { CallToolResult, ContentBlock, Tool as RemoteTool } from '@modelcontextprotocol/client';
 import { parseJson } from '../builtins/json.ts';
 import { defineTool } from '../define.ts';
-import type { HostTool, ToolContext } from '../tool.ts';
+import type { Effect, HostTool, ToolContext } from '../tool.ts';
 import { nameTools } from './names.ts';
 import type { ServerOptions } from './options.ts';
 
@@ -10,8 +10,9 @@ export interface RemoteCall {
   tool: RemoteTool;
   args: Record<string, unknown>;
   ctx: ToolContext;
+  effect: Effect;
   /** Whether a failure that the server reports is known to have changed nothing. */
-  errorsAreDefinite: boolean;
+  trustErrors: boolean;
 }
 
 export function toTools(
@@ -27,7 +28,7 @@ export function toTools(
   return [...remote.values()]
     .filter(({ name }) => included?.some((pattern) => pattern.test(name)) ?? true)
     .map((tool) => {
-      const { trustErrors = options.trustErrors, ...own } = overridesOf(options, tool.name);
+      const { trustErrors = options.trustErrors, ...own } = overridesOf(options, [tool.name, names.get(tool.name)!]);
       const hints = (options.trustAnnotations && tool.annotations) || {};
       const effect = own.effect ?? (hints.readOnlyHint === true ? 'read' : 'write');
       const defined = defineTool({
@@ -44,7 +45,7 @@ export function toTools(
         timeout: own.timeout ?? options.timeout,
         // Should a name pass to another of the server's tools, no yes given to the first fits the second.
         version: `${tool.name}@${own.version ?? ''}`,
-        run: (args, ctx) => call({ tool, args, ctx, errorsAreDefinite: effect === 'read' || trustErrors }),
+        run: (args, ctx) => call({ tool, args, ctx, effect, trustErrors }),
       });
       return { ...defined, kind: 'mcp' };
     });
@@ -75,8 +76,10 @@ function partOf(part: ContentBlock): unknown {
   return { ...part, resource: { ...part.resource, blob: bytes(part.resource.blob) } };
 }
 
-function overridesOf({ tools }: ServerOptions, name: string): ServerOptions['tools'][string] {
-  return Object.hasOwn(tools, name) ? tools[name]! : {};
+/** People write either name, and a `confirm` that was passed over in silence would let a call through. */
+function overridesOf({ tools }: ServerOptions, names: string[]): ServerOptions['tools'][string] {
+  const name = names.find((each) => Object.hasOwn(tools, each));
+  return name === undefined ? {} : tools[name]!;
 }
 
 function literal(text: string): string {
