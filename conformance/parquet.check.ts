@@ -25,7 +25,7 @@ test.each(names.filter((name) => name.endsWith('_expect.csv')))('the rows match 
   const { value, error } = await readParquet(name.replace('_expect.csv', '.parquet'));
   expect(error).toBeUndefined();
   // By position: the headers of two of the CSV files are not the columns' names.
-  const cells = value.rows.map((row) => Object.values(row).map((cell) => String(cell ?? '')));
+  const cells = value.rows.map((row) => Object.values<string | number | null>(row).map((cell) => String(cell ?? '')));
   expect(cells).toEqual(parse(readFileSync(join(folder, name)), { from_line: 2 }));
 });
 

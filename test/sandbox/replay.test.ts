@@ -62,7 +62,7 @@ test('a step that is cut off by dispose is lost', async () => {
   await expect(step).rejects.toBeInstanceOf(IsolateLost);
 });
 
-const { expression } = fc.letrec((tie) => ({
+const { expression } = fc.letrec<{ expression: string }>((tie) => ({
   expression: fc.oneof(
     { maxDepth: 3 },
     fc.constantFrom('tools.a(Math.random())', 'tools.b(Date.now())', 'sleep(5)', 'timeout(tools.c())', 'fails()'),

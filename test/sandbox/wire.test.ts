@@ -5,7 +5,7 @@ import { encodeFrame, frameReader } from '../../src/sandbox/frames.ts';
 
 const crossed = (value) => decodeValue(encodeValue(value));
 
-test('JSON with bytes anywhere in it comes back the same', () => {
+test('JSON with bytes anywhere in it comes back the same', async () => {
   const { value } = fc.letrec((tie) => ({
     value: fc.oneof(
       { maxDepth: 3 },
@@ -14,7 +14,7 @@ test('JSON with bytes anywhere in it comes back the same', () => {
       fc.dictionary(fc.oneof(fc.string(), fc.constantFrom('__proto__', 'then', 'toJSON', '0')), tie('value')),
     ),
   }));
-  fc.assert(
+  await fc.assert(
     fc.property(value, (given) => {
       expect(encodeValue(crossed(given))).toEqual(encodeValue(given));
       expect(crossed(given)).toEqual(given);
@@ -47,9 +47,9 @@ test('a view carries only its own bytes', () => {
   expect(sizeOf(encodeValue(new Uint8Array(1000).subarray(0, 2)))).toBe('null'.length + 2);
 });
 
-test('frames arrive whole however the pipe cuts them', () => {
+test('frames arrive whole however the pipe cuts them', async () => {
   const attachments = fc.array(fc.oneof(fc.string({ unit: 'grapheme' }), fc.uint8Array()));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(attachments), fc.integer({ min: 1, max: 300 }), (sent, size) => {
       const bytes = Buffer.concat(sent.map((items, index) => encodeFrame({ index }, items)));
       const received = [];
