@@ -31,14 +31,13 @@ async function makeOnce(
   origin: ToolOrigin['by'],
   pass: number,
 ): Promise<Made | Failed | Stale> {
-  const { run, path } = frame;
+  const { run } = frame;
   const gap = await frame.nest('gap', (inner) => recognize(inner, request, origin, pass)).catch(cancelled);
   if (gap.status !== 'open') return gap;
 
   const result = await fill(frame, gap, pass).catch(cancelled);
   if (result.status === 'failed') {
-    const ending = { path, name: gap.name, error: result.error };
-    await frame.step('abandon', () => records(run, `${gap.name} was not made`).abandonTool(run.ref, ending), {
+    await frame.step('abandon', () => records(run, `${gap.name} was not made`).abandonTool(run.ref, gap.name), {
       always: true,
     });
   }
