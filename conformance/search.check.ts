@@ -1,5 +1,5 @@
 /** Search over the tools of the Berkeley Function Calling Leaderboard, pooled into one catalog. */
-import { readFileSync } from 'node:fs';
+import { globSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { createSearchIndex } from '../src/catalog/search.ts';
@@ -62,7 +62,46 @@ test('the labelled tool is among the first five for 87% of the pooled queries', 
   expect(recallAt5('pooled', tools, queries)).toBeGreaterThanOrEqual(0.87);
 });
 
-test('queries that need several tools, which played no part in the design, find 75% of them', () => {
+test('queries that need several tools, from outside the pooled sets, find 75% of them', () => {
   const tools = catalogOf([...POOLED, 'parallel_multiple']);
   expect(recallAt5('parallel_multiple', tools, queriesOf('parallel_multiple'))).toBeGreaterThanOrEqual(0.75);
+});
+
+/** Model-written and model-labelled, from the tools' names alone, after the ranking was fixed. */
+const GITHUB_QUERIES = {
+  'why did the CI job fail? show me its output': 'get_job_logs',
+  'rerun the deploy workflow': 'actions_run_trigger',
+  'who last changed this line of the file': 'get_file_blame',
+  'read README.md on the main branch': 'get_file_contents',
+  'open a PR from my feature branch': 'create_pull_request',
+  'squash and merge PR 42': 'merge_pull_request',
+  'file a bug about the login crash': 'create_issue',
+  'close issue 17 as not planned': 'update_issue_state',
+  'which account am I signed in as': 'get_me',
+  'newest published version of the project': 'get_latest_release',
+  'vulnerable dependencies in this repo': 'list_dependabot_alerts',
+  'were any credentials leaked in the repository': 'list_secret_scanning_alerts',
+  'find where parseConfig is used in the code': 'search_code',
+  'ask Dana to review my pull request': 'request_pull_request_reviewers',
+  'commit several files at once': 'push_files',
+  'share a snippet publicly': 'create_gist',
+  'clear all my unread notifications': 'mark_all_notifications_read',
+  'who is on the platform team': 'get_team_members',
+  'mark the pull request ready for review': 'update_pull_request_draft_state',
+  'bring the PR up to date with its base': 'update_pull_request_branch',
+  'history of changes on a branch since Monday': 'list_commits',
+  'make my own copy of a repository': 'fork_repository',
+  'rename an issue': 'update_issue_title',
+  'show the directory structure': 'get_repository_tree',
+  'who has access to this repository': 'list_repository_collaborators',
+};
+
+test('on another catalog, loosely worded requests do no worse than the documented 60%', () => {
+  const tools = globSync(join(process.env.CONFORMANCE_DATA, 'github-mcp-tools', '*.snap'))
+    .sort()
+    .map((file) => JSON.parse(readFileSync(file, 'utf8')))
+    .map(({ name, description, inputSchema }) => ({ name, description, input: { json: inputSchema } }));
+  const queries = Object.entries(GITHUB_QUERIES).map(([text, name]) => ({ text, wanted: [name] }));
+  expect(tools.map(({ name }) => name)).toEqual(expect.arrayContaining(Object.values(GITHUB_QUERIES)));
+  expect(recallAt5('github', tools, queries)).toBeGreaterThanOrEqual(0.6);
 });
