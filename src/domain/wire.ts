@@ -39,7 +39,7 @@ export function encodeValue(value: unknown, root = 'the value'): Wire {
   }
 
   function convertAt(key: string | number, item: unknown): unknown {
-    if (typeof item === 'string' || typeof item === 'number') return item;
+    if (isScalar(item) || isFlatRecord(item)) return item;
     path.push(key);
     const converted = convert(item);
     path.pop();
@@ -102,6 +102,17 @@ export function encodeValue(value: unknown, root = 'the value'): Wire {
 
   const json = JSON.stringify(convert(value)) ?? 'null';
   return binaries.length === 0 ? { json } : { json, binaries };
+}
+
+function isScalar(item: unknown): boolean {
+  return typeof item === 'string' || typeof item === 'number' || typeof item === 'boolean' || item === null;
+}
+
+/** Rows are most of what crosses, and this passes one without allocating. */
+function isFlatRecord(item: unknown): boolean {
+  if (typeof item !== 'object' || Object.getPrototypeOf(item) !== Object.prototype) return false;
+  for (const key in item) if (!isScalar((item as Record<string, unknown>)[key])) return false;
+  return true;
 }
 
 export function decodeValue(wire: Wire): unknown {

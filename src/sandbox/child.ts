@@ -39,11 +39,13 @@ const MEMORY_FACTOR = 2;
 /** What crosses is held as bytes, as text and as the isolate's copy. */
 const FRAME_COPIES = 3;
 
-const replySchema = z.object({
-  isolate: z.number(),
-  cpuMs: z.number().min(0),
-  stopped: z.object({ why: z.enum(['cpu', 'starved', 'memory', 'broken']), detail: z.string().max(4000) }).optional(),
-}) satisfies z.ZodType<StepReply>;
+const replySchema = z.compile(
+  z.object({
+    isolate: z.number(),
+    cpuMs: z.number().min(0),
+    stopped: z.object({ why: z.enum(['cpu', 'starved', 'memory', 'broken']), detail: z.string().max(4000) }).optional(),
+  }),
+) satisfies z.ZodType<StepReply>;
 
 /** The parent's end of one child process: it sends steps, trusts no reply, and watches time and memory from outside. */
 export class Child {
@@ -117,7 +119,8 @@ export class Child {
     this.residents.delete(isolate);
     // Nothing but a kill interrupts the main thread, and an inline step has no neighbour to lose.
     if (this.#steps.get(isolate)?.inline) this.kill({ why: 'closed', detail: 'its program was disposed' });
-    else this.#send({ type: 'dispose', isolate });
+    // Later, because the child then prepares its next isolate, and could take the core from whoever awaits this one.
+    else setImmediate(() => this.#send({ type: 'dispose', isolate }));
   }
 
   kill(death: Death): void {

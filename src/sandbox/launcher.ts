@@ -6,7 +6,6 @@ import { dirname } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import { bubblewrapArguments, findBubblewrap, INFO_FD } from './bubblewrap.ts';
-import { bundleHost } from './parts.ts';
 import type { Layer, SandboxOptions } from './types.ts';
 
 /** A child process that has said it is ready. Nothing in it keeps this process alive. */
@@ -25,14 +24,17 @@ const STDERR_CHARS = 8000;
 /** Starts child processes, inside bubblewrap where that works. Whether it does is learnt by trying. */
 export class Launcher {
   readonly #mode: SandboxOptions['bubblewrap'];
+  readonly #script: () => Promise<string>;
   #host: Promise<string> | undefined;
   #wrapper: string[] | undefined;
   #wrapperWorked = false;
   /** Why bubblewrap is not in use. */
   #without: string | undefined;
 
-  constructor(mode: SandboxOptions['bubblewrap']) {
+  /** `script` gives the code that each child runs, which writes to descriptor 3 once it is ready. */
+  constructor(mode: SandboxOptions['bubblewrap'], script: () => Promise<string>) {
     this.#mode = mode;
+    this.#script = script;
     if (mode === 'off') this.#without = 'it is switched off in the config';
   }
 
@@ -54,7 +56,7 @@ export class Launcher {
   }
 
   async #launch(): Promise<Launched> {
-    const host = await (this.#host ??= bundleHost());
+    const host = await (this.#host ??= this.#script());
     const addon = addonPath();
     const node = [
       process.execPath,

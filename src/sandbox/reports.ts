@@ -23,18 +23,20 @@ const failureSchema = z.object({
   details: z.unknown().optional(),
   stack: z.string().max(8000).optional(),
 });
-const reportSchema = z.object({
-  requests: z.array(
-    z.discriminatedUnion('kind', [
-      z.object({ kind: z.literal('call'), id: z.int(), tool: z.string(), args: wireSchema }),
-      z.object({ kind: z.literal('timer'), id: z.int(), at: z.number().min(-8.64e15).max(8.64e15) }),
-      z.object({ kind: z.literal('clear-timer'), id: z.int() }),
-    ]),
-  ),
-  logs: z.array(z.string()),
-  end: z.union([z.object({ value: wireSchema }), z.object({ error: failureSchema })]).optional(),
-  unhandled: z.array(failureSchema).max(10).optional(),
-});
+const reportSchema = z.compile(
+  z.object({
+    requests: z.array(
+      z.discriminatedUnion('kind', [
+        z.object({ kind: z.literal('call'), id: z.int(), tool: z.string(), args: wireSchema }),
+        z.object({ kind: z.literal('timer'), id: z.int(), at: z.number().min(-8.64e15).max(8.64e15) }),
+        z.object({ kind: z.literal('clear-timer'), id: z.int() }),
+      ]),
+    ),
+    logs: z.array(z.string()),
+    end: z.union([z.object({ value: wireSchema }), z.object({ error: failureSchema })]).optional(),
+    unhandled: z.array(failureSchema).max(10).optional(),
+  }),
+);
 
 /**
  * Reads one program's reports. A program shares its isolate with the runtime that writes them, so every rule that

@@ -11,7 +11,7 @@ import type { Bundle, Isolate, Layer, Library, Sandbox, SandboxOptions, StartOpt
 
 /** Starts no process until a program is compiled or opened. */
 export function createSandbox(options: SandboxOptions): Sandbox {
-  const launcher = new Launcher(options.bubblewrap);
+  const launcher = new Launcher(options.bubblewrap, async () => (await import('./parts.ts')).bundleHost());
   const pool = new Pool(launcher);
   let compiler: Promise<Compiler> | undefined;
 

@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { brotliCompressSync, gzipSync, zstdCompressSync } from 'node:zlib';
 import { afterAll, describe, expect, test } from '@jest/globals';
 import { parquetWriteBuffer } from 'hyparquet-writer';
+import { DEFAULT_LIMITS } from '../../src/domain/limits.ts';
 import { useSandbox } from './support.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'toolwright-libraries-'));
@@ -85,10 +86,18 @@ test('every name that the usage texts import exists', async () => {
 });
 
 describe("an operator's packages", () => {
+  const { sandbox: later } = useSandbox();
+
   test('are listed and can be imported', async () => {
     const source = "import shout from 'shout'; import { twice } from 'modern'; return [shout('hi'), await twice(2)]";
     expect(await valueOf(source)).toEqual(['HI!', 4]);
     expect(sandbox.libraries.map(({ name }) => name)).toContain('shout');
+  });
+
+  test('stay in a stored bundle after they are removed from the config', async () => {
+    const stored = JSON.stringify(await compile("import shout from 'shout'; return shout('old')"));
+    const end = await later.run(JSON.parse(stored), { input: { json: 'null' }, limits: DEFAULT_LIMITS });
+    expect(end.value).toEqual({ json: '"OLD!"' });
   });
 
   test('bring no path of this machine into the bundle', async () => {

@@ -12,6 +12,7 @@ describe('CPU time', () => {
     ['a loop after an await', 'await tools.echo({}); while (true) {}'],
     ['a loop of microtasks', 'for (;;) await null'],
     ['a loop that catches', 'for (;;) try { for (;;); } catch {}'],
+    ['a loop in what the runtime reports', 'Object.prototype.toJSON = () => { for (;;); }'],
     ['a regular expression', 'return /(a+)+\\1$/.test("a".repeat(60) + "b")'],
     ['a loop in the result', 'return { get a() { for (;;); } }'],
     ['many short steps', 'for (;;) { await tools.echo(); for (let i = 0; i < 3e6; i++); }'],
@@ -51,11 +52,13 @@ describe('CPU time', () => {
 });
 
 describe('memory', () => {
+  const ABORTS_THE_ENGINE = '"x".repeat(2 ** 27).split("")';
   const limits = { memoryMb: 32 };
 
   test.each([
     ['a growing heap', 'const kept = []; for (;;) kept.push(new Array(1e5).fill(1))'],
     ['one huge array', 'new Array(1e9).fill(1)'],
+    ['an array that the engine cannot make', ABORTS_THE_ENGINE],
     ['one huge buffer', 'return new Uint8Array(2 ** 30).fill(1).length'],
     ['a buffer that grows by transfer', 'return new Uint8Array(new ArrayBuffer(8).transfer(2 ** 30)).fill(1).length'],
     ['one huge string', 'const kept = []; for (;;) kept.push("x".repeat(2 ** 28).toUpperCase())'],
@@ -77,7 +80,7 @@ describe('memory', () => {
       healthy.push(valueOf('await tools.wait(); return input', { input: n, limits, tools: { wait } }));
       await waiting.promise;
     }
-    expect(await errorOf('new Array(1e9).fill(1)', { limits })).toMatchObject(exceeding('memoryMb'));
+    expect(await errorOf(ABORTS_THE_ENGINE, { limits })).toMatchObject(exceeding('memoryMb'));
     over.resolve(null);
     expect(await Promise.all(healthy)).toEqual(healthy.map((_, n) => n));
   });

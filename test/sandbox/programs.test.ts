@@ -52,6 +52,7 @@ describe('errors', () => {
     ['a throw after wide characters', 'const s = "é😀"; missing();', /missing is not defined/, 1, 18],
     ['a throw in a timer', 'setTimeout(() => {\n  missing();\n});\nawait sleep(1000);', /missing/, 2, 3],
     ['a throw in a library', "import { mean } from 'simple-statistics';\nreturn mean([]);", /one data point/, 2, 8],
+    ['a use of fetch', 'await fetch(input)', /only through tools/, 1, 1],
     ['a syntax error', 'const a = 1;\nconst b = ;', /^SyntaxError/, 2, 11],
     ['an unknown import', "\nimport fs from 'node:fs';", /Cannot import "node:fs".*hyparquet/, 2, 16],
     ['a failed call', 'await tools.echo();\nawait tools.nope();', /No tool named nope/, 2, 13],

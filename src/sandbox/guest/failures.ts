@@ -32,7 +32,13 @@ export function toFailure(thrown: unknown): GuestFailure {
   }
 }
 
-/** The engine quotes the compiled code. This puts back what the author wrote. */
+/** The engine quotes the compiled code. This puts back what the author wrote, and says what stands in for Node. */
 function tidy(message: string): string {
-  return clip(message, MAX_MESSAGE_CHARS).replace(/\(0 ?, import_\w+\.([\w$]+)\)/g, '$1');
+  return clip(message, MAX_MESSAGE_CHARS)
+    .replace(/\(0 ?, import_\w+\.([\w$]+)\)/g, '$1')
+    .replace(
+      /\b(fetch|process|XMLHttpRequest) is not defined$/,
+      '$&. A program reaches the outside only through tools.',
+    )
+    .replace(/\bBuffer is not defined$/, '$&. Use Uint8Array, TextEncoder, TextDecoder, atob and btoa.');
 }

@@ -38,14 +38,18 @@ export class Guest {
 
   async step(message: StepMessage, attachments: Attachment[], libraries: SharedScript[]): Promise<Outcome> {
     const { open, inline, timeoutMs: timeout } = message;
-    const options = { timeout, arguments: COPY, result: COPY };
+    const timed = { timeout, arguments: COPY, result: COPY };
+    // The addon keeps each timeout in memory until it is due. With no neighbour to harm, the parent's watch will do
+    // for the runtime's own entry.
+    const taken = inline ? { ...timed, timeout: 0 } : timed;
     // Microtasks drain before each entry returns, and inside its timeout.
     const enter = <Name extends keyof GuestApi>(name: Name, ...args: Parameters<GuestApi[Name]>): unknown =>
-      this.#entries[name][inline ? 'applySync' : 'apply'](undefined, args, options);
+      this.#entries[name][inline ? 'applySync' : 'apply'](undefined, args, name === 'take' ? taken : timed);
 
     const before = this.#isolate.cpuTime;
     const cpuMs = (): number => (this.#isolate.isDisposed ? 0 : Number(this.#isolate.cpuTime - before) / 1e6);
     let stopped: Outcome['stopped'];
+    let taking: unknown;
     try {
       if (open) {
         for (const library of libraries) this.#load(library, 'library.js');
@@ -53,10 +57,16 @@ export class Guest {
         const { json, binaries } = unpackWire(open.input, attachments);
         await enter('start', open.settings, json, binaries);
       }
+      let left = message.deliveries.length;
       for (const { id, now, error, value } of message.deliveries) {
         if (cpuMs() > message.cpuMs) break;
         const wire = value && unpackWire(value, attachments);
-        await enter('deliver', id, now, error, wire?.json, wire?.binaries);
+        const delivering = enter('deliver', id, now, error, wire?.json, wire?.binaries);
+        if (inline) continue;
+        // The isolate's thread runs entries in order, so the last needs no round trip of its own.
+        if (--left === 0) taking = enter('take');
+        await Promise.allSettled([delivering, taking]);
+        await delivering;
       }
       if (cpuMs() > message.cpuMs) stopped = { why: 'cpu', detail: '' };
     } catch (error) {
@@ -64,7 +74,7 @@ export class Guest {
     }
     try {
       // After a timeout too, for the logs.
-      const report = [await enter('take')].flat();
+      const report = [await (taking ?? enter('take'))].flat();
       if (!report.every((item) => typeof item === 'string' || isUint8Array(item))) throw new TypeError('Not a report.');
       return { cpuMs: cpuMs(), stopped, report };
     } catch (error) {

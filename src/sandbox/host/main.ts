@@ -1,11 +1,13 @@
 // The child process. It arrives bundled on standard input, holds isolates, and does nothing but what the parent says.
 import { Socket } from 'node:net';
+import { setFlagsFromString } from 'node:v8';
 import type IsolatedVM from 'isolated-vm';
 import { encodeFrame, frameReader } from '../frames.ts';
 import type { Attachment, ParentMessage, StepMessage } from '../protocol.ts';
 import { Guest, type SharedScript } from './guest.ts';
 
 const CHANNEL_FD = 3;
+const READ_BYTES = 2 ** 18;
 /** How long after a program opens its replacement is prepared, so that a short program is over by then. */
 const SPARE_DELAY_MS = 100;
 
@@ -61,7 +63,7 @@ function receive(message: ParentMessage, attachments: Attachment[]): void {
   if (message.type === 'script') return void scripts.set(message.id, { code: String(attachments[0]) });
   guests.get(message.isolate)?.dispose();
   guests.delete(message.isolate);
-  if (guests.size === 0) prepareSpare();
+  prepareSpare();
 }
 
 /** An orderly exit would wait for isolates that are still running. */
@@ -70,10 +72,18 @@ function die(): void {
   process.exit(1);
 }
 
-const channel = new Socket({ fd: CHANNEL_FD });
-channel.on(
-  'data',
-  frameReader((message, attachments) => receive(message as ParentMessage, attachments)),
-);
+const read = frameReader((message, attachments) => receive(message as ParentMessage, attachments));
+const buffer = Buffer.allocUnsafe(READ_BYTES);
+
+function onRead(length: number): boolean {
+  read(buffer.subarray(0, length));
+  return true;
+}
+
+// With its own buffer, a read allocates nothing and skips the stream's queue.
+const channel = new Socket({ fd: CHANNEL_FD, onread: { buffer, callback: onRead } }).resume();
 channel.on('end', die).on('error', die);
+// Cached code then holds every function, so a fresh isolate compiles nothing but the program. As an argument to Node,
+// the flag would slow its start.
+setFlagsFromString('--no-lazy');
 channel.write(encodeFrame({ ready: true }));
