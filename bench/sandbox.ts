@@ -1,0 +1,42 @@
+// The sandbox alone, beside other code-mode runtimes. `node bench/sandbox.ts` prints the rows.
+import { execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import type { Medians } from './peers/measure.ts';
+
+export interface Row {
+  work: string;
+  against: string;
+  /** Medians, in milliseconds. */
+  ours: number;
+  theirs: number;
+  /** Ours over theirs. It meets the target when it is at most that. */
+  ratio: number;
+  target: number;
+  met: boolean;
+}
+
+const PEERS = join(import.meta.dirname, 'peers');
+const exec = promisify(execFile);
+
+export async function benchSandbox(): Promise<Row[]> {
+  if (!existsSync(join(PEERS, 'node_modules'))) await exec('npm', ['ci', '--ignore-scripts'], { cwd: PEERS });
+  // In a process of its own, because one peer loads isolated-vm in its caller's, which needs this flag.
+  const { stdout } = await exec(process.execPath, ['--no-node-snapshot', join(PEERS, 'measure.ts')]);
+  return (JSON.parse(stdout) as Medians[]).map(({ work, target, ours, peers }) => {
+    const fastest = peers.reduce((best, peer) => (peer.ms < best.ms ? peer : best));
+    const ratio = ours / fastest.ms;
+    return {
+      work: `Sandbox alone: ${work}`,
+      against: fastest.name,
+      ours,
+      theirs: fastest.ms,
+      ratio,
+      target,
+      met: ratio <= target,
+    };
+  });
+}
+
+if (import.meta.main) console.table(await benchSandbox());
