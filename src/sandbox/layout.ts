@@ -49,7 +49,18 @@ function bodyOf(body: Statement[]): Piece[] {
   return body.flatMap(inFunction);
 }
 
+/** What `module.exports = …` assigns, which is taken as a default export. */
+function commonJsExportOf(statement: Statement): Expression | undefined {
+  if (statement.type !== 'ExpressionStatement' || statement.expression.type !== 'AssignmentExpression')
+    return undefined;
+  const { left, right } = statement.expression;
+  if (left.type !== 'MemberExpression' || left.object.type !== 'Identifier') return undefined;
+  const isExports = left.property.type === 'Identifier' && left.property.name === 'exports';
+  return left.object.name === 'module' && isExports ? right : undefined;
+}
+
 function defaultExportOf(statement: Statement): string | undefined {
+  if (commonJsExportOf(statement)) return ENTRY;
   if (statement.type === 'ExportDefaultDeclaration') {
     return statement.declaration.type === 'FunctionDeclaration' ? (statement.declaration.id?.name ?? ENTRY) : ENTRY;
   }
@@ -62,6 +73,8 @@ function defaultExportOf(statement: Statement): string | undefined {
 /** A semicolon stands for what is taken out, so that its neighbours do not run together. */
 function inFunction(statement: Statement): Piece[] {
   if (statement.type === 'ImportDeclaration') return [';'];
+  const assigned = commonJsExportOf(statement);
+  if (assigned) return [`;const ${ENTRY} = (`, assigned, ');'];
   if (statement.type === 'ExportDefaultDeclaration') {
     const { declaration } = statement;
     return defaultExportOf(statement) === ENTRY ? [`;const ${ENTRY} = (`, declaration, ');'] : [';', declaration];

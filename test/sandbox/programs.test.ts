@@ -12,6 +12,11 @@ describe('forms of source', () => {
     ['a default export', 'export default async function ({ n }: { n: number }) { return n * 2 }'],
     ['a default arrow', 'const two = 2\nexport default (input) => input.n * two'],
     ['a default export by name', 'export function double({ n }) { return n * 2 }\nexport { double as default }'],
+    ['CommonJS', "const { sum } = require('lodash-es');\nmodule.exports = async ({ n }) => sum([n, n]);"],
+    [
+      'declarations',
+      'declare const tools: any;\ndeclare function sleep(ms: number): any;\ndeclare global { var a: 1 }\nexport type T = 1;\nawait sleep(0); return tools.echo(42)',
+    ],
     ['a bare function', 'async ({ n }) => n * 2'],
     ['a call of its own main', 'async function main() { return input.n * 2 }\nmain();'],
     ['a fence amid prose', 'Here it is:\n```ts\nreturn input.n * 2;\n```\nThat doubles it.'],
