@@ -1,0 +1,40 @@
+/** Every activity, under the name that it has in Temporal history. The names and arguments are a stored format. */
+import type { RunKind, RunRef } from '../domain/run.ts';
+import { modelTurn } from '../runtime/agent/turn.ts';
+import { closeRun } from '../runtime/close-run.ts';
+import { openRun } from '../runtime/open-run.ts';
+import { advance } from '../runtime/program/advance.ts';
+import { recordDecision, requestApproval } from '../runtime/questions.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { authoringActivities } from './authoring.ts';
+import { callTool, dropCall, finishTool, reconcileWrite, settleWrite } from './calls.ts';
+import { activity, delivered } from './context.ts';
+
+export type Activities = ReturnType<typeof createActivities>;
+
+export function createActivities(runtime: Runtime) {
+  const { blobs } = runtime.store;
+  return {
+    openRun: (ref: RunRef, kind: RunKind, input: unknown) =>
+      delivered((delivery) => openRun(runtime, ref, delivery, kind, input)),
+    closeRun: activity(runtime, closeRun),
+    saveState: activity(runtime, (run, piece: string) => blobs.putValue(piece, run.execution)),
+    loadState: activity(runtime, (_run, hash: string) => blobs.getValue<string>(hash)),
+
+    requestApproval: activity(runtime, requestApproval),
+    recordDecision: activity(runtime, recordDecision),
+
+    // One path under three names, so that history reads as what happened.
+    callTool: activity(runtime, callTool),
+    tryStrategy: activity(runtime, callTool),
+    useTool: activity(runtime, callTool),
+    dropCall: activity(runtime, dropCall),
+    finishTool: activity(runtime, finishTool),
+    reconcileWrite: activity(runtime, reconcileWrite),
+    settleWrite: activity(runtime, settleWrite),
+
+    advance: activity(runtime, advance),
+    modelTurn: activity(runtime, modelTurn),
+    ...authoringActivities(runtime),
+  };
+}
