@@ -1,8 +1,9 @@
 // Builds dist/: the library, the sandbox's bundles and the workflow bundle.
 import { execFile } from 'node:child_process';
-import { rm } from 'node:fs/promises';
+import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 
 const root = join(import.meta.dirname, '..');
 
@@ -15,5 +16,13 @@ async function compile(): Promise<void> {
   });
 }
 
+/** Built here, because bundling when a worker starts would cost it two seconds. */
+async function bundleWorkflows(): Promise<void> {
+  const workflowsPath = join(root, 'dist/workflows/index.js');
+  const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('ERROR') });
+  await writeFile(join(root, 'dist/workflow-bundle.js'), code);
+}
+
 await rm(join(root, 'dist'), { recursive: true, force: true });
 await compile();
+await bundleWorkflows();

@@ -32,23 +32,38 @@ export async function finishTool(
 ): Promise<Outcome> {
   const call = await unpackCall(run, packed);
   const schema = await run.store.blobs.unpackValue<JsonSchema | null>(output);
-  const result = await made.finishTool(run, call, { output: schema, degradation, outcome: await unpackOutcome(run, outcome) });
+  const result = await made.finishTool(run, call, {
+    output: schema,
+    degradation,
+    outcome: await unpackOutcome(run, outcome),
+  });
   await recordAttempt(run, call, FIRST_ATTEMPT, result, { durationMs: 0 });
   return packResult(run, result);
 }
 
-export async function reconcileWrite(run: ActiveRun, packed: unknown.InDoubt<Payload>): Promise<Outcome | 'not-yet' | null> {
+export async function reconcileWrite(
+  run: ActiveRun,
+  packed: unknown.InDoubt<Payload>,
+): Promise<Outcome | 'not-yet' | null> {
   const doubt = { ...packed, call: await unpackCall(run, packed.call) };
   const found = await unknown.reconcileWrite(run, doubt);
   return found === 'not-yet' ? found : cleared(run, doubt, found);
 }
 
-export async function settleWrite(run: ActiveRun, packed: unknown.InDoubt<Payload>, settlement: Settlement): Promise<Outcome | null> {
+export async function settleWrite(
+  run: ActiveRun,
+  packed: unknown.InDoubt<Payload>,
+  settlement: Settlement,
+): Promise<Outcome | null> {
   const doubt = { ...packed, call: await unpackCall(run, packed.call) };
   return cleared(run, doubt, await unknown.settleWrite(run, doubt, settlement));
 }
 
-async function cleared(run: ActiveRun, { call, attempt }: unknown.InDoubt, outcome: Outcome<Wire> | null): Promise<Outcome | null> {
+async function cleared(
+  run: ActiveRun,
+  { call, attempt }: unknown.InDoubt,
+  outcome: Outcome<Wire> | null,
+): Promise<Outcome | null> {
   if (outcome === null) return null;
   await recordAttempt(run, call, attempt, outcome, { durationMs: 0 });
   return packResult(run, outcome);

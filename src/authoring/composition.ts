@@ -2,7 +2,7 @@
 import type { Tool } from '../catalog/tool.ts';
 import { isRecord, type Json, type JsonSchema } from '../domain/json.ts';
 import type { CompositionStep } from '../domain/made-tool.ts';
-import { typeOf } from './request.ts';
+import { typeOf } from '../domain/shape.ts';
 
 const REFERENCE = /^\$([A-Za-z_]\w*)((?:\.[^.[\]\s]+|\[\d+\])*)$/;
 const UNKNOWN: JsonSchema = {};

@@ -3,7 +3,8 @@ import type { Example } from '../domain/made-tool.ts';
 import { clip, sentence } from '../domain/text.ts';
 import { decodeValue } from '../domain/wire.ts';
 import type { Attempt, Subject } from './attempt.ts';
-import { redact, shapeOf } from './boundary.ts';
+import { shapeOf } from '../domain/shape.ts';
+import { redact } from './boundary.ts';
 import { differenceOf } from './compare.ts';
 import type { Finding } from './workshop.ts';
 

@@ -8,7 +8,7 @@ import type { Tool } from '../catalog/tool.ts';
 import { isRecord } from '../domain/json.ts';
 import type { Example, ToolBody } from '../domain/made-tool.ts';
 import type { ModelRequest } from '../domain/model.ts';
-import { shapeOf } from './boundary.ts';
+import { shapeOf } from '../domain/shape.ts';
 import { templatesOf } from './build.ts';
 import { differenceOf } from './compare.ts';
 import type { Spec } from './request.ts';

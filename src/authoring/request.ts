@@ -5,6 +5,7 @@ import { describeIssues } from '../catalog/schema.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import { isRecord, type Json, type JsonObject, type JsonSchema } from '../domain/json.ts';
 import type { Example, ToolBody, ToolOrigin } from '../domain/made-tool.ts';
+import { typeOf } from '../domain/shape.ts';
 import { encodeValue, sizeOf } from '../domain/wire.ts';
 
 const MAX_DESCRIPTION_CHARS = 4000;
@@ -178,7 +179,3 @@ export function inferInput(inputs: JsonObject[]): JsonSchema | undefined {
 }
 
 /** As JSON Schema names it, or `bytes`. */
-export function typeOf(value: unknown): string {
-  if (value === null || value === undefined) return 'null';
-  return Array.isArray(value) ? 'array' : ArrayBuffer.isView(value) ? 'bytes' : typeof value;
-}

@@ -1,6 +1,7 @@
 /** What a workflow and the activities that ask a model say to each other. */
 import type { Done, Failed, Outcome, Retry } from './call.ts';
 import type { StrategyError } from './cascade.ts';
+import type { Degradation } from './confidence.ts';
 import type { Payload } from './json.ts';
 import type { TokenUsage } from './model.ts';
 
@@ -41,6 +42,8 @@ export interface CallReport {
   outcome: Outcome;
   /** What a program printed. */
   logs?: Payload;
+  /** Of the results that a program was given. */
+  degradations?: Degradation[];
 }
 
 export interface Turn {

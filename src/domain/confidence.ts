@@ -37,3 +37,10 @@ export function overall(degradations: Degradation[]): { confidence: Confidence; 
   if (confidence === 'high') return { confidence };
   return { confidence, reason: degradations.map(({ reason }) => reason).join(' ') };
 }
+
+/** What a result that was built from these says of itself. */
+export function combined(parts: (Degradation | undefined)[]): Degradation | undefined {
+  const known = parts.filter((each) => each !== undefined);
+  const { confidence, reason } = overall(mergeDegradations([], known));
+  return reason === undefined ? undefined : { confidence, reason };
+}

@@ -34,6 +34,8 @@ export interface ProgramOutcome {
   outcome: Outcome;
   /** A list of lines. */
   logs: Payload;
+  /** Of the results that it was given. The workflow gathers them. */
+  degradations?: Degradation[];
 }
 
 export interface Paused {

@@ -20,3 +20,23 @@ export function sentence(text: string): string {
   const trimmed = text.trim();
   return /[.!?…]$/.test(trimmed) ? trimmed : `${trimmed}.`;
 }
+
+/** Temporal refuses a summary over 400 bytes, with its encoding. */
+const MAX_SUMMARY_BYTES = 300;
+
+/** One line for the Web UI. */
+export function summarize(text: string): string {
+  let line = '';
+  let bytes = 0;
+  for (const character of text.replaceAll(/[\s\p{Cc}]+/gu, ' ').toWellFormed()) {
+    bytes += /^[ !#-[\]-~]$/.test(character) ? 1 : 4;
+    if (bytes > MAX_SUMMARY_BYTES) return `${line}…`;
+    line += character;
+  }
+  return line;
+}
+
+/** For what the Web UI renders as Markdown, where a task or a hint must stay text. */
+export function asMarkdownText(text: string): string {
+  return text.replaceAll(/\s+/g, ' ').replaceAll(/[!-/:-@[-`{-~]/g, '\\$&');
+}

@@ -94,7 +94,9 @@ export class ActiveRun {
     if (own) return own;
     const tool = await this.runtime.catalog.find(this.view, name);
     if (!tool) {
-      const next = isAgent ? 'Find others with search_tools.' : '"toolwright tools list" shows the tools that there are.';
+      const next = isAgent
+        ? 'Find others with search_tools.'
+        : '"toolwright tools list" shows the tools that there are.';
       throw new ToolwrightError('not_found', `${noSuchTool(name, await this.tools())} ${next}`);
     }
     if (this.#grants(name)) return tool;

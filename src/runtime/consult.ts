@@ -89,7 +89,8 @@ function afterFailure(failure: ModelError, attempt: number, policy: RetryPolicy)
   const error = failure.toFailure();
   // The next attempt compacts the conversation further.
   const delayMs = fault === 'context' ? delayAfter(attempt, LAST_RESORT, 0) : delayAfter(attempt, policy, retryAfterMs);
-  const worthIt = fault === 'context' || (retryable && (policy === LAST_RESORT || (delayMs ?? 0) <= policy.maxInterval));
+  const worthIt =
+    fault === 'context' || (retryable && (policy === LAST_RESORT || (delayMs ?? 0) <= policy.maxInterval));
   return worthIt && delayMs !== undefined
     ? { status: 'retry', delayMs, error, usage }
     : { status: 'failed', error, fallback: true, usage };

@@ -66,7 +66,11 @@ async function jobOf(run: ActiveRun, start: Start): Promise<Job> {
     case 'agent':
       return { kind: 'agent', head: await beginTranscript(run, start) };
     case 'program':
-      return { kind: 'program', source: await run.packValue(start.code), input: await run.packValue(start.input ?? {}) };
+      return {
+        kind: 'program',
+        source: await run.packValue(start.code),
+        input: await run.packValue(start.input ?? {}),
+      };
     case 'call': {
       const made = (await run.tool(start.tool)).kind === 'made';
       return { kind: 'call', tool: start.tool, args: await run.packValue(start.args), made };

@@ -9,7 +9,10 @@ export interface Asking {
   expiresAt: number;
 }
 
-export async function requestApproval(run: ActiveRun, { path, question, requestedAt, expiresAt }: Asking): Promise<void> {
+export async function requestApproval(
+  run: ActiveRun,
+  { path, question, requestedAt, expiresAt }: Asking,
+): Promise<void> {
   const { runId } = run.record;
   await run.store.approvals.open(run.execution, question, requestedAt, expiresAt);
   const args = await run.store.blobs.unpackJson(question.args);

@@ -24,7 +24,7 @@ export interface RuntimeOptions {
   /** Whether the namespace has our search attributes. */
   indexed: boolean;
   /** For trouble that belongs to no run. */
-  warn(message: string): void;
+  warn: (message: string) => void;
 }
 
 /** Hears each event once, on the worker that first recorded it. Must not throw. */

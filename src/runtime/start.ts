@@ -11,7 +11,8 @@ export function parseStart(kind: RunKind, input: unknown): Start {
 
 export function recordOf(start: Start, ids: Pick<RunRecord, 'runId' | 'execution'>): RunRecord {
   const { kind, scope, context, tools } = start;
-  const settings = start.kind === 'agent' ? { tools, instructions: start.instructions, output: start.output } : { tools };
+  const settings =
+    start.kind === 'agent' ? { tools, instructions: start.instructions, output: start.output } : { tools };
   const { runId, execution } = ids;
   return { runId, execution, kind, scope, context, settings, title: titleOf(start), startedAt: Date.now() };
 }

@@ -71,14 +71,29 @@ export class Ledger {
   }
 
   /** Records that a write will not be made. */
-  shut(key: string, execution: string, call: Place, as: { callKey: string; argsHash: string; token: string }): Promise<void> {
+  shut(
+    key: string,
+    execution: string,
+    call: Place,
+    as: { callKey: string; argsHash: string; token: string },
+  ): Promise<void> {
     const { callKey, argsHash, token } = as;
-    return this.put({ ...blankRow(key, execution, call), args_hash: argsHash, own_key: Number(key !== callKey), token });
+    return this.put({
+      ...blankRow(key, execution, call),
+      args_hash: argsHash,
+      own_key: Number(key !== callKey),
+      token,
+    });
   }
 
   /** Stops the lines that report this key from following the ledger. */
   async freezeReports(key: string, status: WriteReport['status']): Promise<void> {
-    await this.#db.updateTable('run_writes').set({ status }).where('key', '=', key).where('status', 'is', null).execute();
+    await this.#db
+      .updateTable('run_writes')
+      .set({ status })
+      .where('key', '=', key)
+      .where('status', 'is', null)
+      .execute();
   }
 
   async hasIdentical(execution: string, tool: string, argsHash: string): Promise<boolean> {

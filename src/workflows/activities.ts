@@ -1,9 +1,7 @@
 import { ActivityCancellationType, proxyActivities, type ActivityOptions } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.ts';
+import { summarize } from '../domain/text.ts';
 import type { Run } from './run.ts';
-
-/** Temporal refuses a summary over 400 bytes, with its encoding. */
-const MAX_SUMMARY_BYTES = 300;
 
 /** The activity that opens a run cannot yet know the configured heartbeat timeout. */
 const OPENING_HEARTBEAT_MS = 10_000;
@@ -37,16 +35,4 @@ export function records(run: Run | undefined, summary: string): Activities {
     heartbeatTimeout: run?.state.rules.heartbeatTimeoutMs ?? OPENING_HEARTBEAT_MS,
     retry: THROUGH_OUTAGES,
   });
-}
-
-/** One line for the Web UI. */
-export function summarize(text: string): string {
-  let line = '';
-  let bytes = 0;
-  for (const character of text.replaceAll(/[\s\p{Cc}]+/gu, ' ').toWellFormed()) {
-    bytes += /^[ !#-[\]-~]$/.test(character) ? 1 : 4;
-    if (bytes > MAX_SUMMARY_BYTES) return `${line}…`;
-    line += character;
-  }
-  return line;
 }

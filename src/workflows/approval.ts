@@ -10,8 +10,8 @@ import {
   type Settlement,
 } from '../domain/approval.ts';
 import { isRecord } from '../domain/json.ts';
-import { clip } from '../domain/text.ts';
-import { records, summarize } from './activities.ts';
+import { asMarkdownText, clip, summarize } from '../domain/text.ts';
+import { records } from './activities.ts';
 import { waitUntil, type Frame } from './frame.ts';
 import type { OpenQuestion, Run } from './run.ts';
 
@@ -110,14 +110,9 @@ function show(run: Run, id: string, approval: Approval | undefined): void {
     .slice(0, MAX_QUESTIONS_IN_DETAILS)
     .map(
       (each) =>
-        `- ${asText(each.tool)}: ${asText(clip(each.hint, 300))} Answer with the \`decide\` signal, id \`${each.id}\`.`,
+        `- ${asMarkdownText(each.tool)}: ${asMarkdownText(clip(each.hint, 300))} Answer with the \`decide\` signal, id \`${each.id}\`.`,
     );
   setCurrentDetails(waiting ? ['**Waiting for a person**', '', ...lines].join('\n') : '');
 }
 
 const WAITING = { name: 'ToolwrightWaiting', type: 'BOOL' } as const;
-
-/** The details are Markdown, and a hint may quote a model. */
-function asText(text: string): string {
-  return text.replaceAll(/\s+/g, ' ').replaceAll(/[!-/:-@[-`{-~]/g, '\\$&');
-}

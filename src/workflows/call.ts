@@ -3,6 +3,7 @@ import { ActivityFailure, condition, rootCause } from '@temporalio/workflow';
 import { refusal } from '../domain/approval.ts';
 import { failed, type Attempt, type AttemptResult, type Call, type Outcome, type SubProgram } from '../domain/call.ts';
 import { degradationOf, exhausted, type Rung } from '../domain/cascade.ts';
+import { combined } from '../domain/confidence.ts';
 import type { Json } from '../domain/json.ts';
 import { previewOf } from '../domain/text.ts';
 import { activities, records } from './activities.ts';
@@ -159,8 +160,8 @@ async function cascade(frame: Frame, call: Call, granted: Attempt['granted'], ru
 
 async function subProgram(frame: Frame, call: Call, plan: SubProgram): Promise<Outcome> {
   const { run } = frame;
-  const { outcome } = await frame.nest('program', (inner) => runProgram(inner, plan.program));
-  const check = { output: plan.output, degradation: plan.degradation, outcome };
+  const { outcome, degradations = [] } = await frame.nest('program', (inner) => runProgram(inner, plan.program));
+  const check = { output: plan.output, degradation: combined([...degradations, plan.degradation]), outcome };
   return frame.step('finish', () => records(run, `${call.tool}: check its result`).finishTool(run.ref, call, check), {
     always: true,
   });

@@ -106,7 +106,8 @@ async function close(run: Run, ending: Ending): Promise<RunResult> {
   const { outcome } = ending;
   const status = cancelled ? 'cancelled' : outcome.status === 'done' && !outcome.exhausted ? 'completed' : 'failed';
   const result = await records(run, `Close the run: ${status}`).closeRun(run.ref, {
-    ...ending,
+    outcome,
+    logs: ending.logs,
     status,
     degradations,
     usage,

@@ -1,6 +1,7 @@
 /** A durable program: one `advance` at a time, with the calls that it hands back running beside it. */
 import { ActivityFailure, condition, rootCause, TimeoutFailure } from '@temporalio/workflow';
 import { failed, type ProgramSpec } from '../domain/call.ts';
+import { mergeDegradations, type Degradation } from '../domain/confidence.ts';
 import type { Advance, Advanced, CallResult, HandedCall, ProgramOutcome } from '../domain/program.ts';
 import { activities } from './activities.ts';
 import { performCall } from './call.ts';
@@ -18,6 +19,7 @@ interface Progress {
   calls: Record<string, HandedCall>;
   /** Finished and not yet delivered. */
   results: CallResult[];
+  degradations: Degradation[];
   wakeAt?: number;
   parked?: { queue: string; until: number };
   ended?: ProgramOutcome;
@@ -25,7 +27,7 @@ interface Progress {
 
 /** Never throws `Withdrawn`: a withdrawn program fails with the code `cancelled`. */
 export async function runProgram(frame: Frame, program: ProgramSpec): Promise<ProgramOutcome> {
-  const progress = frame.local<Progress>('progress', () => ({ calls: {}, results: [] }));
+  const progress = frame.local<Progress>('progress', () => ({ calls: {}, results: [], degradations: [] }));
   const inFlight = (): number => Object.keys(progress.calls).length;
   const crashes: unknown[] = [];
   frame.overdue = () =>
@@ -49,6 +51,7 @@ export async function runProgram(frame: Frame, program: ProgramSpec): Promise<Pr
 
     frame.forget('advance');
     frame.run.consume(...advanced.degradations);
+    progress.degradations = mergeDegradations(progress.degradations, advanced.degradations);
     progress.results.splice(0, delivered);
     if ('ended' in advanced) {
       progress.ended = advanced.ended;
@@ -68,7 +71,7 @@ export async function runProgram(frame: Frame, program: ProgramSpec): Promise<Pr
   frame.withdraw();
   await condition(() => inFlight() <= crashes.length);
   if (crashes.length > 0) throw crashes[0];
-  return progress.ended!;
+  return { ...progress.ended!, degradations: progress.degradations };
 }
 
 async function advance(

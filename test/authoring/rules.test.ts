@@ -1,6 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
-import { redact, shapeOf } from '../../src/authoring/boundary.ts';
+import { redact } from '../../src/authoring/boundary.ts';
+import { shapeOf } from '../../src/domain/shape.ts';
 import { differenceOf } from '../../src/authoring/compare.ts';
 import { readCases, readDraft } from '../../src/authoring/replies.ts';
 import { parseRequest } from '../../src/authoring/request.ts';

@@ -16,9 +16,15 @@ export async function beginTranscript(run: ActiveRun, start: Extract<Start, { ki
   if (start.output) await toSchema(start.output, 'output').check(null);
   const earlier = start.continueFrom === undefined ? undefined : await inherit(run, start.continueFrom);
 
-  const files = (await run.store.files.list(run.execution)).map(({ path, bytes }) => `${JSON.stringify(path)} (${count(bytes, 'byte')})`);
+  const files = (await run.store.files.list(run.execution)).map(
+    ({ path, bytes }) => `${JSON.stringify(path)} (${count(bytes, 'byte')})`,
+  );
   const text = files.length === 0 ? start.task : `${start.task}\n\nFiles: ${clip(files.join(', '), MAX_LISTING_CHARS)}`;
-  return run.runtime.transcripts.append(earlier?.head, [...(earlier?.closing ?? []), { role: 'user', text }], run.execution);
+  return run.runtime.transcripts.append(
+    earlier?.head,
+    [...(earlier?.closing ?? []), { role: 'user', text }],
+    run.execution,
+  );
 }
 
 async function inherit(run: ActiveRun, runId: string): Promise<{ head: string; closing: Message[] }> {
@@ -41,7 +47,10 @@ async function inherit(run: ActiveRun, runId: string): Promise<{ head: string; c
   // Providers refuse a call that has no reply.
   const last = (await run.runtime.transcripts.load(earlier.transcript)).at(-1);
   const calls = last?.role === 'model' ? last.calls : [];
-  const text = ['The run ended before the result came back.', ...describeWrites(await writesOf(store, earlier.execution))].join('\n');
+  const text = [
+    'The run ended before the result came back.',
+    ...describeWrites(await writesOf(store, earlier.execution)),
+  ].join('\n');
   const replies = calls.map(({ id, name }) => ({ id, name, text, isError: true }));
   return { head: earlier.transcript, closing: replies.length > 0 ? [{ role: 'tool', replies }] : [] };
 }

@@ -11,8 +11,13 @@ const BATCH = 8;
  * Shortens old results first, then leaves out old turns. The user's words and the latest turn always stay.
  * `writes` tells the model what it has already done, once it can no longer see that.
  */
-export async function compact(messages: Message[], maxChars: number, writes: () => Promise<string[]>): Promise<Message[]> {
-  const sizeOf = (message: Message): number => JSON.stringify(message.role === 'model' ? [message.text, message.calls] : message).length;
+export async function compact(
+  messages: Message[],
+  maxChars: number,
+  writes: () => Promise<string[]>,
+): Promise<Message[]> {
+  const sizeOf = (message: Message): number =>
+    JSON.stringify(message.role === 'model' ? [message.text, message.calls] : message).length;
   let size = messages.reduce((sum, message) => sum + sizeOf(message), 0);
   if (size <= maxChars) return messages;
 

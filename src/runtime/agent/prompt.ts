@@ -58,7 +58,8 @@ export async function promptFor(run: ActiveRun, messages: Message[]): Promise<Pi
     [config.agent.instructions, instructions].some(Boolean) && '## Instructions',
     config.agent.instructions,
     instructions,
-    output && `## Your answer\nGive your final answer as JSON alone, valid under this JSON Schema:\n${JSON.stringify(output)}`,
+    output &&
+      `## Your answer\nGive your final answer as JSON alone, valid under this JSON Schema:\n${JSON.stringify(output)}`,
   ];
   const direct = [...listed.filter(({ expose }) => expose !== 'code'), await run.tool(SEARCH_TOOLS)];
   return {

@@ -24,7 +24,10 @@ export async function repliesTo(run: ActiveRun, calls: ModelCall[], reports: Cal
   const replies: CallReply[] = [];
   for (const [index, { id, name }] of calls.entries()) {
     const report = reports[index];
-    const tooMany = { text: `It was not run: a turn takes ${MAX_CALLS_A_TURN} calls. Loop in ${RUN_CODE}.`, isError: true };
+    const tooMany = {
+      text: `It was not run: a turn takes ${MAX_CALLS_A_TURN} calls. Loop in ${RUN_CODE}.`,
+      isError: true,
+    };
     replies.push({ id, name, ...(report ? await describe(run, name, report) : tooMany) });
   }
   return replies;

@@ -56,11 +56,21 @@ export async function modelTurn(run: ActiveRun, turn: Turn, attempt: ModelAttemp
   if (reply.calls.length > 0 && !spent) {
     for (const call of reply.calls.slice(0, MAX_CALLS_A_TURN)) calls.push(await plan(run, call));
   } else {
-    const answer = await readAnswer(reply.text || `The run used its budget of ${spent} before it had an answer.`, run.record.settings.output);
-    const corrections = messages.slice(-2 * MAX_CORRECTIONS).filter((each) => each.role === 'user' && each.text.startsWith(CORRECTION));
+    const answer = await readAnswer(
+      reply.text || `The run used its budget of ${spent} before it had an answer.`,
+      run.record.settings.output,
+    );
+    const corrections = messages
+      .slice(-2 * MAX_CORRECTIONS)
+      .filter((each) => each.role === 'user' && each.text.startsWith(CORRECTION));
     if (answer.ok) outcome = { status: 'done', value: await run.packValue(answer.value) };
-    else if (spent) outcome = failed('limit_exceeded', `The run used its budget of ${spent} before it had an answer that fits the output schema (agent.budget).`);
-    else if (corrections.length === MAX_CORRECTIONS) outcome = failed('invalid_output', `The model's answer does not fit the output schema: ${answer.problem}.`);
+    else if (spent)
+      outcome = failed(
+        'limit_exceeded',
+        `The run used its budget of ${spent} before it had an answer that fits the output schema (agent.budget).`,
+      );
+    else if (corrections.length === MAX_CORRECTIONS)
+      outcome = failed('invalid_output', `The model's answer does not fit the output schema: ${answer.problem}.`);
     else added.push({ role: 'user', text: `${CORRECTION} ${answer.problem}. Answer again, with the JSON alone.` });
   }
   return { ...consulted, value: { head: await transcripts.append(head, added, run.execution), calls, outcome } };
@@ -80,17 +90,24 @@ async function readAnswer(text: string, schema: JsonSchema | undefined): Promise
 async function plan(run: ActiveRun, { name, args }: ModelCall): Promise<PlannedCall> {
   if (name === RUN_CODE) {
     if (typeof args.code === 'string') return { kind: 'code', source: await run.packValue(args.code) };
-    return { kind: 'refused', outcome: failed('invalid_input', `${RUN_CODE} takes the program as text: { "code": "return 1 + 1" }.`) };
+    return {
+      kind: 'refused',
+      outcome: failed('invalid_input', `${RUN_CODE} takes the program as text: { "code": "return 1 + 1" }.`),
+    };
   }
   if (name === CREATE_TOOL_NAME) {
     if (run.runtime.config.agent.createTools) return { kind: 'create', spec: await run.packValue(args) };
-    return { kind: 'refused', outcome: failed('not_allowed', `This agent may not make tools. Use ${RUN_CODE} instead.`) };
+    return {
+      kind: 'refused',
+      outcome: failed('not_allowed', `This agent may not make tools. Use ${RUN_CODE} instead.`),
+    };
   }
   try {
     const { effect, kind } = await run.tool(name);
     return { kind: 'tool', tool: name, args: await run.packValue(args), effect, made: kind === 'made' };
   } catch (error) {
-    if (error instanceof ToolwrightError) return { kind: 'refused', outcome: { status: 'failed', error: error.toFailure() } };
+    if (error instanceof ToolwrightError)
+      return { kind: 'refused', outcome: { status: 'failed', error: error.toFailure() } };
     throw error;
   }
 }

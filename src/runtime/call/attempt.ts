@@ -39,7 +39,9 @@ export async function attemptCall(
   const gate = await gateOf(prepared, attempt);
   const { limiter } = run.runtime;
   if (tool.effect === 'read') {
-    return (await admitRead(prepared, gate)) ?? guarded(source, () => limiter.run(source, stop, () => read(source, stop)));
+    return (
+      (await admitRead(prepared, gate)) ?? guarded(source, () => limiter.run(source, stop, () => read(source, stop)))
+    );
   }
 
   let identity: Identity;
@@ -62,7 +64,8 @@ async function withoutCode(prepared: Prepared<CascadeTool>, attempt: Attempt): P
   const { strategy } = attempt;
   if (!strategy) return { status: 'cascade', rungs: strategies.map(({ name, level }) => ({ name, level })) };
   const cache = strategies.find(({ name }) => name === strategy.name);
-  if (!cache || !('maxAgeMs' in cache)) return { ...failed('not_found', 'it is no longer in the config'), fallback: true };
+  if (!cache || !('maxAgeMs' in cache))
+    return { ...failed('not_found', 'it is no longer in the config'), fallback: true };
   return (await admitRead(prepared, await gateOf(prepared, attempt))) ?? serveCached(prepared, cache, strategy.errors);
 }
 

@@ -14,7 +14,11 @@ export interface Dropping {
 }
 
 /** Reports a write as never made, unless the ledger knows that it began. */
-export async function dropCall(run: ActiveRun, call: Call<Wire>, { status, failure }: Dropping): Promise<AttemptResult<Wire>> {
+export async function dropCall(
+  run: ActiveRun,
+  call: Call<Wire>,
+  { status, failure }: Dropping,
+): Promise<AttemptResult<Wire>> {
   const prepared = await prepare(run, call);
   if ('status' in prepared || prepared.tool.effect === 'read' || prepared.tool.kind === 'made') return failure;
   const identity = await identify(prepared).catch(() => undefined);

@@ -28,7 +28,12 @@ export function faultOf({ tool, rung }: Source, thrown: unknown): Fault {
   if (thrown instanceof ToolError) {
     const { code, retryable, retryAfter, details } = thrown;
     const error = { code, message: cause, ...(details !== undefined && { details: bounded(details) }) };
-    return { error, definite: true, retryable, retryAfterMs: retryAfter === undefined ? undefined : durationMs(retryAfter) };
+    return {
+      error,
+      definite: true,
+      retryable,
+      retryAfterMs: retryAfter === undefined ? undefined : durationMs(retryAfter),
+    };
   }
   // A cascade puts the strategy's name in front.
   const message = rung ? cause : sentence(`${tool.name} failed: ${cause}`);

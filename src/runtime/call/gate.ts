@@ -60,8 +60,8 @@ export async function gateOf(prepared: Prepared, attempt: Attempt): Promise<Gate
   return gate;
 }
 
-function mayAsk({ confirm, action, minConfidence }: Tool): boolean {
-  return Boolean(confirm || action || minConfidence);
+function mayAsk(tool: Tool): boolean {
+  return Boolean(tool.confirm || tool.action || tool.minConfidence);
 }
 
 /** Call it under the run's lock, in the transaction that then records the cost. */
@@ -70,7 +70,9 @@ export async function overCeiling({ run }: Prepared, { cost }: Gate, ledger: Led
   if (ceiling === undefined || cost === 0) return [];
   // Rounded, so that 0.1 + 0.2 does not pass a ceiling of 0.3.
   const total = Number(((await ledger.unapprovedCost(run.execution)) + cost).toPrecision(13));
-  return total > ceiling ? [`It would bring this run's unapproved cost to ${total}, over the limit of ${ceiling}.`] : [];
+  return total > ceiling
+    ? [`It would bring this run's unapproved cost to ${total}, over the limit of ${ceiling}.`]
+    : [];
 }
 
 /** `about` tells apart the questions that one call may raise. */
@@ -78,7 +80,12 @@ export function questionId(prepared: Prepared, about: string): string {
   return digest(callKeyOf(prepared), about, fingerprintOf(prepared.tool));
 }
 
-export async function questionOf(prepared: Prepared, kind: ApprovalKind, about: string, hint: string): Promise<Question> {
+export async function questionOf(
+  prepared: Prepared,
+  kind: ApprovalKind,
+  about: string,
+  hint: string,
+): Promise<Question> {
   const { run, call } = prepared;
   const args = await run.pack(call.args);
   return { id: questionId(prepared, about), kind, tool: call.tool, args, hint: clip(hint, MAX_HINT_CHARS) };

@@ -28,7 +28,11 @@ export class Limiter {
     const holder = callKeyOf(source);
 
     return queue(async () => {
-      for (const until = Date.now() + PATIENCE_MS; Date.now() < until && !this.#draining.aborted; await sleep(POLL_MS)) {
+      for (
+        const until = Date.now() + PATIENCE_MS;
+        Date.now() < until && !this.#draining.aborted;
+        await sleep(POLL_MS)
+      ) {
         stop.throwIfAborted();
         if (!(await this.#slots.take(name, holder, concurrency, deadlineOf(source) - Date.now()))) continue;
         // A slot that cannot be released expires.

@@ -2,7 +2,7 @@
 import { toSchema } from '../../catalog/schema.ts';
 import type { MadeTool } from '../../catalog/tool.ts';
 import { failed, type AttemptResult, type Call, type Caller, type Outcome } from '../../domain/call.ts';
-import { mergeDegradations, overall, type Degradation } from '../../domain/confidence.ts';
+import { combined, type Degradation } from '../../domain/confidence.ts';
 import { ToolwrightError } from '../../domain/errors.ts';
 import type { JsonObject, JsonSchema } from '../../domain/json.ts';
 import { decodeValue, type Wire } from '../../domain/wire.ts';
@@ -19,12 +19,18 @@ export interface Finishing {
 }
 
 /** A read-only tool is tried on the spot. One that writes, or turns out to need the workflow, becomes a sub-program. */
-export async function useMadeTool({ run, call, tool }: Prepared<MadeTool>, stop: AbortSignal): Promise<AttemptResult<Wire>> {
+export async function useMadeTool(
+  { run, call, tool }: Prepared<MadeTool>,
+  stop: AbortSignal,
+): Promise<AttemptResult<Wire>> {
   const { name, uses, code, effect } = tool;
   const depth = (call.caller.made?.depth ?? 0) + 1;
   const { nesting } = run.runtime.config.limits;
   if (depth > nesting) {
-    return failed('limit_exceeded', `Made tools call each other more than ${nesting} deep at ${name} (limits.nesting).`);
+    return failed(
+      'limit_exceeded',
+      `Made tools call each other more than ${nesting} deep at ${name} (limits.nesting).`,
+    );
   }
   // Checked first, so that it does not stop halfway through its writes.
   for (const used of uses) {
@@ -39,9 +45,11 @@ export async function useMadeTool({ run, call, tool }: Prepared<MadeTool>, stop:
   const caller: Caller = { via: 'code', made: { name, uses, readOnly: effect === 'read', depth } };
   const ended = effect === 'read' && (await runInline(run, { path: call.path, code, input: call.args, caller }, stop));
   if (ended) {
-    const { confidence, reason } = overall(mergeDegradations(ended.degradations, tool.degradation ? [tool.degradation] : []));
-    const degradation = reason === undefined ? undefined : { confidence, reason };
-    return countUse(run, call, await checked(run, tool, ended.outcome, degradation));
+    return countUse(
+      run,
+      call,
+      await checked(run, tool, ended.outcome, combined([...ended.degradations, tool.degradation])),
+    );
   }
   const program = { source: await run.packValue(code), input: await run.pack(call.args), caller };
   return { status: 'program', program, output: await run.packValue(tool.output?.json), degradation: tool.degradation };
@@ -72,7 +80,12 @@ async function countUse(run: ActiveRun, call: Call<Wire>, outcome: Outcome<Wire>
   const tool = await run.tool(call.tool).catch(() => undefined);
   const failure = outcome.status === 'failed' ? outcome.error : undefined;
   if (tool?.kind === 'made') {
-    await run.runtime.registry.recordUse(run.record.scope, tool, failure, failure && (JSON.parse(call.args.json) as JsonObject));
+    await run.runtime.registry.recordUse(
+      run.record.scope,
+      tool,
+      failure,
+      failure && (JSON.parse(call.args.json) as JsonObject),
+    );
   }
   return outcome;
 }

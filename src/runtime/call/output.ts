@@ -33,7 +33,13 @@ export async function checkOutput(
 /** What the caller gets: for a cascade, the value with its level and reason. */
 export function present({ tool, rung, attempt }: Source, { value, degradation: own }: Done<Wire>): Done<Wire> {
   if (rung) {
-    return asCascadeResult(value, { subject: tool.name, rung, errors: attempt.strategy?.errors ?? [], now: Date.now(), own });
+    return asCascadeResult(value, {
+      subject: tool.name,
+      rung,
+      errors: attempt.strategy?.errors ?? [],
+      now: Date.now(),
+      own,
+    });
   }
   const degradation: Degradation | undefined = own && { ...own, reason: `${tool.name}: ${sentence(own.reason)}` };
   return { status: 'done', value, degradation };

@@ -37,7 +37,8 @@ export async function read(source: Source, stop: AbortSignal): Promise<Tried> {
     const fault = faultOf(source, thrown);
     return { result: afterFault(source, fault), health: healthOf(fault) };
   }
-  if (returned instanceof ConfirmationRequest) return { result: await askForTool(source, returned), health: 'unproven' };
+  if (returned instanceof ConfirmationRequest)
+    return { result: await askForTool(source, returned), health: 'unproven' };
 
   const outcome = await checkOutput(run, tool, returned);
   if (outcome.status === 'failed') return { result: { ...outcome, fallback: true }, health: outcome.error };

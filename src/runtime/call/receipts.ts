@@ -38,7 +38,10 @@ export async function recordSuccess(source: Source, sent: LedgerRow, returned: u
     const row = (await ledger.get(key))!;
     const sameWrite = row.token === token || (runner.idempotent && row.strategy === sent.strategy);
     const contradicted = row.status === 'failed' || !sameWrite;
-    const change = { ...(row.status === 'done' ? { status: row.status } : done), conflict: Number(contradicted) || row.conflict };
+    const change = {
+      ...(row.status === 'done' ? { status: row.status } : done),
+      conflict: Number(contradicted) || row.conflict,
+    };
     await ledger.change(key, row.token, [row.status], change);
     return contradicted;
   });

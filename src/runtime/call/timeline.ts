@@ -29,7 +29,11 @@ export async function recordAttempt(
 
   if (strategy && result.status === 'failed' && result.fallback) {
     const names = tool?.kind === 'cascade' ? tool.strategies.map(({ name }) => name) : [];
-    const fall = { strategy: strategy.name, message: result.error.message, next: names[names.indexOf(strategy.name) + 1] };
+    const fall = {
+      strategy: strategy.name,
+      message: result.error.message,
+      next: names[names.indexOf(strategy.name) + 1],
+    };
     return run.emit({ type: 'cascade.fell', path, tool: call.tool, ...fall, durationMs });
   }
   const degradation = result.status === 'done' ? result.degradation : undefined;

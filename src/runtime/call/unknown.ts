@@ -39,7 +39,12 @@ export async function reconcileWrite(run: ActiveRun, doubt: InDoubt): Promise<Ou
   const askedAt = Date.now();
   let found: Reconciliation | undefined;
   try {
-    found = await within(runner.timeoutMs, (signal) => runner.reconcile!(args, contextFor(source, () => row.key, signal)));
+    found = await within(runner.timeoutMs, (signal) =>
+      runner.reconcile!(
+        args,
+        contextFor(source, () => row.key, signal),
+      ),
+    );
   } catch (error) {
     await run.emit({ type: 'notice', message: `The reconcile of ${row.tool} failed: ${sentence(messageOf(error))}` });
   }
@@ -49,7 +54,11 @@ export async function reconcileWrite(run: ActiveRun, doubt: InDoubt): Promise<Ou
 }
 
 /** Takes a person's word. The workflow has outwaited the deadline before it passes on a "not happened". */
-export async function settleWrite(run: ActiveRun, doubt: InDoubt, settlement: Settlement): Promise<Outcome<Wire> | null> {
+export async function settleWrite(
+  run: ActiveRun,
+  doubt: InDoubt,
+  settlement: Settlement,
+): Promise<Outcome<Wire> | null> {
   const row = (await run.store.ledger.get(doubt.write.key))!;
   if (settlement.status === 'not-happened') return clear(run, row, doubt, undefined);
   if (settlement.status !== 'happened') return outcomeOf(run, row, doubt);
@@ -87,7 +96,10 @@ function isStillOpen(row: LedgerRow, { write }: InDoubt): boolean {
 async function outcomeOf(run: ActiveRun, row: LedgerRow, { call }: InDoubt): Promise<Outcome<Wire> | null> {
   if (row.status === 'done') return recordedOutcome(run, row);
   if (row.status !== 'failed') return null;
-  return { ...failed('tool_failed', `${call.tool} gave no clear answer, and was found not to have happened.`), fallback: true };
+  return {
+    ...failed('tool_failed', `${call.tool} gave no clear answer, and was found not to have happened.`),
+    fallback: true,
+  };
 }
 
 /** The code that was sent, unless a deploy has since removed it. */

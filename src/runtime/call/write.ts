@@ -35,7 +35,10 @@ export async function write(source: Source, identity: Identity, gate: Gate, stop
       return unproven({ status: 'busy' });
     case 'conflict':
       return unproven(
-        failed('conflict', `${source.tool.name} has already been called with this key and other arguments, so it did not run.`),
+        failed(
+          'conflict',
+          `${source.tool.name} has already been called with this key and other arguments, so it did not run.`,
+        ),
       );
   }
 }
@@ -46,7 +49,12 @@ async function send(source: Source, row: LedgerRow): Promise<Tried> {
   let returned: unknown;
   try {
     returned = await within(runner.timeoutMs, (signal) => {
-      return (sent = Promise.try(() => runner.run(args, contextFor(source, () => row.key, signal))));
+      return (sent = Promise.try(() =>
+        runner.run(
+          args,
+          contextFor(source, () => row.key, signal),
+        ),
+      ));
     });
   } catch (thrown) {
     if (thrown instanceof TimedOut) void watchForLateSuccess(source, row, sent!);
@@ -82,7 +90,9 @@ async function watchForLateSuccess(source: Source, row: LedgerRow, sent: Promise
   const [late] = await Promise.allSettled([sent]);
   if (late.status === 'rejected' || late.value instanceof ConfirmationRequest) return;
   await persistently(() => recordSuccess(source, row, late.value)).catch((error: unknown) => {
-    source.run.runtime.warn(`${row.tool} (key ${row.key}) succeeded late, and that could not be recorded: ${messageOf(error)}`);
+    source.run.runtime.warn(
+      `${row.tool} (key ${row.key}) succeeded late, and that could not be recorded: ${messageOf(error)}`,
+    );
   });
 }
 

@@ -53,7 +53,11 @@ function parkingKey({ execution }: ActiveRun, path: string, head: string): strin
 }
 
 /** Starts the program or replays it. One that cannot begin gives its outcome. */
-async function revive(run: ActiveRun, { path, from, stop }: Advance, alone: boolean): Promise<LiveProgram | Outcome<Wire>> {
+async function revive(
+  run: ActiveRun,
+  { path, from, stop }: Advance,
+  alone: boolean,
+): Promise<LiveProgram | Outcome<Wire>> {
   const { blobs } = run.store;
   if ('head' in from) {
     const alive = (): void => run.delivery.signal.throwIfAborted();

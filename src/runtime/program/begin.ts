@@ -20,7 +20,14 @@ export async function begin(run: ActiveRun, beginning: Beginning, alone: boolean
   const compiled = await sandbox.compile(code, config.limits);
   if ('error' in compiled) return { status: 'failed', error: compiled.error };
   // The seed is the call's, so that a reset draws the same numbers and its writes keep their keys.
-  const origin = { ...compiled, input, caller, limits: config.limits, now: Date.now(), seed: digest(run.execution, path) };
+  const origin = {
+    ...compiled,
+    input,
+    caller,
+    limits: config.limits,
+    now: Date.now(),
+    seed: digest(run.execution, path),
+  };
   return new LiveProgram(run, path, new Instance(sandbox, origin, alone));
 }
 

@@ -88,7 +88,8 @@ export class Dispatcher {
       const { run } = this;
       const tool = await run.tool(name).catch(() => undefined);
       // The attempt says what is wrong with a tool that is missing or closed to code.
-      const isPlain = tool === undefined || tool.expose === 'direct' || (tool.effect === 'read' && tool.kind !== 'cascade');
+      const isPlain =
+        tool === undefined || tool.expose === 'direct' || (tool.effect === 'read' && tool.kind !== 'cascade');
       const call = { path: `${this.#path}/${id}`, tool: name, args, caller: this.#caller };
       const result = isPlain ? await attemptCall(run, call, FIRST_ATTEMPT, this.#stop.signal) : undefined;
       if (result?.status === 'done' || result?.status === 'failed') {

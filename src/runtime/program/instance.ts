@@ -42,7 +42,13 @@ export class Instance {
   }
 
   /** Brings a program back to where its journal ends. `alive` throws to give up. */
-  static async replay(sandbox: Sandbox, blobs: Blobs, head: string, alone: boolean, alive: () => void): Promise<Instance> {
+  static async replay(
+    sandbox: Sandbox,
+    blobs: Blobs,
+    head: string,
+    alone: boolean,
+    alive: () => void,
+  ): Promise<Instance> {
     const { origin, hashes } = await loadJournal(blobs, head);
     const instance = new Instance(sandbox, origin, alone);
     try {
@@ -78,7 +84,8 @@ export class Instance {
   /** Stores what is new, and gives the journal's head. */
   async save(blobs: Blobs, owner: string): Promise<string> {
     if (!this.hasUnsaved) return this.head!;
-    const link = this.head === undefined ? { origin: await storeOrigin(blobs, this.origin, owner) } : { previous: this.head };
+    const link =
+      this.head === undefined ? { origin: await storeOrigin(blobs, this.origin, owner) } : { previous: this.head };
     const segment: Segment = { ...link, ...this.#unsaved, digest: this.#takeDigest(), activeMs: this.activeMs };
     this.head = await blobs.putRecord(segment, owner);
     this.#unsaved = { entries: [], handed: [] };

@@ -56,7 +56,8 @@ export async function loadJournal(blobs: Blobs, head: string): Promise<{ origin:
   }
   const stored = segment.origin!;
   const bundle: Bundle = {};
-  for (const [part, hash] of Object.entries(stored.bundle)) bundle[part] = new TextDecoder().decode(await blobs.get(hash));
+  for (const [part, hash] of Object.entries(stored.bundle))
+    bundle[part] = new TextDecoder().decode(await blobs.get(hash));
   return { origin: { ...stored, bundle, input: await blobs.getRecord<Wire>(stored.input) }, hashes: hashes.reverse() };
 }
 

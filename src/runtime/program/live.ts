@@ -82,7 +82,7 @@ export class LiveProgram {
     if (!this.#started) this.#dispatch(await instance.step([], []));
     this.#started = true;
 
-    for (let delivered = false; !instance.end; ) {
+    for (let delivered = false; !instance.end;) {
       turn.signal.throwIfAborted();
       if (dispatcher.crash) throw dispatcher.crash.error;
       const now = Date.now();

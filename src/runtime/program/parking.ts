@@ -31,7 +31,10 @@ export class Parking {
   /** Keeps it if it may soon be wanted, and otherwise disposes of it. */
   park(key: string, program: LiveProgram): Paused['parked'] {
     const onlySleeps = program.instance.calls.size === 0 && (program.wakeAt ?? 0) > Date.now() + PARKED_MS;
-    if (!this.#programs || onlySleeps) return void program.dispose();
+    if (!this.#programs || onlySleeps) {
+      program.dispose();
+      return undefined;
+    }
     this.#programs.set(key, program);
     return { queue: this.#queue, forMs: PARKED_MS };
   }

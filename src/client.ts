@@ -1,0 +1,105 @@
+import type { z } from 'zod';
+import { resolveConfig, type Config } from './catalog/config.ts';
+import { toSchema } from './catalog/schema.ts';
+import { decide, pendingApprovals } from './client/approvals.ts';
+import { Link, type LinkOptions } from './client/link.ts';
+import { Run } from './client/run.ts';
+import { startRun, type RunOptions } from './client/start.ts';
+import { openTools, type Tools } from './client/tools.ts';
+import type { Decision, PendingApproval, Verdict } from './domain/approval.ts';
+import { ToolwrightError } from './domain/errors.ts';
+import type { JsonSchema } from './domain/json.ts';
+import type { RunKind, RunStatus, RunSummary } from './domain/run.ts';
+import { label } from './domain/start.ts';
+import { clip } from './domain/text.ts';
+import { settingsFrom, type Settings } from './local/settings.ts';
+import type { Breaker } from './store/breakers.ts';
+import { summaryOf } from './store/runs.ts';
+import { openStore } from './store/store.ts';
+
+export type { Run, RunOptions };
+
+export interface ClientOptions extends Partial<Settings>, LinkOptions {
+  /** Needed only for `tools` to list the config's tools. */
+  config?: Config;
+}
+
+export interface AgentOptions extends RunOptions {
+  /** Added to the config's. */
+  instructions?: string;
+  /** A zod schema or a JSON Schema that the answer must fit. Default: the answer is text. */
+  output?: z.ZodType | JsonSchema;
+  /** A finished run of the same scope, whose conversation and files this one takes over. */
+  continueFrom?: string;
+}
+
+/** Where a method takes `scope` as a filter, what belongs to another scope is treated as not there. */
+export interface Client {
+  /** Starts the agent on a task. */
+  run(task: string, options?: AgentOptions): Promise<Run>;
+  /** Starts a program, with no model. */
+  exec(code: string, options?: RunOptions & { input?: unknown }): Promise<Run>;
+  /** Starts one call of one tool, with no model. */
+  call(tool: string, args?: object, options?: RunOptions): Promise<Run>;
+  /** Throws `not_found`. */
+  getRun(id: string, filter?: { scope?: string }): Promise<Run>;
+  /** Newest first. `limit` defaults to 50. */
+  runs(filter?: { scope?: string; status?: RunStatus; limit?: number }): Promise<RunSummary[]>;
+  /** The questions that wait for a person, oldest first. */
+  approvals(filter?: { scope?: string; runId?: string }): Promise<PendingApproval[]>;
+  /** Answers a question, and gives what its workflow made of the answer. */
+  decide(id: string, decision: Decision, filter?: { scope?: string }): Promise<Verdict>;
+  tools: Tools;
+  breakers: {
+    /** The sources that have failed since their last success. */
+    list(): Promise<Breaker[]>;
+    /** Closes one breaker, or all. */
+    reset(name?: string): Promise<void>;
+  };
+  /** Runs go on without it. */
+  close(): Promise<void>;
+}
+
+export async function createClient(options: ClientOptions = {}): Promise<Client> {
+  const config = resolveConfig(options.config);
+  const settings = settingsFrom(process.env, options);
+  const store = await openStore(settings);
+  const link = new Link(settings, options);
+  const start = (kind: RunKind, fields: object, given: RunOptions): Promise<Run> =>
+    startRun(store, link, kind, fields, given);
+  const catalog = openTools(config, store, (request, given) => start('createTool', request, given));
+
+  return {
+    async run(task, { instructions, output, continueFrom, ...given } = {}) {
+      return start(
+        'agent',
+        { task, instructions, continueFrom, output: output && toSchema(output, 'input').json },
+        given,
+      );
+    },
+    exec: (code, { input, ...given } = {}) => start('program', { code, input }, given),
+    call: (tool, args = {}, given = {}) => start('call', { tool, args }, given),
+
+    async getRun(id, { scope } = {}) {
+      const found = label.safeParse(id).success ? await store.runs.byId(id) : undefined;
+      if (found && found.scope === (scope ?? found.scope)) return new Run(store, link, found);
+      throw new ToolwrightError('not_found', `There is no run "${clip(id, 200)}"; "toolwright runs" lists them.`);
+    },
+    runs: async (filter = {}) => (await store.runs.list(filter)).map(summaryOf),
+    approvals: (filter = {}) => pendingApprovals(store, filter),
+    decide: (id, decision, { scope } = {}) => decide(store, link, id, decision, scope),
+
+    tools: catalog.tools,
+    breakers: {
+      list: () => store.breakers.list(),
+      async reset(name) {
+        const names = name === undefined ? (await store.breakers.list()).map((each) => each.name) : [name];
+        for (const each of names) await store.breakers.close(each);
+      },
+    },
+    async close() {
+      await Promise.all([link.close(), catalog.close()]);
+      await store.close();
+    },
+  };
+}

@@ -1,0 +1,99 @@
+import type { Client as Temporal, ConnectionLike, DataConverter } from '@temporalio/client';
+import { messageOf, ToolwrightError } from '../domain/errors.ts';
+import { isRecord } from '../domain/json.ts';
+import { findTemporal, unreachable } from '../local/connection.ts';
+import type { Settings } from '../local/settings.ts';
+
+export interface LinkOptions {
+  /** Yours, which you close. Default: one to `address`, or to the embedded server. */
+  connection?: ConnectionLike;
+  /** Give the workers the same one. */
+  dataConverter?: DataConverter;
+}
+
+interface Opened {
+  temporal: Temporal;
+  close(): Promise<void>;
+}
+
+const CONNECT_TIMEOUT_MS = 5000;
+const GRPC = { denied: 7, unavailable: 14, unauthenticated: 16 };
+
+/** The client's way to Temporal. It connects on first use, so what the store can answer needs no server. */
+export class Link {
+  readonly settings: Settings;
+  readonly #options: LinkOptions;
+  #opened?: Promise<Opened>;
+
+  constructor(settings: Settings, options: LinkOptions) {
+    this.settings = settings;
+    this.#options = options;
+  }
+
+  /** Runs `work`, and says in one sentence what is wrong when the server is at fault. */
+  async use<T>(work: (temporal: Temporal) => Promise<T>): Promise<T> {
+    this.#opened ??= this.#open().catch((error: unknown) => {
+      this.#opened = undefined;
+      throw error;
+    });
+    const { temporal } = await this.#opened;
+    try {
+      return await work(temporal);
+    } catch (error) {
+      throw this.#explain(error);
+    }
+  }
+
+  async close(): Promise<void> {
+    const opened = this.#opened;
+    this.#opened = Promise.reject(new ToolwrightError('unavailable', 'This client has been closed.'));
+    this.#opened.catch(() => undefined);
+    await (await opened?.catch(() => undefined))?.close();
+  }
+
+  async #open(): Promise<Opened> {
+    const { Client, Connection } = await import('@temporalio/client');
+    const { connection: given, dataConverter } = this.#options;
+    const { namespace } = this.settings;
+    if (given) return { temporal: new Client({ connection: given, namespace, dataConverter }), close: async () => {} };
+
+    const { options, lease } = await findTemporal(this.settings);
+    const connection = Connection.lazy({ ...options, connectTimeout: CONNECT_TIMEOUT_MS });
+    const close = (): Promise<void> => connection.close().finally(() => lease?.release());
+    try {
+      await connection.ensureConnected();
+    } catch (error) {
+      await close();
+      const explained = this.#explain(error);
+      throw explained instanceof ToolwrightError ? explained : unreachable(options.address, error);
+    }
+    return { temporal: new Client({ connection, namespace, dataConverter }), close };
+  }
+
+  #explain(error: unknown): unknown {
+    if (!isRecord(error) || error instanceof ToolwrightError) return error;
+    const { address = 'the embedded server', namespace } = this.settings;
+    const code = isRecord(error.cause) ? error.cause.code : error.code;
+    const refuse = (message: string): ToolwrightError => new ToolwrightError('unavailable', message, { cause: error });
+    if (error.name === 'NamespaceNotFoundError')
+      return refuse(`Temporal has no namespace "${namespace}"; check TEMPORAL_NAMESPACE.`);
+    if (code === GRPC.denied || code === GRPC.unauthenticated) {
+      return refuse(`Temporal at ${address} refused these credentials; check TEMPORAL_API_KEY and TEMPORAL_NAMESPACE.`);
+    }
+    if (code === GRPC.unavailable) return unreachable(address, error);
+    return error.name === 'ServiceError' ? refuse(`Temporal refused the request: ${messageOf(error)}.`) : error;
+  }
+}
+
+export function isNamed(error: unknown, name: string): boolean {
+  return isRecord(error) && error.name === name;
+}
+
+/** The store is left as it is, because the likeliest cause is a client that points at the wrong server. */
+export function notOnServer(runId: string): ToolwrightError {
+  const advice = 'check TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE';
+  return new ToolwrightError(
+    'not_found',
+    `The store has run "${runId}", but this Temporal server does not; ${advice}.`,
+  );
+}

@@ -1,0 +1,99 @@
+import { Catalog, noSuchTool } from '../catalog/catalog.ts';
+import type { ResolvedConfig } from '../catalog/config.ts';
+import { Registry } from '../catalog/registry.ts';
+import type { Effect, Exposure, Tool } from '../catalog/tool.ts';
+import { ToolwrightError } from '../domain/errors.ts';
+import type { JsonObject, JsonSchema } from '../domain/json.ts';
+import type { Example, MadeToolDetails, ToolManifest, ToolVersion } from '../domain/made-tool.ts';
+import { DEFAULT_SCOPE } from '../domain/run.ts';
+import type { Store } from '../store/store.ts';
+import type { Run } from './run.ts';
+import type { RunOptions } from './start.ts';
+
+export interface ToolInfo {
+  name: string;
+  description: string;
+  kind: Tool['kind'];
+  effect: Effect;
+  expose: Exposure;
+  input: JsonSchema;
+  output?: JsonSchema;
+}
+
+/** What a tool should do, for a model to write it. */
+export interface ToolSpec {
+  name: string;
+  description: string;
+  /** The tools that it may call. */
+  uses?: string[];
+  /** Cases that it must pass. */
+  examples?: Example[];
+  /** Real arguments to try it on. */
+  sample?: JsonObject;
+  input?: JsonSchema;
+  output?: JsonSchema;
+}
+
+export interface Scoped {
+  /** Default: `default`. */
+  scope?: string;
+}
+
+export interface Tools {
+  /** The config's tools, MCP servers' and the scope's usable made tools. */
+  list(options?: Scoped): Promise<ToolInfo[]>;
+  /** The best matches first. `limit` defaults to 10. */
+  search(query: string, options?: Scoped & { limit?: number }): Promise<ToolInfo[]>;
+  /** A made tool is shown whatever its state. Throws `not_found`. */
+  show(name: string, options?: Scoped): Promise<ToolInfo | (ToolInfo & MadeToolDetails)>;
+  /** The MCP servers that cannot be reached, whose tools `list` therefore lacks. */
+  outages(): Promise<{ server: string; message: string }[]>;
+  /** Takes a spec through the six steps. */
+  create(spec: ToolSpec, options?: RunOptions): Promise<Run>;
+  /** Checks, tests and registers code that someone else wrote. It needs no model. */
+  add(manifest: ToolManifest, options?: RunOptions): Promise<Run>;
+  repair(name: string, options?: RunOptions): Promise<Run>;
+  /** Oldest first. */
+  history(name: string, options?: Scoped): Promise<ToolVersion[]>;
+  /** Makes `version` the one that new runs get. */
+  rollback(name: string, version: number, options?: Scoped): Promise<MadeToolDetails>;
+  /** Stops every use of it. Its versions stay. */
+  retire(name: string, options?: Scoped): Promise<MadeToolDetails>;
+}
+
+export function openTools(
+  config: ResolvedConfig,
+  store: Store,
+  make: (request: object, options: RunOptions) => Promise<Run>,
+): { tools: Tools; close(): Promise<void> } {
+  const registry = new Registry(store, config.authoring);
+  const catalog = new Catalog(config, registry);
+  const scopeOf = ({ scope = DEFAULT_SCOPE }: Scoped = {}): string => scope;
+  const listing = (options?: Scoped): ReturnType<Catalog['list']> => catalog.list({ scope: scopeOf(options) });
+
+  const tools: Tools = {
+    list: async (options) => (await listing(options)).tools.map(infoOf),
+    search: async (query, options) =>
+      (await catalog.search((await listing(options)).tools, query, options?.limit ?? 10)).map(infoOf),
+    async show(name, options) {
+      const configured = await catalog.configured(name);
+      if (configured) return infoOf(configured);
+      const made = await registry.show(scopeOf(options), name);
+      if (!made) throw new ToolwrightError('not_found', noSuchTool(name, await listing(options)));
+      const { description, input, output } = made.manifest;
+      return { ...made, kind: 'made', expose: 'both', description, input, output };
+    },
+    outages: async () => (await listing()).down,
+    create: (spec, options = {}) => make(spec, options),
+    add: (manifest, options = {}) => make(manifest, options),
+    repair: (name, options = {}) => make({ name, repair: true }, options),
+    history: (name, options) => registry.history(scopeOf(options), name),
+    rollback: (name, version, options) => registry.rollback(scopeOf(options), name, version),
+    retire: (name, options) => registry.retire(scopeOf(options), name),
+  };
+  return { tools, close: () => catalog.close() };
+}
+
+function infoOf({ name, description, kind, effect, expose, input, output }: Tool): ToolInfo {
+  return { name, description, kind, effect, expose, input: input.json, ...(output && { output: output.json }) };
+}

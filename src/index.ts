@@ -1,0 +1,46 @@
+/** The public API. A config file imports it, so the client and the worker load only when they are made. */
+import type { Client, ClientOptions } from './client.ts';
+import type { Worker, WorkerOptions } from './worker.ts';
+
+export { z } from 'zod';
+export { defineConfig, type Config, type EventHandler, type Policy } from './catalog/config.ts';
+export {
+  cached,
+  defineCascade,
+  defineTool,
+  type CascadeDefinition,
+  type RetryOptions,
+  type StrategyDefinition,
+  type ToolDefinition,
+} from './catalog/define.ts';
+export { loadConfig } from './catalog/load-config.ts';
+export { defineTemplate, type Template, type TemplateDefinition } from './catalog/templates.ts';
+export type { CascadeTool, HostTool, Reconciliation, RunContext, RunFiles, ToolContext } from './catalog/tool.ts';
+export type { AgentOptions, Client, ClientOptions, Run, RunOptions } from './client.ts';
+export type { Attachment } from './client/start.ts';
+export type { ToolInfo, Tools, ToolSpec } from './client/tools.ts';
+export type { Approval, Decision, PendingApproval, ToolReview, Verdict } from './domain/approval.ts';
+export type { CascadeResult, Level } from './domain/cascade.ts';
+export type { Confidence } from './domain/confidence.ts';
+export { ToolError, ToolwrightError, type ErrorCode, type Failure, type ToolErrorOptions } from './domain/errors.ts';
+export type { DeliveredEvent, RunEvent } from './domain/events.ts';
+export type { Json, JsonObject, JsonSchema } from './domain/json.ts';
+export type { Creation, Example, MadeToolDetails, ToolManifest, ToolVersion } from './domain/made-tool.ts';
+export { ModelError, type Message, type Model, type ModelReply, type ModelRequest } from './domain/model.ts';
+export { defaultPolicy, type Action } from './domain/policy.ts';
+export type { RunResult, RunStatus, RunSummary, Usage, WriteReport } from './domain/run.ts';
+export { gemini, type GeminiOptions } from './models/gemini.ts';
+export { openaiCompatible, type OpenaiCompatibleOptions } from './models/openai-compatible.ts';
+export { scripted, type Cue, type Script, type ScriptedOptions, type ScriptedReply } from './models/scripted.ts';
+export type { Breaker } from './store/breakers.ts';
+export type { Worker, WorkerOptions };
+
+/** Starts, follows and answers runs. It does no work itself. */
+export async function createClient(options?: ClientOptions): Promise<Client> {
+  return (await import('./client.ts')).createClient(options);
+}
+
+/** Does the work of runs: model turns, programs and tool calls. */
+export async function createWorker(options?: WorkerOptions): Promise<Worker> {
+  return (await import('./worker.ts')).createWorker(options);
+}

@@ -1,0 +1,85 @@
+import type { DataConverter } from '@temporalio/common';
+import { DefaultLogger, type Logger, type NativeConnection, type Worker as Poller } from '@temporalio/worker';
+import { createActivities } from './activities/index.ts';
+import { resolveConfig, type Config } from './catalog/config.ts';
+import { messageOf, ToolwrightError } from './domain/errors.ts';
+import { settingsFrom, type Settings } from './local/settings.ts';
+import { Runtime } from './runtime/runtime.ts';
+import { openStore } from './store/store.ts';
+import { check, type Finding } from './worker/check.ts';
+import { connect, createPollers, hasSearchAttributes, installRuntime, ownQueueFor } from './worker/temporal.ts';
+
+export interface WorkerOptions extends Partial<Settings> {
+  config?: Config;
+  /** Yours, which you close. Default: one to `address`, or to the embedded server. */
+  connection?: NativeConnection;
+  /** Give the clients the same one. */
+  dataConverter?: DataConverter;
+  /** Default: warnings and errors, on stderr. */
+  logger?: Logger;
+}
+
+export interface Worker {
+  /** Works until `shutdown`. Rejects when it cannot go on. */
+  run(): Promise<void>;
+  /** Takes no more work, lets what has begun finish, and frees everything. Call it on SIGTERM. */
+  shutdown(): Promise<void>;
+  /** What `toolwright doctor` prints. */
+  check(): Promise<Finding[]>;
+}
+
+export async function createWorker(options: WorkerOptions = {}): Promise<Worker> {
+  const { dataConverter, logger = new DefaultLogger('WARN', ({ message }) => console.error(message)) } = options;
+  const config = resolveConfig(options.config);
+  const settings = settingsFrom(process.env, options);
+  installRuntime(logger);
+
+  const resources = new AsyncDisposableStack();
+  try {
+    const store = resources.adopt(await openStore(settings), (opened) => opened.close());
+    const { connection } = resources.adopt(await connect(settings, options.connection), (opened) => opened.close());
+    const ownQueue = ownQueueFor(settings.taskQueue);
+    const indexed = await hasSearchAttributes(connection, settings.namespace);
+    const runtime = new Runtime({ config, store, ownQueue, indexed, warn: (message) => logger.warn(message) });
+    resources.defer(() => runtime.close());
+
+    const stopping = Promise.withResolvers<void>();
+    let running: Promise<void> | undefined;
+
+    async function work(): Promise<void> {
+      const activities = createActivities(runtime);
+      const pollers = await createPollers({
+        connection,
+        dataConverter,
+        settings,
+        ownQueue,
+        activities,
+        worker: config.worker,
+      }).catch((cause: unknown) =>
+        Promise.reject(new ToolwrightError('unavailable', `The worker cannot start: ${messageOf(cause)}.`, { cause })),
+      );
+      const polling = pollers.map((poller) => poller.run());
+      await Promise.race([stopping.promise, ...polling]).catch(() => undefined);
+      runtime.drain();
+      pollers.filter(isRunning).forEach((poller) => poller.shutdown());
+      await Promise.allSettled(polling);
+      await Promise.all(polling);
+    }
+
+    return {
+      run: () => (running ??= work().finally(() => resources.disposeAsync())),
+      async shutdown() {
+        stopping.resolve();
+        await (running ??= resources.disposeAsync()).catch(() => undefined);
+      },
+      check: () => check(runtime, connection, settings),
+    };
+  } catch (error) {
+    await resources.disposeAsync();
+    throw error;
+  }
+}
+
+function isRunning(poller: Poller): boolean {
+  return poller.getState() === 'RUNNING';
+}

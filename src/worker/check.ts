@@ -1,0 +1,61 @@
+import type { NativeConnection } from '@temporalio/worker';
+import { describeOutage } from '../catalog/catalog.ts';
+import { messageOf } from '../domain/errors.ts';
+import { NO_MODEL } from '../domain/model.ts';
+import { DEFAULT_SCOPE } from '../domain/run.ts';
+import { count } from '../domain/text.ts';
+import { encodeValue } from '../domain/wire.ts';
+import type { Settings } from '../local/settings.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+
+export interface Finding {
+  name: string;
+  /** False when something that is configured cannot work. What is merely absent says so in `detail`. */
+  ok: boolean;
+  detail: string;
+}
+
+/** Tries each part that a worker needs. It takes no task and asks no model. */
+export async function check(runtime: Runtime, connection: NativeConnection, settings: Settings): Promise<Finding[]> {
+  const { config, store, sandbox, catalog, indexed } = runtime;
+  const { address = 'the embedded server', namespace, taskQueue } = settings;
+  const probes: Record<string, () => Promise<string>> = {
+    async temporal() {
+      await connection.workflowService.describeNamespace({ namespace });
+      return `${address}, namespace ${namespace}, task queue ${taskQueue}, search attributes ${indexed ? 'on' : 'off'}`;
+    },
+    async store() {
+      await store.runs.list({ limit: 1 });
+      return store.label;
+    },
+    models: async () => config.models.map(({ name }) => name).join(', ') || NO_MODEL,
+    async tools() {
+      const { tools, down } = await catalog.list({ scope: DEFAULT_SCOPE });
+      if (down.length > 0) throw new Error(down.map(describeOutage).join(' '));
+      return count(tools.length, 'tool');
+    },
+    async sandbox() {
+      const { limits } = config;
+      const compiled = await sandbox.compile('return 1', limits);
+      const onCall = (): Promise<never> => Promise.reject(new Error('It made a call.'));
+      const end =
+        'error' in compiled ? compiled : await sandbox.run(compiled.bundle, { input: encodeValue({}), limits, onCall });
+      if ('error' in end) throw new Error(end.error.message);
+      return 'a program ran';
+    },
+  };
+
+  const findings: Finding[] = [];
+  for (const [name, probe] of Object.entries(probes)) {
+    findings.push(
+      await probe().then(
+        (detail) => ({ name, ok: true, detail }),
+        (error: unknown) => ({ name, ok: false, detail: messageOf(error) }),
+      ),
+    );
+  }
+  for (const { name, on, detail } of await sandbox.layers().catch(() => [])) {
+    findings.push({ name: `sandbox: ${name}`, ok: true, detail: `${on ? 'on' : 'off'}: ${detail}` });
+  }
+  return findings;
+}

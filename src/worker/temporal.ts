@@ -1,0 +1,103 @@
+/** The worker's side of Temporal: its connection and its two pollers. */
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import { fileURLToPath } from 'node:url';
+import { IllegalStateError, type DataConverter } from '@temporalio/common';
+import {
+  makeTelemetryFilterString,
+  NativeConnection,
+  Runtime,
+  Worker,
+  type Logger,
+  type WorkerOptions,
+} from '@temporalio/worker';
+import { HEARTBEAT_MS } from '../activities/context.ts';
+import type { Activities } from '../activities/index.ts';
+import type { ResolvedConfig } from '../catalog/config.ts';
+import { findTemporal, unreachable } from '../local/connection.ts';
+import type { Settings } from '../local/settings.ts';
+
+export interface Connected {
+  connection: NativeConnection;
+  close(): Promise<void>;
+}
+
+export interface Polling {
+  connection: NativeConnection;
+  dataConverter?: DataConverter;
+  settings: Settings;
+  ownQueue: string;
+  activities: Activities;
+  worker: ResolvedConfig['worker'];
+}
+
+/** Found from both src/ and dist/. */
+export const WORKFLOW_BUNDLE = fileURLToPath(new URL('../../dist/workflow-bundle.js', import.meta.url));
+
+/** After this, a stopping worker gives up its reads and model calls to the others. Writes always finish. */
+const DRAIN_MS = 10_000;
+/** Each holds its run's state, and one that waits for days is cheap to replay. */
+const CACHED_WORKFLOWS = 200;
+
+/** Temporal's runtime is one for the process, so one that the application has already installed stays. */
+export function installRuntime(logger: Logger): void {
+  try {
+    const filter = makeTelemetryFilterString({ core: 'ERROR', other: 'ERROR' });
+    Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging: { filter, forward: {} } } });
+  } catch (error) {
+    if (!(error instanceof IllegalStateError)) throw error;
+  }
+}
+
+export async function connect(settings: Settings, given?: NativeConnection): Promise<Connected> {
+  if (given) return { connection: given, close: async () => {} };
+  const { options, lease } = await findTemporal(settings);
+  try {
+    const connection = await NativeConnection.connect(options);
+    return { connection, close: () => connection.close().finally(() => lease?.release()) };
+  } catch (error) {
+    await lease?.release();
+    throw unreachable(options.address, error);
+  }
+}
+
+/** Runs set these only where the namespace has them, since an unknown one would wedge a workflow. */
+export async function hasSearchAttributes(connection: NativeConnection, namespace: string): Promise<boolean> {
+  const listed = await connection.operatorService.listSearchAttributes({ namespace }).catch(() => undefined);
+  return ['ToolwrightScope', 'ToolwrightWaiting'].every((name) => listed?.customAttributes[name] !== undefined);
+}
+
+export function ownQueueFor(taskQueue: string): string {
+  return `${taskQueue}@${hostname()}-${randomUUID().slice(0, 8)}`;
+}
+
+/** One polls the shared queue. The other takes only the next steps of the programs that are parked here. */
+export function createPollers({
+  connection,
+  dataConverter,
+  settings,
+  ownQueue,
+  activities,
+  worker,
+}: Polling): Promise<Worker[]> {
+  const common = {
+    connection,
+    dataConverter,
+    namespace: settings.namespace,
+    shutdownGraceTime: DRAIN_MS,
+    maxHeartbeatThrottleInterval: HEARTBEAT_MS,
+    maxConcurrentActivityTaskExecutions: worker.concurrency,
+  } satisfies Partial<WorkerOptions>;
+  return Promise.all([
+    Worker.create({
+      ...common,
+      taskQueue: settings.taskQueue,
+      activities,
+      workflowBundle: { codePath: WORKFLOW_BUNDLE },
+      maxCachedWorkflows: CACHED_WORKFLOWS,
+      // How long a run stays tied to a worker that has died.
+      stickyQueueScheduleToStartTimeout: 1000,
+    }),
+    Worker.create({ ...common, taskQueue: ownQueue, activities: { advance: activities.advance } }),
+  ]);
+}
