@@ -45,18 +45,18 @@ describe('the filesystem server', () => {
   test('every tool is a write that asks, until the config says otherwise', async () => {
     const folder = newFolder();
     writeFileSync(join(folder, 'a.txt'), 'Zoë');
-    const overrides = { read_text_file: { effect: 'read', name: 'cat' }, fs__write_file: { confirm: false } };
+    const overrides = { read_text_file: { effect: 'read', name: 'fs__cat' }, fs__write_file: { confirm: false } };
     const { servers, tools, down } = await connect({ fs: { ...filesystem('.'), tools: overrides } }, folder);
 
     expect(down).toEqual([]);
-    expect(names(tools.filter(({ confirm }) => !confirm))).toEqual(['cat', 'fs__write_file']);
+    expect(names(tools.filter(({ confirm }) => !confirm))).toEqual(['fs__cat', 'fs__write_file']);
     expect(named(tools, 'fs__list_directory')).toMatchObject({ kind: 'mcp', effect: 'write', expose: 'direct' });
-    expect(await call(tools, 'cat', { path: join(folder, 'a.txt') })).toEqual({ content: 'Zoë' });
+    expect(await call(tools, 'fs__cat', { path: join(folder, 'a.txt') })).toEqual({ content: 'Zoë' });
     await call(tools, 'fs__write_file', { path: join(folder, 'b.txt'), content: 'new' });
     expect(readFileSync(join(folder, 'b.txt'), 'utf8')).toBe('new');
     expect((await servers.list()).tools).toBe(tools);
 
-    const missing = await failure(call(tools, 'cat', { path: join(folder, 'none.txt') }));
+    const missing = await failure(call(tools, 'fs__cat', { path: join(folder, 'none.txt') }));
     expect(missing).toMatchObject({ name: 'ToolError', retryable: false, message: expect.stringContaining('ENOENT') });
   });
 
@@ -277,6 +277,11 @@ test('headers and the idempotency key reach the server, and no error shows a hea
   expect(server.calls).toMatchObject([{ _meta: { 'toolwright/idempotencyKey': 'key-1' } }]);
 });
 
+test('a renamed tool cannot hide another', async () => {
+  const { down } = await shop({ tools: { buy: { name: 'shop__sell' } } }, [remote('buy'), remote('sell')]);
+  expect(down).toEqual([{ server: 'shop', message: expect.stringContaining('named shop__sell') }]);
+});
+
 test('JSON text is parsed, and a long id keeps its digits', async () => {
   const { server, tools } = await shop();
   server.answer = () => said('{"id": 12345678901234567890, "total": 5}');
@@ -285,6 +290,7 @@ test('JSON text is parsed, and a long id keeps its digits', async () => {
 
 test.each([
   [{ a: {} }, 'either command or url'],
+  [{ a: { command: 'x', tools: { buy: { name: 'purchase' } } } }, 'starts with a__'],
   [{ a: { command: 'x', env: { TOKEN: undefined } } }, 'environment variable'],
   [{ a: { command: 'x', tools: { buy: { confrim: true } } } }, 'confrim'],
   [{ 'a-b': { command: 'x' }, a_b: { command: 'x' } }, 'also start with a_b__'],

@@ -71,7 +71,7 @@ export const mcpServersOptions = z
   .record(z.string(), server)
   .superRefine((servers, ctx) => {
     const prefixes = new Set<string>();
-    for (const name of Object.keys(servers)) {
+    for (const [name, { tools }] of Object.entries(servers)) {
       const prefix = identifierOf(name);
       // With no "__" in a prefix, the tools of two servers cannot get one name.
       if (!/^(?=.{1,32}$)[A-Za-z][A-Za-z\d]*(_[A-Za-z\d]+)*$/.test(prefix)) {
@@ -81,6 +81,12 @@ export const mcpServersOptions = z
         ctx.addIssue({ code: 'custom', path: [name], message: `another server's tools also start with ${prefix}__` });
       }
       prefixes.add(prefix);
+      for (const [tool, own] of Object.entries(tools)) {
+        // The catalog asks the servers only for names with a prefix.
+        if (own.name === undefined || own.name.startsWith(`${prefix}__`)) continue;
+        const message = `expected a name that starts with ${prefix}__`;
+        ctx.addIssue({ code: 'custom', path: [name, 'tools', tool, 'name'], message });
+      }
     }
   })
   .default({});

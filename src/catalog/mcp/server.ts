@@ -101,7 +101,10 @@ export class McpServer {
   #adopt(listed: RemoteTool[]): void {
     const text = JSON.stringify(listed);
     if (text === this.#listed) return;
-    this.tools = toTools(this.name, this.#options, listed, (call) => this.#call(call));
+    const tools = toTools(this.name, this.#options, listed, (call) => this.#call(call));
+    const clash = [...Map.groupBy(tools, ({ name }) => name)].find(([, same]) => same.length > 1);
+    if (clash) throw new Error(`two of its tools are named ${clash[0]}: change the name in the config`);
+    this.tools = tools;
     this.#listed = text;
     this.#offered = new Set(listed.map(({ name }) => name));
   }

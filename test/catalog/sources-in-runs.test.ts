@@ -1,0 +1,102 @@
+import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, test } from '@jest/globals';
+import { afterTest, harness } from '../support/harness.ts';
+import { listen } from './calling.ts';
+import { filesystem, ownServer, remote } from './mcp-servers.ts';
+
+test('a program reads an attached table and writes files, which are not writes of the run', async () => {
+  const { client } = await harness();
+  const data = Buffer.from('Orders\n\nid;amount\n007;1.234,50\n012;-7,25\n');
+  const run = await client.exec(
+    `const rows = await tools.read_table({ path: 'orders.csv', numbers: ['amount'] });
+     await tools.write_file({ path: './out/total.txt', content: String(rows[0].amount + rows[1].amount) });
+     await tools.write_file({ path: 'raw.bin', content: Uint8Array.of(0, 255) });
+     const refusals = [];
+     for (const path of ['../up.txt', 'out']) {
+       await tools.write_file({ path, content: '' }).catch((error) => refusals.push(error.code));
+     }
+     return {
+       id: rows[0].id,
+       bytes: [...(await tools.read_file({ path: 'raw.bin', as: 'bytes' }))],
+       text: await tools.read_file({ path: 'out/total.txt' }),
+       paths: (await tools.list_files()).map((file) => file.path),
+       refusals,
+     };`,
+    { files: [{ path: 'orders.csv', data }] },
+  );
+  expect(await run.result()).toMatchObject({
+    status: 'completed',
+    writes: [],
+    result: {
+      id: '007',
+      bytes: [0, 255],
+      text: '1227.25',
+      paths: ['orders.csv', 'out/total.txt', 'raw.bin'],
+      refusals: ['invalid_input', 'invalid_input'],
+    },
+  });
+  expect(Buffer.from(await run.readFile('out/total.txt')).toString()).toBe('1227.25');
+});
+
+test('a program gets a page through a passing failure, and the secret is in neither result nor history', async () => {
+  const seen: unknown[] = [];
+  const api = await listen(({ headers }, response) => {
+    response.writeHead(seen.push(headers.authorization) === 1 ? 503 : 200, { 'content-type': 'application/json' });
+    response.end(JSON.stringify({ price: 5, caller: headers.authorization }));
+  });
+  afterTest(api.close);
+  const allow = [{ host: api.host, private: true, headers: { authorization: 'Bearer hunter2hunter2' } }];
+  const { exec, histories } = await harness({ http: { allow } });
+
+  const outcome = await exec('return (await tools.http_get(input)).body', { input: { url: api.url } });
+  expect(outcome).toMatchObject({ status: 'completed', result: { price: 5, caller: '[secret]' } });
+  expect(seen).toEqual(['Bearer hunter2hunter2', 'Bearer hunter2hunter2']);
+  const history = JSON.stringify(await histories(outcome.runId)).replaceAll(/"data":"([^"]*)"/g, (_all, data) =>
+    atob(data),
+  );
+  expect(history).toContain('[secret]');
+  expect(history).not.toContain('hunter2');
+});
+
+test("a program's write through an MCP server waits for a yes, while another server is down", async () => {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'toolwright-mcp-')));
+  afterTest(() => rmSync(folder, { recursive: true }));
+  const path = join(folder, 'note.txt');
+  const { client, questions, call } = await harness({
+    mcpServers: {
+      fs: { ...filesystem(folder), trustAnnotations: true, tools: { write_file: { expose: 'both' } } },
+      absent: { command: join(folder, 'absent') },
+    },
+  });
+  const run = await client.exec(
+    `await tools.fs__write_file({ path: input.path, content: 'paid' });
+     return tools.fs__read_text_file(input);`,
+    { input: { path } },
+  );
+  const [question] = await questions(run);
+  expect([question!.tool, existsSync(path)]).toEqual(['fs__write_file', false]);
+  await client.decide(question!.id, { approved: true, by: 'ops' });
+  expect(await run.result()).toMatchObject({
+    result: { content: 'paid' },
+    writes: [{ tool: 'fs__write_file', status: 'done', approvedBy: 'ops' }],
+  });
+  expect(readFileSync(path, 'utf8')).toBe('paid');
+  expect((await call('absent__anything')).error?.message).toContain('"absent" is down');
+});
+
+test('an MCP write that fails on the server is not sent again, and a person is asked what happened', async () => {
+  const server = await ownServer([remote('buy')]);
+  afterTest(() => server.close());
+  server.answer = () => Promise.reject(new Error('Charged, but the mailer said connect ECONNREFUSED'));
+  const { client, questions } = await harness({
+    mcpServers: { shop: { url: server.url, tools: { buy: { confirm: false } } } },
+  });
+  const run = await client.call('shop__buy');
+  const [question] = await questions(run);
+  expect(question!.kind).toBe('outcome');
+  await client.decide(question!.id, { outcome: 'happened', by: 'ops' });
+  expect((await run.result()).writes).toMatchObject([{ status: 'done' }]);
+  expect(server.calls).toHaveLength(1);
+});
