@@ -1,0 +1,89 @@
+/** A run's events in words, the same on a terminal and in the inbox. */
+import { formatDuration } from './duration.ts';
+import type { RunEvent } from './events.ts';
+import { clip, count, sentence } from './text.ts';
+
+const MAX_SPEECH_CHARS = 200;
+
+type EventOf<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>;
+export type Tone = 'step' | 'good' | 'bad' | 'warn' | 'ask';
+type Said = [tone: Tone, text: string];
+
+export function describeEvent(event: RunEvent): Said[] {
+  switch (event.type) {
+    case 'run.started':
+      return [['step', `Started: ${event.title}`]];
+    case 'run.finished':
+      return [event.status === 'completed' ? ['good', 'Completed'] : ['bad', ending(event)]];
+    case 'model.replied':
+      return [['step', reply(event)]];
+    case 'call.finished':
+      return [call(event)];
+    case 'cascade.fell': {
+      const next = event.next === undefined ? 'Nothing is left to try.' : `Falling back to ${event.next}.`;
+      return [['warn', `${event.tool}, ${event.strategy}: ${sentence(event.message)} ${next}`]];
+    }
+    case 'program.started':
+      return [['step', `Running ${event.tool ?? 'the program'}`]];
+    case 'program.read':
+      return event.reads.map(({ tool, args, count: times, failed }) => [
+        failed > 0 ? 'warn' : 'good',
+        `${tool} ${args}${times > 1 ? ` and ${count(times - 1, 'more call')}` : ''}${failed > 0 ? `, ${failed} failed` : ''}`,
+      ]);
+    case 'program.finished': {
+      const name = event.tool ?? 'The program';
+      return [event.error ? ['bad', `${name} failed: ${event.error.message}`] : ['step', `${name} returned`]];
+    }
+    case 'tool.step':
+      return [[event.ok ? 'good' : 'warn', `Making ${event.tool}, ${event.step}: ${event.detail}`]];
+    case 'approval.requested':
+      return [['ask', `Asked about ${event.approval.tool} (${event.approval.id}): ${event.approval.hint}`]];
+    case 'approval.settled':
+      return [settlement(event)];
+    case 'write.conflict':
+      return [['bad', `Conflict in ${event.tool} (key ${event.key}): ${event.message}`]];
+    case 'notice':
+      return [['warn', event.message]];
+  }
+}
+
+function ending({ status, error }: EventOf<'run.finished'>): string {
+  return status === 'cancelled' ? 'Cancelled' : `Failed${error ? ` (${error.code})` : ''}`;
+}
+
+function reply({ model, purpose, text, calls, durationMs }: EventOf<'model.replied'>): string {
+  const took = `(${elapsed(durationMs)})`;
+  if (purpose !== 'agent') return `${model} replied for the ${purpose} step ${took}`;
+  if (calls.length === 0) return `${model} answered ${took}`;
+  return `${model} calls ${calls.join(', ')} ${took}${text && `: ${clip(text, MAX_SPEECH_CHARS)}`}`;
+}
+
+function call(event: EventOf<'call.finished'>): Said {
+  const { status, strategy, attempt, error, reason } = event;
+  const details = [
+    event.effect === 'write' && 'write',
+    strategy !== undefined && `via ${strategy}`,
+    attempt > 1 && `attempt ${attempt}`,
+    event.durationMs > 0 && elapsed(event.durationMs),
+  ].filter(Boolean);
+  const what = `${event.tool} ${event.args}${details.length > 0 ? ` (${details.join(', ')})` : ''}`;
+  if (status === 'done') {
+    if ((event.confidence ?? 'high') === 'high') return ['good', what];
+    return ['warn', `${what}, confidence ${event.confidence}${reason ? `: ${reason}` : ''}`];
+  }
+  const outcome = { retrying: 'will be retried', unknown: 'has an unknown outcome', failed: 'failed' };
+  const said = status === 'denied' || status === 'withdrawn' ? `was ${status}` : outcome[status];
+  return [status === 'retrying' ? 'warn' : 'bad', `${what} ${said}${error ? `: ${error.message}` : ''}`];
+}
+
+function settlement({ tool, status, by, note, waitedMs }: EventOf<'approval.settled'>): Said {
+  const answer = status === 'happened' || status === 'not-happened' ? `settled as ${status}` : status;
+  return [
+    status === 'approved' || status === 'happened' ? 'good' : 'warn',
+    `${tool} ${answer}${by ? ` by ${by}` : ''} after ${formatDuration(waitedMs)}${note ? `: ${note}` : ''}`,
+  ];
+}
+
+function elapsed(millis: number): string {
+  return millis < 1000 ? `${Math.round(millis)} ms` : `${(millis / 1000).toFixed(1)} s`;
+}
