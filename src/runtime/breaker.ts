@@ -8,6 +8,8 @@ export type Health = 'healthy' | 'unproven' | { message: string };
 
 export interface Guard extends BreakerPolicy {
   name: string;
+  /** The caller's. Scopes share breakers, but an error may quote its call, so only its own scope is told it. */
+  scope: string;
   /** How long a probe may take before another is let through. */
   probeMs: number;
   /** Tries even when the breaker is open. */
@@ -24,7 +26,8 @@ export async function behindBreaker<Result>(
   const admission = await breakers.admit(name, guard.probeMs);
   if (!admission.admitted && !guard.force) {
     const { failures, lastError } = admission.breaker;
-    const message = `skipped, as its breaker is open after ${count(failures, 'failure')} in a row; the last: ${lastError}`;
+    const last = admission.failedIn === guard.scope ? `; the last: ${lastError}` : '';
+    const message = `skipped, as its breaker is open after ${count(failures, 'failure')} in a row${last}`;
     return { ...failed('tool_failed', message), fallback: true };
   }
   const { result, health } = await attempt();

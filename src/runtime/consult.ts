@@ -31,7 +31,13 @@ export async function consult(
     ? await behindBreaker(
         run.store.breakers,
         // Skipping the last model would fail a run that waiting might save.
-        { name: `model/${model.name}`, ...BREAKER, probeMs: model.timeoutMs, force: next === undefined },
+        {
+          name: `model/${model.name}`,
+          scope: run.record.scope,
+          ...BREAKER,
+          probeMs: model.timeoutMs,
+          force: next === undefined,
+        },
         async () => generate(run, model, await requestFor(model), attempt, next ? WITH_FALLBACK : LAST_RESORT),
       )
     : { ...failed('model_failed', 'it is no longer in the config'), fallback: true };

@@ -12,7 +12,7 @@ export interface Breaker {
   openUntil?: string;
 }
 
-export type Admission = { admitted: true; healthy: boolean } | { admitted: false; breaker: Breaker };
+export type Admission = { admitted: true; healthy: boolean } | { admitted: false; breaker: Breaker; failedIn: string };
 
 /** A healthy source has no row. */
 export class Breakers {
@@ -34,12 +34,18 @@ export class Breakers {
       .where('open_until', '<=', now)
       .where('probe_until', '<=', now)
       .executeTakeFirstOrThrow();
-    return numUpdatedRows > 0 ? { admitted: true, healthy: false } : { admitted: false, breaker: toBreaker(row) };
+    return numUpdatedRows > 0
+      ? { admitted: true, healthy: false }
+      : { admitted: false, breaker: toBreaker(row), failedIn: lastErrorOf(row).scope };
   }
 
   /** Counts a failure, and says whether the breaker is now open. */
-  async fail(name: string, message: string, policy: { failures: number; cooldownMs: number }): Promise<boolean> {
-    const last_error = JSON.stringify(message);
+  async fail(
+    name: string,
+    message: string,
+    policy: { failures: number; cooldownMs: number; scope: string },
+  ): Promise<boolean> {
+    const last_error = JSON.stringify({ message, scope: policy.scope });
     return this.#db.transaction().execute(async (transaction) => {
       const { failures } = await transaction
         .insertInto('breakers')
@@ -73,8 +79,12 @@ export class Breakers {
   }
 }
 
+function lastErrorOf(row: { last_error: string }): { message: string; scope: string } {
+  return JSON.parse(row.last_error) as { message: string; scope: string };
+}
+
 function toBreaker(row: { name: string; failures: number; open_until: number; last_error: string }): Breaker {
-  const breaker = { name: row.name, failures: row.failures, lastError: JSON.parse(row.last_error) as string };
+  const breaker = { name: row.name, failures: row.failures, lastError: lastErrorOf(row).message };
   if (row.open_until === 0) return { ...breaker, state: 'closed' };
   const state = row.open_until > Date.now() ? 'open' : 'half-open';
   return { ...breaker, state, openUntil: new Date(row.open_until).toISOString() };

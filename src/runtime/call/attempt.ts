@@ -81,5 +81,9 @@ async function guarded(source: Source, attempt: () => Promise<Tried>): Promise<A
     return failed('tool_failed', `The breaker key of ${tool.name} could not be made: ${messageOf(error)}`);
   }
   const { failures, cooldownMs } = breaker;
-  return behindBreaker(run.store.breakers, { name, failures, cooldownMs, probeMs: runner.timeoutMs }, attempt);
+  return behindBreaker(
+    run.store.breakers,
+    { name, scope: run.record.scope, failures, cooldownMs, probeMs: runner.timeoutMs },
+    attempt,
+  );
 }
