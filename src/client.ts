@@ -1,18 +1,19 @@
 import type { z } from 'zod';
 import { resolveConfig, type Config } from './catalog/config.ts';
 import { toSchema } from './catalog/schema.ts';
-import { decide, pendingApprovals } from './client/approvals.ts';
+import { approvalPage, decide, getApproval, pendingApprovals, type ApprovalPage } from './client/approvals.ts';
 import { Link, type LinkOptions } from './client/link.ts';
 import { Run } from './client/run.ts';
 import { startRun, type RunOptions } from './client/start.ts';
 import { openTools, type Tools } from './client/tools.ts';
-import type { Decision, PendingApproval, Verdict } from './domain/approval.ts';
+import type { ApprovalDetails, Decision, PendingApproval, Verdict } from './domain/approval.ts';
 import { ToolwrightError } from './domain/errors.ts';
 import type { JsonSchema } from './domain/json.ts';
-import type { RunKind, RunStatus, RunSummary } from './domain/run.ts';
+import { isWithin, type RunKind, type RunStatus, type RunSummary, type Scopes } from './domain/run.ts';
 import { label } from './domain/start.ts';
 import { clip } from './domain/text.ts';
 import { settingsFrom, type Settings } from './local/settings.ts';
+import type { ApprovalFilter, Paging } from './store/approvals.ts';
 import type { Breaker } from './store/breakers.ts';
 import { summaryOf } from './store/runs.ts';
 import { openStore } from './store/store.ts';
@@ -42,13 +43,17 @@ export interface Client {
   /** Starts one call of one tool, with no model. */
   call(tool: string, args?: object, options?: RunOptions): Promise<Run>;
   /** Throws `not_found`. */
-  getRun(id: string, filter?: { scope?: string }): Promise<Run>;
+  getRun(id: string, filter?: { scope?: Scopes }): Promise<Run>;
   /** Newest first. `limit` defaults to 50. */
-  runs(filter?: { scope?: string; status?: RunStatus; limit?: number }): Promise<RunSummary[]>;
+  runs(filter?: { scope?: Scopes; status?: RunStatus; limit?: number }): Promise<RunSummary[]>;
   /** The questions that wait for a person, oldest first. */
-  approvals(filter?: { scope?: string; runId?: string }): Promise<PendingApproval[]>;
+  approvals(filter?: { scope?: Scopes; runId?: string }): Promise<PendingApproval[]>;
+  /** The same a page at a time, for lists of any length. */
+  approvalPage(filter: ApprovalFilter & Paging): Promise<ApprovalPage>;
+  /** One question, waiting or settled. */
+  getApproval(id: string, filter?: { scope?: Scopes }): Promise<ApprovalDetails | undefined>;
   /** Answers a question, and gives what its workflow made of the answer. */
-  decide(id: string, decision: Decision, filter?: { scope?: string }): Promise<Verdict>;
+  decide(id: string, decision: Decision, filter?: { scope?: Scopes }): Promise<Verdict>;
   tools: Tools;
   breakers: {
     /** The sources that have failed since their last success. */
@@ -82,11 +87,13 @@ export async function createClient(options: ClientOptions = {}): Promise<Client>
 
     async getRun(id, { scope } = {}) {
       const found = label.safeParse(id).success ? await store.runs.byId(id) : undefined;
-      if (found && found.scope === (scope ?? found.scope)) return new Run(store, link, found);
+      if (found && isWithin(found.scope, scope)) return new Run(store, link, found);
       throw new ToolwrightError('not_found', `There is no run "${clip(id, 200)}"; "toolwright runs" lists them.`);
     },
     runs: async (filter = {}) => (await store.runs.list(filter)).map(summaryOf),
     approvals: (filter = {}) => pendingApprovals(store, filter),
+    approvalPage: (filter) => approvalPage(store, filter),
+    getApproval: (id, { scope } = {}) => getApproval(store, id, scope),
     decide: (id, decision, { scope } = {}) => decide(store, link, id, decision, scope),
 
     tools: catalog.tools,

@@ -19,13 +19,28 @@ export type { CascadeTool, HostTool, Reconciliation, RunContext, RunFiles, ToolC
 export type { AgentOptions, Client, ClientOptions, Run, RunOptions } from './client.ts';
 export type { Attachment } from './client/start.ts';
 export type { ToolInfo, Tools, ToolSpec } from './client/tools.ts';
-export type { Approval, Decision, PendingApproval, ToolReview, Verdict } from './domain/approval.ts';
+export type {
+  Approval,
+  ApprovalDetails,
+  Decision,
+  ListedApproval,
+  PendingApproval,
+  ToolReview,
+  Verdict,
+} from './domain/approval.ts';
 export type { CascadeResult, Level } from './domain/cascade.ts';
 export type { Confidence } from './domain/confidence.ts';
 export { ToolError, ToolwrightError, type ErrorCode, type Failure, type ToolErrorOptions } from './domain/errors.ts';
 export type { DeliveredEvent, RunEvent } from './domain/events.ts';
 export type { Json, JsonObject, JsonSchema } from './domain/json.ts';
-export type { Creation, Example, MadeToolDetails, ToolManifest, ToolVersion } from './domain/made-tool.ts';
+export type {
+  Creation,
+  Example,
+  MadeToolDetails,
+  MadeToolSummary,
+  ToolManifest,
+  ToolVersion,
+} from './domain/made-tool.ts';
 export { ModelError, type Message, type Model, type ModelReply, type ModelRequest } from './domain/model.ts';
 export { defaultPolicy, type Action } from './domain/policy.ts';
 export type { RunResult, RunStatus, RunSummary, Usage, WriteReport } from './domain/run.ts';

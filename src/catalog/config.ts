@@ -11,6 +11,7 @@ import { defaultModels } from '../models/defaults.ts';
 import { httpOptions } from './builtins/http.ts';
 import { mcpServersOptions } from './mcp/options.ts';
 import { callback, duration, parseOptions } from './options.ts';
+import { serveOptions, type ServeOptions } from './serve-options.ts';
 import { authoringOptions, type AuthoringOptions } from './templates.ts';
 import type { Awaitable, CascadeTool, HostTool, RunContext } from './tool.ts';
 
@@ -81,6 +82,8 @@ export interface Config {
     /** The length of history at which a run continues as new. Default: 2000. */
     historyEvents?: number;
   };
+  /** The HTTP API and the inbox. */
+  serve?: ServeOptions;
   /** Gets each event at least once, and never holds a run up. If it throws, the event comes again later. */
   onEvent?: EventHandler;
   /** Where MCP servers start and libraries resolve. Default: the config file's folder, or the working folder. */
@@ -159,6 +162,7 @@ const schema = z.strictObject({
       historyEvents: z.int().min(50).max(20_000).default(2000),
     })
     .prefault({}),
+  serve: serveOptions.prefault({}),
   onEvent: callback<EventHandler>().optional(),
   root: z
     .string()

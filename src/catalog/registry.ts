@@ -2,7 +2,14 @@
 import { LRUCache } from 'lru-cache';
 import { ToolwrightError, type ErrorCode, type Failure } from '../domain/errors.ts';
 import type { JsonObject } from '../domain/json.ts';
-import { describeEvidence, type MadeToolDetails, type ToolRecord, type ToolVersion } from '../domain/made-tool.ts';
+import {
+  describeEvidence,
+  type MadeToolDetails,
+  type MadeToolSummary,
+  type ToolRecord,
+  type ToolVersion,
+} from '../domain/made-tool.ts';
+import type { Scopes } from '../domain/run.ts';
 import type { Head, StoredVersion, VersionId } from '../store/made-tools.ts';
 import type { Store } from '../store/store.ts';
 import { toSchema } from './schema.ts';
@@ -66,6 +73,15 @@ export class Registry {
   async show(scope: string, name: string): Promise<MadeToolDetails | undefined> {
     const stored = isName(name) ? await this.#store.madeTools.current(scope, name) : undefined;
     return stored && { ...summaryOf(stored, true), code: stored.record.program, manifest: stored.record.manifest };
+  }
+
+  /** Each tool's current version, whatever its state. */
+  async overview(scopes?: Scopes): Promise<MadeToolSummary[]> {
+    return (await this.#store.madeTools.allCurrent(scopes)).map((stored) => ({
+      ...summaryOf(stored, true),
+      scope: stored.scope,
+      description: stored.record.manifest.description,
+    }));
   }
 
   /** Oldest first. Throws `not_found`. */

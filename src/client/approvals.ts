@@ -5,14 +5,18 @@ import {
   DECIDE_SIGNAL,
   SETTLEMENT_QUERY,
   settlementOf,
+  type ApprovalDetails,
   type Decision,
+  type ListedApproval,
   type PendingApproval,
   type Settlement,
   type Verdict,
 } from '../domain/approval.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import { isRecord } from '../domain/json.ts';
-import type { ApprovalFilter, StoredApproval } from '../store/approvals.ts';
+import { isWithin, type Scopes } from '../domain/run.ts';
+import { previewOf } from '../domain/text.ts';
+import type { ApprovalFilter, Paging, StoredApproval } from '../store/approvals.ts';
 import type { Store } from '../store/store.ts';
 import { isNamed, notOnServer, type Link } from './link.ts';
 
@@ -24,22 +28,56 @@ const MAX_RESULT_CHARS = 100_000;
 
 export async function pendingApprovals(store: Store, filter: ApprovalFilter): Promise<PendingApproval[]> {
   const pending: PendingApproval[] = [];
-  for (const { id, runId, kind, tool, args, hint, scope, context, ...times } of await store.approvals.waiting(filter)) {
-    pending.push({
-      id,
-      runId,
-      workflowId: runId,
-      kind,
-      tool,
-      args: await store.blobs.unpackJson(args),
-      hint,
-      expiresAt: new Date(times.expiresAt).toISOString(),
-      requestedAt: new Date(times.requestedAt).toISOString(),
-      scope,
-      context,
-    });
+  for (const row of await store.approvals.waiting(filter)) {
+    pending.push({ ...factsOf(row), args: await store.blobs.unpackJson(row.args) });
   }
   return pending;
+}
+
+export interface ApprovalPage {
+  /** How many match, on all pages. */
+  total: number;
+  approvals: ListedApproval[];
+}
+
+/** Reads no blob, so its cost depends on neither the number of questions nor their size. */
+export async function approvalPage(store: Store, filter: ApprovalFilter & Paging): Promise<ApprovalPage> {
+  const { total, rows } = await store.approvals.page(filter, filter);
+  const approvals = rows.map((row) => ({
+    ...factsOf(row),
+    ...('value' in row.args && { args: row.args.value }),
+    preview: previewOf(row.args),
+  }));
+  return { total, approvals };
+}
+
+export async function getApproval(store: Store, id: string, scope?: Scopes): Promise<ApprovalDetails | undefined> {
+  const row = await find(store, id, scope);
+  if (!row) return undefined;
+  const details = { ...factsOf(row), args: await store.blobs.unpackJson(row.args) };
+  if (!row.settlement) return details;
+  const { receipt: _receipt, ...settlement } = row.settlement;
+  return { ...details, settlement };
+}
+
+async function find(store: Store, id: string, scope?: Scopes): Promise<StoredApproval | undefined> {
+  const row = /^\w+$/.test(id) ? await store.approvals.get(id) : undefined;
+  return row && isWithin(row.scope, scope) ? row : undefined;
+}
+
+function factsOf({
+  id,
+  runId,
+  kind,
+  tool,
+  hint,
+  scope,
+  context,
+  ...times
+}: StoredApproval): Omit<PendingApproval, 'args'> {
+  const expiresAt = new Date(times.expiresAt).toISOString();
+  const requestedAt = new Date(times.requestedAt).toISOString();
+  return { id, runId, workflowId: runId, kind, tool, hint, expiresAt, requestedAt, scope, context };
 }
 
 export async function decide(
@@ -47,10 +85,10 @@ export async function decide(
   link: Link,
   id: string,
   decision: Decision,
-  scope?: string,
+  scope?: Scopes,
 ): Promise<Verdict> {
-  const question = /^\w+$/.test(id) ? await store.approvals.get(id) : undefined;
-  if (!question || (scope !== undefined && question.scope !== scope)) return 'not_found';
+  const question = await find(store, id, scope);
+  if (!question) return 'not_found';
   const receipt = randomUUID();
   if (question.settlement) return verdictOf(question.settlement, receipt);
   const signal = { ...decision, id, receipt };

@@ -40,9 +40,9 @@ export class Run {
     return summaryOf(await this.#stored());
   }
 
-  /** Its events so far. */
-  timeline(): Promise<RunEvent[]> {
-    return this.#store.events.list(this.#execution);
+  /** Its events so far, or those after the one with the id `after`. */
+  timeline({ after }: { after?: number } = {}): Promise<RunEvent[]> {
+    return this.#store.events.list(this.#execution, after);
   }
 
   /** Its events from the first, live, until it ends. Throws when `signal` aborts. */

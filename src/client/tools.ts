@@ -4,8 +4,8 @@ import { Registry } from '../catalog/registry.ts';
 import type { Effect, Exposure, Tool } from '../catalog/tool.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { JsonObject, JsonSchema } from '../domain/json.ts';
-import type { Example, MadeToolDetails, ToolManifest, ToolVersion } from '../domain/made-tool.ts';
-import { DEFAULT_SCOPE } from '../domain/run.ts';
+import type { Example, MadeToolDetails, MadeToolSummary, ToolManifest, ToolVersion } from '../domain/made-tool.ts';
+import { DEFAULT_SCOPE, type Scopes } from '../domain/run.ts';
 import type { Store } from '../store/store.ts';
 import type { Run } from './run.ts';
 import type { RunOptions } from './start.ts';
@@ -46,6 +46,8 @@ export interface Tools {
   search(query: string, options?: Scoped & { limit?: number }): Promise<ToolInfo[]>;
   /** A made tool is shown whatever its state. Throws `not_found`. */
   show(name: string, options?: Scoped): Promise<ToolInfo | (ToolInfo & MadeToolDetails)>;
+  /** Each made tool's current version, also when quarantined or retired. Default: those of every scope. */
+  made(filter?: { scope?: Scopes }): Promise<MadeToolSummary[]>;
   /** The MCP servers that cannot be reached, whose tools `list` therefore lacks. */
   outages(): Promise<{ server: string; message: string }[]>;
   /** Takes a spec through the six steps. */
@@ -83,6 +85,7 @@ export function openTools(
       const { description, input, output } = made.manifest;
       return { ...made, kind: 'made', expose: 'both', description, input, output };
     },
+    made: ({ scope } = {}) => registry.overview(scope),
     outages: async () => (await listing()).down,
     create: (spec, options = {}) => make(spec, options),
     add: (manifest, options = {}) => make(manifest, options),

@@ -40,6 +40,19 @@ export interface PendingApproval extends Approval {
   requestedAt: string;
 }
 
+/** A question in a long list, which leaves out arguments over 2 KB. */
+export interface ListedApproval extends Omit<PendingApproval, 'args'> {
+  args?: Json;
+  /** The start of the arguments, as JSON. */
+  preview: string;
+}
+
+/** A question that waits, or has waited. */
+export interface ApprovalDetails extends PendingApproval {
+  /** How it ended. Absent while it waits. */
+  settlement?: Omit<Settlement, 'receipt'>;
+}
+
 /** What a person sees before a made tool is registered. */
 export interface ToolReview {
   name: string;

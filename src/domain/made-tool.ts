@@ -113,6 +113,11 @@ export interface ToolVersion extends Omit<ToolRecord, 'manifest' | 'program'> {
   usage: ToolUsage;
 }
 
+export interface MadeToolSummary extends ToolVersion {
+  scope: string;
+  description: string;
+}
+
 export interface MadeToolDetails extends ToolVersion {
   /** What runs, whatever the route. */
   code: string;

@@ -6,6 +6,14 @@ import type { TokenUsage } from './model.ts';
 export const DEFAULT_SCOPE = 'default';
 export const DEFAULT_TASK_QUEUE = 'toolwright';
 
+/** One scope, or any of several. */
+export type Scopes = string | string[];
+
+/** With no filter, every scope is within it. */
+export function isWithin(scope: string, filter: Scopes | undefined): boolean {
+  return filter === undefined || [filter].flat().includes(scope);
+}
+
 /** The workflow types. */
 export type RunKind = 'agent' | 'program' | 'call' | 'createTool';
 export type RunStatus = 'running' | 'waiting' | 'completed' | 'failed' | 'cancelled';

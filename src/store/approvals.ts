@@ -1,6 +1,8 @@
+import { sql } from 'kysely';
 import type { ApprovalKind, Question, Settlement } from '../domain/approval.ts';
 import type { JsonObject, Payload } from '../domain/json.ts';
-import type { Db } from './tables.ts';
+import type { Scopes } from '../domain/run.ts';
+import { inScopes, type Db } from './tables.ts';
 
 export interface StoredApproval extends Question {
   execution: string;
@@ -13,8 +15,15 @@ export interface StoredApproval extends Question {
 }
 
 export interface ApprovalFilter {
-  scope?: string;
+  scope?: Scopes;
   runId?: string;
+  /** Words that must all appear in the hint, the arguments' start, the context, or the tool's, run's or scope's name. */
+  search?: string;
+}
+
+export interface Paging {
+  limit: number;
+  offset?: number;
 }
 
 /** An index, for listing. Workflow history alone decides. */
@@ -67,11 +76,32 @@ export class Approvals {
   }
 
   /** Oldest first. */
-  waiting({ scope, runId }: ApprovalFilter): Promise<StoredApproval[]> {
-    let query = this.#select().where('settlement', 'is', null).orderBy('requested_at');
-    if (scope !== undefined) query = query.where('scope', '=', scope);
+  waiting(filter: ApprovalFilter): Promise<StoredApproval[]> {
+    return this.#read(this.#waiting(filter).orderBy('requested_at'));
+  }
+
+  /** A part of `waiting`, and the size of the whole. */
+  async page(
+    filter: ApprovalFilter,
+    { limit, offset = 0 }: Paging,
+  ): Promise<{ total: number; rows: StoredApproval[] }> {
+    const waiting = this.#waiting(filter);
+    const counting = waiting.clearSelect().select((query) => query.fn.countAll<number>().as('total'));
+    const { total } = await counting.executeTakeFirstOrThrow();
+    return { total, rows: await this.#read(waiting.orderBy('requested_at').orderBy('id').limit(limit).offset(offset)) };
+  }
+
+  #waiting({ scope, runId, search = '' }: ApprovalFilter): ReturnType<typeof selectApprovals> {
+    let query = this.#select().where('settlement', 'is', null);
+    if (scope !== undefined) query = query.where(inScopes(scope));
     if (runId !== undefined) query = query.where('run_id', '=', runId);
-    return this.#read(query);
+    const text = sql`hint || ' ' || args || ' ' || context || ' ' || tool || ' ' || run_id || ' ' || scope`;
+    for (const word of search.match(/\S+/g) ?? []) {
+      // The columns hold JSON, so the word is spelled as JSON too.
+      const pattern = `%${JSON.stringify(word).slice(1, -1).replaceAll(/[!%_]/g, '!$&')}%`;
+      query = query.where(sql<boolean>`lower(${text}) like lower(${pattern}) escape '!'`);
+    }
+    return query;
   }
 
   #select(): ReturnType<typeof selectApprovals> {

@@ -2,7 +2,8 @@ import type { Selectable } from 'kysely';
 import type { Failure } from '../domain/errors.ts';
 import type { JsonObject } from '../domain/json.ts';
 import type { ToolRecord, ToolState, ToolUsage } from '../domain/made-tool.ts';
-import { lock, type Db, type Tables } from './tables.ts';
+import type { Scopes } from '../domain/run.ts';
+import { inScopes, lock, type Db, type Tables } from './tables.ts';
 
 export interface VersionId {
   scope: string;
@@ -107,6 +108,24 @@ export class MadeTools {
   async versions(which: { scope: string; name: string; version?: number }): Promise<StoredVersion[]> {
     const query = this.#db.selectFrom('made_tools').selectAll().orderBy('version');
     return (await query.where((is) => is.and(which)).execute()).map(toVersion);
+  }
+
+  /** The current version of each tool, whatever its state, by scope and name. */
+  async allCurrent(scopes?: Scopes): Promise<StoredVersion[]> {
+    const latest = this.#db
+      .selectFrom('made_tool_heads')
+      .select((is) => is.fn.max('id').as('id'))
+      .groupBy(['scope', 'name']);
+    const heads = this.#db.selectFrom('made_tool_heads').select(['scope', 'name', 'version']).where('id', 'in', latest);
+    const rows = await this.#db
+      .selectFrom('made_tools')
+      .selectAll()
+      .where((is) => is(is.refTuple('scope', 'name', 'version'), 'in', heads.$asTuple('scope', 'name', 'version')))
+      .$if(scopes !== undefined, (query) => query.where(inScopes(scopes!)))
+      .orderBy('scope')
+      .orderBy('name')
+      .execute();
+    return rows.map(toVersion);
   }
 
   async current(scope: string, name: string): Promise<StoredVersion | undefined> {

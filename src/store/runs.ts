@@ -1,7 +1,7 @@
 import type { Selectable } from 'kysely';
 import type { JsonObject, JsonSchema } from '../domain/json.ts';
-import type { RunKind, RunResult, RunStatus, RunSummary } from '../domain/run.ts';
-import type { Db, Tables } from './tables.ts';
+import type { RunKind, RunResult, RunStatus, RunSummary, Scopes } from '../domain/run.ts';
+import { inScopes, type Db, type Tables } from './tables.ts';
 
 /** What a run was started with, and keeps to. */
 export interface RunSettings {
@@ -31,7 +31,7 @@ export interface StoredRun extends RunRecord {
 }
 
 export interface RunFilter {
-  scope?: string;
+  scope?: Scopes;
   status?: RunStatus;
   /** Default: 50. */
   limit?: number;
@@ -98,7 +98,7 @@ export class Runs {
   /** Newest first. */
   async list({ scope, status, limit = 50 }: RunFilter): Promise<StoredRun[]> {
     let query = this.#select().limit(limit);
-    if (scope !== undefined) query = query.where('scope', '=', scope);
+    if (scope !== undefined) query = query.where(inScopes(scope));
     if (status !== undefined) query = query.where('status', '=', status === 'waiting' ? 'running' : status);
     if (status === 'waiting' || status === 'running') {
       const asking = this.#db.selectFrom('approvals').select('execution').where('settlement', 'is', null);

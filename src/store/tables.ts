@@ -2,7 +2,8 @@
  * The tables, as the latest migration leaves them. SQLite and Postgres share them, so they use only text, doubles,
  * integers and bytes: JSON is text, times are milliseconds, flags are 0 or 1.
  */
-import type { Generated, Kysely } from 'kysely';
+import { sql, type Generated, type Kysely, type RawBuilder } from 'kysely';
+import type { Scopes } from '../domain/run.ts';
 
 export interface Tables {
   meta: { name: string; value: string };
@@ -109,4 +110,10 @@ export async function lock(transaction: Db, name: string): Promise<void> {
     .values({ name })
     .onConflict((conflict) => conflict.column('name').doUpdateSet({ name }))
     .execute();
+}
+
+/** A condition on a query's `scope` column. An empty list matches nothing. */
+export function inScopes(scopes: Scopes): RawBuilder<boolean> {
+  const all = [scopes].flat();
+  return all.length === 0 ? sql`1 = 0` : sql`scope in (${sql.join(all)})`;
 }
