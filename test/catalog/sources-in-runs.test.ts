@@ -48,12 +48,12 @@ test('a program gets a page through a passing failure, and the secret is in neit
   });
   afterTest(api.close);
   const allow = [{ host: api.host, private: true, headers: { authorization: 'Bearer hunter2hunter2' } }];
-  const { exec, histories } = await harness({ http: { allow } });
+  const app = await harness({ http: { allow } });
 
-  const outcome = await exec('return (await tools.http_get(input)).body', { input: { url: api.url } });
+  const outcome = await app.exec('return (await tools.http_get(input)).body', { input: { url: api.url } });
   expect(outcome).toMatchObject({ status: 'completed', result: { price: 5, caller: '[secret]' } });
   expect(seen).toEqual(['Bearer hunter2hunter2', 'Bearer hunter2hunter2']);
-  const history = JSON.stringify(await histories(outcome.runId)).replaceAll(/"data":"([^"]*)"/g, (_all, data) =>
+  const history = JSON.stringify(await app.histories(outcome.runId)).replaceAll(/"data":"([^"]*)"/g, (_all, data) =>
     atob(data),
   );
   expect(history).toContain('[secret]');
