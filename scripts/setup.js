@@ -65,7 +65,7 @@ export function build() {
   const stamp = join(root, 'dist/.sources');
   const sources = hashSources();
   if (existsSync(stamp) && readFileSync(stamp, 'utf8') === sources) return;
-  step('Building', 'node', ['scripts/build.ts']);
+  step('Building', 'node', ['--no-deprecation', 'scripts/build.ts']);
   writeFileSync(stamp, sources);
 }
 

@@ -16,7 +16,7 @@ export async function loadConfig({ file, cwd = process.cwd() }: { file?: string;
   const path = (file === undefined ? NAMES : [file]).map((name) => resolve(cwd, name)).find(existsSync);
   if (path === undefined) {
     if (file === undefined) return { root: cwd };
-    throw new ToolwrightError('not_found', `There is no config file at ${file}.`);
+    throw new ToolwrightError('invalid_input', `There is no config file at ${file}.`);
   }
   const label = relative(cwd, path);
   const exported = await importDefault(path).catch((cause: unknown) => {

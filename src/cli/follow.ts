@@ -101,7 +101,7 @@ class Questions {
   }
 
   async #find(id: string): Promise<PendingApproval | undefined> {
-    const client = await this.#session.client();
+    const client = await this.#session.bareClient();
     return (await client.approvals({ runId: this.#run.id })).find((question) => question.id === id);
   }
 
@@ -113,7 +113,7 @@ class Questions {
     const decision = await this.#answer(question, settled).finally(() => (this.#held = undefined));
     held.forEach(showProgress);
     if (decision === undefined || settled.aborted) return;
-    const verdict = await (await this.#session.client()).decide(question.id, decision);
+    const verdict = await (await this.#session.bareClient()).decide(question.id, decision);
     if (verdict !== 'accepted') note(`That answer changed nothing: ${verdict.replace('_', ' ')}.`, 'yellow');
   }
 }

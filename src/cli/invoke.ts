@@ -1,9 +1,8 @@
 /** What surrounds every command: its session, its errors and its exit code. */
-import { Console } from 'node:console';
 import { inspect } from 'node:util';
 import { messageOf, ToolwrightError, type Failure } from '../domain/errors.ts';
 import { sentence } from '../domain/text.ts';
-import { note, printJson } from './output.ts';
+import { divertConsole, note, printJson } from './output.ts';
 import { Session, type GlobalOptions } from './session.ts';
 
 /** Gets the command's options, then its operands. Resolves to the exit code; nothing means 0. */
@@ -14,8 +13,7 @@ export async function invoke(
   options: GlobalOptions,
   operands: unknown[],
 ): Promise<number> {
-  // Users' tools run in this process, and what they log must not land in the answer on stdout.
-  globalThis.console = new Console(process.stderr);
+  divertConsole();
   const session = new Session(options);
   try {
     return (await (await load())(session, options, ...operands)) ?? 0;

@@ -26,7 +26,8 @@ export async function launch(
   await Promise.all(files.map(checkFile));
   if (out !== undefined) await makeOutFolder(out);
 
-  const [, client] = await Promise.all([detach ? session.lease() : session.ensureWorker(), session.client()]);
+  const working = detach ? session.lease() : session.ensureWorker();
+  const [client] = await Promise.all([session.client(), working]);
   const run = await start(client, { id, scope, context, files, tools });
   if (!detach) {
     note(`Run ${run.id}`, 'bold');

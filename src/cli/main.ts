@@ -2,10 +2,10 @@ import { CommanderError } from 'commander';
 import { flush, note, printJson } from './output.ts';
 import { program } from './program.ts';
 
-// A reader such as `head` may leave early. The work goes on, so that no run is cut short by it.
+// A reader such as `head` may leave early, or the terminal may close. The work goes on, so that no run is cut short by it.
 for (const stream of [process.stdout, process.stderr]) {
   stream.on('error', (error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EPIPE') throw error;
+    if (error.code !== 'EPIPE' && error.code !== 'EIO') throw error;
   });
 }
 

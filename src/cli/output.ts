@@ -1,4 +1,6 @@
 /** All that the command line prints passes through here, so no text from a model or a user can steer a terminal. */
+import { Console } from 'node:console';
+import { Writable } from 'node:stream';
 import { styleText } from 'node:util';
 
 export type Style = 'dim' | 'bold' | 'red' | 'green' | 'yellow' | 'cyan';
@@ -34,6 +36,17 @@ export function printJson(value: unknown): void {
 /** Progress, advice and errors, on stderr. */
 export function note(text: string, style?: Style): void {
   write(process.stderr, text, style);
+}
+
+/** Users' tools run in this process. What they log may quote a model, and must not land in the answer on stdout. */
+export function divertConsole(): void {
+  const notes = new Writable({
+    write(chunk: Buffer, _encoding, done): void {
+      process.stderr.write(escaped(chunk.toString()));
+      done();
+    },
+  });
+  globalThis.console = new Console(notes);
 }
 
 /** Keeps foreign text from passing for a line of ours. */

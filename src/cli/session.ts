@@ -30,6 +30,7 @@ export class Session {
   #interrupted?: AbortSignal;
   #config?: Promise<Config>;
   #client?: Promise<Client>;
+  #bareClient?: Promise<Client>;
   #lease?: Promise<Lease>;
   #worker?: Promise<Worker>;
   #running?: Promise<void>;
@@ -73,9 +74,18 @@ export class Session {
 
   /** Reading through it starts no server. */
   client(): Promise<Client> {
-    return (this.#client ??= Promise.all([import('../client.ts'), this.config()]).then(([{ createClient }, config]) =>
-      createClient({ config, ...this.settings }),
-    ));
+    return (this.#client ??= this.#open(this.config()));
+  }
+
+  /** For runs and questions. It loads only a config that was named, so a broken one cannot block an answer. */
+  bareClient(): Promise<Client> {
+    if (this.#options.config !== undefined) return this.client();
+    return this.#client ?? (this.#bareClient ??= this.#open());
+  }
+
+  async #open(loading?: Promise<Config>): Promise<Client> {
+    const [{ createClient }, config] = await Promise.all([import('../client.ts'), loading]);
+    return createClient({ config, ...this.settings });
   }
 
   /** This command's lease on the embedded server. There is none with `TEMPORAL_ADDRESS`. */
@@ -121,6 +131,8 @@ export class Session {
   async startWorker(): Promise<void> {
     clearInterval(this.#standby);
     const worker = await this.worker();
+    // From here a signal must not end the process outright, because a write may be in flight.
+    this.#interrupted ??= watchInterrupts();
     this.#running ??= worker.run().catch(this.#broken.reject);
   }
 
@@ -144,7 +156,7 @@ export class Session {
       await this.#running;
       clearTimeout(explain);
     }
-    await (await this.#client?.catch(() => undefined))?.close();
+    for (const client of [this.#client, this.#bareClient]) await (await client?.catch(() => undefined))?.close();
     await (await this.#lease?.catch(() => undefined))?.release();
   }
 }

@@ -25,6 +25,8 @@ test.concurrent('Ctrl-C leaves nothing running and loses nothing: a later answer
   expect(stderr).toContain('toolwright wait belt');
   expect(processesMentioning(paused.folder)).toEqual([]);
 
+  paused.write('other.mjs', 'export default {};');
+  expect((await paused.json(['approve', id, '--config', 'other.mjs'], 2)).error.message).toMatch(/no tool "buy"/);
   await paused.json(['approve', id]);
   expect(paused.purchases('belt')).toHaveLength(1);
   expect(await paused.json(['wait', 'belt'])).toMatchObject({ result: { receipt: 'receipt for belt' } });
@@ -36,7 +38,7 @@ test.concurrent("a command uses the folder's worker, and takes over when that st
   const worker = await shared.startWorker();
   const waiting = shared.start(shared.order('chain'));
   const [, id] = await waiting.prints(ASKS);
-  expect(worker.output.stderr).toContain('looking up a price');
+  await worker.prints(/looking up a price \\u001b/);
   expect((await worker.stop()).code).toBe(0);
 
   await shared.json(['approve', id]);

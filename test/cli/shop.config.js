@@ -11,7 +11,7 @@ const price = defineTool({
   input: z.object({ part: z.string() }),
   effect: 'read',
   run({ part }, { scope, context }) {
-    console.log('looking up a price');
+    console.log('looking up a price \u001b[5m');
     record('reads.jsonl', { part, scope, context });
     return part.length * 1000;
   },

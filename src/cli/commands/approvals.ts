@@ -1,5 +1,6 @@
 import type { Client, Run } from '../../client.ts';
 import type { Decision, PendingApproval, Verdict } from '../../domain/approval.ts';
+import { ToolwrightError } from '../../domain/errors.ts';
 import { eventsOf, showProgress } from '../follow.ts';
 import { jsonArgument, wrongUsage } from '../input.ts';
 import { note } from '../output.ts';
@@ -18,7 +19,7 @@ const REFUSED: Record<Exclude<Verdict, 'accepted'>, (id: string) => string> = {
 };
 
 export async function approvals(session: Session, { scope, run }: { scope?: string; run?: string }): Promise<void> {
-  const waiting = await (await session.client()).approvals({ scope, runId: run });
+  const waiting = await (await session.bareClient()).approvals({ scope, runId: run });
   const described = waiting.map((question) => describeQuestion(session, question));
   session.answer(waiting, described.join('\n\n') || 'No question is waiting.');
 }
@@ -52,10 +53,11 @@ function signed({ by = userName(), note }: AnswerFlags): AnswerFlags {
 }
 
 async function decide(session: Session, id: string, decision: Decision, done: string): Promise<number> {
-  const client = await session.client();
+  const client = await session.bareClient();
   const question = (await client.approvals()).find((waiting) => waiting.id === id);
   if (question) {
     checkFits(session, question, decision);
+    if (question.kind === 'call' && !(await session.isServed())) await checkConfig(session, question);
     await session.ensureWorker();
   }
   const verdict = await session.guard(client.decide(id, decision));
@@ -79,6 +81,14 @@ function checkFits(session: Session, { id, kind }: PendingApproval, decision: De
       ? `This question asks whether a write happened; answer with: ${session.command('settle', id, 'happened')} (or not-happened)`
       : `This question asks for a yes or a no; answer with: ${session.command('approve', id)} (or deny)`,
   );
+}
+
+/** This command is about to do the run's work, and with another config it would spend the answer on a failure. */
+async function checkConfig(session: Session, { tool, scope }: PendingApproval): Promise<void> {
+  await (await session.client()).tools.show(tool, { scope }).catch((error: unknown) => {
+    if (!(error instanceof ToolwrightError) || error.code !== 'not_found') throw error;
+    throw wrongUsage(`This config has no tool "${tool}"; answer with the --config that the run was started with.`);
+  });
 }
 
 /** With no worker that stays, an answer would have no effect until the next command. So this one does the work. */

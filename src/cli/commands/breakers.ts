@@ -7,7 +7,7 @@ import { fromNow } from '../timeline.ts';
 const MAX_ERROR_CHARS = 100;
 
 export async function list(session: Session): Promise<void> {
-  const breakers = await (await session.client()).breakers.list();
+  const breakers = await (await session.bareClient()).breakers.list();
   const rows = breakers.map(({ name, state, failures, openUntil, lastError }) => [
     name,
     state,
@@ -20,7 +20,7 @@ export async function list(session: Session): Promise<void> {
 }
 
 export async function reset(session: Session, _flags: object, name?: string): Promise<void> {
-  const { breakers } = await session.client();
+  const { breakers } = await session.bareClient();
   const names = (await breakers.list()).map((each) => each.name).filter((each) => each === (name ?? each));
   if (name !== undefined && names.length === 0) {
     throw new ToolwrightError('not_found', `No breaker is named "${name}"; "toolwright breakers" lists them.`);

@@ -1,13 +1,8 @@
 import { messageOf } from '../../domain/errors.ts';
 import { count } from '../../domain/text.ts';
+import type { Finding } from '../../worker/check.ts';
 import { table } from '../output.ts';
 import type { Session } from '../session.ts';
-
-interface Finding {
-  name: string;
-  ok: boolean;
-  detail: string;
-}
 
 /** Starts no run and takes no task, so it is safe beside a deployment. */
 export async function doctor(session: Session): Promise<number> {
@@ -19,7 +14,7 @@ export async function doctor(session: Session): Promise<number> {
     const { tools = [] } = await session.config();
     return [{ name: 'config', ok: true, detail: `${count(tools.length, 'tool')} of its own` }];
   });
-  if (findings.every(({ ok }) => ok)) await examine('worker', async () => (await session.worker()).check());
+  if (findings.every(({ ok }) => ok)) await examine('connection', async () => (await session.worker()).check());
   session.answer(findings, table(findings.map(({ name, ok, detail }) => [ok ? '✓' : '✗', name, detail])));
   return findings.every(({ ok }) => ok) ? 0 : 1;
 }

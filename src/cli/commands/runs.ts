@@ -19,7 +19,7 @@ export async function runs(
   flags: { scope?: string; status?: RunStatus; limit: number },
 ): Promise<void> {
   const { scope, status, limit } = flags;
-  const found = await (await session.client()).runs({ scope, status, limit });
+  const found = await (await session.bareClient()).runs({ scope, status, limit });
   const rows = found.map((run) => [
     run.runId,
     run.status,
@@ -33,7 +33,7 @@ export async function runs(
 }
 
 export async function show(session: Session, _flags: object, id: string): Promise<void> {
-  const client = await session.client();
+  const client = await session.bareClient();
   const run = await client.getRun(id);
   const summary = await run.summary();
   const timeline = await run.timeline();
@@ -66,7 +66,7 @@ export async function show(session: Session, _flags: object, id: string): Promis
 }
 
 export async function wait(session: Session, { out }: { out?: string }, id: string): Promise<number> {
-  const run = await (await session.client()).getRun(id);
+  const run = await (await session.bareClient()).getRun(id);
   if (out !== undefined) await makeOutFolder(out);
   if (isOpen(await run.status())) await session.ensureWorker();
   return follow(session, run, { out });
@@ -74,7 +74,7 @@ export async function wait(session: Session, { out }: { out?: string }, id: stri
 
 /** Waits for the run to end, because only then is it known which writes went through. */
 export async function cancel(session: Session, _flags: object, id: string): Promise<number> {
-  const run = await (await session.client()).getRun(id);
+  const run = await (await session.bareClient()).getRun(id);
   const wasOpen = isOpen(await run.status());
   if (wasOpen) {
     const seen = (await run.timeline()).at(-1)?.id ?? 0;

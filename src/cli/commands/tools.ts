@@ -1,25 +1,17 @@
+import type { Scoped, ToolInfo } from '../../client/tools.ts';
 import type { MadeToolDetails, ToolVersion } from '../../domain/made-tool.ts';
 import { clip, count } from '../../domain/text.ts';
-import { bullets, fields, quoted, section, table } from '../output.ts';
+import { bullets, fields, note, oneLine, quoted, section, table } from '../output.ts';
 import type { Session } from '../session.ts';
 import { fromNow } from '../timeline.ts';
-
-interface Scoped {
-  scope?: string;
-}
-
-interface Listed {
-  name: string;
-  kind: string;
-  effect: string;
-  description: string;
-}
 
 const MAX_DESCRIPTION_CHARS = 80;
 
 export async function list(session: Session, { scope }: Scoped): Promise<void> {
-  const tools = await (await session.client()).tools.list({ scope });
+  const catalog = (await session.client()).tools;
+  const [tools, outages] = await Promise.all([catalog.list({ scope }), catalog.outages()]);
   session.answer(tools, tableOf(tools));
+  for (const { server, message } of outages) note(oneLine(`The tools of ${server} are missing: ${message}`), 'yellow');
 }
 
 export async function search(session: Session, flags: Scoped & { limit: number }, words: string[]): Promise<void> {
@@ -63,7 +55,7 @@ export async function retire(session: Session, { scope }: Scoped, name: string):
   session.answer(tool, `Retired ${name}. Bring it back with: ${undo}`);
 }
 
-function tableOf(tools: Listed[]): string {
+function tableOf(tools: ToolInfo[]): string {
   const rows = tools.map((tool) => [tool.name, tool.kind, tool.effect, clip(tool.description, MAX_DESCRIPTION_CHARS)]);
   return table([['NAME', 'KIND', 'EFFECT', 'DESCRIPTION'], ...rows]);
 }
