@@ -30,9 +30,12 @@ const offers = ${JSON.stringify(needs)}.map(({ part, quantity }) => {
 return { compared: rows.length, offers };`;
 }
 
+/** A result is one line of JSON, and remarks may follow it. */
+const valueIn = (text: string) => JSON.parse(text.split('\n')[0]!);
+
 function reply({ request, turn, replies }: Cue) {
   const results = request.messages.flatMap((message) => (message.role === 'tool' ? message.replies : []));
-  const resultOf = (name: string) => JSON.parse(results.find((result) => result.name === name)!.text);
+  const resultOf = (name: string) => valueIn(results.find((result) => result.name === name)!.text);
   const [first] = request.messages;
   const task = first?.role === 'user' ? first.text : '';
   const needs = [...task.matchAll(/(\d+) of ([\w-]+)/g)].map(([, count, part]) => ({ part, quantity: Number(count) }));
@@ -65,7 +68,7 @@ function reply({ request, turn, replies }: Cue) {
   const lines = orders.map(({ part, supplier, quantity, totalUsd }, index) => {
     const what = `${quantity} of ${part} from ${supplier} for $${totalUsd.toFixed(2)}`;
     const { isError, text } = replies[index]!;
-    return isError ? `Did not buy ${what}: ${text}` : `Bought ${what} (order ${JSON.parse(text).orderId}).`;
+    return isError ? `Did not buy ${what}: ${text}` : `Bought ${what} (order ${valueIn(text).orderId}).`;
   });
   const basis = `Compared ${compared.toLocaleString('en-US')} offers, at the ${strategy} rate of ${rate} dollars to the euro.`;
   return [...lines, basis].join('\n');

@@ -1,4 +1,5 @@
 import type { Tool } from '../catalog/tool.ts';
+import { RESERVED_NAMES } from '../domain/agent.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { Workshop } from './workshop.ts';
 
@@ -23,6 +24,12 @@ export async function grant(shop: Workshop, maker: string, uses: string[]): Prom
       throw new ToolwrightError(
         'invalid_input',
         `${maker} would call itself, directly or through another made tool. Take that out of "uses".`,
+      );
+    }
+    if (RESERVED_NAMES.includes(name)) {
+      throw new ToolwrightError(
+        'not_allowed',
+        `${name} is the agent's own, so no made tool can call it. Take it out of "uses".`,
       );
     }
     const tool = await shop.tool(name);

@@ -1,6 +1,5 @@
 /** The lifecycle's steps as a run takes them: each loads the work, does its part, and tells the timeline. */
-import type { Consulted, ModelAttempt } from '../domain/agent.ts';
-import { RESERVED_NAMES } from '../domain/agent.ts';
+import { RESERVED_NAMES, type Consulted, type ModelAttempt } from '../domain/agent.ts';
 import type { Question } from '../domain/approval.ts';
 import type { Failed } from '../domain/call.ts';
 import { ToolwrightError, type Failure } from '../domain/errors.ts';

@@ -33,9 +33,9 @@ export async function demo(
   const session = new DemoSession({ json: outer.json, config: join(EXAMPLE, 'toolwright.config.ts') }, { home });
   const { interrupted } = session;
   try {
-    const [model] = (await session.config()).models;
+    const [model] = (await session.config()).models ?? [];
     note(`Task: ${task}`, 'bold');
-    note(model?.provider === 'scripted' ? SCRIPTED : `Model: ${model?.name}.`, 'yellow');
+    note(model?.provider === 'scripted' ? SCRIPTED : 'The model is Gemini.', 'yellow');
     note('The exchange-rate and ordering services are stand-ins, so no money moves.\n', 'yellow');
     const flags = { file: [file], answer: canAsk() ? undefined : approve };
     const exitCode = await launch(session, flags, (client, options) => client.run(task, options));
