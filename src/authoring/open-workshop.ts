@@ -10,6 +10,7 @@ import type { Answer, Workshop } from './workshop.ts';
 export function openWorkshop(run: ActiveRun, path: string): Workshop {
   const { config, sandbox, store, registry, catalog } = run.runtime;
   let reads = 0;
+  run.testing = true;
   return {
     options: config.authoring,
     limits: config.limits,

@@ -1,7 +1,6 @@
 /** The made tools of every scope: which version a run gets, how each has fared, and what operators do to them. */
 import { LRUCache } from 'lru-cache';
-import { ToolwrightError, type ErrorCode, type Failure } from '../domain/errors.ts';
-import type { JsonObject } from '../domain/json.ts';
+import { ToolwrightError } from '../domain/errors.ts';
 import {
   describeEvidence,
   type MadeToolDetails,
@@ -10,7 +9,7 @@ import {
   type ToolVersion,
 } from '../domain/made-tool.ts';
 import type { Scopes } from '../domain/run.ts';
-import type { Head, StoredVersion, VersionId } from '../store/made-tools.ts';
+import type { Fault, Head, StoredVersion, VersionId } from '../store/made-tools.ts';
 import type { Store } from '../store/store.ts';
 import { toSchema } from './schema.ts';
 import type { MadeTool } from './tool.ts';
@@ -25,7 +24,6 @@ export interface RegistryView {
 
 export const DEFAULT_QUARANTINE_AFTER = 3;
 const CACHED_VERSIONS = 2000;
-const OWN_FAULTS: ErrorCode[] = ['program_error', 'invalid_output', 'limit_exceeded'];
 
 export class Registry {
   readonly #store: Store;
@@ -61,12 +59,12 @@ export class Registry {
     return Promise.all(usable.map(({ name, version }) => this.#load({ scope: view.scope, name, version })));
   }
 
-  /** `input` is kept with a failure, so that a repair can be tried on it. */
-  recordUse(scope: string, tool: MadeTool, failure?: Failure, input?: JsonObject): Promise<void> {
+  /** A `Fault` is the tool's own, and counts towards its quarantine. `failed` is anyone else's. */
+  recordUse(scope: string, tool: MadeTool, use: 'done' | 'failed' | Fault): Promise<void> {
     const id = { scope, name: tool.name, version: tool.revision };
-    return failure && OWN_FAULTS.includes(failure.code)
-      ? this.#store.madeTools.countFault(id, { failure, input }, this.#quarantineAfter)
-      : this.#store.madeTools.countCall(id, failure === undefined);
+    return typeof use === 'string'
+      ? this.#store.madeTools.countCall(id, use === 'done')
+      : this.#store.madeTools.countFault(id, use, this.#quarantineAfter);
   }
 
   /** The current version, whatever its state. */

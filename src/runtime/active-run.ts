@@ -37,6 +37,8 @@ export class ActiveRun {
   readonly context: RunContext;
   /** The lowest of what the run has consumed so far. */
   confidence: Confidence;
+  /** Its calls come from a draft under test, whose mistakes must not count against the made tools that it calls. */
+  testing = false;
   readonly #found = new Map<string, Promise<Tool>>();
 
   constructor(runtime: Runtime, record: RunRecord, ref: RunRef, delivery: Delivery) {

@@ -89,8 +89,8 @@ test('the aggregate templates filter, group and sort, and refuse a cell that is 
     descending: true,
   };
   await add(fromTemplate('by_city', 'aggregate_table', params));
-  const content = 'city,units,price\nOslo,2,4\nRome,10,10\nOslo,3,\nOslo,1,99\nOslo,5,6\nBern,,1\n';
-  expect((await call('by_city', { path: 'a.csv' }, { files: [{ path: 'a.csv', content }] })).result).toEqual([
+  const data = 'city,units,price\nOslo,2,4\nRome,10,10\nOslo,3,\nOslo,1,99\nOslo,5,6\nBern,,1\n';
+  expect((await call('by_city', { path: 'a.csv' }, { files: [{ path: 'a.csv', data }] })).result).toEqual([
     { city: 'Rome', orders: 1, mean: 10 },
     { city: 'Oslo', orders: 3, mean: 5 },
   ]);
@@ -122,7 +122,7 @@ test('fetch_json needs a yes, fetches nothing under test, and keeps its argument
   await once(server.listen(0, '127.0.0.1'), 'listening');
   afterTest(() => (server.closeAllConnections(), server.close()));
   const origin = `http://127.0.0.1:${server.address().port}`;
-  const { tools, answer, call } = await workshop({ http: { allow: [origin] } });
+  const { tools, answer, call } = await workshop({ http: { allow: [{ host: origin, private: true }] } });
 
   const manifest = fromTemplate('price', 'fetch_json', { url: `${origin}/parts/{sku}`, pick: 'data.0.price' });
   const run = await tools.add({ ...manifest, sample: { sku: 'a' } });

@@ -3,7 +3,7 @@ import { toSchema } from '../../catalog/schema.ts';
 import type { MadeTool } from '../../catalog/tool.ts';
 import { failed, type AttemptResult, type Call, type Caller, type Outcome } from '../../domain/call.ts';
 import { combined, type Degradation } from '../../domain/confidence.ts';
-import { ToolwrightError } from '../../domain/errors.ts';
+import { ToolwrightError, type Failure } from '../../domain/errors.ts';
 import type { JsonObject, JsonSchema } from '../../domain/json.ts';
 import { decodeValue, type Wire } from '../../domain/wire.ts';
 import type { ActiveRun } from '../active-run.ts';
@@ -45,11 +45,8 @@ export async function useMadeTool(
   const caller: Caller = { via: 'code', made: { name, uses, readOnly: effect === 'read', depth } };
   const ended = effect === 'read' && (await runInline(run, { path: call.path, code, input: call.args, caller }, stop));
   if (ended) {
-    return countUse(
-      run,
-      call,
-      await checked(run, tool, ended.outcome, combined([...ended.degradations, tool.degradation])),
-    );
+    const outcome = await checked(run, tool, ended.outcome, combined([...ended.degradations, tool.degradation]));
+    return countUse(run, call, ended.outcome, outcome);
   }
   const program = { source: await run.packValue(code), input: await run.pack(call.args), caller };
   return { status: 'program', program, output: await run.packValue(tool.output?.json), degradation: tool.degradation };
@@ -58,7 +55,8 @@ export async function useMadeTool(
 /** The end of a sub-program. */
 export async function finishTool(run: ActiveRun, call: Call<Wire>, finishing: Finishing): Promise<Outcome<Wire>> {
   const output = finishing.output ? toSchema(finishing.output, 'output') : undefined;
-  return countUse(run, call, await checked(run, { name: call.tool, output }, finishing.outcome, finishing.degradation));
+  const outcome = await checked(run, { name: call.tool, output }, finishing.outcome, finishing.degradation);
+  return countUse(run, call, finishing.outcome, outcome);
 }
 
 async function checked(
@@ -75,17 +73,25 @@ async function checked(
   return result.status === 'done' ? { ...result, degradation } : result;
 }
 
-async function countUse(run: ActiveRun, call: Call<Wire>, outcome: Outcome<Wire>): Promise<Outcome<Wire>> {
+/** `ended` is how its program ended, and `outcome` what its caller gets. */
+async function countUse(
+  run: ActiveRun,
+  call: Call<Wire>,
+  ended: Outcome<Wire>,
+  outcome: Outcome<Wire>,
+): Promise<Outcome<Wire>> {
   // It may have been retired while it ran.
   const tool = await run.tool(call.tool).catch(() => undefined);
-  const failure = outcome.status === 'failed' ? outcome.error : undefined;
-  if (tool?.kind === 'made') {
-    await run.runtime.registry.recordUse(
-      run.record.scope,
-      tool,
-      failure,
-      failure && (JSON.parse(call.args.json) as JsonObject),
-    );
-  }
+  if (tool?.kind !== 'made' || run.testing) return outcome;
+  const failure = ended.status === 'failed' ? ended.error : outcome.status === 'failed' ? outcome.error : undefined;
+  const isOwn = failure && (ended.status === 'done' || isOwnFault(tool, failure));
+  const fault = isOwn ? { failure, input: JSON.parse(call.args.json) as JsonObject } : undefined;
+  await run.runtime.registry.recordUse(run.record.scope, tool, fault ?? (failure ? 'failed' : 'done'));
   return outcome;
+}
+
+/** A program that does not catch a call's error ends with that error, which is no fault of its own. */
+function isOwnFault({ uses }: MadeTool, { code, message }: Failure): boolean {
+  if (uses.some((name) => message.startsWith(`In ${name}: `))) return false;
+  return code === 'program_error' || (code === 'limit_exceeded' && message.includes('limits.'));
 }
