@@ -1,6 +1,6 @@
 // What a model would say, written out in advance for when there is no Gemini key. It holds no prices or suppliers:
 // every figure in its replies comes from the results of the calls before them.
-import { scripted, type Cue } from 'toolwright';
+import type { Cue, Script } from 'toolwright';
 
 interface Offer {
   part: string;
@@ -74,9 +74,9 @@ function reply({ request, turn, replies }: Cue) {
   return [...lines, basis].join('\n');
 }
 
-export const scriptedBuyer = scripted({
+export const buyerScript: Script = {
   agent: reply,
   generate: [FIRST_DRAFT, REPAIRED_DRAFT].map((code) => `\`\`\`js\n${code}\n\`\`\``),
   // Nobody can make up a binary file, so there are no blind cases.
   cases: [{ json: { cases: [] } }],
-});
+};

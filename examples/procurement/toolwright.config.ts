@@ -1,5 +1,5 @@
-import { cached, defineCascade, defineConfig, defineTool, z } from 'toolwright';
-import { scriptedBuyer } from './scripted-buyer.ts';
+import { cached, defineCascade, defineConfig, defineTool, scripted, z } from 'toolwright';
+import { buyerScript } from './scripted-buyer.ts';
 import { liveRate, placeOrder, referenceRate } from './services.ts';
 
 const currency = z.enum(['USD', 'EUR', 'GBP']);
@@ -38,7 +38,7 @@ const hasGeminiKey = Boolean(process.env.GEMINI_API_KEY?.trim() || process.env.G
 // No tool here reads Parquet: the agent has to make one.
 export default defineConfig({
   // With no `models`, the key chooses Gemini.
-  models: hasGeminiKey ? undefined : [scriptedBuyer],
+  models: hasGeminiKey ? undefined : [scripted(buyerScript)],
   tools: [exchangeRate, purchase],
   agent: {
     instructions:

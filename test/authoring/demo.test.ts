@@ -4,7 +4,9 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { afterEach, expect, test } from '@jest/globals';
 import { asyncBufferFromFile, parquetReadObjects } from 'hyparquet';
+import { buyerScript } from '../../examples/procurement/scripted-buyer.ts';
 import { createProject } from '../support/cli.ts';
+import { startGeminiServer } from '../support/gemini-server.ts';
 
 const EXAMPLE = fileURLToPath(new URL('../../examples/procurement/', import.meta.url));
 
@@ -42,11 +44,16 @@ test('the demo makes its tool, buys the cheapest offers, says what is scripted a
   expect(readdirSync(temporary).filter((name) => name.startsWith('toolwright'))).toEqual([]);
 });
 
-test('another price list gives another answer', async () => {
+test('with a key it speaks to Gemini, here a scripted server, and another price list gives another answer', async () => {
   project = createProject();
   const file = join(project.folder, 'next week.parquet');
   execFileSync(process.execPath, [join(EXAMPLE, 'generate-prices.js'), file, '2']);
-  const result = await project.json(['demo', '--file', file]);
+  const gemini = await startGeminiServer(buyerScript);
+  const running = project.run(['demo', '--json', '--file', file], { env: gemini.env });
+  const { stdout, stderr } = await running.finally(() => gemini.close());
+  expect(stderr).toContain('The model is Gemini.');
+  const result = JSON.parse(stdout);
+  expect(gemini.requests).toHaveLength(result.usage.turns + result.usage.generationCalls);
   await expectPurchases(result, file);
   expect(result.writes[1].args).not.toEqual(await cheapest(join(EXAMPLE, 'prices.parquet'), 'motor-117', 12));
 });

@@ -179,7 +179,7 @@ test('what may not be made is refused before any model is asked', async () => {
     [{ output: { type: 'number' } }, {}, 'invalid_input', /output of example 1/],
   ];
   for (const [change, options, code, message] of refusals) {
-    expect((await create({ ...SLUGIFY, ...change }, options)).error).toEqual({
+    expect((await create(Object.assign({}, SLUGIFY, change), options)).error).toEqual({
       code,
       message: expect.stringMatching(message),
     });

@@ -28,7 +28,7 @@ export async function workshop({ drafts = [], cases = [], agent = [], ...config 
     create: async (spec, options) => (await tools.create(spec, options)).result(),
     add: async (manifest, options) => (await tools.add(manifest, options)).result(),
     /** Answers the run's next question, and gives it. */
-    async answer(run, approved, note) {
+    answer: async (run, approved, note) => {
       const [question] = await base.questions(run);
       await base.client.decide(question.id, { approved, by: 'ops', note });
       return question;

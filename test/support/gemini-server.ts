@@ -51,10 +51,11 @@ export async function startGeminiServer(
   return { ...server, env: { GEMINI_API_KEY: 'key-for-the-scripted-server', GOOGLE_GEMINI_BASE_URL: server.url } };
 }
 
-function inferPurpose({ generationConfig }: GeminiBody): ModelRequest['purpose'] {
+function inferPurpose({ generationConfig, systemInstruction }: GeminiBody): ModelRequest['purpose'] {
   const asked = Object.keys(generationConfig?.responseJsonSchema?.properties ?? {});
   if (asked.includes('cases')) return 'cases';
-  return asked.includes('code') ? 'generate' : 'agent';
+  const isAuthor = systemInstruction?.parts?.[0]?.text?.startsWith('You write one small, reusable tool');
+  return isAuthor || asked.includes('code') ? 'generate' : 'agent';
 }
 
 function respond(reply: ScriptedReply, request: ModelRequest): RawReply {

@@ -6,11 +6,11 @@ export async function decodeText(bytes: Uint8Array, what: string, encoding = 'ut
   const { TextDecoder } = await import('@exodus/bytes/encoding.js');
   try {
     return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch (cause) {
+  } catch {
     throw new ToolError(
       `${what} cannot be read as ${encoding} text. Name its encoding, such as "windows-1252" or "utf-16le", ` +
         'or read it as bytes.',
-      { code: 'invalid_input', cause },
+      { code: 'invalid_input' },
     );
   }
 }
