@@ -1,5 +1,11 @@
 import type { DataConverter } from '@temporalio/common';
-import { DefaultLogger, type Logger, type NativeConnection, type Worker as Poller } from '@temporalio/worker';
+import {
+  DefaultLogger,
+  type LogEntry,
+  type Logger,
+  type NativeConnection,
+  type Worker as Poller,
+} from '@temporalio/worker';
 import { createActivities } from './activities/index.ts';
 import { resolveConfig, type Config } from './catalog/config.ts';
 import { messageOf, ToolwrightError } from './domain/errors.ts';
@@ -29,7 +35,7 @@ export interface Worker {
 }
 
 export async function createWorker(options: WorkerOptions = {}): Promise<Worker> {
-  const { dataConverter, logger = new DefaultLogger('WARN', ({ message }) => console.error(message)) } = options;
+  const { dataConverter, logger = new DefaultLogger('WARN', printWarning) } = options;
   const config = resolveConfig(options.config);
   const settings = settingsFrom(process.env, options);
   installRuntime(logger);
@@ -78,6 +84,11 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Worker>
     await resources.disposeAsync();
     throw error;
   }
+}
+
+function printWarning({ message }: LogEntry): void {
+  // The poller of the worker's own queue has no workflows by design.
+  if (!message.startsWith('No workflows registered')) console.error(message);
 }
 
 function isRunning(poller: Poller): boolean {
