@@ -118,6 +118,13 @@ command('dev', 'serving', 'keep the embedded server, its Web UI and a worker run
   .option('--port <port>', "Temporal's port (default: 7233, or any when that is taken)", integer(1, 65_535))
   .option('--ui-port <port>', "the Web UI's port (default: 8233, or any when that is taken)", integer(1, 65_535));
 command('worker', 'serving', 'do the work of runs until stopped; drains on SIGTERM');
+command('mcp', 'mcp', "serve the tools, and programs that call them, to an MCP client's model over stdio")
+  .option('--project <dir>', 'the folder to work in, for clients that start servers elsewhere')
+  .option(...SCOPE)
+  .option('--context <json>', 'who is asking; reaches tools and approvals, never the model')
+  .option('--tools <names>', 'the only tools that the client may use, with commas between', names)
+  .option('--file <path>', 'attach a file to every run (repeatable)', repeated)
+  .option('--wait <duration>', 'how long a request waits for its run before it answers "waiting"', '25s');
 command('doctor', 'doctor', 'check Node, the config, Temporal, the store, models, MCP servers and the sandbox');
 const breakers = program.command('breakers').description('list and reset circuit breakers');
 command('list', 'breakers', 'list the breakers of failing sources', breakers, true);

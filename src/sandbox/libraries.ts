@@ -53,3 +53,12 @@ import { linearRegression, mean, median, quantile, sampleStandardDeviation } fro
 import Decimal from 'decimal.js'; new Decimal('19.99').times(3).toFixed(2);`,
   },
 ];
+
+/** What programs may import, given the packages that the config adds. */
+export function librariesOf(libraries: string[]): Library[] {
+  const added = [...new Set(libraries)].filter((name) => !VETTED_LIBRARIES.some((vetted) => vetted.name === name));
+  return [
+    ...VETTED_LIBRARIES.map(({ name, usage }) => ({ name, usage })),
+    ...added.map((name) => ({ name, usage: 'The npm package of this name.' })),
+  ];
+}

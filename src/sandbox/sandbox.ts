@@ -4,10 +4,10 @@ import type { Compiler } from './compiler.ts';
 import { KB, tooMuchSource } from './exceeded.ts';
 import { PooledIsolate } from './isolate.ts';
 import { Launcher } from './launcher.ts';
-import { VETTED_LIBRARIES } from './libraries.ts';
+import { librariesOf } from './libraries.ts';
 import { Pool } from './pool.ts';
 import { runToEnd } from './run.ts';
-import type { Bundle, Isolate, Layer, Library, Sandbox, SandboxOptions, StartOptions } from './types.ts';
+import type { Bundle, Isolate, Layer, Sandbox, SandboxOptions, StartOptions } from './types.ts';
 
 /** Starts no process until a program is compiled or opened. */
 export function createSandbox(options: SandboxOptions): Sandbox {
@@ -44,7 +44,7 @@ export function createSandbox(options: SandboxOptions): Sandbox {
   }
 
   return {
-    libraries: librariesOf(options),
+    libraries: librariesOf(options.libraries),
     compile,
     open,
     run: (bundle, run) => runToEnd((start) => open(bundle, start), run),
@@ -52,12 +52,4 @@ export function createSandbox(options: SandboxOptions): Sandbox {
     stats: () => pool.stats(),
     close: () => pool.close(),
   };
-}
-
-function librariesOf({ libraries }: SandboxOptions): Library[] {
-  const added = [...new Set(libraries)].filter((name) => !VETTED_LIBRARIES.some((vetted) => vetted.name === name));
-  return [
-    ...VETTED_LIBRARIES.map(({ name, usage }) => ({ name, usage })),
-    ...added.map((name) => ({ name, usage: 'The npm package of this name.' })),
-  ];
 }

@@ -1,0 +1,53 @@
+import { stat } from 'node:fs/promises';
+import { durationMs } from '../../domain/duration.ts';
+import { DEFAULT_SCOPE } from '../../domain/run.ts';
+import { openChannel, relay } from '../../mcp/channel.ts';
+import { checkFile, objectArgument, wrongUsage } from '../input.ts';
+import { note } from '../output.ts';
+import type { Session } from '../session.ts';
+
+interface McpFlags {
+  project?: string;
+  scope?: string;
+  context?: string;
+  tools?: string[];
+  file?: string[];
+  wait: string;
+}
+
+const MAX_WAIT_MS = 24 * 3_600_000;
+
+export async function mcp(session: Session, flags: McpFlags): Promise<number | void> {
+  // Stdout is the protocol's, so not even an error may be printed there as JSON.
+  session.answered = true;
+  const channel = openChannel();
+  if (!channel) {
+    const { project } = flags;
+    if (project !== undefined && !(await stat(project).catch(() => undefined))?.isDirectory()) {
+      throw wrongUsage(`--project must be a folder, and ${project} is not one.`);
+    }
+    if (process.stdin.isTTY) note('This speaks MCP on stdin and stdout. Have an MCP client start it; Ctrl-C stops it.');
+    return relay(project, session.interrupted);
+  }
+
+  const { scope = DEFAULT_SCOPE, tools, file: files = [] } = flags;
+  const waitMs = durationMs(flags.wait);
+  if (!waitMs || waitMs > MAX_WAIT_MS) throw wrongUsage('--wait takes a duration of up to a day, such as "25s".');
+  const context = await objectArgument(flags.context, '--context');
+  await Promise.all(files.map(checkFile));
+
+  const [{ serve }, { librariesOf }, config, client] = await Promise.all([
+    import('../../mcp/server.ts'),
+    import('../../sandbox/libraries.ts'),
+    session.config(),
+    session.client(),
+  ]);
+  const served = serve(channel, {
+    backend: { client, ensureWorker: () => session.ensureWorker(), guard: (work) => session.guard(work) },
+    terms: { scope, context, tools, files, waitMs },
+    libraries: librariesOf(config.sandbox?.libraries ?? []),
+    warn: note,
+  });
+  await Promise.race([served, session.untilInterrupted()]);
+  channel.destroy();
+}

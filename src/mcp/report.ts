@@ -1,0 +1,105 @@
+/** Runs as a client's model sees them. Every part is bounded, and whatever is cut can be had by the page. */
+import { isUtf8 } from 'node:buffer';
+import type { PendingApproval } from '../domain/approval.ts';
+import type { Json } from '../domain/json.ts';
+import type { RunResult } from '../domain/run.ts';
+import { shapeOf } from '../domain/shape.ts';
+import { clip, count } from '../domain/text.ts';
+
+/** Of JSON. A whole reply stays under the 25,000 tokens at which common clients refuse one. */
+const MAX_CHARS = { result: 12_000, preview: 1200, logs: 4000, writes: 6000, files: 3000, approvals: 8000, args: 500 };
+const PAGE_BYTES = 24_000;
+const MAX_LOG_LINE_CHARS = 600;
+
+export type Report = Record<string, unknown> & { status: RunResult['status'] | 'waiting' };
+
+export function reportFinished(run: RunResult): Report {
+  const { runId, status, error, confidence, reason } = run;
+  const json = JSON.stringify(run.result);
+  const isLarge = json.length > MAX_CHARS.result;
+  const lastLogs = run.logs.toReversed().map((line) => clip(line, MAX_LOG_LINE_CHARS));
+  const shown = {
+    writes: fitting(
+      run.writes.map(({ key: _key, ...write }) => ({ ...write, args: brief(write.args) })),
+      MAX_CHARS.writes,
+    ),
+    files: fitting(run.files, MAX_CHARS.files),
+    logs: fitting(lastLogs, MAX_CHARS.logs).reverse(),
+  };
+  const cut = {
+    result: isLarge,
+    writes: shown.writes.length < run.writes.length,
+    files: shown.files.length < run.files.length,
+    logs: shown.logs.length < run.logs.length || run.logs.some((line) => line.length > MAX_LOG_LINE_CHARS),
+  };
+  const truncated = Object.entries(cut).flatMap(([part, isCut]) => (isCut ? [part] : []));
+  const preview = clip(json, MAX_CHARS.preview);
+  const next = [
+    isLarge &&
+      `The result is ${count(json.length, 'character')} long. To work on it, give run_code "files": [${JSON.stringify({ path: 'result.json', resultOf: runId })}].`,
+    truncated.length > 0 && 'get_run with "part" gives what is truncated, a page at a time.',
+    run.files.length > 0 && 'get_run with "file" gives a file.',
+    status !== 'completed' && run.writes.length > 0 && 'Do not repeat the writes that are done or unknown.',
+  ].filter(Boolean);
+  const writeCounts = Map.groupBy(run.writes, (write) => write.status);
+  return {
+    runId,
+    status,
+    ...(isLarge ? { preview, type: shapeOf(run.result, preview) } : { result: run.result }),
+    error,
+    confidence,
+    reason: error || reason === undefined ? undefined : clip(reason, MAX_CHARS.preview),
+    ...shown,
+    writeCounts: cut.writes ? Object.fromEntries([...writeCounts].map(([how, all]) => [how, all.length])) : undefined,
+    truncated: truncated.length > 0 ? truncated : undefined,
+    next: next.join(' ') || undefined,
+  };
+}
+
+/** Holds nothing of the run's `context`, which is never for a model. */
+export function reportWaiting(runId: string, open: PendingApproval[], advice: string | undefined): Report {
+  const approvals = fitting(
+    open.map(({ id, kind, tool, args, hint, expiresAt }) => ({
+      id,
+      kind,
+      tool,
+      args: brief(args),
+      hint: clip(hint, MAX_CHARS.args),
+      expiresAt,
+    })),
+    MAX_CHARS.approvals,
+  );
+  const next =
+    open.length > 0
+      ? `It waits for ${count(open.length, 'answer')} that only a person may give. Tell the user what waits; they find it with "toolwright approvals" or in the inbox. Call get_run after that.`
+      : (advice ?? 'It is still at work. Call get_run for its result.');
+  return { status: 'waiting', runId, approvals, next: `${next} Do not start it again.` };
+}
+
+/** Offsets count bytes, and a page of text ends between characters. */
+export function pageOf(content: Uint8Array, offset: number): Record<string, unknown> {
+  const bytes = Buffer.from(content.buffer, content.byteOffset, content.byteLength);
+  const isText = isUtf8(bytes) && !bytes.includes(0);
+  // Base64 costs several times the tokens of text.
+  let end = Math.min(offset + (isText ? PAGE_BYTES : PAGE_BYTES / 2), bytes.length);
+  while (isText && end < bytes.length && bytes[end]! >> 6 === 0b10) end--;
+  const page = bytes.subarray(offset, end);
+  return {
+    bytes: bytes.length,
+    offset,
+    nextOffset: end < bytes.length ? end : undefined,
+    ...(isText ? { text: page.toString() } : { base64: page.toString('base64') }),
+  };
+}
+
+/** The first items, as many as fit in `maxChars` of JSON. */
+export function fitting<T>(items: T[], maxChars: number): T[] {
+  let chars = 0;
+  const over = items.findIndex((item) => (chars += JSON.stringify(item).length + 1) > maxChars);
+  return over === -1 ? items : items.slice(0, over);
+}
+
+function brief(args: Json): Json {
+  const json = JSON.stringify(args);
+  return json.length <= MAX_CHARS.args ? args : clip(json, MAX_CHARS.args);
+}

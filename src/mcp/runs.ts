@@ -1,0 +1,155 @@
+/** Starting and following the runs of one client, all within one scope. */
+import { LRUCache } from 'lru-cache';
+import type { Client, Run, RunOptions } from '../client.ts';
+import type { Attachment } from '../client/start.ts';
+import { ToolwrightError } from '../domain/errors.ts';
+import type { JsonObject } from '../domain/json.ts';
+import type { RunResult } from '../domain/run.ts';
+import { digest } from '../store/hash.ts';
+import type { GivenFile } from './inputs.ts';
+import { reportFinished, reportWaiting, type Report } from './report.ts';
+
+/** What the operator has fixed for every run. A client can change none of it. */
+export interface Terms {
+  scope: string;
+  context?: JsonObject;
+  tools?: string[];
+  /** Paths on this machine. */
+  files: string[];
+  /** How long a request waits for its run. Keep it under the client's timeout. */
+  waitMs: number;
+}
+
+export interface Backend {
+  client: Client;
+  /** Resolves once runs advance. It is first called when a run needs it. */
+  ensureWorker(): Promise<void>;
+  /** `work`, unless the server or the worker dies first. */
+  guard<T>(work: Promise<T>): Promise<T>;
+}
+
+const REMEMBERED_REQUESTS = 1000;
+const NO_WORKER =
+  'No worker has taken it yet. If that lasts, tell the user to check "toolwright worker". Call get_run.';
+const JOINED =
+  'This is the run of an earlier, identical request whose end you had not seen. It was not started a second time.';
+
+export class Runs {
+  readonly #backend: Backend;
+  readonly #terms: Terms;
+  /** Requests that went without their result, each with its run. To send one again must not write twice. */
+  readonly #unanswered = new LRUCache<string, Promise<Run>>({ max: REMEMBERED_REQUESTS });
+  readonly #requests = new LRUCache<string, string>({ max: REMEMBERED_REQUESTS });
+  #working?: Promise<void>;
+
+  constructor(backend: Backend, terms: Terms) {
+    this.#backend = backend;
+    this.#terms = terms;
+  }
+
+  /** `request` tells this work from any other. `cancelled` ends the wait, and never the run. */
+  async start(
+    request: { tool: string; args: object; files?: GivenFile[] },
+    begin: (options: RunOptions) => Promise<Run>,
+    cancelled: AbortSignal,
+  ): Promise<Report> {
+    const patience = this.#patience(cancelled);
+    const key = digest(request);
+    const earlier = this.#unanswered.get(key);
+    const starting = earlier ?? this.#begin(request.files ?? [], begin);
+    // A client that gives up may ask again before this run even has an id.
+    const remember = (): void => void this.#unanswered.set(key, starting);
+    cancelled.addEventListener('abort', remember);
+    let run: Run;
+    try {
+      run = await starting;
+    } catch (error) {
+      cancelled.removeEventListener('abort', remember);
+      this.#unanswered.delete(key);
+      throw error;
+    }
+    this.#requests.set(run.id, key);
+    try {
+      const report = await this.#follow(run, patience, cancelled, false);
+      if (report.status === 'waiting') remember();
+      return earlier ? { ...report, note: JOINED } : report;
+    } catch (error) {
+      remember();
+      if (!(error instanceof ToolwrightError)) throw error;
+      throw new ToolwrightError(error.code, `${error.message} Run ${run.id} has started: ask get_run for it later.`);
+    } finally {
+      cancelled.removeEventListener('abort', remember);
+    }
+  }
+
+  async report(runId: string, waitForAnswer: boolean, cancelled: AbortSignal): Promise<Report> {
+    const patience = this.#patience(cancelled);
+    return this.#follow(await this.find(runId), patience, cancelled, waitForAnswer);
+  }
+
+  /** A run of another scope is not there. */
+  find(runId: string): Promise<Run> {
+    return this.#backend.client.getRun(runId, { scope: this.#terms.scope });
+  }
+
+  async resultOf(runId: string): Promise<RunResult> {
+    const run = await this.find(runId);
+    if (await isOver(run)) return run.result();
+    throw new ToolwrightError('conflict', `Run ${runId} has not finished. Follow it with get_run first.`);
+  }
+
+  async #begin(given: GivenFile[], begin: (options: RunOptions) => Promise<Run>): Promise<Run> {
+    const { scope, context, tools, files } = this.#terms;
+    const attachments: Attachment[] = [...files];
+    for (const { path, text, base64, resultOf } of given) {
+      const result = resultOf === undefined ? undefined : JSON.stringify((await this.resultOf(resultOf)).result);
+      attachments.push({ path, data: text ?? result ?? Buffer.from(base64!, 'base64') });
+    }
+    await this.#ensureWorker();
+    return this.#backend.guard(begin({ scope, context, tools, files: attachments }));
+  }
+
+  async #follow(run: Run, patience: AbortSignal, cancelled: AbortSignal, waitForAnswer: boolean): Promise<Report> {
+    const { client } = this.#backend;
+    let begun = false;
+    const watch = async (): Promise<void> => {
+      for await (const event of run.events({ signal: patience })) {
+        begun = true;
+        // The events start from the beginning, so this question may have been answered long ago.
+        if (event.type === 'approval.requested' && !waitForAnswer && (await run.status()) === 'waiting') return;
+      }
+    };
+    if (!(await isOver(run))) {
+      await this.#ensureWorker();
+      await this.#backend.guard(watch()).catch((error: unknown) => patience.aborted || Promise.reject(error));
+    }
+    if (!(await isOver(run))) {
+      return reportWaiting(run.id, await client.approvals({ runId: run.id }), begun ? undefined : NO_WORKER);
+    }
+    const report = reportFinished(await run.result());
+    const key = this.#requests.get(run.id);
+    if (key !== undefined && !cancelled.aborted && (await this.#unanswered.get(key))?.id === run.id) {
+      this.#unanswered.delete(key);
+    }
+    return report;
+  }
+
+  #patience(cancelled: AbortSignal): AbortSignal {
+    // Not `AbortSignal.any`: it forgets a source that aborts and is collected before anything listens.
+    const patience = new AbortController();
+    setTimeout(() => patience.abort(), this.#terms.waitMs).unref();
+    cancelled.addEventListener('abort', () => patience.abort());
+    return patience.signal;
+  }
+
+  #ensureWorker(): Promise<void> {
+    return (this.#working ??= this.#backend.ensureWorker().catch((error: unknown) => {
+      this.#working = undefined;
+      throw error;
+    }));
+  }
+}
+
+async function isOver(run: Run): Promise<boolean> {
+  return !['running', 'waiting'].includes(await run.status());
+}

@@ -1,0 +1,43 @@
+import { describeOutage } from '../catalog/catalog.ts';
+import type { Client } from '../client.ts';
+import type { ToolInfo } from '../client/tools.ts';
+import { clip, count } from '../domain/text.ts';
+import { declarationOf } from './guide.ts';
+import { fitting } from './report.ts';
+import type { Terms } from './runs.ts';
+
+const MAX_LIST_CHARS = 24_000;
+const MAX_DESCRIPTION_CHARS = 200;
+const HOW_TO_CALL = { direct: 'call_tool only', code: 'run_code only', both: 'call_tool or run_code' };
+
+export async function listTools(client: Client, { scope, tools }: Terms): Promise<ToolInfo[]> {
+  return (await client.tools.list({ scope })).filter(({ name }) => tools?.includes(name) ?? true);
+}
+
+/** The matches, or with no query all the tools in brief, and what else a model should know of the catalog. */
+export async function searchTools(
+  client: Client,
+  terms: Terms,
+  query: string,
+  limit: number,
+): Promise<{ found: object[]; notes: string[] }> {
+  const { scope, tools: allowed } = terms;
+  const matches = query
+    ? (await client.tools.search(query, { scope, limit: allowed ? Number.MAX_SAFE_INTEGER : limit }))
+        .filter(({ name }) => allowed?.includes(name) ?? true)
+        .slice(0, limit)
+    : await listTools(client, terms);
+  const entries = matches.map((tool) => ({
+    name: tool.name,
+    description: clip(tool.description, MAX_DESCRIPTION_CHARS),
+    effect: tool.effect,
+    call: HOW_TO_CALL[tool.expose],
+    declaration: query ? declarationOf([tool]) : undefined,
+  }));
+  const found = fitting(entries, MAX_LIST_CHARS);
+  const notes = (await client.tools.outages()).map(describeOutage);
+  if (found.length < entries.length) notes.push(`${count(entries.length - found.length, 'more tool')} did not fit.`);
+  if (!query) notes.push("Search for a tool's name to get its declaration.");
+  else if (found.length === 0) notes.push('Nothing matches. Try other words, or no query to list the tools.');
+  return { found, notes };
+}

@@ -1,0 +1,135 @@
+/** Toolwright as an MCP server. It starts and reads runs. It cannot answer a question: that is for people. */
+import { createRequire } from 'node:module';
+import type { Duplex } from 'node:stream';
+import { McpServer, type CallToolResult } from '@modelcontextprotocol/server';
+import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
+import type { z } from 'zod';
+import { runFilePath } from '../catalog/builtins/path.ts';
+import { messageOf, ToolwrightError } from '../domain/errors.ts';
+import type { ToolManifest } from '../domain/made-tool.ts';
+import { within } from '../runtime/within.ts';
+import type { Library } from '../sandbox/types.ts';
+import * as guide from './guide.ts';
+import * as inputs from './inputs.ts';
+import { pageOf } from './report.ts';
+import { Runs, type Backend, type Terms } from './runs.ts';
+import { listTools, searchTools } from './search.ts';
+
+export interface Serving {
+  backend: Backend;
+  terms: Terms;
+  libraries: Library[];
+  warn: (message: string) => void;
+}
+
+const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
+
+const MAX_MESSAGE_MB = 64;
+/** Clients give a server as little as ten seconds to start. A slow catalog is still there to be searched. */
+const CATALOG_PATIENCE_MS = 4000;
+const READS = { readOnlyHint: true, openWorldHint: false };
+
+/** Serves one client, and resolves when it has gone. */
+export function serve(channel: Duplex, serving: Serving): Promise<void> {
+  const gone = Promise.withResolvers<void>();
+  class Transport extends StdioServerTransport {
+    override async close(): Promise<void> {
+      await super.close();
+      gone.resolve();
+    }
+  }
+  const runs = new Runs(serving.backend, serving.terms);
+  serveStdio(() => createServer(serving, runs), {
+    transport: new Transport(channel, channel, { maxBufferSize: MAX_MESSAGE_MB * 2 ** 20 }),
+    onerror: (error) => serving.warn(messageOf(error)),
+  });
+  return gone.promise;
+}
+
+async function createServer({ backend: { client }, terms, libraries }: Serving, runs: Runs): Promise<McpServer> {
+  const server = new McpServer({ name: 'toolwright', version }, { instructions: guide.INSTRUCTIONS });
+  const tools = await within(CATALOG_PATIENCE_MS, () => listTools(client, terms)).catch(() => []);
+
+  server.registerTool(
+    'search_tools',
+    { description: guide.SEARCH_TOOLS, inputSchema: inputs.searchTools, annotations: READS },
+    ({ query = '', limit }) =>
+      searchTools(client, terms, query.trim(), limit).then(({ found, notes }) => {
+        if (query.trim() === '') notes.push(guide.describeLibraries(libraries));
+        return { content: [JSON.stringify(found), ...notes].map((text) => ({ type: 'text' as const, text })) };
+      }, refusal),
+  );
+
+  server.registerTool(
+    'run_code',
+    { description: guide.describeRunCode(tools, libraries), inputSchema: inputs.runCode },
+    ({ code, input, files }, { mcpReq: { signal } }) =>
+      reply(
+        runs.start(
+          { tool: 'run_code', args: { code, input }, files },
+          (options) => client.exec(code, { ...options, input }),
+          signal,
+        ),
+      ),
+  );
+
+  server.registerTool(
+    'call_tool',
+    { description: guide.CALL_TOOL, inputSchema: inputs.callTool },
+    ({ name, args = {}, files }, { mcpReq: { signal } }) =>
+      reply(
+        runs.start(
+          { tool: 'call_tool', args: { name, args }, files },
+          (options) => client.call(name, args, options),
+          signal,
+        ),
+      ),
+  );
+
+  // A client that is held to some tools could not use a new one, and must not replace one that others use.
+  if (terms.tools === undefined) {
+    server.registerTool(
+      'add_tool',
+      { description: guide.ADD_TOOL, inputSchema: inputs.addTool },
+      (manifest, { mcpReq: { signal } }) =>
+        reply(
+          runs.start(
+            { tool: 'add_tool', args: manifest },
+            (options) => client.tools.add(manifest as ToolManifest, options),
+            signal,
+          ),
+        ),
+    );
+  }
+
+  server.registerTool(
+    'get_run',
+    { description: guide.GET_RUN, inputSchema: inputs.getRun, annotations: READS },
+    (args, { mcpReq: { signal } }) => reply(getRun(runs, args, signal)),
+  );
+  return server;
+}
+
+async function getRun(
+  runs: Runs,
+  { runId, waitForAnswer, part, file, offset }: z.output<typeof inputs.getRun>,
+  signal: AbortSignal,
+): Promise<Record<string, unknown>> {
+  if (part && file) throw new ToolwrightError('invalid_input', 'Give "part" or "file", not both.');
+  if (file) return { runId, file, ...pageOf(await (await runs.find(runId)).readFile(runFilePath(file)), offset) };
+  if (!part) return runs.report(runId, waitForAnswer, signal);
+  return { runId, part, ...pageOf(Buffer.from(JSON.stringify((await runs.resultOf(runId))[part])), offset) };
+}
+
+function reply(answer: Promise<Record<string, unknown>>): Promise<CallToolResult> {
+  return answer.then((value) => resultOf(value, value.error !== undefined), refusal);
+}
+
+function refusal(error: unknown): CallToolResult {
+  const known = error instanceof ToolwrightError ? error : new ToolwrightError('unavailable', messageOf(error));
+  return resultOf({ error: known.toFailure() }, true);
+}
+
+function resultOf(value: Record<string, unknown>, isError: boolean): CallToolResult {
+  return { content: [{ type: 'text', text: JSON.stringify(value) }], structuredContent: value, isError };
+}

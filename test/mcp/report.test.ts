@@ -1,0 +1,48 @@
+import { expect, test } from '@jest/globals';
+import * as fc from 'fast-check';
+import { NO_USAGE } from '../../src/domain/run.ts';
+import { pageOf, reportFinished, reportWaiting } from '../../src/mcp/report.ts';
+
+test('the pages of any text or bytes join up to the whole', () => {
+  const piece = fc.oneof(
+    fc.string({ unit: 'binary', minLength: 1 }).map((text) => Buffer.from(text)),
+    fc.uint8Array({ minLength: 1 }).map((bytes) => Buffer.from(bytes)),
+  );
+  fc.assert(
+    fc.property(piece, fc.nat(5000), (bytes, times) => {
+      const whole = Buffer.concat(Array(times).fill(bytes));
+      const pages = [];
+      for (let offset = 0; offset !== undefined;) {
+        const { text, base64, nextOffset } = pageOf(whole, offset);
+        pages.push(text === undefined ? Buffer.from(base64, 'base64') : Buffer.from(text));
+        offset = nextOffset;
+      }
+      expect(Buffer.concat(pages).equals(whole)).toBe(true);
+    }),
+    { seed: 1, numRuns: 60 },
+  );
+});
+
+test('a run that is large in every part has a small report, which still counts every write', () => {
+  const long = '"\u0001'.repeat(2000);
+  const many = (item) => Array(300).fill(item);
+  const finished = reportFinished({
+    runId: 'big',
+    status: 'completed',
+    result: many(long),
+    confidence: 'low',
+    reason: long,
+    usage: NO_USAGE,
+    logs: many(long),
+    files: many({ path: 'a'.repeat(200), bytes: 1 }),
+    writes: [...many({ tool: 'buy', args: { long }, key: 'k', status: 'done' }), { args: {}, status: 'unknown' }],
+  });
+  expect(finished).toMatchObject({
+    truncated: ['result', 'writes', 'files', 'logs'],
+    writeCounts: { done: 300, unknown: 1 },
+  });
+  const waiting = reportWaiting('big', many({ id: 'a', kind: 'call', tool: 'buy', args: { long }, hint: long }));
+  expect(waiting.next).toContain('300 answers');
+  expect(waiting.approvals.length).toBeGreaterThan(0);
+  for (const report of [finished, waiting]) expect(JSON.stringify(report).length).toBeLessThan(30_000);
+});
