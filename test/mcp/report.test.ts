@@ -3,12 +3,12 @@ import * as fc from 'fast-check';
 import { NO_USAGE } from '../../src/domain/run.ts';
 import { pageOf, reportFinished, reportWaiting } from '../../src/mcp/report.ts';
 
-test('the pages of any text or bytes join up to the whole', () => {
+test('the pages of any text or bytes join up to the whole', async () => {
   const piece = fc.oneof(
     fc.string({ unit: 'binary', minLength: 1 }).map((text) => Buffer.from(text)),
     fc.uint8Array({ minLength: 1 }).map((bytes) => Buffer.from(bytes)),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(piece, fc.nat(5000), (bytes, times) => {
       const whole = Buffer.concat(Array(times).fill(bytes));
       const pages = [];

@@ -133,7 +133,7 @@ test('a client that gives up and asks again gets the first run, and buys once', 
   const first = acme.call('call_tool', request, { signal: timeout.signal });
   await eventually(() => shop.purchases('belt').length > 0);
   timeout.abort();
-  await expect(first).rejects.toThrow();
+  await expect(first).rejects.toThrow(/abort/i);
   await acme.client.listTools(undefined, { cacheMode: 'bypass' });
   shop.write('belt-sent', '');
   expect(await acme.call('call_tool', request)).toMatchObject({ status: 'completed', note: expect.any(String) });
