@@ -117,10 +117,11 @@ export async function decide(
     // Still waiting, it can only have taken the answer as late.
     return answer === 'waiting' ? { status: 'expired' as const } : (answer ?? stored());
   });
-  if (settlement) return verdictOf(settlement, receipt);
-  // The run was terminated or reset, and left its question behind.
-  await store.approvals.settle(id, { status: 'withdrawn' });
-  return 'already_decided';
+  // With no settlement, the run was terminated or reset, and left its question behind.
+  const ended = settlement ?? { status: 'withdrawn' };
+  // The worker records this too, but by the time that this returns the question must be off the list.
+  await store.approvals.settle(id, ended);
+  return verdictOf(ended, receipt);
 }
 
 function check(signal: unknown, { kind }: StoredApproval): void {
