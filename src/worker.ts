@@ -13,7 +13,16 @@ import { settingsFrom, type Settings } from './local/settings.ts';
 import { Runtime } from './runtime/runtime.ts';
 import { openStore } from './store/store.ts';
 import { check, type Finding } from './worker/check.ts';
-import { connect, createPollers, hasSearchAttributes, installRuntime, ownQueueFor } from './worker/temporal.ts';
+import type { MetricsOptions } from './worker/telemetry/metrics-server.ts';
+import { startTelemetry } from './worker/telemetry/telemetry.ts';
+import {
+  connect,
+  createPollers,
+  hasSearchAttributes,
+  installRuntime,
+  isNoise,
+  ownQueueFor,
+} from './worker/temporal.ts';
 
 export interface WorkerOptions extends Partial<Settings> {
   config?: Config;
@@ -21,11 +30,15 @@ export interface WorkerOptions extends Partial<Settings> {
   connection?: NativeConnection;
   /** Give the clients the same one. */
   dataConverter?: DataConverter;
-  /** Default: warnings and errors, on stderr. */
+  /** Gets each event of a run at `INFO`. Default: warnings and errors, on stderr. */
   logger?: Logger;
+  /** Where to serve Prometheus metrics. Default: nowhere. */
+  metrics?: MetricsOptions;
 }
 
 export interface Worker {
+  /** Present with the `metrics` option. */
+  metricsUrl?: string;
   /** Works until `shutdown`. Rejects when it cannot go on. */
   run(): Promise<void>;
   /** Takes no more work, lets what has begun finish, and frees everything. Call it on SIGTERM. */
@@ -48,6 +61,7 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Worker>
     const indexed = await hasSearchAttributes(connection, settings.namespace);
     const runtime = new Runtime({ config, store, ownQueue, indexed, warn: (message) => logger.warn(message) });
     resources.defer(() => runtime.close());
+    const metricsUrl = await startTelemetry(runtime, { logger, metrics: options.metrics }, resources);
 
     const stopping = Promise.withResolvers<void>();
     let running: Promise<void> | undefined;
@@ -73,6 +87,7 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Worker>
     }
 
     return {
+      metricsUrl,
       run: () => (running ??= work().finally(() => resources.disposeAsync())),
       async shutdown() {
         stopping.resolve();
@@ -87,8 +102,7 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Worker>
 }
 
 function printWarning({ message }: LogEntry): void {
-  // The poller of the worker's own queue has no workflows by design.
-  if (!message.startsWith('No workflows registered')) console.error(message);
+  if (!isNoise(message)) console.error(message);
 }
 
 function isRunning(poller: Poller): boolean {

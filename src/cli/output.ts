@@ -33,9 +33,15 @@ export function printJson(value: unknown): void {
   print(JSON.stringify(value, null, 2));
 }
 
+let writeNote = (text: string, style?: Style): void => write(process.stderr, text, style);
+
 /** Progress, advice and errors, on stderr. */
 export function note(text: string, style?: Style): void {
-  write(process.stderr, text, style);
+  writeNote(text, style);
+}
+
+export function redirectNotes(to: typeof note): void {
+  writeNote = to;
 }
 
 /** Users' tools run in this process. What they log may quote a model, and must not land in the answer on stdout. */

@@ -117,7 +117,24 @@ command('init', 'init', 'write a starter config and program in this folder');
 command('dev', 'serving', 'keep the embedded server, its Web UI and a worker running')
   .option('--port <port>', "Temporal's port (default: 7233, or any when that is taken)", integer(1, 65_535))
   .option('--ui-port <port>', "the Web UI's port (default: 8233, or any when that is taken)", integer(1, 65_535));
-command('worker', 'serving', 'do the work of runs until stopped; drains on SIGTERM');
+command('worker', 'serving', 'do the work of runs until stopped; drains on SIGTERM')
+  .addOption(
+    new Option('--metrics <[host:]port>', 'serve Prometheus metrics; the host defaults to 127.0.0.1').env(
+      'TOOLWRIGHT_METRICS',
+    ),
+  )
+  .addOption(
+    new Option('--log-format <format>', 'json logs every event')
+      .choices(['text', 'json'])
+      .default('text')
+      .env('TOOLWRIGHT_LOG_FORMAT'),
+  )
+  .addOption(
+    new Option('--log-level <level>', 'of JSON logs')
+      .choices(['debug', 'info', 'warn', 'error'])
+      .default('info')
+      .env('TOOLWRIGHT_LOG_LEVEL'),
+  );
 command('mcp', 'mcp', "serve the tools, and programs that call them, to an MCP client's model over stdio")
   .option('--project <dir>', 'the folder to work in, for clients that start servers elsewhere')
   .option(...SCOPE)

@@ -5,7 +5,7 @@ import type { Client } from '../client.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import { joinServer, leaseServer, type Lease, type LeaseOptions } from '../local/lease.ts';
 import { settingsFrom, type Settings } from '../local/settings.ts';
-import type { Worker } from '../worker.ts';
+import type { Worker, WorkerOptions } from '../worker.ts';
 import { watchInterrupts } from './interrupt.ts';
 import { note, print, printJson } from './output.ts';
 import { commandLine, type Flags } from './shell.ts';
@@ -119,11 +119,11 @@ export class Session {
     this.#standby ??= setInterval(() => void takeOver().catch(this.#broken.reject), STANDBY_MS);
   }
 
-  /** This process's worker, which takes no task before `startWorker`. */
-  worker(): Promise<Worker> {
+  /** This process's worker, which takes no task before `startWorker`. Only the first call's options count. */
+  worker(options: WorkerOptions = {}): Promise<Worker> {
     // The server starts while the modules load.
     return (this.#worker ??= Promise.all([this.lease(), import('../worker.ts'), this.config()]).then(
-      ([, { createWorker }, config]) => createWorker({ config, ...this.settings }),
+      ([, { createWorker }, config]) => createWorker({ config, ...this.settings, ...options }),
     ));
   }
 

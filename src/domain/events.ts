@@ -81,7 +81,12 @@ export type EventBody =
       waitedMs: number;
     } & Pick<Settlement, 'status' | 'by' | 'note'>)
   | { type: 'write.conflict'; path: string; tool: string; key: string; message: string }
-  | { type: 'notice'; message: string };
+  | {
+      type: 'notice';
+      message: string;
+      /** Present when it tells of a request to a model that failed, and will be made again. */
+      attempt?: { path: string; model: string; durationMs: number };
+    };
 
 /** One line of a run's timeline. */
 export type RunEvent = EventBody & {

@@ -48,7 +48,8 @@ export async function consult(
     const { message } = result.error;
     await run.emit({ type: 'cascade.fell', path, tool: 'model', strategy, message, next, durationMs });
   } else if (result.status === 'retry') {
-    await run.emit({ type: 'notice', message: `${strategy} will be asked again: ${result.error.message}` });
+    const message = `${strategy} will be asked again: ${result.error.message}`;
+    await run.emit({ type: 'notice', message, attempt: { path, model: strategy, durationMs } });
   }
   return result;
 }

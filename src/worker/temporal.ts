@@ -49,6 +49,11 @@ export function installRuntime(logger: Logger): void {
   }
 }
 
+/** The poller of the worker's own queue has no workflows by design. */
+export function isNoise(message: string): boolean {
+  return message.startsWith('No workflows registered');
+}
+
 export async function connect(settings: Settings, given?: NativeConnection): Promise<Connected> {
   if (given) return { connection: given, close: async () => {} };
   const { options, lease } = await findTemporal(settings);

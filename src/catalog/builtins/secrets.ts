@@ -1,17 +1,47 @@
+import { unescape } from 'node:querystring';
+
 /** Shorter values would match ordinary text, and are no secret. */
 const MIN_SECRET_CHARS = 6;
 /** Settings that choose a format. Their values, such as a date, belong in results. */
 const PUBLIC_NAME = /^(accept(-\w+)?|content-type|user-agent|format|.*version)$/i;
 
+/** A name whose last word is one of these, such as `GEMINI_API_KEY`, `PGPASSWORD` or `X-Auth-Token`. */
+const SECRET_NAME = /(key|token|secret|password|passwd|passphrase|authorization|cookie|[_-](pat|pass|auth))$/i;
+
+/** A header, a query parameter or an environment variable. */
+export type Setting = [name: string, value: string | undefined];
+
+/** Those settings that are surely secret: by their name, or as the password in a URL. */
+export function credentials(settings: Setting[]): Setting[] {
+  return settings.flatMap(([name, value = '']): Setting[] => {
+    if (SECRET_NAME.test(name)) return [[name, value]];
+    // As OTEL_EXPORTER_OTLP_HEADERS has them.
+    if (name.endsWith('_HEADERS')) return credentials([...new URLSearchParams(value.replaceAll(',', '&'))]);
+    return passwordsIn(value).map((password) => ['password', password]);
+  });
+}
+
+/** A service that is given a URL or a Basic header may quote the password alone. */
+function passwordsIn(value: string): string[] {
+  const basic = /^Basic +(\S+)$/i.exec(value)?.[1];
+  if (basic)
+    return [
+      Buffer.from(basic, 'base64')
+        .toString()
+        .replace(/^[^:]*:/, ''),
+    ];
+  const url = URL.parse(value);
+  return url ? [url.password, unescape(url.password), url.searchParams.get('password') ?? ''] : [];
+}
+
 /** Hides configured secrets that a service sends back, as they were given or as a URL or JSON would spell them. */
 export class Secrets {
   readonly #spellings: string[];
 
-  /** `settings` are headers, query parameters or environment variables. */
-  constructor(settings: [name: string, value: string][]) {
+  constructor(settings: Setting[]) {
     const spellings = settings
       .filter(([name]) => !PUBLIC_NAME.test(name))
-      .flatMap(([, value]) => [value, value.replace(/^\w+ +/, '')])
+      .flatMap(([, value = '']) => [value, value.replace(/^\w+ +/, ''), ...passwordsIn(value)])
       .filter((value) => value.length >= MIN_SECRET_CHARS)
       .flatMap((value) => {
         const json = JSON.stringify(value).slice(1, -1);

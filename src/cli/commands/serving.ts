@@ -1,6 +1,7 @@
 /** The commands that stay: `dev` and `worker`. */
 import { isPortFree } from '../../local/server.ts';
 import { wrongUsage } from '../input.ts';
+import { observe, type ObserveFlags } from '../observe.ts';
 import { fields, note } from '../output.ts';
 import type { Session } from '../session.ts';
 
@@ -26,8 +27,11 @@ export async function dev(session: Session, flags: { port?: number; uiPort?: num
   await work(session);
 }
 
-export async function worker(session: Session): Promise<void> {
+export async function worker(session: Session, flags: ObserveFlags): Promise<void> {
+  const observing = await observe(flags);
   await Promise.all([session.lease({ serves: session.settings.taskQueue }), session.config()]);
+  const { metricsUrl } = await session.worker(observing);
+  if (metricsUrl) note(`Metrics are at ${metricsUrl}`);
   await work(session);
 }
 

@@ -21,6 +21,10 @@ export class Parking {
     });
   }
 
+  get size(): number {
+    return this.#programs?.size ?? 0;
+  }
+
   /** Takes it out, so that no two activities ever drive one isolate. */
   take(key: string): LiveProgram | undefined {
     const program = this.#programs?.get(key);
