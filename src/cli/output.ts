@@ -33,15 +33,16 @@ export function printJson(value: unknown): void {
   print(JSON.stringify(value, null, 2));
 }
 
-let writeNote = (text: string, style?: Style): void => write(process.stderr, text, style);
+let redirected: typeof note | undefined;
 
 /** Progress, advice and errors, on stderr. */
 export function note(text: string, style?: Style): void {
-  writeNote(text, style);
+  if (redirected) redirected(text, style);
+  else write(process.stderr, text, style);
 }
 
 export function redirectNotes(to: typeof note): void {
-  writeNote = to;
+  redirected = to;
 }
 
 /** Users' tools run in this process. What they log may quote a model, and must not land in the answer on stdout. */

@@ -131,7 +131,7 @@ test('a run that is reset after its end sends no span a second time', async () =
   await h.workers[0].stop();
   const spans = collector.spans();
   expect(new Set(spans.map(({ spanId }) => spanId)).size).toBe(spans.length);
-  expect(spans.map(({ name }) => name).sort()).toEqual([
+  expect(spans.map(({ name }) => name).sort((a, b) => a.localeCompare(b))).toEqual([
     'call stock',
     'execute_tool stock',
     'execute_tool stock',
@@ -174,7 +174,7 @@ test('spans go over gRPC when that is asked for', async () => {
   const same = (bytes) => bytes;
   const take = ({ request }, reply) => (received.push(request.toString('latin1')), reply(null, Buffer.alloc(0)));
   server.register('/opentelemetry.proto.collector.trace.v1.TraceService/Export', take, same, same, 'unary');
-  const port = await new Promise((resolve) => {
+  const port = await new Promise<number>((resolve) => {
     server.bindAsync('127.0.0.1:0', ServerCredentials.createInsecure(), (_error, bound) => resolve(bound));
   });
   afterTest(() => server.forceShutdown());
