@@ -33,7 +33,7 @@ const SOURCES: Record<string, () => string> = {
 function checkCommands(folder: string): void {
   // `--no` keeps npx from fetching a package of that name when ours did not install.
   const toolwright = (...args: string[]): string => run(folder, 'npx', ['--no', '--', 'toolwright', ...args]);
-  if (/^ +demo\b/m.test(toolwright('--help'))) toolwright('demo');
+  assert.partialDeepStrictEqual(JSON.parse(toolwright('demo', '--json')), { status: 'completed' });
   toolwright('init');
   const program = `import { sum } from 'lodash-es'; return sum((await tools.list_parts({})).map((part) => part.stock));`;
   writeFileSync(join(folder, 'stock.js'), program);

@@ -1,5 +1,6 @@
 /** The public API. A config file imports it, so the client and the worker load only when they are made. */
 import type { Client, ClientOptions } from './client.ts';
+import { checkNode } from './local/node-version.ts';
 import type { Worker, WorkerOptions } from './worker.ts';
 
 export { z } from 'zod';
@@ -52,10 +53,12 @@ export type { Worker, WorkerOptions };
 
 /** Starts, follows and answers runs. It does no work itself. */
 export async function createClient(options?: ClientOptions): Promise<Client> {
+  checkNode();
   return (await import('./client.ts')).createClient(options);
 }
 
 /** Does the work of runs: model turns, programs and tool calls. */
 export async function createWorker(options?: WorkerOptions): Promise<Worker> {
+  checkNode();
   return (await import('./worker.ts')).createWorker(options);
 }

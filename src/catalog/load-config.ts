@@ -23,7 +23,8 @@ export async function loadConfig({ file, cwd = process.cwd() }: { file?: string;
     const why = messageOf(cause)
       .replace(/\nRequire stack:[^]*/, '')
       .replaceAll(/\s+/g, ' ');
-    throw new ToolwrightError('invalid_input', `Cannot load ${label}: ${sentence(why)}`, { cause });
+    const said = why.includes('\ufffd') ? 'it is not UTF-8 text; save it as UTF-8.' : sentence(why);
+    throw new ToolwrightError('invalid_input', `Cannot load ${label}: ${said}`, { cause });
   });
   if (!isRecord(exported)) {
     throw new ToolwrightError('invalid_input', `${label} must end with: export default defineConfig({ … }).`);

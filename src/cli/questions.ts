@@ -83,13 +83,16 @@ export async function ask({ kind }: PendingApproval, signal: AbortSignal): Promi
     if (terminal.line !== '') terminal.write(null, { ctrl: true, name: 'u' });
     for (;;) {
       const typed = await line(kind === 'outcome' ? 'Did it happen? [y/n] ' : 'Approve? [y/n] ');
-      if (typed === undefined) return void note('');
+      if (typed === undefined) break;
       if (!/^(y|yes|n|no)$/i.test(typed.trim())) continue;
       const yes = /y/i.test(typed);
       if (kind === 'outcome') return { outcome: yes ? 'happened' : 'not-happened', by: userName() };
       const why = yes ? undefined : await line('Why not? (optional) ');
       return { approved: yes, by: userName(), note: why?.trim() || undefined };
     }
+    // Ends the prompt's line.
+    note('');
+    return undefined;
   } finally {
     terminal.close();
   }

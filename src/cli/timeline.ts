@@ -14,7 +14,8 @@ const STYLES: Record<keyof typeof MARKS, Style | undefined> = {
 };
 
 export function linesOf(event: RunEvent): Line[] {
-  const depth = 'path' in event ? event.path.split('/').length - 1 : 0;
+  // Reads are reported under their program's path, and belong a level below it like its other calls.
+  const depth = 'path' in event ? event.path.split('/').length - (event.type === 'program.read' ? 0 : 1) : 0;
   return describeEvent(event).map(([tone, text]) => ({
     text: `${'  '.repeat(depth)}${MARKS[tone]} ${oneLine(text)}`,
     style: STYLES[tone],

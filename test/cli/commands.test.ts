@@ -1,6 +1,9 @@
-import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
 import { BIN, onSharedServer } from '../support/cli.ts';
 import { ASKS, createShop } from './shop.ts';
+
+// Each test starts several processes, and they all run at once.
+jest.setTimeout(300_000);
 
 const shop = createShop(onSharedServer());
 beforeAll(() => shop.startWorker());

@@ -1,7 +1,10 @@
-import { afterAll, expect, test } from '@jest/globals';
+import { afterAll, expect, jest, test } from '@jest/globals';
 import { createProject } from '../support/cli.ts';
 import { processesMentioning } from '../support/processes.ts';
 import { ASKS, createShop } from './shop.ts';
+
+// Each test starts several servers, and they all run at once.
+jest.setTimeout(300_000);
 
 const [starter, paused, shared] = [createProject(), createShop(), createShop()];
 afterAll(() => Promise.all([starter, paused, shared].map((project) => project.remove())));
@@ -34,8 +37,10 @@ test.concurrent('Ctrl-C leaves nothing running and loses nothing: a later answer
   expect(processesMentioning(paused.folder)).toEqual([]);
 });
 
-test.concurrent("a command uses the folder's worker, and takes over when that stops", async () => {
-  const worker = await shared.startWorker();
+test.concurrent("a command uses the folder's dev process, and takes over when that stops", async () => {
+  const worker = await shared.startWorker('dev');
+  const [, ui] = await worker.prints(/Web UI +(\S+)/);
+  expect((await fetch(ui)).status).toBe(200);
   const waiting = shared.start(shared.order('chain'));
   const [, id] = await waiting.prints(ASKS);
   await worker.prints(/looking up a price \\u001b/);

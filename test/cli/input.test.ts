@@ -46,7 +46,7 @@ test.each([
 });
 
 test('printed JSON holds no control character, and is still the same value', async () => {
-  const unit = fc.constantFrom(...'a\\"\r\n\u001b\u007f\u009b\u202e\u2066\u2028é');
+  const unit = fc.constantFrom(...'a\\"\r\n\u001b\u007f\u009b\u202e\u2066\u2028é'.split(''));
   const property = fc.property(fc.string({ unit }), (text) => {
     const printed = escaped(JSON.stringify(text));
     expect(printed).toMatch(/^[ -~é]*$/);

@@ -7,6 +7,7 @@ const project = createProject(
   {
     'throws.mjs': 'throw new Error("no ERP_URL");',
     'unparsable.ts': 'export default { tools: [ }',
+    'wide.ts': Buffer.from('\ufeffexport default {};', 'utf16le'),
     'misshapen.mjs': 'export default { tools: 3 };',
   },
   onSharedServer(),
@@ -30,6 +31,7 @@ test.concurrent.each([
   ['a missing config', ['tools', 'list', '--config', 'absent.ts'], /^2 .*absent\.ts/],
   ['a config that throws', ['tools', 'list', '--config', 'throws.mjs'], /^2 .*throws\.mjs.*no ERP_URL/],
   ['a config that does not parse', ['tools', 'list', '--config', 'unparsable.ts'], /^2 .*unparsable\.ts/],
+  ['a config saved as UTF-16', ['tools', 'list', '--config', 'wide.ts'], /^2 .*wide\.ts.*save it as UTF-8/],
   ['a config of the wrong shape', ['tools', 'list', '--config', 'misshapen.mjs'], /^2 .*tools/],
 ])('%s gets one line and no stack', async (_name, args, expected) => {
   expect(await refusal(args)).toMatch(expected);
@@ -48,15 +50,22 @@ test('a server that hangs up is named in one line, and doctor fails on it', asyn
   expect(doctor).toMatchObject({ code: 1, stdout: expect.stringMatching(new RegExp(`✗.*${env.TEMPORAL_ADDRESS}`)) });
 });
 
+test('a config that cannot load does not stand in the way of questions', async () => {
+  const broken = createProject({ 'toolwright.config.mjs': 'throw new Error("no ERP_URL");' });
+  expect(await broken.json(['approvals']).finally(() => broken.remove())).toEqual([]);
+});
+
 test('with --json, an error is the one value on stdout', async () => {
   expect(await project.json(['runs', '--limit', 'all'], 2)).toMatchObject({ error: { code: 'invalid_input' } });
   expect(await project.json(['show', 'nope'], 1)).toMatchObject({ error: { code: 'not_found' } });
 });
 
-test('an older Node gets one line', async () => {
+test('an older Node gets one line, from the command and from the library', async () => {
   const older = `data:text/javascript,Object.defineProperty(process.versions, 'node', { value: '22.1.0' })`;
   const { code, stderr } = await project.spawn(process.execPath, ['--import', older, BIN, 'runs']).ended;
   expect(`${code} ${stderr}`).toMatch(/^1 Toolwright needs Node 24 .* 22\.1\.0\.\n$/);
+  const script = `require('toolwright').createClient().catch((error) => console.error(error.message))`;
+  expect((await project.spawn(process.execPath, ['--import', older, '-e', script]).ended).stderr).toBe(stderr);
 });
 
 test('--help loads no package but the parser', async () => {
