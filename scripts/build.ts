@@ -1,9 +1,10 @@
-// Builds dist/: the library, the sandbox's bundles and the workflow bundle.
+// Builds dist/: the library, the sandbox's bundles, the inbox and the workflow bundle.
 import { execFile } from 'node:child_process';
-import { rm, writeFile } from 'node:fs/promises';
+import { readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
+import { build } from 'esbuild';
 
 const root = join(import.meta.dirname, '..');
 
@@ -23,6 +24,14 @@ async function bundleWorkflows(): Promise<void> {
   await writeFile(join(root, 'dist/workflow-bundle.js'), code);
 }
 
+async function bundleInbox(): Promise<void> {
+  const inbox = join(root, 'src/http/inbox');
+  const common = { absWorkingDir: inbox, outdir: join(root, 'dist/http/inbox'), bundle: true, minify: true };
+  const banner = { js: `/* Includes Preact.\n${await readFile(join(root, 'node_modules/preact/LICENSE'), 'utf8')}*/` };
+  await build({ ...common, format: 'esm', entryPoints: ['main.tsx'], banner });
+  await build({ ...common, format: 'esm', entryPoints: ['sign-in.ts', 'style.css'] });
+}
+
 await rm(join(root, 'dist'), { recursive: true, force: true });
 await compile();
-await bundleWorkflows();
+await Promise.all([bundleWorkflows(), bundleInbox()]);

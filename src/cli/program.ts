@@ -114,9 +114,13 @@ command('demo', 'demo', 'watch an agent make a tool and buy parts; needs no key'
   'another Parquet price list',
 );
 command('init', 'init', 'write a starter config and program in this folder');
-command('dev', 'serving', 'keep the embedded server, its Web UI and a worker running')
+command('dev', 'serving', 'keep the embedded server, its Web UI, a worker and the inbox running')
   .option('--port <port>', "Temporal's port (default: 7233, or any when that is taken)", integer(1, 65_535))
-  .option('--ui-port <port>', "the Web UI's port (default: 8233, or any when that is taken)", integer(1, 65_535));
+  .option('--ui-port <port>', "the Web UI's port (default: 8233, or any when that is taken)", integer(1, 65_535))
+  .option('--inbox-port <port>', "the inbox's port (default: 8234, or any when that is taken)", integer(0, 65_535));
+command('serve', 'serve', 'offer the HTTP API and the inbox until stopped')
+  .option('--host <host>', 'the address to listen on (default: 127.0.0.1)')
+  .option('--port <port>', 'the port; 0 takes any free one (default: 8234)', integer(0, 65_535));
 command('worker', 'serving', 'do the work of runs until stopped; drains on SIGTERM')
   .addOption(
     new Option('--metrics <[host:]port>', 'serve Prometheus metrics; the host defaults to 127.0.0.1').env(

@@ -9,7 +9,10 @@ import type { Session } from '../session.ts';
 const USUAL_PORT = 7233;
 const USUAL_UI_PORT = 8233;
 
-export async function dev(session: Session, flags: { port?: number; uiPort?: number }): Promise<void> {
+export async function dev(
+  session: Session,
+  flags: { port?: number; uiPort?: number; inboxPort?: number },
+): Promise<void> {
   const { address, taskQueue } = session.settings;
   if (address !== undefined) {
     throw wrongUsage(`"dev" runs its own server, but TEMPORAL_ADDRESS is set; unset it, or use "toolwright worker".`);
@@ -24,7 +27,8 @@ export async function dev(session: Session, flags: { port?: number; uiPort?: num
       'yellow',
     );
   }
-  await work(session);
+  const inbox = await (await import('./serve.ts')).openDevInbox(session, flags.inboxPort);
+  await work(session, inbox.link).finally(() => inbox.close());
 }
 
 export async function worker(session: Session, flags: ObserveFlags): Promise<void> {
@@ -35,15 +39,21 @@ export async function worker(session: Session, flags: ObserveFlags): Promise<voi
   await work(session);
 }
 
-async function work(session: Session): Promise<void> {
+async function work(session: Session, inboxUrl?: string): Promise<void> {
   const stopped = session.untilInterrupted();
   stopped.catch(() => undefined);
   await session.startWorker();
   const lease = await session.lease();
   const { address = lease?.address, namespace, taskQueue } = session.settings;
   session.answer(
-    { address, namespace, taskQueue, uiUrl: lease?.uiUrl },
-    fields({ Temporal: address, 'Web UI': lease?.uiUrl, Namespace: namespace, 'Task queue': taskQueue }),
+    { address, namespace, taskQueue, uiUrl: lease?.uiUrl, inboxUrl },
+    fields({
+      Inbox: inboxUrl,
+      Temporal: address,
+      'Web UI': lease?.uiUrl,
+      Namespace: namespace,
+      'Task queue': taskQueue,
+    }),
   );
   note('The worker is running. Ctrl-C stops it, and runs go on when it is back.');
   await stopped;

@@ -1,0 +1,100 @@
+/** What every request goes through: headers, the token, its route's checks, and errors. */
+import type { HttpBindings } from '@hono/node-server';
+import { Hono, type Context } from 'hono';
+import type { ContentfulStatusCode } from 'hono/utils/http-status';
+import { z } from 'zod';
+import { parseOptions } from '../catalog/options.ts';
+import { messageOf, ToolwrightError, type ErrorCode } from '../domain/errors.ts';
+import { clip } from '../domain/text.ts';
+import { readJson } from './body.ts';
+import type { Page } from './page.ts';
+import { bytes, type Route, type Services } from './route.ts';
+import { routes } from './routes/index.ts';
+import type { Caller, Tokens } from './tokens.ts';
+
+export interface AppOptions {
+  services: Services;
+  tokens: Tokens;
+  page: Page;
+  maxBodyMb: number;
+  warn: (message: string) => void;
+}
+
+type Env = { Bindings: HttpBindings; Variables: { caller: Caller } };
+
+const STATUSES: Partial<Record<ErrorCode, ContentfulStatusCode>> = {
+  invalid_input: 400,
+  not_allowed: 403,
+  not_found: 404,
+  conflict: 409,
+  expired: 410,
+  limit_exceeded: 413,
+  unavailable: 503,
+};
+
+const HEADERS = {
+  'Cache-Control': 'no-store',
+  'Cross-Origin-Opener-Policy': 'same-origin',
+  'Cross-Origin-Resource-Policy': 'same-origin',
+  'Referrer-Policy': 'no-referrer',
+  'X-Content-Type-Options': 'nosniff',
+};
+
+const NO_QUERY = z.strictObject({});
+
+export function createApp({ services, tokens, page, maxBodyMb, warn }: AppOptions): Hono<Env> {
+  const app = new Hono<Env>();
+  const headers = Object.entries({ ...HEADERS, 'Content-Security-Policy': page.policy });
+  app.use((c, next) => {
+    for (const [name, value] of headers) c.header(name, value);
+    return next();
+  });
+
+  app.get('/health', (c) =>
+    services.client.runs({ limit: 1 }).then(
+      () => c.json({ status: 'ok' }),
+      () => c.json({ status: 'unavailable' }, 503),
+    ),
+  );
+
+  app.use(async (c, next) => {
+    const caller = tokens.identify(c.req.header('Authorization'));
+    if (caller) {
+      c.set('caller', caller);
+      return next();
+    }
+    c.header('WWW-Authenticate', 'Bearer');
+    if (c.req.path === '/') return c.html(page.html, 401);
+    const message = 'The token is missing or wrong. Send it as "Authorization: Bearer TOKEN".';
+    return c.json({ error: { code: 'not_allowed', message } }, 401);
+  });
+
+  app.get('/', (c) => c.html(page.html));
+  app.get('/inbox.js', (c) => c.body(page.script, 200, { 'Content-Type': 'text/javascript; charset=utf-8' }));
+  for (const route of routes) app.on(route.method, route.path, (c) => answer(c, route, services, maxBodyMb));
+
+  app.notFound((c) => {
+    const message = `There is no route ${c.req.method} ${clip(c.req.path, 200)}; /api/openapi.json lists them.`;
+    return c.json({ error: { code: 'not_found', message } }, 404);
+  });
+  app.onError((error, c) => {
+    if (error instanceof ToolwrightError) return c.json({ error: error.toFailure() }, STATUSES[error.code] ?? 500);
+    warn(`${c.req.method} ${clip(c.req.path, 200)} failed: ${messageOf(error)}`);
+    return c.json({ error: { code: 'unavailable', message: 'The server failed; its log has the cause.' } }, 500);
+  });
+  return app;
+}
+
+async function answer(c: Context<Env>, route: Route, services: Services, maxBodyMb: number): Promise<Response> {
+  const caller = c.get('caller');
+  if (route.needs && !caller.can.includes(route.needs)) {
+    throw new ToolwrightError('not_allowed', `The token "${caller.name}" lacks the permission "${route.needs}".`);
+  }
+  const query = parseOptions(route.query ?? NO_QUERY, c.req.query(), 'The query');
+  const body = route.body && parseOptions(route.body, await readJson(c.env.incoming, maxBodyMb), 'The body');
+  const reply = await route.handle({ ...services, caller, id: c.req.param('id') ?? '', query, body });
+  if (route.reply !== bytes) return c.json(reply as object, route.status ?? 200);
+  // A run's file may be a page, and must never be shown as one of ours.
+  const download = { 'Content-Type': 'application/octet-stream', 'Content-Disposition': 'attachment' };
+  return c.body(reply as Uint8Array<ArrayBuffer>, 200, download);
+}

@@ -1,0 +1,120 @@
+/** All that a person needs in order to decide. */
+import type { VNode } from 'preact';
+import type { ApprovalDetails, ApprovalKind, ToolReview } from '../../domain/approval.ts';
+import { Answer } from './answer.tsx';
+import { get, url, useLive } from './api.ts';
+import type { Me } from './main.tsx';
+import { Badge, Bullets, Code, Fact, Problem, Section, Text, TimeLeft, Title, Value, When } from './parts.tsx';
+import type { Page } from './questions.tsx';
+
+export const KINDS: Record<ApprovalKind, string> = { call: 'Call', register: 'New tool', outcome: 'Unknown outcome' };
+
+/** The arguments may be megabytes and never change, so they are fetched again only once it has left the list. */
+async function load(id: string, earlier: ApprovalDetails | undefined): Promise<ApprovalDetails> {
+  const listed = earlier && (await get<Page>(url`approvals?runId=${earlier.runId}&limit=500`));
+  return listed?.approvals.some((each) => each.id === id) ? earlier! : get(url`approvals/${id}`);
+}
+
+export function Question(props: { id: string; me: Me; nextId?: string; onAnswer: () => void }): VNode {
+  const { id, me, nextId, onAnswer } = props;
+  const live = useLive<ApprovalDetails>(
+    id,
+    (earlier) => load(id, earlier),
+    ({ settlement }) => settlement !== undefined,
+  );
+  const question = live.value;
+  const answered = (): void => {
+    live.refresh();
+    onAnswer();
+  };
+  return (
+    <article class="detail">
+      <a class="back" href="#/questions">
+        ← All questions
+      </a>
+      {question ? <Details question={question} /> : <Problem message={live.error} />}
+      {question && <Answer question={question} me={me} nextId={nextId} onAnswer={answered} />}
+    </article>
+  );
+}
+
+function Details({ question }: { question: ApprovalDetails }): VNode {
+  const { kind, tool, runId, context } = question;
+  return (
+    <div class="reading">
+      <Title>{question.hint}</Title>
+      <dl class="strip">
+        <Fact name={KINDS[kind]}>
+          <code>{tool}</code>
+        </Fact>
+        <Fact name="Run">
+          <a href={url`#/runs/${runId}`}>
+            <Text>{runId}</Text>
+          </a>
+        </Fact>
+        <Fact name="Scope">
+          <Text>{question.scope}</Text>
+        </Fact>
+        <Fact name="Asked">
+          <When at={question.requestedAt} />
+        </Fact>
+        {!question.settlement && (
+          <Fact name="Deadline">
+            <TimeLeft until={question.expiresAt} />
+          </Fact>
+        )}
+      </dl>
+      {kind === 'register' ? (
+        <Review review={question.args as unknown as ToolReview} />
+      ) : (
+        <Section title="Arguments">
+          <Value value={question.args} />
+        </Section>
+      )}
+      {Object.keys(context).length > 0 && (
+        <Section title="Context">
+          <Value value={context} />
+        </Section>
+      )}
+    </div>
+  );
+}
+
+function Review({ review }: { review: ToolReview }): VNode {
+  return (
+    <>
+      <Grants {...review} />
+      <Section title="Tests">
+        <Bullets lines={review.evidence} />
+      </Section>
+      {review.diff && (
+        <Section title="Changes from the current version">
+          <Code text={review.diff} isDiff />
+        </Section>
+      )}
+      <Section title="Code">
+        <Code text={review.code} />
+      </Section>
+    </>
+  );
+}
+
+export function Grants(tool: Pick<ToolReview, 'description' | 'uses' | 'effect' | 'confidence' | 'hash'>): VNode {
+  return (
+    <dl class="value facts">
+      <Fact name="Does">
+        <Text>{tool.description}</Text>
+      </Fact>
+      <Fact name="May call">{tool.uses.length === 0 ? 'No other tool' : <code>{tool.uses.join(', ')}</code>}</Fact>
+      <Fact name="Effect">
+        <Badge>{tool.effect}</Badge>
+      </Fact>
+      <Fact name="Confidence">
+        <Badge>{tool.confidence}</Badge>
+      </Fact>
+      <Fact name="Hash">
+        <code>{tool.hash}</code>
+      </Fact>
+    </dl>
+  );
+}

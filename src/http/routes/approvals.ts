@@ -1,0 +1,70 @@
+import { z } from 'zod';
+import type { Client } from '../../client.ts';
+import type { ApprovalDetails, Decision } from '../../domain/approval.ts';
+import { ToolwrightError } from '../../domain/errors.ts';
+import { label } from '../../domain/start.ts';
+import { clip } from '../../domain/text.ts';
+import { route } from '../route.ts';
+import * as shapes from '../schemas.ts';
+import { scopesFor, type Caller } from '../tokens.ts';
+
+/** It has no `by`: that is the token's name. */
+const decision = z
+  .strictObject({
+    approved: z.boolean().optional().describe('Answers a `call` or `register` question.'),
+    outcome: z.enum(['happened', 'not-happened']).optional().describe('Answers an `outcome` question.'),
+    result: z.unknown().optional().describe('What the write returned, if it happened.'),
+    note: z.string().max(2000).optional().describe('The note of a denial reaches the model.'),
+  })
+  .refine(({ outcome, result }) => result === undefined || outcome === 'happened', {
+    error: 'result goes only with the outcome "happened"',
+  });
+
+async function find(client: Client, caller: Caller, id: string): Promise<ApprovalDetails> {
+  const found = await client.getApproval(id, { scope: caller.scopes });
+  if (found) return found;
+  throw new ToolwrightError('not_found', `There is no question "${clip(id, 200)}".`);
+}
+
+export const approvalRoutes = [
+  route({
+    name: 'listApprovals',
+    method: 'get',
+    path: '/api/approvals',
+    summary: 'List the questions that wait for a person, oldest first',
+    query: z.strictObject({
+      scope: shapes.scopeFilter,
+      runId: label.optional(),
+      search: z.string().max(200).optional().describe('Words that must all appear.'),
+      limit: shapes.limit,
+      offset: shapes.count,
+    }),
+    reply: z.object({ total: z.int(), approvals: z.array(shapes.listedApproval) }),
+    handle: ({ client, caller, query }) => client.approvalPage({ ...query, scope: scopesFor(caller, query.scope) }),
+  }),
+  route({
+    name: 'getApproval',
+    method: 'get',
+    path: '/api/approvals/:id',
+    summary: 'Get a question, waiting or settled',
+    reply: shapes.approval,
+    handle: ({ client, caller, id }) => find(client, caller, id),
+  }),
+  route({
+    name: 'decide',
+    method: 'post',
+    path: '/api/approvals/:id/decision',
+    summary: "Answer a question under the token's name; 409 if another answer came first, 410 if it has expired",
+    needs: 'decide',
+    body: decision,
+    reply: z.object({ verdict: z.literal('accepted') }),
+    async handle({ client, caller, id, body }) {
+      const verdict = await client.decide(id, { ...body, by: caller.name } as Decision, { scope: caller.scopes });
+      if (verdict === 'accepted') return { verdict };
+      if (verdict === 'expired') throw new ToolwrightError('expired', 'This question has expired.');
+      const { status = 'decided', by } = (await find(client, caller, id)).settlement ?? {};
+      const how = status === 'happened' || status === 'not-happened' ? `settled as ${status}` : status;
+      throw new ToolwrightError('conflict', `This question was already ${how}${by ? ` by ${by}` : ''}.`);
+    },
+  }),
+];

@@ -1,0 +1,57 @@
+import { z } from 'zod';
+import { ToolwrightError } from '../../domain/errors.ts';
+import { route } from '../route.ts';
+import * as shapes from '../schemas.ts';
+import { scopeFor, scopesFor } from '../tokens.ts';
+
+const inOneScope = z.strictObject({ scope: shapes.oneScope });
+
+export const catalogRoutes = [
+  route({
+    name: 'listTools',
+    method: 'get',
+    path: '/api/tools',
+    summary: 'List the tools that a run of one scope can use',
+    query: inOneScope,
+    reply: z.array(shapes.tool),
+    handle: ({ client, caller, query }) => client.tools.list({ scope: scopeFor(caller, query.scope) }),
+  }),
+  route({
+    name: 'getTool',
+    method: 'get',
+    path: '/api/tools/:id',
+    summary: 'Get a tool by name; a made tool comes with its code, manifest and current version',
+    query: inOneScope,
+    reply: shapes.tool.extend({ code: z.string().optional() }),
+    handle: ({ client, caller, id, query }) => client.tools.show(id, { scope: scopeFor(caller, query.scope) }),
+  }),
+  route({
+    name: 'listVersions',
+    method: 'get',
+    path: '/api/tools/:id/versions',
+    summary: "List a made tool's versions, oldest first",
+    query: inOneScope,
+    reply: z.array(shapes.toolVersion),
+    handle: ({ client, caller, id, query }) => client.tools.history(id, { scope: scopeFor(caller, query.scope) }),
+  }),
+  route({
+    name: 'listMadeTools',
+    method: 'get',
+    path: '/api/made-tools',
+    summary: 'List made tools, also those that are quarantined or retired',
+    query: z.strictObject({ scope: shapes.scopeFilter }),
+    reply: z.array(shapes.madeTool),
+    handle: ({ client, caller, query }) => client.tools.made({ scope: scopesFor(caller, query.scope) }),
+  }),
+  route({
+    name: 'listBreakers',
+    method: 'get',
+    path: '/api/breakers',
+    summary: 'List the breakers of failing sources; needs a token that is not limited to scopes',
+    reply: z.array(shapes.breaker),
+    handle({ client, caller }) {
+      if (caller.scopes === undefined) return client.breakers.list();
+      throw new ToolwrightError('not_allowed', 'All scopes share the breakers, so a limited token cannot see them.');
+    },
+  }),
+];

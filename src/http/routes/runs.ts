@@ -1,0 +1,133 @@
+import { z } from 'zod';
+import type { Client, Run, RunOptions } from '../../client.ts';
+import type { JsonObject } from '../../domain/json.ts';
+import { label } from '../../domain/start.ts';
+import { bytes, route, type Services } from '../route.ts';
+import * as shapes from '../schemas.ts';
+import { scopeFor, scopesFor } from '../tokens.ts';
+
+/** Always with its content: the client would take a bare path for a file on this machine. */
+const file = z
+  .strictObject(
+    { path: z.string(), text: z.string().optional(), base64: z.base64().optional() },
+    { error: ({ code }) => (code === 'invalid_type' ? 'expected { path, text } or { path, base64 }' : undefined) },
+  )
+  .refine(({ text, base64 }) => (text === undefined) !== (base64 === undefined), 'needs either text or base64');
+
+const common = z.strictObject({
+  id: label
+    .refine((id) => id !== '.' && id !== '..', 'cannot be part of a URL')
+    .optional()
+    .describe('The same id again attaches to that run, so a request with one is safe to repeat.'),
+  scope: shapes.oneScope,
+  context: shapes.object.optional().describe('Who is asking. It reaches tools and approvers, never the model.'),
+  tools: z.array(z.string()).optional().describe('The only tools that the run may use.'),
+  files: z.array(file).max(100).default([]),
+});
+
+const start = z.discriminatedUnion(
+  'kind',
+  [
+    common.extend({
+      kind: z.literal('agent'),
+      task: z.string(),
+      instructions: z.string().optional(),
+      output: shapes.object.optional().describe('A JSON Schema for the answer.'),
+      continueFrom: label.optional(),
+    }),
+    common.extend({ kind: z.literal('program'), code: z.string(), input: z.unknown().optional() }),
+    common.extend({ kind: z.literal('call'), tool: z.string(), args: shapes.object.optional() }),
+  ],
+  { error: ({ code }) => (code === 'invalid_union' ? 'expected "agent", "program" or "call"' : undefined) },
+);
+
+function begin(client: Client, body: z.output<typeof start>, scope: string): Promise<Run> {
+  const files = body.files.map(({ path, text, base64 }) => ({ path, data: text ?? Buffer.from(base64!, 'base64') }));
+  const options: RunOptions = { id: body.id, scope, context: body.context as JsonObject, tools: body.tools, files };
+  switch (body.kind) {
+    case 'agent': {
+      const { task, instructions, output, continueFrom } = body;
+      return client.run(task, { ...options, instructions, output, continueFrom });
+    }
+    case 'program':
+      return client.exec(body.code, { ...options, input: body.input });
+    case 'call':
+      return client.call(body.tool, body.args, options);
+  }
+}
+
+async function describe(run: Run, services: Services): Promise<z.output<typeof shapes.run>> {
+  const summary = await run.summary();
+  const result = summary.finishedAt === undefined ? undefined : await run.result();
+  return { ...summary, temporalUrl: services.temporalUrl(run.id), result };
+}
+
+export const runRoutes = [
+  route({
+    name: 'startRun',
+    method: 'post',
+    path: '/api/runs',
+    summary: 'Start the agent, a program or one call',
+    needs: 'start',
+    body: start,
+    status: 202,
+    reply: shapes.run,
+    async handle({ caller, body, ...services }) {
+      return describe(await begin(services.client, body, scopeFor(caller, body.scope)), services);
+    },
+  }),
+  route({
+    name: 'listRuns',
+    method: 'get',
+    path: '/api/runs',
+    summary: 'List runs, newest first',
+    query: z.strictObject({ scope: shapes.scopeFilter, status: shapes.runStatus.optional(), limit: shapes.limit }),
+    reply: z.array(shapes.runSummary),
+    handle: ({ client, caller, query }) => client.runs({ ...query, scope: scopesFor(caller, query.scope) }),
+  }),
+  route({
+    name: 'getRun',
+    method: 'get',
+    path: '/api/runs/:id',
+    summary: 'Get a run, with its result once it has finished',
+    reply: shapes.run,
+    async handle({ caller, id, ...services }) {
+      return describe(await services.client.getRun(id, { scope: caller.scopes }), services);
+    },
+  }),
+  route({
+    name: 'getTimeline',
+    method: 'get',
+    path: '/api/runs/:id/events',
+    summary: "Get a run's timeline",
+    query: z.strictObject({ after: shapes.count.describe('The id of the last event that you have.') }),
+    reply: z.array(shapes.runEvent),
+    handle: async ({ client, caller, id, query }) =>
+      (await client.getRun(id, { scope: caller.scopes })).timeline(query),
+  }),
+  route({
+    name: 'getFile',
+    method: 'get',
+    path: '/api/runs/:id/file',
+    summary: 'Download a file that a run wrote or was given',
+    query: z.strictObject({ path: z.string() }),
+    reply: bytes,
+    async handle({ client, caller, id, query }) {
+      return (await client.getRun(id, { scope: caller.scopes })).readFile(query.path);
+    },
+  }),
+  route({
+    name: 'cancelRun',
+    method: 'post',
+    path: '/api/runs/:id/cancel',
+    summary: 'Cancel a run; writes that have begun finish first',
+    needs: 'start',
+    status: 202,
+    reply: shapes.run,
+    async handle({ caller, id, ...services }) {
+      const run = await services.client.getRun(id, { scope: caller.scopes });
+      await run.cancel();
+      return describe(run, services);
+    },
+  }),
+];

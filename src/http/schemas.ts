@@ -1,0 +1,168 @@
+/** The shapes in the API. Those with an id are named in the OpenAPI document. */
+import { z } from 'zod';
+import { PERMISSIONS } from '../catalog/serve-options.ts';
+import { CONFIDENCES } from '../domain/confidence.ts';
+import { label } from '../domain/start.ts';
+
+export const names = new Map<z.ZodType, { id: string }>();
+
+function named<Schema extends z.ZodType>(id: string, schema: Schema): Schema {
+  names.set(schema, { id });
+  return schema;
+}
+
+const time = z.iso.datetime();
+const confidence = z.enum(CONFIDENCES);
+const effect = z.enum(['read', 'write']);
+export const object = z.record(z.string(), z.unknown(), 'expected a JSON object');
+export const runStatus = z.enum(['running', 'waiting', 'completed', 'failed', 'cancelled']);
+
+export const scopeFilter = label.optional().describe("Default: all of the token's scopes.");
+export const oneScope = label.optional().describe("Default: the token's scope if it has just one, else `default`.");
+export const limit = z.coerce.number().int().min(1).max(500).default(50);
+export const count = z.coerce.number().int().min(0).default(0);
+
+const failure = named('Failure', z.object({ code: z.string(), message: z.string(), details: z.unknown().optional() }));
+export const problem = named('Problem', z.object({ error: failure }));
+
+export const caller = named(
+  'Caller',
+  z.object({
+    name: z.string(),
+    scopes: z.array(z.string()).optional().describe('Absent when the token may reach all.'),
+    can: z.array(z.enum(PERMISSIONS)),
+  }),
+);
+
+const runResult = named(
+  'RunResult',
+  z.object({
+    runId: z.string(),
+    status: z.enum(['completed', 'failed', 'cancelled']),
+    result: z.unknown(),
+    error: failure.optional(),
+    confidence,
+    reason: z.string().optional().describe('Why the confidence is not high.'),
+    files: z.array(z.object({ path: z.string(), bytes: z.int() })),
+    logs: z.array(z.string()),
+    usage: z.object({ turns: z.int(), generationCalls: z.int(), inputTokens: z.int(), outputTokens: z.int() }),
+    writes: z.array(
+      z.object({
+        tool: z.string(),
+        args: z.unknown(),
+        key: z.string(),
+        status: z.enum(['done', 'failed', 'unknown', 'denied', 'withdrawn']),
+        approvedBy: z.string().optional(),
+      }),
+    ),
+  }),
+);
+
+export const runSummary = named(
+  'RunSummary',
+  z.object({
+    runId: z.string(),
+    kind: z.enum(['agent', 'program', 'call', 'createTool']),
+    title: z.string(),
+    scope: z.string(),
+    context: object,
+    status: runStatus,
+    startedAt: time,
+    finishedAt: time.optional(),
+  }),
+);
+
+export const run = named(
+  'Run',
+  runSummary.extend({
+    temporalUrl: z.string().optional().describe("The run in Temporal's Web UI."),
+    result: runResult.optional().describe('Present once it has finished.'),
+  }),
+);
+
+export const runEvent = named(
+  'RunEvent',
+  z.object({ id: z.int(), runId: z.string(), at: time, type: z.string() }).describe('Each type adds its own fields.'),
+);
+
+const question = z.object({
+  id: z.string(),
+  runId: z.string(),
+  workflowId: z.string(),
+  kind: z.enum(['call', 'register', 'outcome']),
+  tool: z.string(),
+  hint: z.string(),
+  scope: z.string(),
+  context: object,
+  requestedAt: time,
+  expiresAt: time,
+});
+
+export const listedApproval = named(
+  'ListedApproval',
+  question.extend({
+    args: z.unknown().optional().describe('Left out when over 2 KB; get the question for them.'),
+    preview: z.string().describe('The start of the arguments, as JSON.'),
+  }),
+);
+
+export const approval = named(
+  'Approval',
+  question.extend({
+    args: z.unknown().describe("The call's arguments. For `register`: the tool's code, grants, evidence and diff."),
+    settlement: z
+      .object({
+        status: z.enum(['approved', 'denied', 'happened', 'not-happened', 'expired', 'withdrawn']),
+        by: z.string().optional(),
+        note: z.string().optional(),
+        result: z.unknown().optional(),
+      })
+      .optional()
+      .describe('Absent while it waits.'),
+  }),
+);
+
+export const tool = named(
+  'Tool',
+  z.object({
+    name: z.string(),
+    description: z.string(),
+    kind: z.string(),
+    effect,
+    expose: z.enum(['direct', 'code', 'both']),
+    input: object,
+    output: object.optional(),
+  }),
+);
+
+export const toolVersion = named(
+  'ToolVersion',
+  z.object({
+    name: z.string(),
+    version: z.int(),
+    current: z.boolean(),
+    state: z.enum(['active', 'quarantined', 'retired']),
+    hash: z.string(),
+    route: z.enum(['composition', 'template', 'code']),
+    effect,
+    network: z.boolean(),
+    confidence,
+    tested: z.array(z.string()),
+    createdAt: time,
+    origin: z.object({ by: z.enum(['agent', 'user']), runId: z.string(), model: z.string().optional() }),
+    usage: z.object({ calls: z.int(), failures: z.int(), lastUsedAt: time.optional() }),
+  }),
+);
+
+export const madeTool = named('MadeTool', toolVersion.extend({ scope: z.string(), description: z.string() }));
+
+export const breaker = named(
+  'Breaker',
+  z.object({
+    name: z.string(),
+    state: z.enum(['closed', 'open', 'half-open']),
+    failures: z.int(),
+    lastError: z.string(),
+    openUntil: time.optional(),
+  }),
+);

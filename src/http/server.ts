@@ -1,0 +1,52 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { isIPv6, type AddressInfo } from 'node:net';
+import { getRequestListener } from '@hono/node-server';
+import type { ResolvedServeOptions } from '../catalog/serve-options.ts';
+import type { Client } from '../client.ts';
+import { messageOf, ToolwrightError } from '../domain/errors.ts';
+import { createApp } from './app.ts';
+import { loadPage } from './page.ts';
+import type { Tokens } from './tokens.ts';
+
+export interface ServerOptions extends Omit<ResolvedServeOptions, 'tokens' | 'port'> {
+  client: Client;
+  port: number;
+  tokens: Tokens;
+  namespace: string;
+  warn: (message: string) => void;
+}
+
+export interface Server {
+  url: string;
+  /** Lets requests in flight finish. */
+  close(): Promise<void>;
+}
+
+/** How long a stop waits for a request. */
+const DRAIN_MS = 5000;
+
+export async function startServer(options: ServerOptions): Promise<Server> {
+  const { client, host, port, temporalUi, namespace } = options;
+  const workflows = `${temporalUi?.replace(/\/$/, '')}/namespaces/${encodeURIComponent(namespace)}/workflows`;
+  const temporalUrl = (runId: string): string | undefined => temporalUi && `${workflows}/${encodeURIComponent(runId)}`;
+  const app = createApp({ ...options, services: { client, temporalUrl }, page: await loadPage() });
+
+  // In `dev`, users' tools share this process and its `Request` and `Response`. Node itself discards a body that
+  // was refused, where the adapter's clean-up would cut a connection that the caller goes on to use.
+  const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false, autoCleanupIncoming: false });
+  const server = createServer((request, response) => void listener(request, response));
+  await once(server.listen(port, host), 'listening').catch((error: NodeJS.ErrnoException) => {
+    const why = error.code === 'EADDRINUSE' ? 'the port is taken; choose another' : messageOf(error);
+    throw new ToolwrightError('unavailable', `Cannot listen on ${host}:${port}: ${why}.`);
+  });
+
+  return {
+    url: `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
+    async close() {
+      const cutOff = setTimeout(() => server.closeAllConnections(), DRAIN_MS);
+      await once(server.close(), 'close');
+      clearTimeout(cutOff);
+    },
+  };
+}

@@ -1,0 +1,70 @@
+/** Who is calling, and what they may reach. A token travels only in a header, which no other site can make a browser send. */
+import { createHash, randomBytes } from 'node:crypto';
+import { PERMISSIONS, type Permission, type ResolvedServeOptions } from '../catalog/serve-options.ts';
+import { ToolwrightError } from '../domain/errors.ts';
+import { DEFAULT_SCOPE, isWithin } from '../domain/run.ts';
+
+export interface Caller {
+  name: string;
+  /** Absent when it may reach all. */
+  scopes?: string[];
+  can: Permission[];
+}
+
+export type Token = ResolvedServeOptions['tokens'][string];
+
+const MIN_SECRET_CHARS = 24;
+
+/** One that may do everything, for as long as this process lasts. */
+export function temporaryToken(): Token & { secret: string } {
+  return { secret: randomBytes(24).toString('base64url'), can: [...PERMISSIONS] };
+}
+
+export class Tokens {
+  /** By the secret's hash, so that the time a look-up takes says nothing about any secret. */
+  readonly #callers = new Map<string, Caller>();
+
+  /** Throws `invalid_input`, and never quotes a secret. */
+  constructor(tokens: [name: string, token: Token][]) {
+    for (const [name, { secret = '', scopes, can }] of tokens) {
+      const twin = this.#callers.get(hashOf(secret));
+      const problem = problemOf(secret) ?? (twin && `has the same secret as "${twin.name}"`);
+      if (problem) {
+        const advice = 'Make one with: openssl rand -hex 24';
+        throw new ToolwrightError('invalid_input', `The token "${name}" in serve.tokens ${problem}. ${advice}`);
+      }
+      this.#callers.set(hashOf(secret), { name, scopes, can });
+    }
+  }
+
+  /** Takes an `Authorization` header. */
+  identify(authorization = ''): Caller | undefined {
+    const secret = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
+    return secret === undefined ? undefined : this.#callers.get(hashOf(secret));
+  }
+}
+
+function hashOf(secret: string): string {
+  return createHash('sha256').update(secret).digest('hex');
+}
+
+function problemOf(secret: string): string | undefined {
+  if (secret === '') return 'has no secret, perhaps because its environment variable is not set';
+  if (secret.length < MIN_SECRET_CHARS) return `has a secret shorter than ${MIN_SECRET_CHARS} characters`;
+  return /^[!-~]+$/.test(secret) ? undefined : 'has a secret with a space or a character outside ASCII';
+}
+
+/** The scopes that a list covers: the one asked for, or else all of the caller's. */
+export function scopesFor(caller: Caller, asked: string | undefined): string[] | undefined {
+  return asked === undefined ? caller.scopes : [scopeFor(caller, asked)];
+}
+
+/** The one scope that a request acts in. A caller with one scope need not name it. */
+export function scopeFor({ name, scopes }: Caller, asked: string | undefined): string {
+  const scope = asked ?? (scopes?.length === 1 ? scopes[0]! : DEFAULT_SCOPE);
+  if (isWithin(scope, scopes)) return scope;
+  const allowed = `The token "${name}" is limited to the scopes ${JSON.stringify(scopes)}`;
+  throw asked === undefined
+    ? new ToolwrightError('invalid_input', `${allowed}; name one as "scope".`)
+    : new ToolwrightError('not_allowed', `${allowed}.`);
+}

@@ -1,0 +1,105 @@
+import { defineTool, z } from '../../src/index.ts';
+import { resolveConfig } from '../../src/catalog/config.ts';
+import { startServer } from '../../src/http/server.ts';
+import { Tokens } from '../../src/http/tokens.ts';
+import { afterTest, harness, until } from '../support/harness.ts';
+
+const LIMITS = {
+  ana: {},
+  acme: { scopes: ['acme'] },
+  globex: { scopes: ['globex'] },
+  both: { scopes: ['acme', 'globex'] },
+  backend: { can: ['start'] },
+  approver: { can: ['decide'] },
+};
+
+export const secretOf = (name) => `${name}-0123456789abcdef0123456789`;
+
+/** A real worker and server, with a token for each name in `LIMITS`. `buy` asks at 1000 and up. */
+export async function served(config = {}, options = {}) {
+  const purchases = [];
+  const buy = defineTool({
+    name: 'buy',
+    description: 'Buy a part',
+    input: z.looseObject({ part: z.string(), amount: z.number() }),
+    effect: 'write',
+    expose: 'both',
+    confirm: ({ part, amount }) => amount >= 1000 && `Buy ${part} for $${amount}?`,
+    run: (args) => (purchases.push(args), { receipt: `receipt for ${args.part}` }),
+  });
+  const wire = defineTool({
+    name: 'wire',
+    description: 'Send money, through a bank that hangs up',
+    input: z.object({ amount: z.number() }),
+    effect: 'write',
+    timeout: '1s',
+    run: () => Promise.reject(new Error('socket hang up')),
+  });
+  const h = await harness({ ...config, tools: [buy, wire, ...(config.tools ?? [])] }, options);
+
+  const tokens = Object.entries(LIMITS).map(([name, limits]) => [name, { secret: secretOf(name), ...limits }]);
+  const { serve } = resolveConfig({
+    serve: { tokens: Object.fromEntries(tokens), temporalUi: 'http://127.0.0.1:8233/', maxBodyMb: 1 },
+  });
+  const warnings = [];
+  async function listen(port = 0) {
+    const server = await startServer({
+      ...serve,
+      port,
+      client: h.client,
+      tokens: new Tokens(Object.entries(serve.tokens)),
+      namespace: 'default',
+      warn: (message) => warnings.push(message),
+    });
+    let closing;
+    const close = () => (closing ??= server.close());
+    afterTest(close);
+    return { url: server.url, close };
+  }
+  const server = await listen();
+
+  /** The API, as the holder of one token. Each call gives `{ status, body }`. */
+  function as(name) {
+    const send = async (method, path, body) => {
+      const response = await fetch(`${server.url}/api/${path}`, {
+        method,
+        headers: { authorization: `Bearer ${secretOf(name)}` },
+        body: typeof body === 'object' ? JSON.stringify(body) : body,
+      });
+      const isJson = response.headers.get('content-type').startsWith('application/json');
+      return { status: response.status, body: await (isJson ? response.json() : response.text()) };
+    };
+    const get = (path) => send('GET', path);
+    const post = (path, body) => send('POST', path, body);
+    const start = async (run) => {
+      const { status, body } = await post('runs', run);
+      if (status !== 202) throw new Error(JSON.stringify(body));
+      return encodeURIComponent(body.runId);
+    };
+    const result = (id) => until(async () => (await get(`runs/${id}`)).body.result);
+    return {
+      get,
+      post,
+      result,
+      finish: async (run) => result(await start(run)),
+      /** Starts a run, and gives its first question. */
+      async ask(run) {
+        const id = await start(run);
+        return until(async () => (await get(`approvals?runId=${id}`)).body.approvals[0]);
+      },
+    };
+  }
+  return { ...h, server, listen, url: server.url, as, purchases, warnings };
+}
+
+export const purchase = (part, more = {}) => ({ kind: 'call', tool: 'buy', args: { part, amount: 5000 }, ...more });
+
+/** A tool that only computes, and so is registered unasked. */
+export const doubler = {
+  name: 'double',
+  description: 'Doubles a number',
+  input: { type: 'object', properties: { n: { type: 'number' } }, required: ['n'] },
+  uses: [],
+  code: 'return input.n * 2;',
+  examples: [{ input: { n: 2 }, output: 4 }],
+};
