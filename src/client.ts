@@ -3,7 +3,9 @@ import { resolveConfig, type Config } from './catalog/config.ts';
 import { toSchema } from './catalog/schema.ts';
 import { approvalPage, decide, getApproval, pendingApprovals, type ApprovalPage } from './client/approvals.ts';
 import { Link, type LinkOptions } from './client/link.ts';
+import { prune, type PruneOptions } from './client/prune.ts';
 import { Run } from './client/run.ts';
+import { openSchedules, type Schedules } from './client/schedules.ts';
 import { startRun, type RunOptions } from './client/start.ts';
 import { openTools, type Tools } from './client/tools.ts';
 import type { ApprovalDetails, Decision, PendingApproval, Verdict } from './domain/approval.ts';
@@ -15,6 +17,7 @@ import { clip } from './domain/text.ts';
 import { settingsFrom, type Settings } from './local/settings.ts';
 import type { ApprovalFilter, Paging } from './store/approvals.ts';
 import type { Breaker } from './store/breakers.ts';
+import type { Pruned } from './store/prune.ts';
 import { summaryOf } from './store/runs.ts';
 import { openStore } from './store/store.ts';
 
@@ -61,6 +64,9 @@ export interface Client {
     /** Closes one breaker, or all. */
     reset(name?: string): Promise<void>;
   };
+  schedules: Schedules;
+  /** Removes long-finished runs from the store, and the blobs that only they used. */
+  prune(options?: PruneOptions): Promise<Pruned>;
   /** Runs go on without it. */
   close(): Promise<void>;
 }
@@ -104,6 +110,8 @@ export async function createClient(options: ClientOptions = {}): Promise<Client>
         for (const each of names) await store.breakers.close(each);
       },
     },
+    schedules: openSchedules(store, link),
+    prune: (given) => prune(store, given),
     async close() {
       await Promise.all([link.close(), catalog.close()]);
       await store.close();

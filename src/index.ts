@@ -18,6 +18,8 @@ export { loadConfig } from './catalog/load-config.ts';
 export { defineTemplate, type Template, type TemplateDefinition } from './catalog/templates.ts';
 export type { CascadeTool, HostTool, Reconciliation, RunContext, RunFiles, ToolContext } from './catalog/tool.ts';
 export type { AgentOptions, Client, ClientOptions, Run, RunOptions } from './client.ts';
+export type { PruneOptions } from './client/prune.ts';
+export type { Schedule, ScheduleOptions, Schedules } from './client/schedules.ts';
 export type { Attachment } from './client/start.ts';
 export type { ToolInfo, Tools, ToolSpec } from './client/tools.ts';
 export type {
@@ -49,6 +51,7 @@ export { gemini, type GeminiOptions } from './models/gemini.ts';
 export { openaiCompatible, type OpenaiCompatibleOptions } from './models/openai-compatible.ts';
 export { scripted, type Cue, type Script, type ScriptedOptions, type ScriptedReply } from './models/scripted.ts';
 export type { Breaker } from './store/breakers.ts';
+export type { Pruned } from './store/prune.ts';
 export type { Worker, WorkerOptions };
 
 /** Starts, follows and answers runs. It does no work itself. */

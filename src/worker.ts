@@ -13,6 +13,7 @@ import { settingsFrom, type Settings } from './local/settings.ts';
 import { Runtime } from './runtime/runtime.ts';
 import { openStore } from './store/store.ts';
 import { check, type Finding } from './worker/check.ts';
+import { identityOf, watchPeers } from './worker/peers.ts';
 import type { MetricsOptions } from './worker/telemetry/metrics-server.ts';
 import { startTelemetry } from './worker/telemetry/telemetry.ts';
 import {
@@ -73,11 +74,13 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Worker>
         dataConverter,
         settings,
         ownQueue,
+        identity: identityOf(store),
         activities,
         worker: config.worker,
       }).catch((cause: unknown) =>
         Promise.reject(new ToolwrightError('unavailable', `The worker cannot start: ${messageOf(cause)}.`, { cause })),
       );
+      resources.use(watchPeers({ connection, settings, store }, runtime.warn));
       const polling = pollers.map((poller) => poller.run());
       await Promise.race([stopping.promise, ...polling]).catch(() => undefined);
       runtime.drain();

@@ -150,3 +150,22 @@ command('doctor', 'doctor', 'check Node, the config, Temporal, the store, models
 const breakers = program.command('breakers').description('list and reset circuit breakers');
 command('list', 'breakers', 'list the breakers of failing sources', breakers, true);
 command('reset [name]', 'breakers', 'close one breaker, or all', breakers);
+const schedule = program.command('schedule').description('start runs by the clock');
+command('create <id>', 'schedule', 'schedule a task, a program or a call', schedule)
+  .option('--cron <expression>', 'when, in five fields, as in "0 9 * * MON-FRI"')
+  .option('--timezone <zone>', 'for --cron, as in Europe/Paris (default: UTC)')
+  .option('--every <duration>', 'how often, as in 15m')
+  .option('--task <text>', 'run the agent on this task')
+  .option('--program <file>', 'run this program, as it is now')
+  .option('--call <tool>', 'call this tool')
+  .option('--input <json>', "the program's input or the call's arguments, or @FILE")
+  .option('--overlap <policy>', 'when the last run is not over: skip, queue or allow (default: skip)')
+  .option('--file <path>', 'attach a file, as it is now (repeatable)', repeated)
+  .option(...SCOPE)
+  .option('--context <json>', 'who is asking; reaches tools and approvals, never the model')
+  .option('--tools <names>', 'the only tools that its runs may use, with commas between', names);
+command('list', 'schedule', 'list the schedules', schedule, true).option(...ONLY_SCOPE);
+command('delete <id>', 'schedule', 'delete a schedule; runs that it has started go on', schedule);
+command('prune', 'prune', 'remove long-finished runs from the store')
+  .option('--older-than <duration>', 'how long ago a run must have finished', '30d')
+  .option('--dry-run', 'count what would go, and remove nothing');

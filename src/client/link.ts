@@ -1,7 +1,7 @@
 import type { Client as Temporal, ConnectionLike, DataConverter } from '@temporalio/client';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import { isRecord } from '../domain/json.ts';
-import { findTemporal, unreachable } from '../local/connection.ts';
+import { findTemporal, refused, unreachable } from '../local/connection.ts';
 import type { Settings } from '../local/settings.ts';
 
 export interface LinkOptions {
@@ -77,9 +77,7 @@ export class Link {
     const refuse = (message: string): ToolwrightError => new ToolwrightError('unavailable', message, { cause: error });
     if (error.name === 'NamespaceNotFoundError')
       return refuse(`Temporal has no namespace "${namespace}"; check TEMPORAL_NAMESPACE.`);
-    if (code === GRPC.denied || code === GRPC.unauthenticated) {
-      return refuse(`Temporal at ${address} refused these credentials; check TEMPORAL_API_KEY and TEMPORAL_NAMESPACE.`);
-    }
+    if (code === GRPC.denied || code === GRPC.unauthenticated) return refused(address, error);
     if (code === GRPC.unavailable) return unreachable(address, error);
     return error.name === 'ServiceError' ? refuse(`Temporal refused the request: ${messageOf(error)}.`) : error;
   }

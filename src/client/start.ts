@@ -61,21 +61,14 @@ export async function startRun(
   const attached = options.id === undefined ? undefined : await attach();
   if (attached) return attached;
 
-  const owner = `upload:${runId}`;
-  const files = await upload(store, options.files ?? [], owner);
-  const input = encodeInput({ ...fields, scope, context, tools, files: files.length > 0 ? files : undefined });
-  const isSmall = !input.binaries && input.json.length <= MAX_INLINE_CHARS;
-  const envelope: Envelope = isSmall
-    ? (JSON.parse(input.json) as object)
-    : { stored: await store.blobs.putRecord(input, owner) };
-
+  const envelope = await envelopeOf(store, { ...fields, scope, context, tools }, `upload:${runId}`, options.files);
   const { title } = recordOf(start, { runId, execution: '' });
   const execution = await link.use(async ({ workflow }) => {
     try {
       const handle = await workflow.start(kind, {
         workflowId: runId,
         taskQueue: link.settings.taskQueue,
-        args: [{ ...envelope, store: store.id }],
+        args: [envelope],
         workflowIdReusePolicy: 'REJECT_DUPLICATE',
         staticSummary: summarize(asMarkdownText(title)),
       });
@@ -90,6 +83,20 @@ export async function startRun(
   const record = recordOf(start, { runId, execution });
   await store.runs.open(record);
   return new Run(store, link, record);
+}
+
+/** A workflow's argument. What is too large for history goes to the store, under `owner`. */
+export async function envelopeOf(
+  store: Store,
+  fields: object,
+  owner: string,
+  attachments: Attachment[] = [],
+): Promise<Envelope> {
+  const files = await upload(store, attachments, owner);
+  const input = encodeInput({ ...fields, files: files.length > 0 ? files : undefined });
+  const isSmall = !input.binaries && input.json.length <= MAX_INLINE_CHARS;
+  const body = isSmall ? (JSON.parse(input.json) as object) : { stored: await store.blobs.putRecord(input, owner) };
+  return { ...body, store: store.id };
 }
 
 const RECORD_PATIENCE_MS = 10_000;

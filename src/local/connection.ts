@@ -26,6 +26,11 @@ export function unreachable(address: string, cause: unknown): ToolwrightError {
   return new ToolwrightError('unavailable', `Cannot reach Temporal at ${address}; ${advice}.`, { cause });
 }
 
+export function refused(address: string, cause: unknown): ToolwrightError {
+  const message = `Temporal at ${address} refused these credentials; check TEMPORAL_API_KEY and TEMPORAL_NAMESPACE.`;
+  return new ToolwrightError('unavailable', message, { cause });
+}
+
 /** The variables that Temporal's own CLI reads. With none of them, the SDK turns TLS on when there is an API key. */
 async function tlsFrom(env: NodeJS.ProcessEnv): Promise<TLSConfig | boolean | undefined> {
   async function pem(name: string): Promise<Uint8Array | undefined> {

@@ -32,6 +32,12 @@ export async function openRun(
     return failedRun(ref.runId, error.toFailure());
   }
 
+  if (await store.runs.wasPruned(ref.execution)) {
+    const message =
+      'This run was reset after it had been pruned. Its record of writes is gone, so it could repeat them.';
+    return failedRun(ref.runId, { code: 'conflict', message });
+  }
+
   const start = await refusing(async () => {
     if (typeof stored === 'string') return parseStart(kind, await store.blobs.getValue(stored));
     return parseStart(kind, isRecord(input) ? given : input);

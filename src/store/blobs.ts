@@ -1,14 +1,17 @@
 import { decode, encode } from '@msgpack/msgpack';
+import { sql } from 'kysely';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { Json, Payload } from '../domain/json.ts';
 import { clip } from '../domain/text.ts';
 import { decodeValue, encodeValue, sizeOf, type Wire } from '../domain/wire.ts';
 import { sha256 } from './hash.ts';
-import type { Db } from './tables.ts';
+import { lock, type Db } from './tables.ts';
 
 /** Up to here a value rides in Temporal history, where people can read it. A hundred fit one message many times over. */
 const MAX_INLINE_CHARS = 2048;
 const PREVIEW_CHARS = 160;
+/** Postgres sends bytes as hex, and the largest file would not fit in one JavaScript string. */
+const PIECE_BYTES = 32 * 1024 * 1024;
 
 /** Immutable data by hash. `owner` is a run's execution, or whatever else must keep the blob alive. */
 export class Blobs {
@@ -21,42 +24,64 @@ export class Blobs {
   async put(data: Uint8Array, owner: string): Promise<string> {
     const hash = sha256(data);
     await this.#db.transaction().execute(async (transaction) => {
-      await own(transaction, hash, owner);
-      if (await transaction.selectFrom('blobs').select('hash').where('hash', '=', hash).executeTakeFirst()) return;
+      if (await own(transaction, hash, owner)) return;
       await transaction
         .insertInto('blobs')
         .values({ hash, data: Buffer.from(data.buffer, data.byteOffset, data.byteLength) })
-        .onConflict((conflict) => conflict.doNothing())
         .execute();
     });
     return hash;
   }
 
   async get(hash: string): Promise<Uint8Array> {
-    const row = await this.#db.selectFrom('blobs').select('data').where('hash', '=', hash).executeTakeFirst();
-    if (row) return row.data;
-    throw new ToolwrightError(
-      'not_found',
-      `The store has no blob ${hash}: it was pruned, or belongs to another store.`,
-    );
+    const pieces: Uint8Array[] = [];
+    for (let from = 0, total = 1; from < total; from += PIECE_BYTES) {
+      const row = await this.#db
+        .selectFrom('blobs')
+        .select(sql<Uint8Array | null>`substr(data, ${sql.lit(from + 1)}, ${sql.lit(PIECE_BYTES)})`.as('piece'))
+        .select(sql<number>`length(data)`.as('total'))
+        .where('hash', '=', hash)
+        .executeTakeFirst();
+      if (!row) throw noSuchBlob(hash);
+      total = row.total;
+      // SQLite gives null for a part of an empty blob.
+      if (row.piece) pieces.push(row.piece);
+    }
+    return pieces.length === 1 ? pieces[0]! : Buffer.concat(pieces);
   }
 
-  share(hash: string, owner: string): Promise<void> {
-    return own(this.#db, hash, owner);
+  /** Throws `not_found`. */
+  async share(hash: string, owner: string): Promise<void> {
+    await this.#db.transaction().execute(async (transaction) => {
+      if (!(await own(transaction, hash, owner))) throw noSuchBlob(hash);
+    });
   }
 
   /** Gives `heir` a share in all that `owner` has. */
   async inherit(owner: string, heir: string): Promise<void> {
+    await this.#db.transaction().execute(async (transaction) => {
+      // Pruning the owner takes this lock too.
+      await lock(transaction, owner);
+      await transaction
+        .insertInto('blob_owners')
+        .columns(['owner', 'hash', 'created_at'])
+        .expression((query) =>
+          query
+            .selectFrom('blob_owners')
+            .select([query.val(heir).as('owner'), 'hash', 'created_at'])
+            .where('owner', '=', owner),
+        )
+        .onConflict((conflict) => conflict.doNothing())
+        .execute();
+    });
+  }
+
+  /** Leaves an owner's blobs to be pruned in time, as uploads are: a run that has not yet opened may still want them. */
+  async release(owner: string): Promise<void> {
     await this.#db
-      .insertInto('blob_owners')
-      .columns(['owner', 'hash', 'created_at'])
-      .expression((query) =>
-        query
-          .selectFrom('blob_owners')
-          .select([query.val(heir).as('owner'), 'hash', 'created_at'])
-          .where('owner', '=', owner),
-      )
-      .onConflict((conflict) => conflict.doNothing())
+      .updateTable('blob_owners')
+      .set({ owner: `upload:${owner}`, created_at: Date.now() })
+      .where('owner', '=', owner)
       .execute();
   }
 
@@ -111,11 +136,25 @@ export class Blobs {
   }
 }
 
-async function own(db: Db, hash: string, owner: string): Promise<void> {
+/** The lock that keeps a blob from being pruned while it gets an owner. Blobs share them, so that they stay few. */
+export function stripeOf(hash: string): string {
+  return `blobs:${hash.slice(0, 2)}`;
+}
+
+/** Says whether the blob is there. */
+async function own(transaction: Db, hash: string, owner: string): Promise<boolean> {
   const created_at = Date.now();
-  await db
+  await lock(transaction, stripeOf(hash));
+  await transaction
     .insertInto('blob_owners')
     .values({ owner, hash, created_at })
     .onConflict((conflict) => conflict.columns(['owner', 'hash']).doUpdateSet({ created_at }))
     .execute();
+  return (
+    (await transaction.selectFrom('blobs').select('hash').where('hash', '=', hash).executeTakeFirst()) !== undefined
+  );
+}
+
+function noSuchBlob(hash: string): ToolwrightError {
+  return new ToolwrightError('not_found', `The store has no blob ${hash}: it was pruned, or belongs to another store.`);
 }

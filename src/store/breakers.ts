@@ -75,7 +75,8 @@ export class Breakers {
   }
 
   async list(): Promise<Breaker[]> {
-    return (await this.#db.selectFrom('breakers').selectAll().orderBy('name').execute()).map(toBreaker);
+    const rows = await this.#db.selectFrom('breakers').selectAll().execute();
+    return rows.map(toBreaker).sort((a, b) => (a.name < b.name ? -1 : 1));
   }
 }
 

@@ -1,4 +1,5 @@
 import type { Degradation } from '../domain/confidence.ts';
+import { ToolwrightError } from '../domain/errors.ts';
 import type { Wire } from '../domain/wire.ts';
 import type { Blobs } from './blobs.ts';
 import type { Db } from './tables.ts';
@@ -19,9 +20,10 @@ export class Cache {
     this.#blobs = blobs;
   }
 
-  /** `execution` owns the blob, and a row here keeps it beyond that run. */
-  async put(key: string, entry: CacheEntry, execution: string): Promise<void> {
-    const latest = { hash: await this.#blobs.putRecord(entry, execution), stored_at: Date.now() };
+  /** `execution` owns the blob, and a row here keeps it beyond that run, for at least `maxAgeMs`. */
+  async put(key: string, entry: CacheEntry, execution: string, maxAgeMs: number): Promise<void> {
+    const hash = await this.#blobs.putRecord(entry, execution);
+    const latest = { hash, stored_at: Date.now(), expires_at: Date.now() + maxAgeMs };
     await this.#db
       .insertInto('cache')
       .values({ key, ...latest })
@@ -31,6 +33,13 @@ export class Cache {
 
   async get(key: string): Promise<(CacheEntry & { storedAt: number }) | undefined> {
     const row = await this.#db.selectFrom('cache').selectAll().where('key', '=', key).executeTakeFirst();
-    return row && { ...(await this.#blobs.getRecord<CacheEntry>(row.hash)), storedAt: row.stored_at };
+    if (!row) return undefined;
+    try {
+      return { ...(await this.#blobs.getRecord<CacheEntry>(row.hash)), storedAt: row.stored_at };
+    } catch (error) {
+      // It was pruned between the two reads.
+      if (error instanceof ToolwrightError) return undefined;
+      throw error;
+    }
   }
 }

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Kysely, PostgresDialect, SqliteDialect, type Dialect } from 'kysely';
+import { Kysely, SqliteDialect, type Dialect } from 'kysely';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import { migrate, type Engine } from './migrate.ts';
 import type { Db } from './tables.ts';
@@ -13,7 +13,6 @@ export interface StoreLocation {
 }
 
 const BUSY_TIMEOUT_MS = 30_000;
-const CONNECT_TIMEOUT_MS = 10_000;
 
 /** Opens and migrates the database. `label` names it without its password. */
 export async function connect({ home, databaseUrl }: StoreLocation): Promise<{ db: Db; label: string }> {
@@ -23,7 +22,8 @@ export async function connect({ home, databaseUrl }: StoreLocation): Promise<{ d
   let db: Db | undefined;
   try {
     if (databaseUrl === undefined) makeHome(home);
-    db = new Kysely({ dialect: await (engine === 'sqlite' ? sqlite(label) : postgres(url)) });
+    const dialect = engine === 'sqlite' ? await sqlite(label) : (await import('./postgres.ts')).postgres(url);
+    db = new Kysely({ dialect });
     await migrate(db, engine);
     return { db, label };
   } catch (error) {
@@ -36,7 +36,10 @@ export async function connect({ home, databaseUrl }: StoreLocation): Promise<{ d
 function engineOf(url: string): Engine {
   if (url.startsWith('sqlite:')) return 'sqlite';
   if (/^postgres(ql)?:\/\//.test(url) && URL.canParse(url)) return 'postgres';
-  throw new ToolwrightError('invalid_input', 'TOOLWRIGHT_DATABASE_URL must be a postgres:// URL or sqlite:PATH.');
+  throw new ToolwrightError(
+    'invalid_input',
+    'TOOLWRIGHT_DATABASE_URL must be sqlite:PATH, or a postgres:// URL with any #, / or ? in its password percent-encoded.',
+  );
 }
 
 function withoutSecrets(url: string): string {
@@ -66,14 +69,4 @@ async function sqlite(file: string): Promise<Dialect> {
   // A claim that a power cut could undo would let its write run again.
   database.pragma('synchronous = FULL');
   return new SqliteDialect({ database });
-}
-
-async function postgres(connectionString: string): Promise<Dialect> {
-  const { Pool, TypeOverrides, types } = await import('pg');
-  const overrides = new TypeOverrides();
-  overrides.setTypeParser(types.builtins.INT8, Number);
-  const pool = new Pool({ connectionString, types: overrides, connectionTimeoutMillis: CONNECT_TIMEOUT_MS });
-  // A dropped connection fails its query, which Temporal retries. Unheard, the event would end the process.
-  pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
-  return new PostgresDialect({ pool });
 }

@@ -40,9 +40,12 @@ export class Ledger {
     });
   }
 
+  /** Inside `locked`, the row then stays as read: `change` takes no named lock, and on Postgres could slip in. */
   async get(key: string): Promise<LedgerRow | undefined> {
-    const row = await this.#db.selectFrom('ledger').selectAll().where('key', '=', key).executeTakeFirst();
-    return row as LedgerRow | undefined;
+    const query = this.#db.isTransaction
+      ? this.#db.updateTable('ledger').set({ key }).where('key', '=', key).returningAll()
+      : this.#db.selectFrom('ledger').selectAll().where('key', '=', key);
+    return (await query.executeTakeFirst()) as LedgerRow | undefined;
   }
 
   async put(row: LedgerRow): Promise<void> {

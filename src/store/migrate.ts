@@ -37,7 +37,8 @@ export async function migrate(db: Db, engine: Engine): Promise<void> {
       if (version < STORE_VERSION) await setVersion(connection);
       await run('commit');
     } catch (error) {
-      await run('rollback');
+      // A connection that is gone has rolled back, and the first error says why.
+      await run('rollback').catch(() => undefined);
       throw error;
     }
   });

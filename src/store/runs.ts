@@ -84,6 +84,12 @@ export class Runs {
       .execute();
   }
 
+  /** Whether its record of writes is gone, so that it must never be worked on again. */
+  async wasPruned(execution: string): Promise<boolean> {
+    const query = this.#db.selectFrom('pruned').select('execution').where('execution', '=', execution);
+    return (await query.executeTakeFirst()) !== undefined;
+  }
+
   async byExecution(execution: string): Promise<StoredRun | undefined> {
     const row = await this.#select().where('execution', '=', execution).executeTakeFirst();
     return row && toRun(row);

@@ -7,6 +7,7 @@ import { Events } from './events.ts';
 import { Files } from './files.ts';
 import { Ledger } from './ledger.ts';
 import { MadeTools } from './made-tools.ts';
+import { prune, type Pruned, type Pruning } from './prune.ts';
 import { Runs } from './runs.ts';
 import { Slots } from './slots.ts';
 
@@ -25,6 +26,7 @@ export interface Store {
   madeTools: MadeTools;
   runs: Runs;
   slots: Slots;
+  prune(pruning: Pruning): Promise<Pruned>;
   close(): Promise<void>;
 }
 
@@ -45,6 +47,7 @@ export async function openStore(location: StoreLocation): Promise<Store> {
     madeTools: new MadeTools(db),
     runs: new Runs(db),
     slots: new Slots(db),
+    prune: (pruning) => prune(db, pruning),
     close: () => db.destroy(),
   };
 }

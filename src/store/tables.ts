@@ -9,7 +9,10 @@ export interface Tables {
   meta: { name: string; value: string };
   locks: { name: string };
   blobs: { hash: string; data: Uint8Array };
-  /** A blob lives as long as it has an owner, and a run reads by handle only what it owns. */
+  /**
+   * A blob lives as long as it has an owner or a cache row, and a run reads by handle only what it owns. An owner is an
+   * execution, `upload:RUN_ID`, `key:LEDGER_KEY` or `schedule:UUID`.
+   */
   blob_owners: { owner: string; hash: string; created_at: number };
   runs: {
     execution: string;
@@ -28,6 +31,8 @@ export interface Tables {
     started_at: number;
     finished_at: number | null;
   };
+  /** The pruned runs that had written. */
+  pruned: { execution: string };
   events: { id: Generated<number>; execution: string; key: string; at: number; body: string };
   outbox: { event_id: number; due_at: number; attempts: number };
   files: { execution: string; path: string; hash: string; bytes: number; written: number };
@@ -77,7 +82,7 @@ export interface Tables {
     reused: number;
   };
   slots: { name: string; holder: string; expires_at: number };
-  cache: { key: string; hash: string; stored_at: number };
+  cache: { key: string; hash: string; stored_at: number; expires_at: number };
   breakers: { name: string; failures: number; open_until: number; probe_until: number; last_error: string };
   made_tools: {
     scope: string;

@@ -7,6 +7,7 @@ import { count } from '../domain/text.ts';
 import { encodeValue } from '../domain/wire.ts';
 import type { Settings } from '../local/settings.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import { findStrangers } from './peers.ts';
 
 export interface Finding {
   name: string;
@@ -26,6 +27,8 @@ export async function check(runtime: Runtime, connection: NativeConnection, sett
     },
     async store() {
       await store.runs.list({ limit: 1 });
+      const strangers = await findStrangers({ connection, settings, store });
+      if (strangers !== undefined) throw new Error(strangers);
       return store.label;
     },
     models: async () => config.models.map(({ name }) => name).join(', ') || NO_MODEL,

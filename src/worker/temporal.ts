@@ -14,7 +14,7 @@ import {
 import { HEARTBEAT_MS } from '../activities/context.ts';
 import type { Activities } from '../activities/index.ts';
 import type { ResolvedConfig } from '../catalog/config.ts';
-import { findTemporal, unreachable } from '../local/connection.ts';
+import { findTemporal, refused, unreachable } from '../local/connection.ts';
 import type { Settings } from '../local/settings.ts';
 
 export interface Connected {
@@ -27,6 +27,7 @@ export interface Polling {
   dataConverter?: DataConverter;
   settings: Settings;
   ownQueue: string;
+  identity: string;
   activities: Activities;
   worker: ResolvedConfig['worker'];
 }
@@ -62,7 +63,11 @@ export async function connect(settings: Settings, given?: NativeConnection): Pro
     return { connection, close: () => connection.close().finally(() => lease?.release()) };
   } catch (error) {
     await lease?.release();
-    throw unreachable(options.address, error);
+    // The native connection gives gRPC's status only as text.
+    const isRefusal = /Unauthenticated|PermissionDenied|valid authentication|does not have permission/.test(
+      String(error),
+    );
+    throw (isRefusal ? refused : unreachable)(options.address, error);
   }
 }
 
@@ -82,12 +87,14 @@ export function createPollers({
   dataConverter,
   settings,
   ownQueue,
+  identity,
   activities,
   worker,
 }: Polling): Promise<Worker[]> {
   const common = {
     connection,
     dataConverter,
+    identity,
     namespace: settings.namespace,
     shutdownGraceTime: DRAIN_MS,
     maxHeartbeatThrottleInterval: HEARTBEAT_MS,

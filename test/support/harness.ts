@@ -9,6 +9,7 @@ import { DefaultLogger } from '@temporalio/worker';
 import { createClient, type ClientOptions } from '../../src/client.ts';
 import type { Config } from '../../src/catalog/config.ts';
 import { createWorker } from '../../src/worker.ts';
+import { emptySchema } from './postgres.ts';
 
 const cleanups: (() => unknown)[] = [];
 
@@ -47,6 +48,7 @@ export async function harness(
     address: process.env.TEST_TEMPORAL_ADDRESS!,
     taskQueue: randomUUID(),
     home,
+    databaseUrl: process.env.TEST_POSTGRES_URL && (await emptySchema(process.env.TEST_POSTGRES_URL)),
     ...given,
     connection: undefined,
   };

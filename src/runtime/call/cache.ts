@@ -16,7 +16,7 @@ export async function fillCache(source: Source, { value, degradation }: Done<Wir
   const strategies = tool.kind === 'cascade' ? tool.strategies : [];
   for (const below of strategies.slice(strategies.findIndex(({ name }) => name === rung?.name) + 1)) {
     if ('maxAgeMs' in below)
-      await run.store.cache.put(keyOf(source, below), { value, own: degradation }, run.execution);
+      await run.store.cache.put(keyOf(source, below), { value, own: degradation }, run.execution, below.maxAgeMs);
   }
 }
 

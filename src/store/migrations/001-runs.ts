@@ -16,6 +16,7 @@ export const runs: Migration = ({ bytes, serial }) => [
     started_at double precision not null, finished_at double precision)`,
   `create index runs_by_id on runs (run_id, started_at)`,
   `create index runs_by_start on runs (started_at)`,
+  `create table pruned (execution text primary key)`,
 
   `create table events (
     id ${serial}, execution text not null, key text not null, at double precision not null, body text not null,
@@ -49,7 +50,9 @@ export const runs: Migration = ({ bytes, serial }) => [
 
   `create table slots (
     name text not null, holder text not null, expires_at double precision not null, primary key (name, holder))`,
-  `create table cache (key text primary key, hash text not null, stored_at double precision not null)`,
+  `create table cache (
+    key text primary key, hash text not null, stored_at double precision not null, expires_at double precision not null)`,
+  `create index cache_by_hash on cache (hash)`,
   `create table breakers (
     name text primary key, failures integer not null, open_until double precision not null,
     probe_until double precision not null, last_error text not null)`,

@@ -1,0 +1,67 @@
+import type { Schedule, ScheduledWork, ScheduleTiming } from '../../client/schedules.ts';
+import { clip } from '../../domain/text.ts';
+import { checkFile, jsonArgument, objectArgument, readText, wrongUsage } from '../input.ts';
+import { note, table } from '../output.ts';
+import type { Session } from '../session.ts';
+
+interface CreateFlags extends ScheduleTiming {
+  task?: string;
+  program?: string;
+  call?: string;
+  input?: string;
+  file?: string[];
+  scope?: string;
+  context?: string;
+  tools?: string[];
+}
+
+const MAX_TITLE_CHARS = 50;
+
+export async function create(session: Session, flags: CreateFlags, id: string): Promise<void> {
+  const { cron, every, timezone, overlap, file: files = [], scope, tools } = flags;
+  const work = await workOf(flags);
+  const context = await objectArgument(flags.context, '--context');
+  await Promise.all(files.map(checkFile));
+  const { schedules } = await session.client();
+  const created = await schedules.create(id, { ...work, cron, every, timezone, overlap, files, scope, context, tools });
+  session.answer(created, `Created ${id}, ${timingOf(created)}. Its first run is at ${created.nextRunAt}.`);
+  if (!(await session.isServed())) note(`It starts runs only while this is running: ${session.command('dev')}`);
+}
+
+export async function list(session: Session, { scope }: { scope?: string }): Promise<void> {
+  const schedules = await (await session.client()).schedules.list({ scope });
+  const rows = schedules.map((each) => [
+    each.id,
+    timingOf(each),
+    each.paused ? 'paused' : (each.nextRunAt ?? ''),
+    each.scope,
+    each.kind,
+    clip(each.title, MAX_TITLE_CHARS),
+  ]);
+  const heads = ['SCHEDULE', 'WHEN', 'NEXT RUN', 'SCOPE', 'KIND', 'TITLE'];
+  session.answer(schedules, rows.length === 0 ? 'There are no schedules.' : table([heads, ...rows]));
+}
+
+async function remove(session: Session, _flags: object, id: string): Promise<void> {
+  await (await session.client()).schedules.delete(id);
+  session.answer({ deleted: id }, `Deleted ${id}. Runs that it has started go on.`);
+}
+
+export { remove as delete };
+
+async function workOf({ task, program, call, input }: CreateFlags): Promise<ScheduledWork> {
+  if ([task, program, call].filter((given) => given !== undefined).length !== 1) {
+    throw wrongUsage('Give exactly one of --task, --program and --call.');
+  }
+  if (call !== undefined) return { tool: call, args: await objectArgument(input, '--input') };
+  if (program !== undefined) {
+    const code = await readText(program);
+    return { code, input: input === undefined ? undefined : await jsonArgument(input, '--input') };
+  }
+  if (input !== undefined) throw wrongUsage('--input goes with --program or --call; a task has only its text.');
+  return { task: task! };
+}
+
+function timingOf({ cron, every, timezone = 'UTC' }: Schedule): string {
+  return cron === undefined ? `every ${every}` : `${cron} (${timezone})`;
+}

@@ -1,0 +1,199 @@
+/** Runs that start by themselves, on Temporal Schedules. Temporal holds them; the store holds only their files. */
+import { randomUUID } from 'node:crypto';
+import type { Client as Temporal, ScheduleSpec, ScheduleSummary } from '@temporalio/client';
+import { z } from 'zod';
+import { duration, parseOptions } from '../catalog/options.ts';
+import { toSchema } from '../catalog/schema.ts';
+import { ToolwrightError } from '../domain/errors.ts';
+import { isRecord, type JsonSchema } from '../domain/json.ts';
+import type { RunKind } from '../domain/run.ts';
+import { titleOf } from '../domain/start.ts';
+import { asMarkdownText, clip, sentence, summarize } from '../domain/text.ts';
+import { parseStart } from '../runtime/start.ts';
+import type { Store } from '../store/store.ts';
+import { isNamed, type Link } from './link.ts';
+import { envelopeOf, type RunOptions } from './start.ts';
+
+/** What each run is: a task for the agent, a program, or one call. */
+export type ScheduledWork =
+  | { task: string; instructions?: string; output?: z.ZodType | JsonSchema }
+  | { code: string; input?: unknown }
+  | { tool: string; args?: object };
+
+/** Give `cron` or `every`. */
+export interface ScheduleTiming {
+  /** Five fields, as in `'0 9 * * MON-FRI'`, or a name such as `'@daily'`. */
+  cron?: string;
+  /** For `cron`, as in `'Europe/Paris'`. Default: UTC. */
+  timezone?: string;
+  /** Counted from the Unix epoch, so `'1h'` is on the hour. */
+  every?: string;
+  /** When the last run is not over, even if it only waits for a person: `queue` holds one back. Default: `skip`. */
+  overlap?: 'skip' | 'queue' | 'allow';
+}
+
+export type ScheduleOptions = ScheduledWork & ScheduleTiming & Omit<RunOptions, 'id'>;
+
+export interface Schedule extends ScheduleTiming {
+  /** Each run's id is this, a dash and its time. */
+  id: string;
+  kind: RunKind;
+  title: string;
+  scope: string;
+  paused: boolean;
+  /** An ISO time. */
+  nextRunAt?: string;
+  lastRunId?: string;
+}
+
+export interface Schedules {
+  /** Throws `conflict` when the id is taken. */
+  create(id: string, options: ScheduleOptions): Promise<Schedule>;
+  /** Those of this task queue, by id. Temporal's list can be a second or two behind. */
+  list(filter?: { scope?: string }): Promise<Schedule[]>;
+  /** Runs that it has started go on. Throws `not_found`. */
+  delete(id: string, filter?: { scope?: string }): Promise<void>;
+}
+
+/** Marks a schedule as ours. Temporal gives a cron expression back only as a calendar, so this has it as typed. */
+interface Memo extends Pick<Schedule, 'kind' | 'title' | 'scope'>, ScheduleTiming {
+  taskQueue: string;
+  /** Of its blobs. */
+  owner: string;
+}
+
+const OVERLAP = { skip: 'SKIP', queue: 'BUFFER_ONE', allow: 'ALLOW_ALL' } as const;
+/** After a longer outage of Temporal, the missed runs are dropped. Work with consequences should not arrive in a heap. */
+const CATCH_UP_MS = 600_000;
+const INVALID_ARGUMENT = 3;
+
+/** It leaves room for the time in a run's id. */
+const scheduleId = z.string().regex(/^\P{Cc}{1,150}$/u, 'expected 1 to 150 characters, with no control character');
+
+const cron = z
+  .string()
+  .trim()
+  // Temporal reads a sixth field as the year, where many tools read the first of six as seconds.
+  .regex(/^(@(hourly|daily|weekly|monthly|yearly)|[^\s@#=]+(\s+[^\s#]+){4})$/, {
+    error: 'expected five fields (minute, hour, day, month, weekday), as in "0 9 * * MON-FRI", or a name like "@daily"',
+    abort: true,
+  })
+  .refine((text) => {
+    const [, , day = '*', , weekday = '*'] = text.split(/\s+/);
+    return day.startsWith('*') || weekday.startsWith('*');
+  }, 'names both a day and a weekday, which cron reads as "either" and Temporal as "both"; make two schedules');
+
+const timingSchema = z
+  .object({
+    cron: cron.optional(),
+    timezone: z.string().min(1).optional(),
+    every: duration.refine((ms) => ms % 1000 === 0, 'must be a whole number of seconds').optional(),
+    overlap: z.enum(['skip', 'queue', 'allow']).default('skip'),
+  })
+  .refine((given) => (given.cron === undefined) !== (given.every === undefined), 'give either cron or every')
+  .refine((given) => !(given.every && given.timezone), 'a timezone goes only with cron');
+
+export function openSchedules(store: Store, link: Link): Schedules {
+  const { taskQueue } = link.settings;
+  const memoOf = ({ memo }: ScheduleSummary): Memo | undefined => {
+    const ours = memo?.toolwright as Memo | undefined;
+    return ours?.taskQueue === taskQueue ? ours : undefined;
+  };
+
+  async function create(id: string, options: ScheduleOptions): Promise<Schedule> {
+    const { cron, every, timezone, overlap, files, ...work } = options;
+    parseOptions(scheduleId, id, "The schedule's id");
+    const timing = parseOptions(timingSchema, { cron, every, timezone, overlap }, 'The schedule');
+    const kind = kindOf(work);
+    const fields = 'output' in work && work.output ? { ...work, output: toSchema(work.output, 'input').json } : work;
+    const start = parseStart(kind, fields);
+    const title = titleOf(start);
+    const owner = `schedule:${randomUUID()}`;
+    const memo: Memo = { kind, title, scope: start.scope, ...timing, every, taskQueue, owner };
+    const spec: ScheduleSpec = timing.every
+      ? { intervals: [{ every: timing.every }] }
+      : { cronExpressions: [timing.cron!], timezone };
+
+    const args = [await envelopeOf(store, fields, owner, files)];
+    const staticSummary = summarize(asMarkdownText(title));
+    return link.use(async ({ schedule }) => {
+      const refuse = async (code: 'conflict' | 'invalid_input', message: string): Promise<never> => {
+        await store.blobs.release(owner);
+        throw new ToolwrightError(code, message);
+      };
+      const handle = await schedule
+        .create({
+          scheduleId: id,
+          spec,
+          action: { type: 'startWorkflow', workflowType: kind, workflowId: id, taskQueue, args, staticSummary },
+          policies: { overlap: OVERLAP[timing.overlap], catchupWindow: CATCH_UP_MS },
+          memo: { toolwright: memo },
+        })
+        .catch((error: unknown) => {
+          if (isNamed(error, 'ScheduleAlreadyRunning')) {
+            return refuse('conflict', `There is already a schedule "${id}"; delete it first, or choose another id.`);
+          }
+          const complaint = complaintOf(error);
+          if (complaint === undefined) throw error;
+          return refuse('invalid_input', `The schedule is not valid: ${sentence(complaint)}`);
+        });
+      const created = toSchedule(await handle.describe(), memo);
+      if (created.nextRunAt !== undefined) return created;
+      await handle.delete();
+      return refuse('invalid_input', `The schedule is not valid: the time "${cron ?? every}" never comes.`);
+    });
+  }
+
+  async function list({ schedule }: Temporal, scope?: string): Promise<Schedule[]> {
+    const found = (await Array.fromAsync(schedule.list())).flatMap((summary) => {
+      const memo = memoOf(summary);
+      return memo && memo.scope === (scope ?? memo.scope) ? [toSchedule(summary, memo)] : [];
+    });
+    return found.sort((a, b) => (a.id < b.id ? -1 : 1));
+  }
+
+  async function remove({ schedule }: Temporal, id: string, scope?: string): Promise<void> {
+    const handle = schedule.getHandle(id);
+    const absent = (error: unknown): undefined => {
+      if (!isNamed(error, 'ScheduleNotFoundError')) throw error;
+    };
+    const memo = scheduleId.safeParse(id).success ? await handle.describe().then(memoOf, absent) : undefined;
+    if (!memo || memo.scope !== (scope ?? memo.scope)) {
+      const message = `There is no schedule "${clip(id, 200)}"; "toolwright schedule list" lists them.`;
+      throw new ToolwrightError('not_found', message);
+    }
+    await handle.delete();
+    await store.blobs.release(memo.owner);
+  }
+
+  return {
+    create,
+    list: ({ scope } = {}) => link.use((temporal) => list(temporal, scope)),
+    delete: (id, { scope } = {}) => link.use((temporal) => remove(temporal, id, scope)),
+  };
+}
+
+function kindOf(work: object): RunKind {
+  const kinds = { task: 'agent', code: 'program', tool: 'call' } as const;
+  const given = Object.entries(kinds).filter(([field]) => Reflect.get(work, field) !== undefined);
+  if (given.length === 1) return given[0]![1];
+  throw new ToolwrightError('invalid_input', 'A schedule needs exactly one of a task, a program and a tool to call.');
+}
+
+/** What the server found wrong with a cron expression or a time zone. */
+function complaintOf(error: unknown): string | undefined {
+  if (error instanceof TypeError) return error.message;
+  const cause = isRecord(error) && error.cause;
+  return isRecord(cause) && cause.code === INVALID_ARGUMENT ? String(cause.details) : undefined;
+}
+
+function toSchedule({ scheduleId: id, state, info }: ScheduleSummary, memo: Memo): Schedule {
+  const { taskQueue: _taskQueue, owner: _owner, ...described } = memo;
+  return {
+    id,
+    ...described,
+    paused: state.paused,
+    nextRunAt: state.paused ? undefined : info.nextActionTimes[0]?.toISOString(),
+    lastRunId: info.recentActions.at(-1)?.action.workflow.workflowId,
+  };
+}

@@ -1,0 +1,143 @@
+/**
+ * Removing what nothing can need any more. It is safe beside running workers, and beside itself.
+ *
+ * Invariants:
+ * - A run goes whole or not at all, under the lock that its writers and heirs take.
+ * - A blob goes only under its stripe's lock, which whoever gives it an owner also takes.
+ * - A pruned run that wrote leaves its execution in `pruned`. Otherwise a reset in Temporal would find no ledger and write again.
+ */
+import { sql, type Expression, type SqlBool } from 'kysely';
+import { stripeOf } from './blobs.ts';
+import { lock, type Db } from './tables.ts';
+
+/** What was removed or, in a dry run, would be. */
+export interface Pruned {
+  runs: number;
+  cacheEntries: number;
+  blobs: number;
+  /** Of the blobs. */
+  bytes: number;
+  /** Runs that are old enough, but have a write of unknown outcome or an event that `onEvent` has not taken. */
+  keptRuns: number;
+}
+
+export interface Pruning {
+  /** Takes the runs that finished before this time. */
+  before: number;
+  now: number;
+  dryRun: boolean;
+}
+
+/** A client uploads before its run is recorded, so a blob with no run may only be early. */
+const UPLOAD_GRACE_MS = 3_600_000;
+/** Keeps each transaction short, since SQLite has one writer. */
+const RUNS_AT_ONCE = 50;
+const OPEN = sql`('started', 'retrying', 'unknown')`;
+
+type Condition = Expression<SqlBool>;
+
+export async function prune(db: Db, pruning: Pruning): Promise<Pruned> {
+  const going = conditions(pruning);
+  const count = async (table: 'runs' | 'cache', where: Condition): Promise<number> => {
+    const query = db.selectFrom(table).select(db.fn.countAll<number>().as('rows')).where(where);
+    return (await query.executeTakeFirstOrThrow()).rows;
+  };
+  const keptRuns = await count('runs', sql`runs.finished_at < ${pruning.before} and not (${going.run})`);
+  if (pruning.dryRun) {
+    const freed = await db.selectFrom('blobs').select(BYTES).where(going.blob).execute();
+    return {
+      runs: await count('runs', going.run),
+      cacheEntries: await count('cache', going.cacheEntry),
+      ...totalOf(freed),
+      keptRuns,
+    };
+  }
+
+  let runs = 0;
+  const old = await db.selectFrom('runs').select('execution').where(going.run).orderBy('execution').execute();
+  for (let at = 0; at < old.length; at += RUNS_AT_ONCE) {
+    const executions = old.slice(at, at + RUNS_AT_ONCE).map(({ execution }) => execution);
+    runs += await db.transaction().execute((transaction) => removeRuns(transaction, executions, going.run));
+  }
+  const { numDeletedRows } = await db.deleteFrom('cache').where(going.cacheEntry).executeTakeFirstOrThrow();
+  await db.deleteFrom('blob_owners').where(going.strayOwner).execute();
+  await db.deleteFrom('slots').where('expires_at', '<', pruning.before).execute();
+  return { runs, cacheEntries: Number(numDeletedRows), ...totalOf(await removeBlobs(db)), keptRuns };
+}
+
+/** What goes, said once for both the dry run and the real one. */
+function conditions({ before, now }: Pruning): Record<'run' | 'cacheEntry' | 'strayOwner' | 'blob', Condition> {
+  const run = sql<SqlBool>`runs.finished_at is not null and runs.finished_at < ${before}
+    and not exists (select 1 from ledger where ledger.execution = runs.execution and ledger.status in ${OPEN})
+    and not exists (select 1 from run_writes join ledger on ledger.key = run_writes.key
+      where run_writes.execution = runs.execution and run_writes.status is null and ledger.status in ${OPEN})
+    and not exists (select 1 from events join outbox on outbox.event_id = events.id
+      where events.execution = runs.execution)`;
+  const cacheEntry = sql<SqlBool>`cache.stored_at < ${before} and cache.expires_at < ${now}`;
+  // Any other kind of owner, such as `key:` or `schedule:`, keeps its blobs.
+  const strayOwner = sql<SqlBool>`blob_owners.created_at < ${Math.min(before, now - UPLOAD_GRACE_MS)} and (
+    (blob_owners.owner like 'upload:%'
+      and not exists (select 1 from runs where runs.run_id = substr(blob_owners.owner, 8) and not (${run})))
+    or (blob_owners.owner not like '%:%'
+      and not exists (select 1 from runs where runs.execution = blob_owners.owner)))`;
+  const blob = sql<SqlBool>`not exists (select 1 from cache where cache.hash = blobs.hash and not (${cacheEntry}))
+    and not exists (select 1 from blob_owners where blob_owners.hash = blobs.hash and not (${strayOwner})
+      and not exists (select 1 from runs where runs.execution = blob_owners.owner and ${run}))`;
+  return { run, cacheEntry, strayOwner, blob };
+}
+
+async function removeRuns(transaction: Db, candidates: string[], stillOld: Condition): Promise<number> {
+  for (const execution of candidates) await lock(transaction, execution);
+  const removed = await transaction
+    .deleteFrom('runs')
+    .where('execution', 'in', candidates)
+    .where(stillOld)
+    .returning('execution')
+    .execute();
+  const executions = removed.map(({ execution }) => execution);
+  if (executions.length === 0) return 0;
+
+  const written = transaction.selectFrom('ledger').where('execution', 'in', executions);
+  await transaction
+    .insertInto('pruned')
+    .columns(['execution'])
+    .expression(written.select('execution').distinct().where('status', '=', 'done'))
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+  await transaction
+    .deleteFrom('locks')
+    .where('name', 'in', written.select('key').where('own_key', '=', 0))
+    .execute();
+  await transaction.deleteFrom('ledger').where('execution', 'in', executions).where('own_key', '=', 0).execute();
+  for (const table of ['events', 'files', 'approvals', 'run_writes'] as const) {
+    await transaction.deleteFrom(table).where('execution', 'in', executions).execute();
+  }
+  await transaction.deleteFrom('blob_owners').where('owner', 'in', executions).execute();
+  await transaction.deleteFrom('locks').where('name', 'in', executions).execute();
+  return executions.length;
+}
+
+const UNOWNED = sql<SqlBool>`not exists (select 1 from blob_owners where blob_owners.hash = blobs.hash)
+  and not exists (select 1 from cache where cache.hash = blobs.hash)`;
+const BYTES = sql<number>`length(data)`.as('bytes');
+const BLOBS_AT_ONCE = 200;
+
+async function removeBlobs(db: Db): Promise<{ bytes: number }[]> {
+  const hashes = (await db.selectFrom('blobs').select('hash').where(UNOWNED).execute()).map(({ hash }) => hash);
+  const removed = [];
+  for (const stripe of Map.groupBy(hashes, stripeOf).values()) {
+    for (let at = 0; at < stripe.length; at += BLOBS_AT_ONCE) {
+      const batch = stripe.slice(at, at + BLOBS_AT_ONCE);
+      const gone = await db.transaction().execute(async (transaction) => {
+        await lock(transaction, stripeOf(batch[0]!));
+        return transaction.deleteFrom('blobs').where('hash', 'in', batch).where(UNOWNED).returning(BYTES).execute();
+      });
+      removed.push(...gone);
+    }
+  }
+  return removed;
+}
+
+function totalOf(blobs: { bytes: number }[]): Pick<Pruned, 'blobs' | 'bytes'> {
+  return { blobs: blobs.length, bytes: blobs.reduce((sum, { bytes }) => sum + bytes, 0) };
+}

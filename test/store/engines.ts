@@ -1,0 +1,61 @@
+/** Empty stores on either engine, for one test file. */
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, afterEach, beforeAll } from '@jest/globals';
+import { connect } from '../../src/store/connect.ts';
+import { openStore } from '../../src/store/store.ts';
+import { emptySchema, startPostgres } from '../support/postgres.ts';
+
+export const ENGINES = ['sqlite', 'postgres'];
+
+export function useEngines() {
+  const folder = mkdtempSync(join(tmpdir(), 'stores-'));
+  const closers = [];
+  let server;
+  beforeAll(async () => void (server = await startPostgres()));
+  afterEach(() => Promise.all(closers.splice(0).map((close) => close())));
+  afterAll(async () => {
+    await server?.stop();
+    rmSync(folder, { recursive: true });
+  });
+
+  const locate = async (engine) => ({
+    home: mkdtempSync(join(folder, 'home-')),
+    databaseUrl: engine === 'postgres' ? await emptySchema(server.url) : undefined,
+  });
+  async function open(location) {
+    const store = await openStore(location);
+    closers.push(() => store.close());
+    return store;
+  }
+  return {
+    server: () => server,
+    locate,
+    open,
+    fresh: async (engine) => open(await locate(engine)),
+    /** Past the store's own classes. */
+    async tables(location) {
+      const { db } = await connect(location);
+      closers.push(() => db.destroy());
+      return db;
+    },
+  };
+}
+
+export const times = (count, work) => Promise.all(Array.from({ length: count }, (_, index) => work(index)));
+
+export function runRecord(name, fields = {}) {
+  const plain = { scope: 'default', kind: 'call', title: name, context: {}, settings: {}, startedAt: Date.now() };
+  return { execution: name, runId: name, ...plain, ...fields };
+}
+
+export function ledgerRow(key, execution, fields = {}) {
+  const flags = { own_key: 0, ambiguous: 0, conflict: 0, deadline: 0, unapproved_cost: 0, updated_at: Date.now() };
+  const call = { path: '0', tool: 'buy', args_hash: key, token: 't', strategy: null, result: null };
+  return { key, execution, status: 'started', ...call, ...flags, ...fields };
+}
+
+export function writeLine(key, fields = {}) {
+  return { callKey: key, key, path: '0', tool: 'buy', args: { value: {} }, ...fields };
+}
