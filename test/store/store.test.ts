@@ -58,7 +58,7 @@ describe.each(ENGINES)('on %s', (engine) => {
     const { runs, madeTools, breakers, approvals } = await fresh(engine);
     const record = runRecord('r', { title: ODD, context: { [ODD]: ODD }, settings: { instructions: ODD } });
     await runs.open(record);
-    await breakers.fail('b', ODD, { failures: 5, cooldownMs: 1 });
+    await breakers.fail('b', ODD, { failures: 5, cooldownMs: 1, scope: 's' });
     expect(await runs.byId('r')).toMatchObject(record);
     expect(await breakers.list()).toMatchObject([{ lastError: ODD }]);
     expect(await runs.byId('r\0')).toBeUndefined();
@@ -80,6 +80,10 @@ describe.each(ENGINES)('on %s', (engine) => {
       ['works'],
       ['works'],
     ]);
+
+    const found = async (filter) => (await approvals.page(filter, { limit: 1 })).total;
+    const filters = [{ search: 'BUY %_ 漢' }, { search: 'b_y' }, { scope: ['x', 'default'] }, { scope: [] }];
+    expect(await Promise.all(filters.map(found))).toEqual([1, 0, 1, 0]);
 
     await approvals.settle('q', { status: 'approved' });
     await approvals.open('asks', question, 10, 20);
@@ -146,7 +150,7 @@ describe.each(ENGINES)('on %s', (engine) => {
 
   test('a breaker counts every failure, and admits one probe', async () => {
     const { breakers } = await fresh(engine);
-    const opened = await times(5, () => breakers.fail('b', 'down', { failures: 5, cooldownMs: 0 }));
+    const opened = await times(5, () => breakers.fail('b', 'down', { failures: 5, cooldownMs: 0, scope: 's' }));
     expect(opened.filter(Boolean)).toHaveLength(1);
     expect((await times(6, () => breakers.admit('b', 600_000))).filter(({ admitted }) => admitted)).toHaveLength(1);
   });
@@ -165,6 +169,7 @@ describe.each(ENGINES)('on %s', (engine) => {
     const { madeTools } = await fresh(engine);
     const versions = await times(4, (n) => madeTools.add('s', { manifest: { name: 'sum' } }, `key${n}`, 0));
     expect(versions.filter(Boolean)).toEqual([1]);
+    expect(await madeTools.allCurrent(['s'])).toMatchObject([{ name: 'sum', version: 1 }]);
     const fault = { failure: { code: 'program_error', message: ODD } };
     await times(3, () => madeTools.countFault({ scope: 's', name: 'sum', version: 1 }, fault, 3));
     expect(await madeTools.current('s', 'sum')).toMatchObject({
