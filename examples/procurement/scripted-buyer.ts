@@ -76,7 +76,7 @@ function reply({ request, turn, replies }: Cue) {
 
 export const buyerScript: Script = {
   agent: reply,
-  generate: [FIRST_DRAFT, REPAIRED_DRAFT].map((code) => `\`\`\`js\n${code}\n\`\`\``),
+  generate: ({ turn }) => `\`\`\`js\n${turn === 0 ? FIRST_DRAFT : REPAIRED_DRAFT}\n\`\`\``,
   // Nobody can make up a binary file, so there are no blind cases.
   cases: [{ json: { cases: [] } }],
 };

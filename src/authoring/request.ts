@@ -119,14 +119,29 @@ export function parseRequest(given: unknown, by: ToolOrigin['by']): Request {
       `The spec is over the limit of ${MAX_REQUEST_MB} MB. Use smaller examples, and put large data in a file.`,
     );
   }
-  // An agent's own code was written with the conversation in view, which is what a made tool must never be.
-  const parsed = request.safeParse(
-    isRecord(given) ? withoutBlanks(by === 'agent' ? { ...given, code: null } : given) : given,
-  );
+  const parsed = request.safeParse(isRecord(given) ? withoutBlanks(by === 'agent' ? fromAgent(given) : given) : given);
   if (!parsed.success) refuse(describeIssues(parsed.error.issues));
   const { code, steps, result, template, params, ...rest } = parsed.data;
   if (rest.description === undefined && !rest.repair) refuse('description is missing');
   return { ...rest, body: bodyOf({ code, steps, result, template, params }) };
+}
+
+/** What models call these fields in other products. */
+const ALIASES = {
+  input: ['parameters', 'input_schema', 'inputSchema'],
+  output: ['output_schema', 'outputSchema'],
+  examples: ['example', 'tests'],
+};
+
+/** An agent's own code was written with the conversation in view, which is what a made tool must never be. */
+function fromAgent({ code: _code, ...fields }: Record<string, unknown>): Record<string, unknown> {
+  for (const [name, aliases] of Object.entries(ALIASES)) {
+    for (const alias of aliases) {
+      fields[name] ??= fields[alias];
+      delete fields[alias];
+    }
+  }
+  return fields;
 }
 
 /** Throws `invalid_input` when there is more than one. */

@@ -2,6 +2,7 @@
 import type { Consulted, ModelAttempt } from '../domain/agent.ts';
 import { refusal } from '../domain/approval.ts';
 import { failed, type Failed, type Outcome } from '../domain/call.ts';
+import type { Failure } from '../domain/errors.ts';
 import type { Payload } from '../domain/json.ts';
 import type { Gap, Made, OpenGap, Passed, Stage, Stale, Tested, ToolOrigin } from '../domain/made-tool.ts';
 import { activities, records } from './activities.ts';
@@ -90,11 +91,18 @@ async function draftUntilItPasses(frame: Frame, gap: OpenGap, pass: number): Pro
   for (let number = 1; work && number <= gap.maxDrafts; number++) {
     const stage: Stage = { path: frame.path, round: `${pass}.${number}`, work };
     const tried = await frame.nest(`draft:${number}`, (inner) => tryDraft(inner, gap, stage, number));
-    if ('error' in tried) failure = { status: 'failed', error: tried.error };
+    if ('error' in tried) failure = { status: 'failed', error: latest(failure?.error, tried.error) };
     else if (!best || tried.passed.disputes <= best.disputes) best = tried.passed;
     work = tried.repair;
   }
   return best ?? failure!;
+}
+
+/** A model's outage must not hide what was wrong with the draft that it was to repair. */
+function latest(before: Failure | undefined, error: Failure): Failure {
+  return before && error.code === 'model_failed'
+    ? { ...error, message: `${before.message} It was not repaired. ${error.message}` }
+    : error;
 }
 
 async function tryDraft(frame: Frame, gap: OpenGap, first: Stage, number: number): Promise<Tested> {

@@ -49,6 +49,14 @@ test('a tool that cannot be made is an explained failure after three repairs, an
   await expect(tools.show('slugify')).rejects.toMatchObject({ code: 'not_found' });
 });
 
+test('a model that fails during a repair does not hide what was wrong with the draft', async () => {
+  const { create } = await workshop({ drafts: [js('export default () => "no";')] });
+  expect((await create(SLUGIFY)).error).toEqual({
+    code: 'model_failed',
+    message: expect.stringMatching(/should give "hi-there".*No model answered/),
+  });
+});
+
 test('code that learns every case it is shown by heart still goes to a person', async () => {
   const learn = ({ request }) => {
     const known = [...SLUGIFY.examples, ...CASES].filter(({ output }) =>
@@ -224,4 +232,40 @@ test('with no model, code can be added and says that no blind cases ran, and a d
   });
   const described = await (await client.tools.create({ ...SLUGIFY, name: 'other' })).result();
   expect(described.error).toMatchObject({ code: 'model_failed', message: expect.stringContaining('GEMINI_API_KEY') });
+});
+
+test('a tool in the making survives continue-as-new and a new worker, with no model call repeated', async () => {
+  const drafts = [js('export default () => "no";'), js(RIGHT)];
+  const config = { drafts, cases: CASES, authoring: { review: 'always' }, worker: { historyEvents: 50 } };
+  const { tools, questions, answer, workers, startWorker, histories, prompts } = await workshop(config);
+  const run = await tools.create(SLUGIFY);
+  await questions(run);
+  await workers[0].stop();
+  await startWorker();
+  await answer(run, true);
+  expect(await run.result()).toMatchObject({ result: { version: 1 }, usage: { generationCalls: 3 } });
+  expect([prompts('generate').length, prompts('cases').length]).toEqual([2, 1]);
+  expect((await histories(run.id)).length).toBeGreaterThan(1);
+});
+
+test('blind cases of a tool that reads run on their mocks, never on the real source', async () => {
+  const asked = [];
+  const read = ({ id }) => (asked.push(id), { total: 10 });
+  const getOrder = defineTool({
+    name: 'get_order',
+    description: 'An order',
+    input: z.object({ id: z.number() }),
+    effect: 'read',
+    run: read,
+  });
+  const cases = [
+    { input: { id: 2 }, output: 8, mocks: [{ tool: 'get_order', result: { total: 4 } }] },
+    { input: { id: 3 }, output: 20 },
+  ];
+  const drafts = [js('export default async ({ id }) => (await tools.get_order({ id })).total * 2;')];
+  const { create } = await workshop({ tools: [getOrder], drafts, cases });
+  const examples = [{ input: { id: 1 }, output: 20 }];
+  const { result } = await create({ name: 'twice', description: 'Twice the total', uses: ['get_order'], examples });
+  expect(result.tested).toContain('It passed 1 of 1 blind case.');
+  expect(asked).toEqual([1]);
 });

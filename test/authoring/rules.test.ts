@@ -82,7 +82,7 @@ describe('a spec', () => {
       name: 'word count',
       description: 'Counts words',
       uses: 'tools.read_file, read_table',
-      input: { text: 'string' },
+      parameters: { text: 'string' },
       output: 'number',
       examples: '{"input":"{\\"text\\":\\"a b\\"}","output":2}',
       sample: {},
