@@ -88,7 +88,7 @@ test('a wrong blind case goes to a person, and the approved tool marks its resul
   expect(await tools.show('slugify')).toMatchObject({ origin: { approval: { by: 'ops' } } });
 });
 
-test('a repair that settles a dispute needs no review, and one that breaks an example is not kept', async () => {
+test('a repair that settles a dispute needs no review, even after one that broke an example', async () => {
   const naive = js(`export default ({ text }) => text.toLowerCase().replaceAll(' ', '-');`);
   const { create } = await workshop({ drafts: [naive, js('export default () => "x-y";'), js(RIGHT)], cases: CASES });
   expect((await create(SLUGIFY)).result).toMatchObject({ status: 'registered', confidence: 'high' });

@@ -6,6 +6,7 @@ const check = (code) => checkSafety(code, { uses: ['get_order'], libraries: ['lo
 test.each([
   'return "eval(" + `require(${input.x})`;',
   'const process = (x) => x; return process(1);',
+  'module.exports = () => 1;',
   'return /a/.exec(input.text);',
   'function f(fetch, require) { return fetch(require); } return f(String, 1);',
   'return { eval: 1, process: { env: 2 } }.process.env; // eval(x)',
@@ -32,7 +33,7 @@ test.each([
   ['setTimeout("go()", 1)', /text to run/, /function/],
   ['await fetch(input.url)', /fetch does not exist/, /http_get/],
   ['const fs = require("fs")', /require does not exist/, /import/],
-  ['module.exports = () => 1', /module does not exist/, /export default/],
+  ['return module.id', /module does not exist/, /export default/],
   ['return process.env.KEY', /process does not exist/, /input/],
   ['return Buffer.from("a")', /Buffer does not exist/, /Uint8Array/],
   ['import fs from "node:fs"; fs.rmSync("a")', /"node:fs" is not an allowed/, /lodash-es/],

@@ -23,6 +23,7 @@ export async function workshop({ drafts = [], cases = [], agent = [], ...config 
   return {
     ...base,
     tools,
+    histories: (runId) => base.histories(runId),
     /** Every request for this purpose, as text. */
     prompts: (purpose) => requests.filter((each) => each.purpose === purpose).map((each) => JSON.stringify(each)),
     create: async (spec, options) => (await tools.create(spec, options)).result(),
