@@ -1,21 +1,10 @@
-// The sandbox alone, beside other code-mode runtimes. `node bench/sandbox.ts` prints the rows.
+// The sandbox alone, beside other code-mode runtimes.
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { row, type Row } from './measure.ts';
 import type { Medians } from './peers/measure.ts';
-
-export interface Row {
-  work: string;
-  against: string;
-  /** Medians, in milliseconds. */
-  ours: number;
-  theirs: number;
-  /** Ours over theirs. It meets the target when it is at most that. */
-  ratio: number;
-  target: number;
-  met: boolean;
-}
 
 const PEERS = join(import.meta.dirname, 'peers');
 const exec = promisify(execFile);
@@ -26,17 +15,6 @@ export async function benchSandbox(): Promise<Row[]> {
   const { stdout } = await exec(process.execPath, ['--no-node-snapshot', join(PEERS, 'measure.ts')]);
   return (JSON.parse(stdout) as Medians[]).map(({ work, target, ours, peers }) => {
     const fastest = peers.reduce((best, peer) => (peer.ms < best.ms ? peer : best));
-    const ratio = ours / fastest.ms;
-    return {
-      work: `Sandbox alone: ${work}`,
-      against: fastest.name,
-      ours,
-      theirs: fastest.ms,
-      ratio,
-      target,
-      met: ratio <= target,
-    };
+    return row({ work: `Sandbox alone: ${work}`, against: fastest.name, ours, theirs: fastest.ms, target });
   });
 }
-
-if (import.meta.main) console.table(await benchSandbox());
