@@ -32,7 +32,7 @@ export async function served(config = {}, options = {}) {
     description: 'Send money, through a bank that hangs up',
     input: z.object({ amount: z.number() }),
     effect: 'write',
-    timeout: '1s',
+    expose: 'both',
     run: () => Promise.reject(new Error('socket hang up')),
   });
   const h = await harness({ ...config, tools: [buy, wire, ...(config.tools ?? [])] }, options);

@@ -32,8 +32,8 @@ function useDraft(key: string): [string, (text: string) => void] {
 function parseResult(text: string): unknown {
   try {
     return text.trim() === '' ? undefined : JSON.parse(text);
-  } catch (error) {
-    throw new Error(`The result is not JSON (text needs double quotes): ${(error as Error).message}`);
+  } catch {
+    throw new Error('The result is not JSON. Put names and text in double quotes, as in {"id": "A7"}.');
   }
 }
 

@@ -32,10 +32,12 @@ function Long({ text, render }: { text: string; render: (shown: string) => Compo
 /** Lines wrap, so that nothing can hide to the right. */
 export function Code({ text, isDiff = false }: { text: string; isDiff?: boolean }): VNode {
   const changes: Record<string, string> = { '+': 'added', '-': 'removed', '@': 'quiet' };
+  // The first two lines of a diff name its sides.
+  const styleOf = (line: string, at: number): string | undefined => (at < 2 ? 'quiet' : changes[line.charAt(0)]);
   const render = (shown: string): VNode => (
     <pre class={isDiff ? 'code' : 'code numbered'}>
-      {shown.split(/\r?\n/).map((line) => (
-        <span class={isDiff ? changes[line.charAt(0)] : undefined}>
+      {shown.split(/\r?\n/).map((line, at) => (
+        <span class={isDiff ? styleOf(line, at) : undefined}>
           <Text>{line}</Text>
           {'\n'}
         </span>
@@ -154,9 +156,11 @@ export function When({ at }: { at: string }): VNode {
 }
 
 /** A list beside the chosen item. A narrow screen shows one or the other. */
-export function Split({ list, detail, prompt }: { list: VNode; detail: VNode | false; prompt: string }): VNode {
+export function Split(props: { title: string; list: VNode; detail: VNode | false; prompt: string }): VNode {
+  const { title, list, detail, prompt } = props;
   return (
     <main class={detail ? 'split chosen' : 'split'}>
+      <h1 class="unseen">{title}</h1>
       <div class="list">{list}</div>
       {detail || <p class="detail empty">{prompt}</p>}
     </main>

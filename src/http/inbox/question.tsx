@@ -1,23 +1,28 @@
 /** All that a person needs in order to decide. */
 import type { VNode } from 'preact';
 import type { ApprovalDetails, ApprovalKind, ToolReview } from '../../domain/approval.ts';
+import type { RunSummary } from '../../domain/run.ts';
 import { Answer } from './answer.tsx';
 import { get, url, useLive } from './api.ts';
 import type { Me } from './main.tsx';
-import { Badge, Bullets, Code, Fact, Problem, Section, Text, TimeLeft, Title, Value, When } from './parts.tsx';
+import { Badge, Bullets, Code, Fact, Problem, Prose, Section, Text, TimeLeft, Title, Value, When } from './parts.tsx';
 import type { Page } from './questions.tsx';
 
 export const KINDS: Record<ApprovalKind, string> = { call: 'Call', register: 'New tool', outcome: 'Unknown outcome' };
 
+type Asked = ApprovalDetails & { run: RunSummary };
+
 /** The arguments may be megabytes and never change, so they are fetched again only once it has left the list. */
-async function load(id: string, earlier: ApprovalDetails | undefined): Promise<ApprovalDetails> {
+async function load(id: string, earlier: Asked | undefined): Promise<Asked> {
   const listed = earlier && (await get<Page>(url`approvals?runId=${earlier.runId}&limit=500`));
-  return listed?.approvals.some((each) => each.id === id) ? earlier! : get(url`approvals/${id}`);
+  if (earlier && listed?.approvals.some((each) => each.id === id)) return earlier;
+  const question = await get<ApprovalDetails>(url`approvals/${id}`);
+  return { ...question, run: earlier?.run ?? (await get<RunSummary>(url`runs/${question.runId}`)) };
 }
 
 export function Question(props: { id: string; me: Me; nextId?: string; onAnswer: () => void }): VNode {
   const { id, me, nextId, onAnswer } = props;
-  const live = useLive<ApprovalDetails>(
+  const live = useLive<Asked>(
     id,
     (earlier) => load(id, earlier),
     ({ settlement }) => settlement !== undefined,
@@ -38,11 +43,16 @@ export function Question(props: { id: string; me: Me; nextId?: string; onAnswer:
   );
 }
 
-function Details({ question }: { question: ApprovalDetails }): VNode {
-  const { kind, tool, runId, context } = question;
+function Details({ question }: { question: Asked }): VNode {
+  const { kind, tool, hint, runId, run, context } = question;
+  // Toolwright's own hints are a question and then its reasons. A call's hint is the user's, and stays whole.
+  const cut = (kind !== 'call' && hint.indexOf('?') + 1) || hint.length;
   return (
     <div class="reading">
-      <Title>{question.hint}</Title>
+      <div>
+        <Title>{hint.slice(0, cut)}</Title>
+        <Text>{hint.slice(cut)}</Text>
+      </div>
       <dl class="strip">
         <Fact name={KINDS[kind]}>
           <code>{tool}</code>
@@ -69,6 +79,11 @@ function Details({ question }: { question: ApprovalDetails }): VNode {
       ) : (
         <Section title="Arguments">
           <Value value={question.args} />
+        </Section>
+      )}
+      {run.kind === 'agent' && (
+        <Section title="The agent's task">
+          <Prose text={run.title} />
         </Section>
       )}
       {Object.keys(context).length > 0 && (

@@ -24,6 +24,11 @@ export function Questions({ me, id, onAnswer }: { me: Me; id?: string; onAnswer:
       setView({ search, offset: Math.max(0, Math.ceil(total / PAGE) - 1) * PAGE });
   }, [page]);
 
+  const turnTo = (first: number): void => {
+    setView({ search, offset: first });
+    scrollTo(0, 0);
+  };
+
   // An answered question leaves the list, so the next is remembered from when it was last there.
   const [following, setFollowing] = useState<string[]>([]);
   useEffect(() => {
@@ -36,7 +41,6 @@ export function Questions({ me, id, onAnswer }: { me: Me; id?: string; onAnswer:
   const list = (
     <>
       <div class="bar">
-        <h1 class="unseen">Questions</h1>
         <input
           type="search"
           aria-label="Search questions"
@@ -47,7 +51,7 @@ export function Questions({ me, id, onAnswer }: { me: Me; id?: string; onAnswer:
         />
       </div>
       {page && total === 0 && <p class="empty">{search ? 'No question matches.' : 'Nothing waits for an answer.'}</p>}
-      <ul class="rows">
+      <ul class="rows" key={offset}>
         {approvals.map((question) => (
           <Row key={question.id} href={url`#/questions/${question.id}`}>
             <strong>
@@ -64,14 +68,14 @@ export function Questions({ me, id, onAnswer }: { me: Me; id?: string; onAnswer:
       </ul>
       {total > PAGE && (
         <nav class="bar pages" aria-label="Pages">
-          <button disabled={offset === 0} onClick={() => setView({ search, offset: offset - PAGE })}>
+          <button disabled={offset === 0} onClick={() => turnTo(offset - PAGE)}>
             Older
           </button>
           <span>
             {(offset + 1).toLocaleString()}–{Math.min(offset + PAGE, total).toLocaleString()} of{' '}
             {total.toLocaleString()}
           </span>
-          <button disabled={offset + PAGE >= total} onClick={() => setView({ search, offset: offset + PAGE })}>
+          <button disabled={offset + PAGE >= total} onClick={() => turnTo(offset + PAGE)}>
             Newer
           </button>
         </nav>
@@ -84,6 +88,7 @@ export function Questions({ me, id, onAnswer }: { me: Me; id?: string; onAnswer:
   };
   return (
     <Split
+      title="Questions"
       list={list}
       detail={!!id && <Question key={id} id={id} me={me} nextId={next?.id} onAnswer={answered} />}
       prompt={total > 0 ? 'Pick a question to answer it.' : 'Questions appear here as runs ask them.'}

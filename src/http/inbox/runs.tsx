@@ -14,7 +14,6 @@ export function Runs({ me, id }: { me: Me; id?: string }): VNode {
   const list = (
     <>
       <div class="bar">
-        <h1 class="unseen">Runs</h1>
         <select aria-label="Status" value={status} onChange={({ currentTarget }) => setStatus(currentTarget.value)}>
           <option value="">All runs</option>
           {['running', 'waiting', 'completed', 'failed', 'cancelled'].map((each) => (
@@ -41,6 +40,11 @@ export function Runs({ me, id }: { me: Me; id?: string }): VNode {
     </>
   );
   return (
-    <Split list={list} detail={!!id && <Run key={id} id={id} me={me} />} prompt="Pick a run to see its timeline." />
+    <Split
+      title="Runs"
+      list={list}
+      detail={!!id && <Run key={id} id={id} me={me} />}
+      prompt="Pick a run to see its timeline."
+    />
   );
 }

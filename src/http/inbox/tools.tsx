@@ -10,7 +10,7 @@ export function Tools({ scope, name }: { scope?: string; name?: string }): VNode
   const tools = useGet<MadeToolSummary[]>('made-tools').value;
   const list = (
     <>
-      <h1 class="bar">Made tools</h1>
+      <p class="bar quiet">Made tools</p>
       {tools?.length === 0 && <p class="empty">No tool has been made yet.</p>}
       <ul class="rows">
         {tools?.map((tool) => (
@@ -28,7 +28,7 @@ export function Tools({ scope, name }: { scope?: string; name?: string }): VNode
     </>
   );
   const detail = !!scope && !!name && <Tool key={`${name} ${scope}`} scope={scope} name={name} />;
-  return <Split list={list} detail={detail} prompt="Pick a tool to see its code and versions." />;
+  return <Split title="Made tools" list={list} detail={detail} prompt="Pick a tool to see its code and versions." />;
 }
 
 function Tool({ scope, name }: { scope: string; name: string }): VNode {
@@ -42,7 +42,7 @@ function Tool({ scope, name }: { scope: string; name: string }): VNode {
       {!versions && <Problem message={error} />}
       {versions && (
         <div class="reading">
-          <Title>{name}</Title>
+          <Title>{scope === 'default' ? name : `${name}, in scope ${scope}`}</Title>
           {tool?.manifest ? (
             <>
               <Grants {...tool} description={tool.manifest.description} uses={tool.manifest.uses} />
@@ -65,7 +65,8 @@ function Version({ version, current, state, origin, usage, createdAt, tested }: 
   return (
     <div key={version} class="value version">
       <h4>
-        Version {version} {current && <Badge>current</Badge>} {state !== 'active' && <Badge>{state}</Badge>}
+        Version {version} {current && state === 'active' && <Badge>current</Badge>}{' '}
+        {state !== 'active' && <Badge>{state}</Badge>}
       </h4>
       <p class="quiet">
         Made <When at={createdAt} /> in{' '}
