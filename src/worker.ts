@@ -11,6 +11,7 @@ import { resolveConfig, type Config } from './catalog/config.ts';
 import { messageOf, ToolwrightError } from './domain/errors.ts';
 import { settingsFrom, type Settings } from './local/settings.ts';
 import { Runtime } from './runtime/runtime.ts';
+import { workerSecrets } from './runtime/secrets.ts';
 import { openStore } from './store/store.ts';
 import { check, type Finding } from './worker/check.ts';
 import { identityOf, watchPeers } from './worker/peers.ts';
@@ -60,7 +61,8 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Worker>
     const { connection } = resources.adopt(await connect(settings, options.connection), (opened) => opened.close());
     const ownQueue = ownQueueFor(settings.taskQueue);
     const indexed = await hasSearchAttributes(connection, settings.namespace);
-    const runtime = new Runtime({ config, store, ownQueue, indexed, warn: (message) => logger.warn(message) });
+    const secrets = workerSecrets(config, settings.databaseUrl);
+    const runtime = new Runtime({ config, store, ownQueue, indexed, secrets, warn: (message) => logger.warn(message) });
     resources.defer(() => runtime.close());
     const metricsUrl = await startTelemetry(runtime, { logger, metrics: options.metrics }, resources);
 

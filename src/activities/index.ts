@@ -16,7 +16,7 @@ export function createActivities(runtime: Runtime) {
   const { blobs } = runtime.store;
   return {
     openRun: (ref: RunRef, kind: RunKind, input: unknown) =>
-      delivered((delivery) => openRun(runtime, ref, delivery, kind, input)),
+      delivered(runtime, (delivery) => openRun(runtime, ref, delivery, kind, input)),
     closeRun: activity(runtime, closeRun),
     saveState: activity(runtime, (run, piece: string) => blobs.putValue(piece, run.execution)),
     loadState: activity(runtime, (_run, hash: string) => blobs.getValue<string>(hash)),

@@ -74,15 +74,18 @@ export class ToolError extends ToolwrightError {
   }
 }
 
-/** A message for anything thrown, with its causes: `fetch failed` alone tells nobody anything. Never empty. */
-export function messageOf(error: unknown): string {
+/**
+ * A message for anything thrown, with its causes: `fetch failed` alone tells nobody anything. Never empty.
+ * `hide` sees it before it is clipped, so that no half of a secret survives.
+ */
+export function messageOf(error: unknown, hide = (text: string): string => text): string {
   const parts: string[] = [];
   for (let cause = error, depth = 0; cause !== undefined && depth < 4; depth++) {
     const text = isRecord(cause) ? [cause.message, cause.code, cause.name].find(isText) : cause;
     if (isText(text) && !parts.some((part) => part.includes(text))) parts.push(text);
     cause = isRecord(cause) ? cause.cause : undefined;
   }
-  return clip(parts.join(': ') || 'it threw an error with no message', MAX_MESSAGE_CHARS);
+  return clip(hide(parts.join(': ')) || 'it threw an error with no message', MAX_MESSAGE_CHARS);
 }
 
 function isText(value: unknown): value is string {

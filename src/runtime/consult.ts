@@ -2,8 +2,7 @@
 import type { Consulted, ModelAttempt } from '../domain/agent.ts';
 import { failed } from '../domain/call.ts';
 import { degradationOf, served } from '../domain/cascade.ts';
-import { messageOf } from '../domain/errors.ts';
-import { ModelError, type Model, type ModelRequest, type ModelTurn } from '../domain/model.ts';
+import { ModelError, type Model, type ModelErrorOptions, type ModelRequest, type ModelTurn } from '../domain/model.ts';
 import { delayAfter, type RetryPolicy } from '../domain/retry.ts';
 import { clip } from '../domain/text.ts';
 import type { ActiveRun } from './active-run.ts';
@@ -68,8 +67,11 @@ async function generate(
     reply = await within(model.timeoutMs, (own) => model.generate(request, { signal: own() }), signal);
   } catch (thrown) {
     signal.throwIfAborted();
-    const error =
-      thrown instanceof ModelError ? thrown : new ModelError(messageOf(thrown), { retryable: true, fault: 'service' });
+    const { secrets } = run.runtime;
+    const { retryable, retryAfterMs, fault, usage }: ModelErrorOptions =
+      thrown instanceof ModelError ? thrown : { retryable: true, fault: 'service' };
+    const message = thrown instanceof ModelError ? secrets.hide(thrown.message) : secrets.explain(thrown);
+    const error = new ModelError(message, { retryable, retryAfterMs, fault, usage });
     return { result: afterFailure(error, number, policy), health: error.fault === 'service' ? error : 'unproven' };
   }
 

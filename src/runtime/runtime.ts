@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import type { Secrets } from '../domain/secrets.ts';
 import { Catalog } from '../catalog/catalog.ts';
 import type { ResolvedConfig } from '../catalog/config.ts';
 import { Registry } from '../catalog/registry.ts';
@@ -23,6 +24,7 @@ export interface RuntimeOptions {
   ownQueue: string;
   /** Whether the namespace has our search attributes. */
   indexed: boolean;
+  secrets: Secrets;
   /** For trouble that belongs to no run. */
   warn: (message: string) => void;
 }
@@ -37,6 +39,7 @@ export class Runtime {
   readonly config: ResolvedConfig;
   readonly store: Store;
   readonly indexed: boolean;
+  readonly secrets: Secrets;
   readonly warn: RuntimeOptions['warn'];
   readonly registry: Registry;
   readonly catalog: Catalog;
@@ -49,18 +52,19 @@ export class Runtime {
   readonly #draining = new AbortController();
   readonly #records = new LRUCache<string, RunRecord>({ max: CACHED_RUNS });
 
-  constructor({ config, store, ownQueue, indexed, warn }: RuntimeOptions) {
+  constructor({ config, store, ownQueue, indexed, secrets, warn }: RuntimeOptions) {
     this.config = config;
     this.store = store;
     this.indexed = indexed;
-    this.warn = warn;
+    this.secrets = secrets;
+    this.warn = (message) => warn(secrets.hide(message));
     this.registry = new Registry(store, config.authoring);
     this.catalog = new Catalog(config, this.registry);
     this.sandbox = createSandbox({ ...config.sandbox, resolveDir: config.root });
     this.parking = new Parking(ownQueue, config.worker.parkedPrograms);
     this.transcripts = new Transcripts(store.blobs);
     this.limiter = new Limiter(store.slots, this.draining);
-    this.outbox = new Outbox(store.events, config.onEvent, warn);
+    this.outbox = new Outbox(store.events, config.onEvent, this.warn);
   }
 
   /** Aborts when the worker begins to stop. */

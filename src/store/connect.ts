@@ -2,7 +2,8 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Kysely, SqliteDialect, type Dialect } from 'kysely';
-import { messageOf, ToolwrightError } from '../domain/errors.ts';
+import { ToolwrightError } from '../domain/errors.ts';
+import { credentials, Secrets } from '../domain/secrets.ts';
 import { migrate, type Engine } from './migrate.ts';
 import type { Db } from './tables.ts';
 
@@ -29,7 +30,8 @@ export async function connect({ home, databaseUrl }: StoreLocation): Promise<{ d
   } catch (error) {
     await db?.destroy();
     if (error instanceof ToolwrightError) throw error;
-    throw new ToolwrightError('unavailable', `Cannot open the store at ${label}: ${messageOf(error)}.`);
+    const why = new Secrets(credentials([['url', url]])).explain(error);
+    throw new ToolwrightError('unavailable', `Cannot open the store at ${label}: ${why}.`);
   }
 }
 

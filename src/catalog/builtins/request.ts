@@ -11,7 +11,7 @@ import { clip, sentence } from '../../domain/text.ts';
 import { MB } from './builtin.ts';
 import { classifyAddress, ruleFor, type HostRule } from './hosts.ts';
 import type { HttpOptions, HttpRequest } from './http.ts';
-import { Secrets } from './secrets.ts';
+import { Secrets } from '../../domain/secrets.ts';
 import { parseJson } from './json.ts';
 import { decodeText } from './text.ts';
 

@@ -8,7 +8,7 @@
 import type { CallToolResult, Tool as RemoteTool } from '@modelcontextprotocol/client';
 import { messageOf, ToolError } from '../../domain/errors.ts';
 import { clip, sentence } from '../../domain/text.ts';
-import { Secrets } from '../builtins/secrets.ts';
+import { credentials, Secrets } from '../../domain/secrets.ts';
 import type { HostTool } from '../tool.ts';
 import type { ServerOptions } from './options.ts';
 import type { Session } from './session.ts';
@@ -31,6 +31,8 @@ export class McpServer {
   readonly #options: ServerOptions;
   readonly #cwd: string;
   readonly #secrets: Secrets;
+  /** Only these are hidden in results, where a region or a folder belongs. */
+  readonly #credentials: Secrets;
   readonly #closed = new AbortController();
   readonly #closing = new Map<Session, Promise<void>>();
   #session: Session | undefined;
@@ -48,7 +50,9 @@ export class McpServer {
     this.#options = options;
     this.#cwd = cwd;
     const query = options.url === undefined ? [] : [...new URL(options.url).searchParams];
-    this.#secrets = new Secrets([...Object.entries(options.env), ...Object.entries(options.headers), ...query]);
+    const settings = [...Object.entries(options.env), ...Object.entries(options.headers), ...query];
+    this.#secrets = new Secrets(settings);
+    this.#credentials = new Secrets(credentials(settings));
   }
 
   /** Waits only for the first list and for an announced change. Reconnecting happens behind the caller's back. */
@@ -147,9 +151,9 @@ export class McpServer {
     } catch (error) {
       const { reported, broken } = session.classify(error);
       if (broken && !call.ctx.signal.aborted && this.#session === session) this.#drop(session, messageOf(error));
-      throw this.#failure(call, messageOf(error), reported);
+      throw this.#failure(call, this.#secrets.explain(error), reported);
     }
-    if (!result.isError) return valueOf(result);
+    if (!result.isError) return valueOf(this.#credentials.hideInStrings(result));
     const said = textsOf(result.content).join('\n') || JSON.stringify(result.structuredContent ?? 'no reason given');
     throw this.#failure(call, said, true);
   }

@@ -4,7 +4,6 @@
  */
 import type { CascadeTool } from '../../catalog/tool.ts';
 import { failed, type Attempt, type AttemptResult, type Call } from '../../domain/call.ts';
-import { messageOf } from '../../domain/errors.ts';
 import { clip } from '../../domain/text.ts';
 import type { Wire } from '../../domain/wire.ts';
 import type { ActiveRun } from '../active-run.ts';
@@ -48,7 +47,10 @@ export async function attemptCall(
   try {
     identity = await identify(prepared);
   } catch (error) {
-    return failed('tool_failed', `The key of ${tool.name} could not be made, so it did not run: ${messageOf(error)}`);
+    return failed(
+      'tool_failed',
+      `The key of ${tool.name} could not be made, so it did not run: ${run.runtime.secrets.explain(error)}`,
+    );
   }
   const send = (): Promise<Tried> => write(source, identity, gate, stop);
   // A call that can only ask, or be answered from the ledger, needs neither a slot nor a working source.
@@ -78,7 +80,10 @@ async function guarded(source: Source, attempt: () => Promise<Tried>): Promise<A
     const key: unknown = breaker.key && (await within(CALLBACK_TIMEOUT_MS, () => breaker.key!(args, run.context)));
     if (breaker.key) name += `/${clip(String(key), MAX_BREAKER_KEY_CHARS).replaceAll(/\p{Cc}/gu, ' ')}`;
   } catch (error) {
-    return failed('tool_failed', `The breaker key of ${tool.name} could not be made: ${messageOf(error)}`);
+    return failed(
+      'tool_failed',
+      `The breaker key of ${tool.name} could not be made: ${run.runtime.secrets.explain(error)}`,
+    );
   }
   const { failures, cooldownMs } = breaker;
   return behindBreaker(

@@ -1,4 +1,5 @@
 /** What a throw from host code means, and what to do next. */
+import type { Secrets } from '../../domain/secrets.ts';
 import type { Failed, Retry } from '../../domain/call.ts';
 import { durationMs } from '../../domain/duration.ts';
 import { messageOf, ToolError, type Failure } from '../../domain/errors.ts';
@@ -23,11 +24,12 @@ const NEVER_SENT = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_T
 const CALLERS_FAULTS: Failure['code'][] = ['invalid_input', 'not_found', 'not_allowed'];
 const MAX_DETAILS_CHARS = 4000;
 
-export function faultOf({ tool, rung }: Source, thrown: unknown): Fault {
-  const cause = messageOf(thrown);
+export function faultOf({ run, tool, rung }: Source, thrown: unknown): Fault {
+  const { secrets } = run.runtime;
+  const cause = secrets.explain(thrown);
   if (thrown instanceof ToolError) {
     const { code, retryable, retryAfter, details } = thrown;
-    const error = { code, message: cause, ...(details !== undefined && { details: bounded(details) }) };
+    const error = { code, message: cause, ...(details !== undefined && { details: bounded(details, secrets) }) };
     return {
       error,
       definite: true,
@@ -65,10 +67,11 @@ function neverSent(error: unknown, depth = 0): boolean {
 }
 
 /** Details ride in history. */
-function bounded(details: unknown): Json {
+function bounded(details: unknown, secrets: Secrets): Json {
   try {
-    const { json } = encodeValue(details, 'the details');
-    return json.length <= MAX_DETAILS_CHARS ? (JSON.parse(json) as Json) : clip(json, MAX_DETAILS_CHARS);
+    const value = secrets.hideInStrings(JSON.parse(encodeValue(details, 'the details').json) as Json);
+    const json = JSON.stringify(value);
+    return json.length <= MAX_DETAILS_CHARS ? value : clip(json, MAX_DETAILS_CHARS);
   } catch (error) {
     return messageOf(error);
   }

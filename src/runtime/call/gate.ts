@@ -6,7 +6,6 @@ import type { Tool } from '../../catalog/tool.ts';
 import type { ApprovalKind, Question } from '../../domain/approval.ts';
 import type { Attempt, AttemptResult } from '../../domain/call.ts';
 import { isBelow } from '../../domain/confidence.ts';
-import { messageOf } from '../../domain/errors.ts';
 import { clip, sentence } from '../../domain/text.ts';
 import { digest } from '../../store/hash.ts';
 import type { Ledger } from '../../store/ledger.ts';
@@ -38,7 +37,7 @@ export async function gateOf(prepared: Prepared, attempt: Attempt): Promise<Gate
       const verdict = await within(CALLBACK_TIMEOUT_MS, predicate);
       if (verdict) gate.reasons.push(typeof verdict === 'string' ? verdict : plainHint);
     } catch (error) {
-      gate.reasons.push(`${what} failed, so it needs a yes: ${messageOf(error)}`);
+      gate.reasons.push(`${what} failed, so it needs a yes: ${run.runtime.secrets.explain(error)}`);
     }
   }
 

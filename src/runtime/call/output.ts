@@ -4,7 +4,6 @@ import { Degraded } from '../../catalog/tool.ts';
 import { failed, type Done, type Outcome } from '../../domain/call.ts';
 import { degradationOf, served, type Served } from '../../domain/cascade.ts';
 import type { Degradation } from '../../domain/confidence.ts';
-import { messageOf } from '../../domain/errors.ts';
 import { sentence } from '../../domain/text.ts';
 import { encodeValue, sizeOf, type Wire } from '../../domain/wire.ts';
 import { MB, tooLarge } from '../../sandbox/exceeded.ts';
@@ -26,7 +25,10 @@ export async function checkOutput(
     if (sizeOf(value) > resultMb * MB) return { status: 'failed', error: tooLarge(`The result of ${name}`, resultMb) };
     return { status: 'done', value, degradation };
   } catch (error) {
-    return failed('invalid_output', sentence(`${name} returned a result that is not valid: ${messageOf(error)}`));
+    return failed(
+      'invalid_output',
+      sentence(`${name} returned a result that is not valid: ${run.runtime.secrets.explain(error)}`),
+    );
   }
 }
 

@@ -1,7 +1,7 @@
 /** The first two steps of the call path: grant and validate. */
 import type { Tool } from '../../catalog/tool.ts';
 import type { Call, Caller, Failed } from '../../domain/call.ts';
-import { messageOf, ToolwrightError } from '../../domain/errors.ts';
+import { ToolwrightError } from '../../domain/errors.ts';
 import { decodeValue, type Wire } from '../../domain/wire.ts';
 import { digest, digestOfValue } from '../../store/hash.ts';
 import type { ActiveRun } from '../active-run.ts';
@@ -39,7 +39,7 @@ export async function prepare(run: ActiveRun, call: Call<Wire>): Promise<Prepare
     const tool = await grant(run, call.tool, call.caller);
     const checked = await tool.input
       .check(decodeValue(call.args))
-      .catch((error: unknown) => ({ ok: false as const, problem: messageOf(error) }));
+      .catch((error: unknown) => ({ ok: false as const, problem: run.runtime.secrets.explain(error) }));
     if (checked.ok) return { run, call, tool, args: checked.value };
     throw new ToolwrightError('invalid_input', `The arguments of ${tool.name} are not valid: ${checked.problem}.`);
   } catch (error) {

@@ -1,4 +1,5 @@
 /** Host code, as one attempt meets it: a whole tool, or one strategy of a cascade. */
+import type { Secrets } from '../../domain/secrets.ts';
 import {
   ConfirmationRequest,
   Degraded,
@@ -50,7 +51,7 @@ export function contextFor(source: Source, key: () => string, signal: () => Abor
     confirmation: hasAnswers ? attempt.granted[questionId(source, ownQuestion(source))] : undefined,
     files: runFiles(run.store, run.execution),
     requestConfirmation,
-    degraded,
+    degraded: (value, why) => degraded(value, why, run.runtime.secrets),
   };
 }
 
@@ -59,12 +60,12 @@ function requestConfirmation(hint: string): ConfirmationRequest {
 }
 
 /** Never throws: a write may have happened by the time that it is called. */
-function degraded<T>(value: T, why: Parameters<ToolContext['degraded']>[1]): Degraded<T> {
+function degraded<T>(value: T, why: Parameters<ToolContext['degraded']>[1], secrets: Secrets): Degraded<T> {
   const { confidence, reason, asOf }: Partial<typeof why> = why ?? {};
   const time = new Date(asOf ?? Number.NaN);
   return new Degraded(value, {
     confidence: CONFIDENCES.find((each) => each === confidence) ?? 'low',
-    reason: clip(String(reason ?? '').trim() || 'The tool marked its result as poor.', MAX_REASON_CHARS),
+    reason: clip(secrets.hide(String(reason ?? '')).trim() || 'The tool marked its result as poor.', MAX_REASON_CHARS),
     asOf: Number.isNaN(time.getTime()) ? undefined : time.toISOString(),
   });
 }

@@ -2,7 +2,6 @@
 import type { Reconciliation } from '../../catalog/tool.ts';
 import type { Settlement } from '../../domain/approval.ts';
 import { failed, type Attempt, type Call, type OpenWrite, type Outcome, type Unknown } from '../../domain/call.ts';
-import { messageOf } from '../../domain/errors.ts';
 import { sentence } from '../../domain/text.ts';
 import { encodeValue, type Wire } from '../../domain/wire.ts';
 import type { LedgerRow } from '../../store/ledger.ts';
@@ -46,7 +45,10 @@ export async function reconcileWrite(run: ActiveRun, doubt: InDoubt): Promise<Ou
       ),
     );
   } catch (error) {
-    await run.emit({ type: 'notice', message: `The reconcile of ${row.tool} failed: ${sentence(messageOf(error))}` });
+    await run.emit({
+      type: 'notice',
+      message: `The reconcile of ${row.tool} failed: ${sentence(run.runtime.secrets.explain(error))}`,
+    });
   }
   if (found?.status === 'done') return clear(run, row, doubt, await statedReceipt(source, found.result));
   if (found?.status !== 'failed') return null;

@@ -3,14 +3,13 @@ import { Console } from 'node:console';
 import { Writable } from 'node:stream';
 import { DefaultLogger, type Logger, type LogLevel } from '@temporalio/worker';
 import { stringify } from 'safe-stable-stringify';
-import { credentials, Secrets } from '../../catalog/builtins/secrets.ts';
-import { messageOf } from '../../domain/errors.ts';
+import { credentials, Secrets } from '../../domain/secrets.ts';
 import { isNoise } from '../temporal.ts';
 
 export function jsonLogger(threshold: LogLevel, write: (line: string) => void): Logger {
   const secrets = new Secrets(credentials(Object.entries(process.env)));
   const plain = (_key: string, value: unknown): unknown => {
-    if (value instanceof Error) return secrets.hide(messageOf(value));
+    if (value instanceof Error) return secrets.explain(value);
     return typeof value === 'string' ? secrets.hide(value) : value;
   };
   return new DefaultLogger(threshold, ({ level, message, timestampNanos, meta }) => {

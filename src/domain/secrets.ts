@@ -1,4 +1,4 @@
-import { unescape } from 'node:querystring';
+import { messageOf } from './errors.ts';
 
 /** Shorter values would match ordinary text, and are no secret. */
 const MIN_SECRET_CHARS = 6;
@@ -6,7 +6,10 @@ const MIN_SECRET_CHARS = 6;
 const PUBLIC_NAME = /^(accept(-\w+)?|content-type|user-agent|format|.*version)$/i;
 
 /** A name whose last word is one of these, such as `GEMINI_API_KEY`, `PGPASSWORD` or `X-Auth-Token`. */
-const SECRET_NAME = /(key|token|secret|password|passwd|passphrase|authorization|cookie|[_-](pat|pass|auth))$/i;
+const SECRET_NAME =
+  /((api|secret|access)[_-]?key|token|secret|pass(word|wd|phrase)|authorization|cookie|[_-](pat|pass))$/i;
+/** Any other key may be a `PROJECT_KEY` or a `SORT_KEY`, which are short. */
+const MIN_KEY_CHARS = 16;
 
 /** A header, a query parameter or an environment variable. */
 export type Setting = [name: string, value: string | undefined];
@@ -14,7 +17,7 @@ export type Setting = [name: string, value: string | undefined];
 /** Those settings that are surely secret: by their name, or as the password in a URL. */
 export function credentials(settings: Setting[]): Setting[] {
   return settings.flatMap(([name, value = '']): Setting[] => {
-    if (SECRET_NAME.test(name)) return [[name, value]];
+    if (SECRET_NAME.test(name) || (/key$/i.test(name) && value.length >= MIN_KEY_CHARS)) return [[name, value]];
     // As OTEL_EXPORTER_OTLP_HEADERS has them.
     if (name.endsWith('_HEADERS')) return credentials([...new URLSearchParams(value.replaceAll(',', '&'))]);
     return passwordsIn(value).map((password) => ['password', password]);
@@ -31,7 +34,15 @@ function passwordsIn(value: string): string[] {
         .replace(/^[^:]*:/, ''),
     ];
   const url = URL.parse(value);
-  return url ? [url.password, unescape(url.password), url.searchParams.get('password') ?? ''] : [];
+  if (!url) return [];
+  const passwords = [url.password, percentDecoded(url.password), url.searchParams.get('password') ?? ''];
+  // `postgres:postgres@` keeps nothing secret, and hiding the word would garble results.
+  return passwords.filter((password) => password !== url.username);
+}
+
+/** Unlike `decodeURIComponent`, it leaves a stray `%` as it is. */
+function percentDecoded(text: string): string {
+  return new URLSearchParams(`v=${text.replaceAll('+', '%2B').replaceAll('&', '%26')}`).get('v')!;
 }
 
 /** Hides configured secrets that a service sends back, as they were given or as a URL or JSON would spell them. */
@@ -53,6 +64,18 @@ export class Secrets {
 
   hide(text: string): string {
     return this.#spellings.reduce((hidden, secret) => hidden.replaceAll(secret, '[secret]'), text);
+  }
+
+  /** `messageOf`, with no secret in it. */
+  explain(error: unknown): string {
+    return messageOf(error, (text) => this.hide(text));
+  }
+
+  /** A copy of a JSON value, with the secrets in its strings hidden. */
+  hideInStrings<T>(value: T): T {
+    if (this.#spellings.length === 0) return value;
+    const json = JSON.stringify(value, (_key, each: unknown) => (typeof each === 'string' ? this.hide(each) : each));
+    return JSON.parse(json) as T;
   }
 
   hideInJson(value: unknown): unknown {
