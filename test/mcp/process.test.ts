@@ -1,9 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, expect, test } from '@jest/globals';
+import { afterAll, expect, jest, test } from '@jest/globals';
 import { createProject } from '../support/cli.ts';
 import { eventually, processesMentioning } from '../support/processes.ts';
 import { connect } from './support.ts';
+
+// Each starts embedded servers of its own.
+jest.setTimeout(300_000);
 
 const CONFIG = `
 import { execFileSync } from 'node:child_process';
@@ -26,6 +29,7 @@ export default defineConfig({
       input: z.object({ until: z.string() }),
       effect: 'write',
       expose: 'both',
+      timeout: '5m',
       async run({ until }) {
         shout('tool');
         appendFileSync('shipped', 'once');

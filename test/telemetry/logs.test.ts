@@ -20,7 +20,8 @@ test("every line on a worker's stderr is JSON: events, its own notes, Temporal's
   const options = { scope: 'acme', context: { user: 'private user' } };
   const { runId } = await h.call('get_price', { part: 'private part' }, options);
   await h.exec('throw new Error("two\\nlines\\u001b[2J")');
-  const { stderr } = await worker.stop();
+  const { stdout, stderr } = await worker.stop();
+  expect(stdout).toBe('');
 
   const lines = linesOf(stderr);
   for (const line of lines) {

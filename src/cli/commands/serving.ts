@@ -1,5 +1,6 @@
 /** The commands that stay: `dev` and `worker`. */
 import { isPortFree } from '../../local/server.ts';
+import type { WorkerOptions } from '../../worker.ts';
 import { wrongUsage } from '../input.ts';
 import { observe, type ObserveFlags } from '../observe.ts';
 import { fields, note } from '../output.ts';
@@ -34,27 +35,28 @@ export async function dev(
 export async function worker(session: Session, flags: ObserveFlags): Promise<void> {
   const observing = await observe(flags);
   await Promise.all([session.lease({ serves: session.settings.taskQueue }), session.config()]);
-  const { metricsUrl } = await session.worker(observing);
-  if (metricsUrl) note(`Metrics are at ${metricsUrl}`);
-  await work(session);
+  await work(session, undefined, observing);
 }
 
-async function work(session: Session, inboxUrl?: string): Promise<void> {
+async function work(session: Session, inboxUrl?: string, observing: WorkerOptions = {}): Promise<void> {
   const stopped = session.untilInterrupted();
   stopped.catch(() => undefined);
+  const { metricsUrl } = await session.worker(observing);
   await session.startWorker();
   const lease = await session.lease();
   const { address = lease?.address, namespace, taskQueue } = session.settings;
-  session.answer(
-    { address, namespace, taskQueue, uiUrl: lease?.uiUrl, inboxUrl },
-    fields({
-      Inbox: inboxUrl,
-      Temporal: address,
-      'Web UI': lease?.uiUrl,
-      Namespace: namespace,
-      'Task queue': taskQueue,
-    }),
-  );
+  const where = { address, namespace, taskQueue, uiUrl: lease?.uiUrl, inboxUrl, metricsUrl };
+  const banner = fields({
+    Inbox: inboxUrl,
+    Temporal: address,
+    'Web UI': lease?.uiUrl,
+    Namespace: namespace,
+    'Task queue': taskQueue,
+    Metrics: metricsUrl,
+  });
+  // A container's log has both streams, so with JSON logs there is no banner.
+  observing.logger?.info('worker.started', where);
+  session.answer(where, observing.logger ? '' : banner);
   note('The worker is running. Ctrl-C stops it, and runs go on when it is back.');
   await stopped;
 }
