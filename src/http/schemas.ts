@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { PERMISSIONS } from '../catalog/serve-options.ts';
 import { CONFIDENCES } from '../domain/confidence.ts';
-import { label } from '../domain/start.ts';
+import { label as runLabel } from '../domain/start.ts';
 
 export const names = new Map<z.ZodType, { id: string }>();
 
@@ -14,7 +14,13 @@ function named<Schema extends z.ZodType>(id: string, schema: Schema): Schema {
 const time = z.iso.datetime();
 const confidence = z.enum(CONFIDENCES);
 const effect = z.enum(['read', 'write']);
-export const object = z.record(z.string(), z.unknown(), 'expected a JSON object');
+export const object = named('JsonObject', z.record(z.string(), z.unknown(), 'expected a JSON object'));
+/** The check is a refinement so that the document holds no Unicode pattern, which generated clients may not compile. */
+export const label = z
+  .string()
+  .min(1)
+  .max(200)
+  .refine((text) => runLabel.safeParse(text).success, 'expected text with no control character');
 export const runStatus = z.enum(['running', 'waiting', 'completed', 'failed', 'cancelled']);
 
 export const scopeFilter = label.optional().describe("Default: all of the token's scopes.");

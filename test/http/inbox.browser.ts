@@ -119,6 +119,7 @@ test('on a phone, an unknown write is settled, and its run, its file and the bre
   await shows(page, 'Did wire happen');
   await inspect(page, 'phone-list');
   await follow(page, /Did wire happen/);
+  await shows(page, /quote: .*HTTP 503/);
   await page.getByLabel('Result').fill('{ref: 7}');
   await press(page, 'It happened');
   await shows(page, 'The result is not JSON');

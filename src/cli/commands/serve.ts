@@ -26,10 +26,10 @@ export async function serve(session: Session, flags: { host?: string; port?: num
   const listen = prepare(session, { ...options, host }, isPersonal);
   const stopped = session.untilInterrupted();
   stopped.catch(() => undefined);
-  await session.lease({ ui: true });
+  const lease = await session.lease({ ui: true, serves: session.settings.taskQueue });
   const inbox = await listen(port);
   try {
-    await session.ensureWorker();
+    if (lease) await session.startWorker();
     session.answer({ url: inbox.url, inboxUrl: inbox.link }, fields({ Inbox: inbox.link, API: `${inbox.url}/api` }));
     note(`Serving${isPersonal ? '; the token in the link lasts until this stops' : ''}. Ctrl-C stops it.`);
     await stopped;

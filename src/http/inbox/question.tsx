@@ -1,6 +1,7 @@
 /** All that a person needs in order to decide. */
 import type { VNode } from 'preact';
 import type { ApprovalDetails, ApprovalKind, ToolReview } from '../../domain/approval.ts';
+import type { RunEvent } from '../../domain/events.ts';
 import type { RunSummary } from '../../domain/run.ts';
 import { Answer } from './answer.tsx';
 import { get, url, useLive } from './api.ts';
@@ -10,14 +11,36 @@ import type { Page } from './questions.tsx';
 
 export const KINDS: Record<ApprovalKind, string> = { call: 'Call', register: 'New tool', outcome: 'Unknown outcome' };
 
-type Asked = ApprovalDetails & { run: RunSummary };
+interface Background {
+  run: RunSummary;
+  /** Why results that the run got before it asked were less than ideal. */
+  doubts: string[];
+}
+
+type Asked = ApprovalDetails & Background;
+
+const SHOWN_DOUBTS = 5;
+
+async function backgroundOf({ id, runId }: ApprovalDetails): Promise<Background> {
+  const [run, events] = await Promise.all([
+    get<RunSummary>(url`runs/${runId}`),
+    get<RunEvent[]>(url`runs/${runId}/events`),
+  ]);
+  const asked = events.find((event) => event.type === 'approval.requested' && event.approval.id === id)?.id ?? Infinity;
+  const doubts = events.flatMap((event) =>
+    event.id < asked && event.type === 'call.finished' && event.reason && event.confidence !== 'high'
+      ? [`${event.tool}: ${event.reason}`]
+      : [],
+  );
+  return { run, doubts: [...new Set(doubts)].slice(-SHOWN_DOUBTS) };
+}
 
 /** The arguments may be megabytes and never change, so they are fetched again only once it has left the list. */
 async function load(id: string, earlier: Asked | undefined): Promise<Asked> {
   const listed = earlier && (await get<Page>(url`approvals?runId=${earlier.runId}&limit=500`));
   if (earlier && listed?.approvals.some((each) => each.id === id)) return earlier;
   const question = await get<ApprovalDetails>(url`approvals/${id}`);
-  return { ...question, run: earlier?.run ?? (await get<RunSummary>(url`runs/${question.runId}`)) };
+  return { ...(earlier ?? (await backgroundOf(question))), ...question };
 }
 
 export function Question(props: { id: string; me: Me; nextId?: string; onAnswer: () => void }): VNode {
@@ -44,7 +67,7 @@ export function Question(props: { id: string; me: Me; nextId?: string; onAnswer:
 }
 
 function Details({ question }: { question: Asked }): VNode {
-  const { kind, tool, hint, runId, run, context } = question;
+  const { kind, tool, hint, runId, run, doubts, context } = question;
   // Toolwright's own hints are a question and then its reasons. A call's hint is the user's, and stays whole.
   const cut = (kind !== 'call' && hint.indexOf('?') + 1) || hint.length;
   return (
@@ -79,6 +102,15 @@ function Details({ question }: { question: Asked }): VNode {
       ) : (
         <Section title="Arguments">
           <Value value={question.args} />
+        </Section>
+      )}
+      {doubts.length > 0 && (
+        <Section title="Degraded results so far">
+          {doubts.map((doubt) => (
+            <p class="caution">
+              <Text>{doubt}</Text>
+            </p>
+          ))}
         </Section>
       )}
       {run.kind === 'agent' && (

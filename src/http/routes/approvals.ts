@@ -2,7 +2,6 @@ import { z } from 'zod';
 import type { Client } from '../../client.ts';
 import type { ApprovalDetails, Decision } from '../../domain/approval.ts';
 import { ToolwrightError } from '../../domain/errors.ts';
-import { label } from '../../domain/start.ts';
 import { clip } from '../../domain/text.ts';
 import { route } from '../route.ts';
 import * as shapes from '../schemas.ts';
@@ -34,7 +33,7 @@ export const approvalRoutes = [
     summary: 'List the questions that wait for a person, oldest first',
     query: z.strictObject({
       scope: shapes.scopeFilter,
-      runId: label.optional(),
+      runId: shapes.label.optional(),
       search: z.string().max(200).optional().describe('Words that must all appear.'),
       limit: shapes.limit,
       offset: shapes.count,

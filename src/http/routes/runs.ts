@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import type { Client, Run, RunOptions } from '../../client.ts';
 import type { JsonObject } from '../../domain/json.ts';
-import { label } from '../../domain/start.ts';
 import { bytes, route, type Services } from '../route.ts';
 import * as shapes from '../schemas.ts';
 import { scopeFor, scopesFor } from '../tokens.ts';
@@ -15,7 +14,7 @@ const file = z
   .refine(({ text, base64 }) => (text === undefined) !== (base64 === undefined), 'needs either text or base64');
 
 const common = z.strictObject({
-  id: label
+  id: shapes.label
     .refine((id) => id !== '.' && id !== '..', 'cannot be part of a URL')
     .optional()
     .describe('The same id again attaches to that run, so a request with one is safe to repeat.'),
@@ -33,7 +32,7 @@ const start = z.discriminatedUnion(
       task: z.string(),
       instructions: z.string().optional(),
       output: shapes.object.optional().describe('A JSON Schema for the answer.'),
-      continueFrom: label.optional(),
+      continueFrom: shapes.label.optional(),
     }),
     common.extend({ kind: z.literal('program'), code: z.string(), input: z.unknown().optional() }),
     common.extend({ kind: z.literal('call'), tool: z.string(), args: shapes.object.optional() }),
