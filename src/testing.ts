@@ -1,0 +1,165 @@
+/** `toolwright/testing`: real runs of a config's tools and policies, cut off from its models, server and store. */
+import { randomUUID } from 'node:crypto';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Connection } from '@temporalio/client';
+import { DefaultLogger, NativeConnection } from '@temporalio/worker';
+import { resolveConfig, type Config } from './catalog/config.ts';
+import { createClient, type AgentOptions, type Client, type Run, type RunOptions } from './client.ts';
+import type { Approval, Decision } from './domain/approval.ts';
+import { ToolwrightError } from './domain/errors.ts';
+import type { RunEvent } from './domain/events.ts';
+import type { Model, ModelRequest } from './domain/model.ts';
+import type { RunResult } from './domain/run.ts';
+import { unreachable } from './local/connection.ts';
+import { startServer } from './local/server.ts';
+import { scripted } from './models/scripted.ts';
+import { createWorker } from './worker.ts';
+import { installRuntime } from './worker/temporal.ts';
+
+export { scripted };
+
+export interface TestbedOptions {
+  /** A Temporal dev server to share, with no TLS or key. Default: one of its own, in memory. */
+  address?: string;
+}
+
+export interface Answering {
+  /** The answer to every question, or a function that gives each its own. Default: a question fails the test. */
+  approve?: boolean | ((approval: Approval) => boolean | Decision | Promise<boolean | Decision>);
+}
+
+export interface TestResult extends RunResult {
+  /** The questions that the run asked, in order. */
+  approvals: Approval[];
+  events: RunEvent[];
+  /** What the model was sent. */
+  requests: ModelRequest[];
+}
+
+/** A run that fails still resolves: look at `status` and `error`. */
+export interface Testbed extends AsyncDisposable {
+  /** Runs the agent with `model`, which is usually `scripted([…])`. Agents take turns, one run at a time. */
+  run(task: string, options: AgentOptions & Answering & { model: Model }): Promise<TestResult>;
+  /** Runs a program. */
+  exec(code: string, options?: RunOptions & Answering & { input?: unknown }): Promise<TestResult>;
+  /** Calls one tool. */
+  call(tool: string, args?: object, options?: RunOptions & Answering): Promise<TestResult>;
+  /** For everything else. Runs started through it have no model. */
+  client: Client;
+  /** Stops the worker and the server, and deletes the store. */
+  close(): Promise<void>;
+}
+
+const ABSENT = scripted(() => {
+  throw new Error('only testbed.run(task, { model }) has a model');
+});
+
+/** Starts a server and a worker for `config`. Neither its `models` nor the environment's Temporal and store are used. */
+export async function createTestbed(config: Config = {}, { address }: TestbedOptions = {}): Promise<Testbed> {
+  let seat = { model: ABSENT, requests: [] as ModelRequest[] };
+  const tested = { ...config, models: [standIn(() => seat)] };
+  resolveConfig(tested);
+
+  const resources = new AsyncDisposableStack();
+  const client = await open(tested, address, resources).catch(async (error: unknown) => {
+    await resources.disposeAsync();
+    throw error;
+  });
+  const close = (): Promise<void> => resources.disposeAsync();
+  let queue: Promise<unknown> = Promise.resolve();
+
+  return {
+    async run(task, options) {
+      if (typeof options?.model?.generate !== 'function') {
+        throw new ToolwrightError('invalid_input', 'testbed.run needs a model: { model: scripted([…]) }.');
+      }
+      const { model, approve, ...given } = options;
+      // A request does not say which run it is for, so two agents at once would read each other's lines.
+      const turn = queue.then(async () => {
+        const { requests } = (seat = { model, requests: [] });
+        try {
+          return { ...(await follow(client, await client.run(task, given), approve)), requests };
+        } finally {
+          seat = { model: ABSENT, requests: [] };
+        }
+      });
+      queue = turn.catch(() => undefined);
+      return turn;
+    },
+    exec: async (code, { approve, ...given } = {}) => follow(client, await client.exec(code, given), approve),
+    call: async (tool, args, { approve, ...given } = {}) =>
+      follow(client, await client.call(tool, args, given), approve),
+    client,
+    close,
+    [Symbol.asyncDispose]: close,
+  };
+}
+
+/** The one model that the worker knows. It is whichever model has the seat. */
+function standIn(seat: () => { model: Model; requests: ModelRequest[] }): Model {
+  return new Proxy(ABSENT, {
+    get(_absent, key: keyof Model) {
+      const { model, requests } = seat();
+      if (key !== 'generate') return model[key];
+      return ((request, options) => {
+        requests.push(request);
+        return model.generate(request, options);
+      }) satisfies Model['generate'];
+    },
+  });
+}
+
+/** Every setting is given, and so are the connections, since whatever is left out comes from the environment. */
+async function open(config: Config, shared: string | undefined, resources: AsyncDisposableStack): Promise<Client> {
+  const home = await mkdtemp(join(tmpdir(), 'toolwright-test-'));
+  resources.defer(() => rm(home, { recursive: true, force: true }));
+  const address = shared ?? resources.adopt(await startServer(), (server) => server.stop()).address;
+  const databaseUrl = `sqlite:${join(home, 'store.db')}`;
+  const common = { config, address, namespace: 'default', taskQueue: `test-${randomUUID()}`, home, databaseUrl };
+
+  const logger = new DefaultLogger('ERROR');
+  // A connection would otherwise install Temporal's own runtime, which logs every change of state.
+  installRuntime(logger);
+  const native = await NativeConnection.connect({ address }).catch((cause: unknown) => {
+    throw unreachable(address, cause);
+  });
+  resources.defer(() => native.close());
+  const worker = await createWorker({ ...common, connection: native, logger });
+  const working = worker.run();
+  resources.defer(() => worker.shutdown().then(() => working));
+
+  const connection = resources.adopt(Connection.lazy({ address }), (opened) => opened.close());
+  return resources.adopt(await createClient({ ...common, connection }), (client) => client.close());
+}
+
+async function follow(client: Client, run: Run, approve: Answering['approve']): Promise<TestResult> {
+  const events: RunEvent[] = [];
+  const approvals: Approval[] = [];
+  try {
+    for await (const event of run.events()) {
+      events.push(event);
+      if (event.type !== 'approval.requested') continue;
+      approvals.push(event.approval);
+      await client.decide(event.approval.id, await decisionOn(event.approval, approve));
+    }
+  } catch (error) {
+    await run.cancel();
+    await run.result();
+    throw error;
+  }
+  return { ...(await run.result()), approvals, events, requests: [] };
+}
+
+async function decisionOn(approval: Approval, approve: Answering['approve']): Promise<Decision> {
+  const answer = typeof approve === 'function' ? await approve(approval) : approve;
+  const isOutcome = approval.kind === 'outcome';
+  if (typeof answer === 'object') return { by: 'test', ...answer };
+  if (typeof answer === 'boolean' && !isOutcome) return { by: 'test', approved: answer };
+  const how = isOutcome ? `approve: () => ({ outcome: 'happened' }), or 'not-happened'` : 'approve: true or false';
+  throw new ToolwrightError(
+    'invalid_input',
+    `The run asked about ${approval.tool} ("${approval.hint}"), and the test gave no answer. Pass ${how}.`,
+  );
+}

@@ -1,0 +1,107 @@
+import { existsSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { defineTool, z } from '../../src/index.ts';
+import { createTestbed, scripted } from '../../src/testing.ts';
+
+const address = process.env.TEST_TEMPORAL_ADDRESS;
+const paid = [];
+const tools = [
+  defineTool({
+    name: 'pay',
+    description: 'Pay',
+    input: z.object({ amount: z.number() }),
+    effect: 'write',
+    expose: 'both',
+    action: ({ amount }) => ({ type: 'payment', cost: amount }),
+    run: ({ amount }, { context }) => (paid.push(amount), { amount, ...context }),
+  }),
+  defineTool({
+    name: 'lose_reply',
+    description: 'Fails in a way that leaves its outcome open',
+    input: z.object({}),
+    effect: 'write',
+    run: () => Promise.reject(new Error('socket hang up')),
+  }),
+];
+const billed = scripted(["The config's own model answered."], { name: 'billed' });
+const paying = (amount) => scripted([{ call: 'pay', args: { amount } }, ({ replies }) => replies[0].text]);
+
+let testbed;
+beforeAll(async () => {
+  const approvals = { policy: ({ cost }) => cost > 50 && `Pay ${cost}?` };
+  testbed = await createTestbed({ models: [billed], tools, approvals }, { address });
+});
+afterAll(() => testbed.close());
+
+test("a run uses the test's model, and shows what that was sent", async () => {
+  const run = await testbed.run('Pay 1', { model: paying(1), context: { user: 'ana-4711' } });
+  expect(JSON.parse(run.result)).toEqual({ amount: 1, user: 'ana-4711' });
+  expect(run.approvals).toEqual([]);
+  expect(run.requests).toHaveLength(2);
+  expect(JSON.stringify(run.requests[0])).not.toContain('ana-4711');
+  expect(run.events.at(-1)).toMatchObject({ type: 'run.finished', status: 'completed' });
+});
+
+test("the config's policy asks, and the test's answer decides", async () => {
+  const denied = await testbed.call('pay', { amount: 61 }, { approve: false });
+  expect(denied).toMatchObject({
+    error: { code: 'denied' },
+    approvals: [{ hint: expect.stringContaining('Pay 61?') }],
+  });
+  const approved = await testbed.run('Pay 62', { model: paying(62), approve: true });
+  expect(approved.writes).toMatchObject([{ status: 'done', approvedBy: 'test' }]);
+  expect(paid).toContain(62);
+  expect(paid).not.toContain(61);
+});
+
+test('a function answers each question of a program', async () => {
+  const code = 'return Promise.all([71, 72].map((amount) => tools.pay({ amount }).then(() => "ok", (e) => e.code)));';
+  const run = await testbed.exec(code, { approve: ({ args }) => args.amount === 72 });
+  expect(run.result).toEqual(['denied', 'ok']);
+});
+
+test('a question that the test did not expect fails it at once, and nothing is written', async () => {
+  await expect(testbed.call('pay', { amount: 81 })).rejects.toThrow(/asked about pay \(.*Pay 81\?.*approve: true/);
+  expect(await testbed.client.approvals()).toEqual([]);
+  expect(paid).not.toContain(81);
+});
+
+test('an unknown outcome takes an outcome, never a yes', async () => {
+  await expect(testbed.call('lose_reply', {}, { approve: true })).rejects.toThrow(/outcome: 'happened'/);
+  const run = await testbed.call('lose_reply', {}, { approve: () => ({ outcome: 'happened', result: 7 }) });
+  expect(run).toMatchObject({ result: 7, writes: [{ status: 'done' }] });
+});
+
+test('runs started together keep their own scripts, also after one that threw', async () => {
+  const runs = await Promise.allSettled([2, 99, 3].map((amount) => testbed.run('Pay', { model: paying(amount) })));
+  expect(runs.map(({ value }) => value?.result)).toEqual(['{"amount":2}', undefined, '{"amount":3}']);
+});
+
+test("the config's models never answer", async () => {
+  await expect(testbed.run('Hello')).rejects.toThrow('needs a model');
+  const { error } = await (await testbed.client.run('Hello')).result();
+  expect(error.message).toContain('only testbed.run');
+});
+
+test("the environment's server and store are left alone", async () => {
+  const store = join(tmpdir(), `untouched-${process.pid}.db`);
+  const before = { ...process.env };
+  Object.assign(process.env, {
+    TOOLWRIGHT_DATABASE_URL: `sqlite:${store}`,
+    TEMPORAL_NAMESPACE: 'production',
+    TEMPORAL_API_KEY: 'turns-tls-on',
+  });
+  try {
+    await using own = await createTestbed({}, { address });
+    expect((await own.exec('return input + 1', { input: 1 })).result).toBe(2);
+  } finally {
+    process.env = before;
+  }
+  expect(existsSync(store)).toBe(false);
+});
+
+test('a wrong config is refused with the name of its option', async () => {
+  await expect(createTestbed({ tool: [] })).rejects.toThrow(/tool/);
+});
