@@ -1,0 +1,83 @@
+/** The outside world. It records each request that it receives, and knows nothing of Toolwright's store. */
+import { once } from 'node:events';
+import { createServer, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { json } from 'node:stream/consumers';
+import type { Moment, Write } from './plan.ts';
+
+interface Body {
+  op: string;
+  runId: string;
+  pid: number;
+  /** An idempotency key, which it honours. */
+  key?: string;
+}
+
+export interface Received extends Body {
+  /** On this process's clock, as the approver's answers are. */
+  at: number;
+  /** The write took effect by this request. */
+  made: boolean;
+}
+
+export class Service {
+  readonly received: Received[] = [];
+  /** The ops whose outcome a tool's `reconcile` asked about, and those that it was told had not happened. */
+  readonly lookedUp = new Set<string>();
+  readonly disowned = new Set<string>();
+  /** Sprung once, by the next write. The request waits for it. */
+  trap?: { moment: Moment; spring(pid: number): Promise<void> };
+  readonly #writes: Map<string, Write>;
+  readonly #server = createServer((request, response) => {
+    json(request)
+      .then((body) => this.#answer(request.url!, body as Body, response))
+      .catch(() => response.destroy());
+  });
+  #rates = 0;
+
+  constructor(writes: Map<string, Write>) {
+    this.#writes = writes;
+  }
+
+  async listen(): Promise<string> {
+    await once(this.#server.listen(0, '127.0.0.1'), 'listening');
+    return `http://127.0.0.1:${(this.#server.address() as AddressInfo).port}`;
+  }
+
+  close(): void {
+    this.#server.close().closeAllConnections();
+  }
+
+  happened(op: string): boolean {
+    return this.received.some((request) => request.op === op && request.made);
+  }
+
+  async #answer(path: string, body: Body, response: ServerResponse): Promise<unknown> {
+    const { op, key, pid } = body;
+    const reply = (status: number): unknown =>
+      response.writeHead(status, { connection: 'close' }).end(JSON.stringify({ happened: this.happened(op) }));
+    if (path === '/rate') return reply(this.#rates++ % 8 < 4 ? 200 : 503);
+    if (path === '/lookup') {
+      this.lookedUp.add(op);
+      if (!this.happened(op)) this.disowned.add(op);
+      return reply(200);
+    }
+
+    const earlier = this.received.filter((each) => each.op === op);
+    const request = { ...body, at: performance.now(), made: false };
+    this.received.push(request);
+    const planned = this.#writes.get(op)!.mood;
+    const mood = earlier.length === 0 || (planned === 'refuse' && path === '/write/first') ? planned : 'fine';
+    if (mood === 'refuse') return reply(503);
+    if (mood === 'hang-up-before') return response.destroy();
+
+    const trap = this.trap;
+    this.trap = undefined;
+    if (trap?.moment === 'before') return trap.spring(pid).finally(() => response.destroy());
+    request.made = key === undefined || !earlier.some((each) => each.made && each.key === key);
+    if (trap?.moment === 'after') await trap.spring(pid);
+    if (mood === 'hang-up-after') response.destroy();
+    else reply(200);
+    return trap?.moment === 'answered' && trap.spring(pid);
+  }
+}
