@@ -252,7 +252,10 @@ test.each([
     await client.decide(asked.id, { approved: true });
   }
   await temporal.workflow.getHandle(run.id, reset.runId).result();
-  expect([(await run.result()).result, shop.amounts()]).toEqual([expect.stringContaining(`{"paid":${secondAmount}}`), sent]);
+  expect([(await run.result()).result, shop.amounts()]).toEqual([
+    expect.stringContaining(`{"paid":${secondAmount}}`),
+    sent,
+  ]);
 });
 
 test("a ToolError's details and code reach the program", async () => {
