@@ -6,7 +6,9 @@ import { join } from 'node:path';
 
 const COMMAND = [
   join(import.meta.dirname, '../bin/toolwright.js'),
-  ...['worker', '--config', join(import.meta.dirname, 'toolwright.config.ts')],
+  'worker',
+  '--config',
+  join(import.meta.dirname, 'toolwright.config.ts'),
 ];
 /** One may rightly give up when it starts during an outage, but not this many in a row. */
 const MAX_FAILED_STARTS = 30;

@@ -11,7 +11,7 @@ export interface World {
   service: Service;
   /** Each resolves once its server is gone, with what brings it back. */
   crash: Record<'temporal' | 'postgres', () => Promise<() => Promise<void>>>;
-  log(line: string): void;
+  log: (line: string) => void;
 }
 
 const MOST_RUNS_AT_ONCE = 32;

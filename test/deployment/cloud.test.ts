@@ -24,7 +24,7 @@ async function behindProxy(guard) {
     shop,
     ca,
     run: (args, more) => shop.run(args, { env: { ...env, ...more } }),
-    async callThroughWorker(more) {
+    callThroughWorker: async (more) => {
       const worker = shop.start(['worker'], { env: { ...env, ...more } });
       await worker.prints(/The worker is running/);
       const called = await shop.run(CALL, { env: { ...env, ...more } });

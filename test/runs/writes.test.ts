@@ -227,9 +227,14 @@ test('a program that ends awaits the writes that have begun, and withdraws the r
 });
 
 test.each([
-  ['the same thing gets the old receipt, and nothing is sent', 5000, [5000]],
-  ['something else gets neither the old receipt nor the old yes', 6000, [5000, 6000]],
-])('after a reset in Temporal, buying %s', async (_name, secondAmount, sent) => {
+  ['the same thing gets the old receipt, and nothing is sent', 5000, [5000], []],
+  [
+    'something else gets neither the old receipt nor the old yes',
+    6000,
+    [5000, 6000],
+    [[false, { amount: 6000 }, [5000]]],
+  ],
+])('after a reset in Temporal, buying %s', async (_name, secondAmount, sent, askedAgain) => {
   let amount = 5000;
   const model = scripted([() => ({ call: 'buy', args: { amount } }), ({ replies }) => replies[0].text]);
   const { client, questions, shop, temporal } = await setUp({}, { models: [model] });
@@ -246,12 +251,14 @@ test.each([
     workflowTaskFinishEventId: 4,
     requestId: randomUUID(),
   });
+  const asks = [];
   if (secondAmount !== 5000) {
     const [asked] = await until(async () => (await client.approvals()).length > 0 && client.approvals());
-    expect([asked.id === old.id, asked.args, shop.amounts()]).toEqual([false, { amount: 6000 }, [5000]]);
+    asks.push([asked.id === old.id, asked.args, shop.amounts()]);
     await client.decide(asked.id, { approved: true });
   }
   await temporal.workflow.getHandle(run.id, reset.runId).result();
+  expect(asks).toEqual(askedAgain);
   expect([(await run.result()).result, shop.amounts()]).toEqual([
     expect.stringContaining(`{"paid":${secondAmount}}`),
     sent,

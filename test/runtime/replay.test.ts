@@ -63,13 +63,12 @@ const starting = (code) => ({ program: { source: { value: code }, input: { value
 /** `drops` says at which pauses the isolate is lost, and `picks` which open write finishes next. */
 async function drive(code, drops, picks) {
   const step = await open();
-  const [writes, pending] = [[], []];
+  const writes = [];
+  const pending: { id: number; n: number }[] = [];
   for (let from = starting(code), results = [], pause = 0; ; pause++) {
     const { ended, paused } = await step(drops[pause % drops.length] ? forgetting : parking, from, results);
-    if (ended) {
-      expect(ended.outcome).toMatchObject({ status: 'done' });
-      return { ...(await store.blobs.unpackValue(ended.outcome.value)), writes };
-    }
+    if (ended?.outcome.error) throw new Error(ended.outcome.error.message);
+    if (ended) return { ...(await store.blobs.unpackValue(ended.outcome.value)), writes };
     for (const { id, args } of paused.calls) {
       writes.push(args.value);
       pending.push({ id, n: args.value.n });
@@ -90,8 +89,8 @@ async function drive(code, drops, picks) {
 /** Each write carries all that the program has seen, so a replay that saw anything else would send something else. */
 function programs(combinators) {
   const n = fc.integer({ min: 1, max: 40 });
-  const list = (tie) => fc.array(tie('node'), { minLength: 2, maxLength: 4 });
-  const { tree } = fc.letrec((tie) => ({
+  const list = (tie: (name: 'node') => fc.Arbitrary<string>) => fc.array(tie('node'), { minLength: 2, maxLength: 4 });
+  const { tree } = fc.letrec<Record<'node' | 'leaf' | 'tree', string>>((tie) => ({
     node: fc.oneof({ maxDepth: 2 }, tie('leaf'), tie('tree')),
     leaf: fc.oneof(
       n.map((at) => `read(${at})`),

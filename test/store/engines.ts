@@ -35,7 +35,7 @@ export function useEngines() {
     open,
     fresh: async (engine) => open(await locate(engine)),
     /** Past the store's own classes. */
-    async tables(location) {
+    tables: async (location) => {
       const { db } = await connect(location);
       closers.push(() => db.destroy());
       return db;

@@ -120,7 +120,7 @@ describe.each(ENGINES)('on %s', (engine) => {
     for (let round = 0; round < 5; round++) {
       const key = `k${round}`;
       await ledger.put(ledgerRow(key, 'r'));
-      let succeeding;
+      let succeeding: Promise<boolean>;
       await ledger.locked(['r'], async (locked) => {
         const row = await locked.get(key);
         succeeding = ledger.change(key, 't', ['started'], { status: 'done' });

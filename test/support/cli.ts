@@ -77,7 +77,7 @@ export function createProject(files = {}, settings = {}) {
       await worker.prints(/The worker is running/);
       return worker;
     },
-    async remove() {
+    remove: async () => {
       await Promise.allSettled(started.map((stop) => stop('SIGKILL')));
       rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
     },

@@ -96,7 +96,7 @@ export async function harness(
       }),
 
     /** The run's Temporal history, one for each continue-as-new, oldest first. */
-    async histories(runId: string) {
+    histories: async (runId: string) => {
       const all = [await temporal.workflow.getHandle(runId).fetchHistory()];
       for (
         let earlier;

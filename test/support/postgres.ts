@@ -41,7 +41,10 @@ export async function startPostgres() {
   async function start() {
     const child = spawn('/bin/sh', ['-c', TETHER, 'sh', ...prefix, ...command], { ...options, detached: true });
     const closed = once(child, 'close');
-    crash = async () => void (child.stdin.destroy(), await closed);
+    crash = async () => {
+      child.stdin.destroy();
+      await closed;
+    };
     let log = '';
     await new Promise<void>((resolve, reject) => {
       child.stderr.setEncoding('utf8').on('data', (text) => {

@@ -60,7 +60,7 @@ export async function gateOf(prepared: Prepared, attempt: Attempt): Promise<Gate
 }
 
 function mayAsk(tool: Tool): boolean {
-  return Boolean(tool.confirm || tool.action || tool.minConfidence);
+  return Boolean(tool.confirm || tool.minConfidence) || tool.action !== undefined;
 }
 
 /** Call it under the run's lock, in the transaction that then records the cost. */
