@@ -9,6 +9,7 @@ import { resolveConfig } from '../../src/catalog/config.ts';
 import { defineTool, ToolError, z } from '../../src/index.ts';
 import { advance } from '../../src/runtime/program/advance.ts';
 import { Runtime } from '../../src/runtime/runtime.ts';
+import { workerSecrets } from '../../src/runtime/secrets.ts';
 import { openStore } from '../../src/store/store.ts';
 
 const home = mkdtempSync(join(tmpdir(), 'replay-'));
@@ -30,7 +31,14 @@ beforeAll(async () => {
   store = await openStore({ home });
   [parking, forgetting] = [32, 0].map((parkedPrograms) => {
     const config = resolveConfig({ models: [], tools, worker: { parkedPrograms } });
-    return new Runtime({ config, store, ownQueue: 'own', indexed: false, warn: console.warn });
+    return new Runtime({
+      config,
+      store,
+      ownQueue: 'own',
+      indexed: false,
+      secrets: workerSecrets(config),
+      warn: console.warn,
+    });
   });
 });
 afterAll(async () => {
