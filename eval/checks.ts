@@ -42,12 +42,13 @@ export function answers(expected: unknown): Check {
   return ({ run }) => !isDeepStrictEqual(run.result, expected) && `the answer is not ${show(expected)}`;
 }
 
-/** Directly or from a program. */
+/** Directly or from a program. A cascade whose every strategy failed is on the timeline as its falls alone. */
 export function calls(tool: string): Check {
   return ({ run }) =>
     !run.events.some(
       (event) =>
         (event.type === 'call.finished' && event.tool === tool) ||
+        (event.type === 'cascade.fell' && event.tool === tool) ||
         (event.type === 'program.started' && event.tool === tool) ||
         (event.type === 'program.read' && event.reads.some((read) => read.tool === tool)),
     ) && `${tool} was not called`;
