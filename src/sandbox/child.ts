@@ -4,6 +4,7 @@ import { messageOf } from '../domain/errors.ts';
 import { MB } from './exceeded.ts';
 import { encodeFrame, frameReader } from './frames.ts';
 import type { Launched } from './launcher.ts';
+import { linger } from './linger.ts';
 import type { Attachment, ParentMessage, StepMessage, StepReply } from './protocol.ts';
 
 export interface Death {
@@ -106,6 +107,7 @@ export class Child {
       this.#steps.set(message.isolate, { answer, inline, startedAt: performance.now(), allowedMs });
       this.#watch ??= setTimeout(() => void this.#inspect(), WATCH_EVERY_MS);
       this.#watch.ref();
+      if (inline) linger();
     });
   }
 

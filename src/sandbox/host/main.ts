@@ -3,6 +3,7 @@ import { Socket } from 'node:net';
 import { setFlagsFromString } from 'node:v8';
 import type IsolatedVM from 'isolated-vm';
 import { encodeFrame, frameReader } from '../frames.ts';
+import { linger } from '../linger.ts';
 import type { Attachment, ParentMessage, StepMessage } from '../protocol.ts';
 import { Guest, type SharedScript } from './guest.ts';
 
@@ -56,6 +57,7 @@ async function step(message: StepMessage, attachments: Attachment[]): Promise<vo
   if (!guest) return;
   const { report, ...reply } = await guest.step(message, attachments, open?.libraries.map(scriptOf) ?? []);
   channel.write(encodeFrame({ isolate, ...reply }, report));
+  if (message.inline) linger();
 }
 
 function receive(message: ParentMessage, attachments: Attachment[]): void {
