@@ -18,6 +18,7 @@ export { loadConfig } from './catalog/load-config.ts';
 export { defineTemplate, type Template, type TemplateDefinition } from './catalog/templates.ts';
 export type { CascadeTool, HostTool, Reconciliation, RunContext, RunFiles, ToolContext } from './catalog/tool.ts';
 export type { AgentOptions, Client, ClientOptions, Run, RunOptions } from './client.ts';
+export type { ApprovalPage } from './client/approvals.ts';
 export type { PruneOptions } from './client/prune.ts';
 export type { Schedule, ScheduleOptions, Schedules } from './client/schedules.ts';
 export type { Attachment } from './client/start.ts';
@@ -44,14 +45,24 @@ export type {
   ToolManifest,
   ToolVersion,
 } from './domain/made-tool.ts';
-export { ModelError, type Message, type Model, type ModelReply, type ModelRequest } from './domain/model.ts';
+export {
+  ModelError,
+  type Message,
+  type Model,
+  type ModelCall,
+  type ModelReply,
+  type ModelRequest,
+  type ModelTurn,
+} from './domain/model.ts';
 export { defaultPolicy, type Action } from './domain/policy.ts';
 export type { RunResult, RunStatus, RunSummary, Usage, WriteReport } from './domain/run.ts';
+export type { Settings } from './local/settings.ts';
 export { gemini, type GeminiOptions } from './models/gemini.ts';
 export { openaiCompatible, type OpenaiCompatibleOptions } from './models/openai-compatible.ts';
 export { scripted, type Cue, type Script, type ScriptedOptions, type ScriptedReply } from './models/scripted.ts';
 export type { Breaker } from './store/breakers.ts';
 export type { Pruned } from './store/prune.ts';
+export type { Finding } from './worker/check.ts';
 export type { Worker, WorkerOptions };
 
 /** Starts, follows and answers runs. It does no work itself. */

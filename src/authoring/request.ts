@@ -4,6 +4,7 @@ import { toolName } from '../catalog/options.ts';
 import { describeIssues } from '../catalog/schema.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import { isRecord, type Json, type JsonObject, type JsonSchema } from '../domain/json.ts';
+import { MB } from '../domain/limits.ts';
 import type { Example, ToolBody, ToolOrigin } from '../domain/made-tool.ts';
 import { typeOf } from '../domain/shape.ts';
 import { encodeValue, sizeOf } from '../domain/wire.ts';
@@ -113,7 +114,7 @@ const request = z.strictObject({
 
 /** Throws `invalid_input` or `limit_exceeded`. */
 export function parseRequest(given: unknown, by: ToolOrigin['by']): Request {
-  if (sizeOf(encodeValue(given)) > MAX_REQUEST_MB * 2 ** 20) {
+  if (sizeOf(encodeValue(given)) > MAX_REQUEST_MB * MB) {
     throw new ToolwrightError(
       'limit_exceeded',
       `The spec is over the limit of ${MAX_REQUEST_MB} MB. Use smaller examples, and put large data in a file.`,

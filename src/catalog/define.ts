@@ -5,7 +5,7 @@ import { CONFIDENCES, type Confidence } from '../domain/confidence.ts';
 import type { JsonSchema } from '../domain/json.ts';
 import type { Action } from '../domain/policy.ts';
 import { DEFAULT_RETRY } from '../domain/retry.ts';
-import { callback, duration, parseOptions, toolName } from './options.ts';
+import { callback, duration, parseOptions, schemaSource, toolName, type SchemaSource } from './options.ts';
 import { toSchema } from './schema.ts';
 import type {
   Awaitable,
@@ -22,7 +22,6 @@ import type {
   ToolContext,
 } from './tool.ts';
 
-type SchemaSource = z.ZodType | JsonSchema;
 type ArgsOf<S> = S extends z.ZodType ? z.output<S> : Record<string, unknown>;
 type ResultOf<S> = S extends z.ZodType ? z.input<S> : unknown;
 
@@ -111,10 +110,6 @@ export interface CascadeDefinition<
 const DEFAULT_TIMEOUT_MS = 30_000;
 /** A cascade has somewhere better to go than a third try. */
 const DEFAULT_STRATEGY_ATTEMPTS = 2;
-
-const schemaSource = z.custom<SchemaSource>((value) => typeof value === 'object' && value !== null, {
-  error: 'expected a zod schema or a JSON Schema',
-});
 
 const runRules = z.strictObject({
   timeout: duration.optional(),

@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { durationMs } from '../domain/duration.ts';
 import { ToolwrightError } from '../domain/errors.ts';
+import type { JsonSchema } from '../domain/json.ts';
 import { describeIssues } from './schema.ts';
 
 const NOT_A_DURATION = 'expected a duration with a unit, such as "30s" or "7d"';
@@ -17,6 +18,12 @@ export const toolName = z
   .string()
   .regex(/^[A-Za-z_]\w{0,63}$/, 'expected up to 64 letters, digits and underscores, not starting with a digit')
   .refine((name) => !(name in Object.prototype) && name !== 'then', 'is a word that JavaScript objects reserve');
+
+export type SchemaSource = z.ZodType | JsonSchema;
+
+export const schemaSource = z.custom<SchemaSource>((value) => typeof value === 'object' && value !== null, {
+  error: 'expected a zod schema or a JSON Schema',
+});
 
 export function callback<F>(): z.ZodType<F> {
   return z.custom<F>((value) => typeof value === 'function', { error: 'expected a function' });

@@ -128,7 +128,7 @@ export class Registry {
   }
 }
 
-export function toMadeTool(record: ToolRecord, revision: number): MadeTool {
+function toMadeTool(record: ToolRecord, revision: number): MadeTool {
   const { name, description, input, output, uses } = record.manifest;
   const doubt = record.evidence.disputes.length > 0 ? 'a test of it is in dispute' : 'no test backs it';
   return {

@@ -1,11 +1,10 @@
 /** Templates, which are vetted programs with parameters, and the config's `authoring` options. */
 import { z } from 'zod';
 import type { JsonObject, JsonSchema } from '../domain/json.ts';
-import { callback, parseOptions, toolName } from './options.ts';
+import { callback, parseOptions, schemaSource, toolName, type SchemaSource } from './options.ts';
 import { DEFAULT_QUARANTINE_AFTER } from './registry.ts';
 import { toSchema, type Schema } from './schema.ts';
 
-type SchemaSource = z.ZodType | JsonSchema;
 type ParamsOf<S> = S extends z.ZodType ? z.output<S> : JsonObject;
 export type GuestTools = Record<string, (args: object) => Promise<unknown>>;
 type Given<T, Params> = T | ((params: Params) => T);
@@ -38,9 +37,6 @@ export interface Template {
   apply(params: JsonObject): { program: string; input: JsonSchema; output?: JsonSchema; uses: string[] };
 }
 
-const schemaSource = z.custom<SchemaSource>((value) => typeof value === 'object' && value !== null, {
-  error: 'expected a zod schema or a JSON Schema',
-});
 const given = <T>(schema: z.ZodType<T>): z.ZodType<(params: JsonObject) => T> =>
   z.union([callback<(params: JsonObject) => T>(), schema.transform((value) => () => value)]);
 

@@ -60,7 +60,7 @@ export function showProgress(event: RunEvent): void {
   for (const { text, style } of linesOf(event)) note(text, style);
 }
 
-export function noWorker({ settings }: Session): string {
+function noWorker({ settings }: Session): string {
   return `No worker has answered on the task queue "${settings.taskQueue}" yet; one starts with "toolwright worker".`;
 }
 

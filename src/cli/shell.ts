@@ -5,7 +5,8 @@ export function shellQuote(word: string): string {
 }
 
 /** How this process was called, so that a printed command works where this one did. */
-export function programName(env = process.env): string {
+function programName(): string {
+  const { env } = process;
   if (env.npm_package_name === 'toolwright' && env.npm_lifecycle_event === 'start') return 'npm start --';
   return env.npm_command === 'exec' ? 'npx toolwright' : 'toolwright';
 }

@@ -7,6 +7,7 @@ import { runFilePath } from '../catalog/builtins/path.ts';
 import { parseOptions } from '../catalog/options.ts';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import type { JsonObject } from '../domain/json.ts';
+import { MB } from '../domain/limits.ts';
 import type { RunKind } from '../domain/run.ts';
 import { label, type Envelope, type Start } from '../domain/start.ts';
 import { asMarkdownText, summarize } from '../domain/text.ts';
@@ -136,7 +137,7 @@ async function upload(store: Store, attachments: Attachment[], owner: string): P
 
 async function contentOf(attachment: Attachment): Promise<Uint8Array> {
   const checkSize = (path: string, bytes: number): void => {
-    if (bytes > MAX_FILE_MB * 1024 * 1024)
+    if (bytes > MAX_FILE_MB * MB)
       throw new ToolwrightError('limit_exceeded', `${path} is over the limit of ${MAX_FILE_MB} MB for a file.`);
   };
   if (typeof attachment !== 'string') {

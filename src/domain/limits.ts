@@ -1,3 +1,6 @@
+export const KB = 1024;
+export const MB = 1024 * KB;
+
 /** What one program may use. Each is `limits.<name>` in the config; durations are in milliseconds here. */
 export interface Limits {
   /** CPU time of the program's own code, in total. */

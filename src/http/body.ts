@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
+import { MB } from '../domain/limits.ts';
 
 /** Far below what overflows the stack of the code that a value goes on to. */
 const MAX_DEPTH = 100;
@@ -10,10 +11,10 @@ export async function readJson(request: IncomingMessage, maxMb: number): Promise
   let size = 0;
   for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
     size += chunk.length;
-    if (size > maxMb * 2 ** 20) break;
+    if (size > maxMb * MB) break;
     chunks.push(chunk);
   }
-  if (size > maxMb * 2 ** 20) {
+  if (size > maxMb * MB) {
     // The rest is discarded, not cut off, so that the caller gets this answer instead of a broken connection.
     request.resume();
     throw new ToolwrightError('limit_exceeded', `The request is over the limit of ${maxMb} MB (serve.maxBodyMb).`);

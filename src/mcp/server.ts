@@ -6,6 +6,7 @@ import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/s
 import type { z } from 'zod';
 import { runFilePath } from '../catalog/builtins/path.ts';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
+import { MB } from '../domain/limits.ts';
 import type { ToolManifest } from '../domain/made-tool.ts';
 import { within } from '../runtime/within.ts';
 import type { Library } from '../sandbox/types.ts';
@@ -40,7 +41,7 @@ export function serve(channel: Duplex, serving: Serving): Promise<void> {
   }
   const runs = new Runs(serving.backend, serving.terms);
   serveStdio(() => createServer(serving, runs), {
-    transport: new Transport(channel, channel, { maxBufferSize: MAX_MESSAGE_MB * 2 ** 20 }),
+    transport: new Transport(channel, channel, { maxBufferSize: MAX_MESSAGE_MB * MB }),
     onerror: (error) => serving.warn(messageOf(error)),
   });
   return gone.promise;

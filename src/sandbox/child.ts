@@ -1,7 +1,7 @@
 import pidusage from 'pidusage';
 import { z } from 'zod';
 import { messageOf } from '../domain/errors.ts';
-import { MB } from './exceeded.ts';
+import { MB } from '../domain/limits.ts';
 import { encodeFrame, frameReader } from './frames.ts';
 import type { Launched } from './launcher.ts';
 import { linger } from './linger.ts';

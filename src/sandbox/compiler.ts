@@ -1,6 +1,7 @@
 import type { BuildFailure } from 'esbuild';
 import { LRUCache } from 'lru-cache';
 import { type Failure, messageOf } from '../domain/errors.ts';
+import { MB } from '../domain/limits.ts';
 import { clip } from '../domain/text.ts';
 import { WEB_GLOBALS } from './globals.ts';
 import { VETTED_LIBRARIES } from './libraries.ts';
@@ -10,7 +11,7 @@ import type { Bundle, SandboxOptions } from './types.ts';
 
 type Compiled = { bundle: Bundle } | { error: Failure };
 
-const CACHE_CHARS = 32 * 2 ** 20;
+const CACHE_CHARS = 32 * MB;
 const SUBPATH = /^([\w-]+)(?:\/[\w-]+){1,2}(?:\.js)?$/;
 
 /**

@@ -30,6 +30,3 @@ export function tooMuchSource(kb: number): Failure {
 export function tooLarge(what: string, mb: number): Failure {
   return exceeded(`${what} is over ${mb} MB`, 'resultMb', 'Pass less at a time');
 }
-
-export const KB = 1024;
-export const MB = 1024 * KB;

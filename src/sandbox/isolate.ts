@@ -1,8 +1,9 @@
 import { hash } from 'node:crypto';
 import type { Failure } from '../domain/errors.ts';
+import { MB } from '../domain/limits.ts';
 import { sizeOf } from '../domain/wire.ts';
 import type { Answer, Child, Death } from './child.ts';
-import { MB, tooLarge, tooMuchCpu, tooMuchMemory } from './exceeded.ts';
+import { tooLarge, tooMuchCpu, tooMuchMemory } from './exceeded.ts';
 import type { Pool } from './pool.ts';
 import {
   type Attachment,

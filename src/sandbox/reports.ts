@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import type { ErrorCode, Failure } from '../domain/errors.ts';
-import type { Limits } from '../domain/limits.ts';
+import { KB, MB, type Limits } from '../domain/limits.ts';
 import { clip } from '../domain/text.ts';
 import { decodeValue, sizeOf, type Wire } from '../domain/wire.ts';
-import { KB, MB, tooMuchMemory } from './exceeded.ts';
+import { tooMuchMemory } from './exceeded.ts';
 import { type Locate, locator, type Position, type PositionMap } from './positions.ts';
 import { type Attachment, type PackedWire, PROGRAM_FILE, unpackWire } from './protocol.ts';
 import type { Delivery, GuestRequest, Step } from './types.ts';

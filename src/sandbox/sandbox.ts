@@ -1,7 +1,7 @@
 import type { Failure } from '../domain/errors.ts';
-import type { Limits } from '../domain/limits.ts';
+import { KB, type Limits } from '../domain/limits.ts';
 import type { Compiler } from './compiler.ts';
-import { KB, tooMuchSource } from './exceeded.ts';
+import { tooMuchSource } from './exceeded.ts';
 import { PooledIsolate } from './isolate.ts';
 import { Launcher } from './launcher.ts';
 import { librariesOf } from './libraries.ts';

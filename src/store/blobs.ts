@@ -2,6 +2,7 @@ import { decode, encode } from '@msgpack/msgpack';
 import { sql } from 'kysely';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { Json, Payload } from '../domain/json.ts';
+import { MB } from '../domain/limits.ts';
 import { clip } from '../domain/text.ts';
 import { decodeValue, encodeValue, sizeOf, type Wire } from '../domain/wire.ts';
 import { sha256 } from './hash.ts';
@@ -11,7 +12,7 @@ import { lock, type Db } from './tables.ts';
 const MAX_INLINE_CHARS = 2048;
 const PREVIEW_CHARS = 160;
 /** Postgres sends bytes as hex, and the largest file would not fit in one JavaScript string. */
-const PIECE_BYTES = 32 * 1024 * 1024;
+const PIECE_BYTES = 32 * MB;
 
 /** Immutable data by hash. `owner` is a run's execution, or whatever else must keep the blob alive. */
 export class Blobs {

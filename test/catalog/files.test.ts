@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
-import { runFilePath } from '../../src/catalog/builtins/files.ts';
+import { runFilePath } from '../../src/catalog/builtins/path.ts';
 import { decodeText } from '../../src/catalog/builtins/text.ts';
 
 test.each([

@@ -3,8 +3,6 @@ import type { JsonSchema } from '../../domain/json.ts';
 import { defineTool, type ToolDefinition } from '../define.ts';
 import type { HostTool } from '../tool.ts';
 
-export const MB = 1024 * 1024;
-
 /** Every built-in is a read: none changes anything outside its own run. */
 export function builtin<Input extends z.ZodType, Output extends z.ZodType | JsonSchema = JsonSchema>(
   definition: Omit<ToolDefinition<Input, Output>, 'effect'>,

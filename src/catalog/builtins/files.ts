@@ -2,14 +2,13 @@
 import { isUint8Array } from 'node:util/types';
 import { z } from 'zod';
 import { ToolError } from '../../domain/errors.ts';
+import { MB } from '../../domain/limits.ts';
 import type { RunFile } from '../../domain/run.ts';
 import type { HostTool, RunFiles } from '../tool.ts';
-import { builtin, MB } from './builtin.ts';
+import { builtin } from './builtin.ts';
 import { runFilePath } from './path.ts';
 import { tableOptions } from './table/options.ts';
 import { decodeText } from './text.ts';
-
-export { runFilePath };
 
 const MAX_WRITE_MB = 128;
 const runFile = z.object({ path: z.string(), bytes: z.number() });

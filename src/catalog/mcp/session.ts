@@ -11,7 +11,7 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { MB } from '../builtins/builtin.ts';
+import { MB } from '../../domain/limits.ts';
 import type { ServerOptions } from './options.ts';
 import type { RemoteCall } from './tools.ts';
 

@@ -1,17 +1,17 @@
 import { existsSync } from 'node:fs';
 import { readFile, writeFile } from 'node:fs/promises';
+import { CONFIG_NAMES } from '../../catalog/load-config.ts';
 import { note } from '../output.ts';
 import type { Session } from '../session.ts';
 
 const STARTER = new URL('../../../examples/starter/', import.meta.url);
-const CONFIGS = ['toolwright.config.ts', 'toolwright.config.js', 'toolwright.config.mjs'];
 const PROGRAM = 'restock.js';
 
 /** Never overwrites. A folder that has a config gets no starter program either, since that needs the starter's tools. */
 export async function init(session: Session): Promise<void> {
-  const kept = CONFIGS.filter((name) => existsSync(name));
+  const kept = CONFIG_NAMES.filter((name) => existsSync(name));
   const created: string[] = [];
-  for (const name of kept.length > 0 ? [] : [CONFIGS[0]!, PROGRAM]) {
+  for (const name of kept.length > 0 ? [] : [CONFIG_NAMES[0]!, PROGRAM]) {
     ((await create(name, await readFile(new URL(name, STARTER)))) ? created : kept).push(name);
   }
   const lines = [...created.map((name) => `Created ${name}`), ...kept.map((name) => `Kept the existing ${name}`)];

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { MB } from '../../domain/limits.ts';
 import type { Message } from '../../domain/model.ts';
 import type { Blobs } from '../../store/blobs.ts';
 
@@ -8,7 +9,7 @@ interface Link {
   messages: Message[];
 }
 
-const CACHED_CHARS = 32 * 1024 * 1024;
+const CACHED_CHARS = 32 * MB;
 
 /** Conversations, as chains of immutable blobs. Workflow history holds only the head. */
 export class Transcripts {

@@ -4,9 +4,10 @@ import { Degraded } from '../../catalog/tool.ts';
 import { failed, type Done, type Outcome } from '../../domain/call.ts';
 import { degradationOf, served, type Served } from '../../domain/cascade.ts';
 import type { Degradation } from '../../domain/confidence.ts';
+import { MB } from '../../domain/limits.ts';
 import { sentence } from '../../domain/text.ts';
 import { encodeValue, sizeOf, type Wire } from '../../domain/wire.ts';
-import { MB, tooLarge } from '../../sandbox/exceeded.ts';
+import { tooLarge } from '../../sandbox/exceeded.ts';
 import type { ActiveRun } from '../active-run.ts';
 import type { Source } from './source.ts';
 

@@ -7,6 +7,7 @@
  */
 import { mergeDegradations, type Degradation } from '../../domain/confidence.ts';
 import { formatDuration } from '../../domain/duration.ts';
+import { MB } from '../../domain/limits.ts';
 import type { Delivery } from '../../sandbox/types.ts';
 import type { ActiveRun } from '../active-run.ts';
 import { Dispatcher } from './dispatcher.ts';
@@ -29,7 +30,7 @@ const SHARED_SLICE_MS = 1000;
 const HANDOVER_MS = 50;
 /** A longer sleep is a Temporal timer. */
 const SHORT_SLEEP_MS = 1000;
-const MAX_SEGMENT_BYTES = 32 * 1024 * 1024;
+const MAX_SEGMENT_BYTES = 32 * MB;
 
 export class LiveProgram {
   readonly instance: Instance;

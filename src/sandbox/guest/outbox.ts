@@ -1,7 +1,8 @@
 // Collects what the program does until the host takes it. The first end stands, and nothing after it is recorded.
 import type { Failure } from '../../domain/errors.ts';
+import { KB, MB } from '../../domain/limits.ts';
 import { encodeValue, sizeOf, type Wire } from '../../domain/wire.ts';
-import { KB, MB, tooLarge, tooManyCalls, tooMuchLog } from '../exceeded.ts';
+import { tooLarge, tooManyCalls, tooMuchLog } from '../exceeded.ts';
 import { type Attachment, type GuestReport, type GuestSettings, type PackedWire, packWire } from '../protocol.ts';
 import { toError, toFailure } from './failures.ts';
 import { unhandled } from './rejections.ts';

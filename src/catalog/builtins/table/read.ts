@@ -1,6 +1,6 @@
 import { ToolError } from '../../../domain/errors.ts';
 import { isRecord } from '../../../domain/json.ts';
-import { MB } from '../builtin.ts';
+import { MB } from '../../../domain/limits.ts';
 import { decodeText } from '../text.ts';
 import { readCsv } from './csv.ts';
 import { readJson, readJsonLines } from './json.ts';
