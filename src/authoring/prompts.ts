@@ -72,8 +72,8 @@ export function authorInstructions({ options, sandbox }: Workshop, spec: Spec): 
 }
 
 const STEPS =
-  '{"steps":[{"id":"order","tool":"get_order","args":{"id":"$input.id"}},' +
-  '{"id":"buyer","tool":"get_customer","args":{"id":"$order.customerId"}}],"result":{"email":"$buyer.email"}}';
+  '{"steps":[{"id":"ticket","tool":"get_ticket","args":{"id":"$input.id"}},' +
+  '{"id":"owner","tool":"get_user","args":{"id":"$ticket.ownerId"}}],"result":{"email":"$owner.email"}}';
 const TEMPLATE = '{"template":"<name>","params":{}}';
 const INPUT = '{"input":{"type":"object","properties":{"<name>":{"type":"string"}},"required":["<name>"]}}';
 const MODULE = 'export default async function (input) {\n  // …\n  return result;\n}';

@@ -32,8 +32,8 @@ export const CREATE_TOOL: ToolDeclaration = {
         type: 'array',
         items: { type: 'object' },
         description:
-          'Only if it just chains existing tools: [{"id":"order","tool":"get_order","args":{"id":"$input.id"}},' +
-          '{"tool":"get_customer","args":{"id":"$order.customerId"}}].',
+          'Only if it just chains existing tools: [{"id":"ticket","tool":"get_ticket","args":{"id":"$input.id"}},' +
+          '{"tool":"get_user","args":{"id":"$ticket.ownerId"}}].',
       },
       repair: { type: 'boolean', description: 'True to fix a tool that was made earlier and fails.' },
     },

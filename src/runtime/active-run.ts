@@ -97,7 +97,7 @@ export class ActiveRun {
     const tool = await this.runtime.catalog.find(this.view, name);
     if (!tool) {
       const next = isAgent
-        ? 'Find others with search_tools.'
+        ? `Find others with search_tools${this.runtime.config.agent.createTools ? ', or make it by calling create_tool' : ''}.`
         : '"toolwright tools list" shows the tools that there are.';
       throw new ToolwrightError('not_found', `${noSuchTool(name, await this.tools())} ${next}`);
     }

@@ -240,3 +240,26 @@ test('with no model, a run explains how to set one', async () => {
     message: expect.stringContaining('GEMINI_API_KEY'),
   });
 });
+
+test.each([
+  'To count them, I will call the `rows` tool.',
+  'The call is:\n```\n{"name": "rows", "arguments": {"count": 1}}\n```\nIt gives the rows.',
+  '```js\nconst all = await tools.rows({ count: 1 });\n```',
+])('a model that only describes a call is told that nothing ran: %j', async (text) => {
+  const { run, bodies } = await setUp([text, { call: 'rows', args: { count: 1 } }, 'I used rows: 1.'], {
+    tools: [rows],
+  });
+  expect(await run('Count')).toMatchObject({ result: 'I used rows: 1.', usage: { turns: 3 } });
+  expect(bodies()[1]).toContain('Nothing was run');
+});
+
+test('an answer that only looks like a call stands when it is given again', async () => {
+  const answer = 'For that I will use rows.';
+  const { run } = await setUp([answer, answer], { tools: [rows] });
+  expect(await run('How would you count?')).toMatchObject({ result: answer, usage: { turns: 2 } });
+});
+
+test.each([true, false])('a missing tool points to create_tool if createTools is on: %j', async (createTools) => {
+  const { run } = await setUp([{ call: 'slugify', args: {} }, repeatReplies], { agent: { createTools } });
+  expect((await run('Slugify')).result.includes('make it by calling create_tool')).toBe(createTools);
+});

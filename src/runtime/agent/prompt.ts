@@ -26,17 +26,23 @@ const ROLE = `You do a user's task with tools, then answer.
 - A reply with no call is your final answer. So do not describe a call: make it. When you are done, answer briefly, in plain text.`;
 
 const PROGRAMS = `## Programs
-run_code runs JavaScript or TypeScript in a sandbox with no network, files or shell. Call tools as "await tools.name({ … })", and end with "return". Only what it returns and logs comes back, so return little. Nothing is kept between programs. A failed call throws an error with a "code".`;
+A program is the "code" argument of a run_code call: code in a reply does not run. It is JavaScript or TypeScript, in a sandbox with no network, files or shell. Inside it, tools are async functions of the object "tools". It ends with "return". Only what it returns and logs comes back, so return little. Nothing is kept between programs. A failed call throws an error with a "code".`;
 
 const MAKING = `## Missing tools
-If no tool does something that will be needed again, such as reading a file format, make one with create_tool and then use it.`;
+If you are asked for a new tool, or no tool does something that will be needed again, such as reading a file format, call create_tool. A tool cannot be called before it is made.`;
 
 const RUN_CODE_TOOL: ToolDeclaration = {
   name: RUN_CODE,
-  description: 'Runs a JavaScript program that can call tools, and gives what it returns.',
+  description:
+    'Runs a JavaScript program that can call tools, and gives what it returns. Use it to count, add up, filter or calculate.',
   input: {
     type: 'object',
-    properties: { code: { type: 'string', description: 'The program. It may use await, and must end with return.' } },
+    properties: {
+      code: {
+        type: 'string',
+        description: 'The program, such as: const rows = await tools.some_tool({ id: 1 }); return rows.length;',
+      },
+    },
     required: ['code'],
   },
 };

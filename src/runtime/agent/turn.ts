@@ -19,6 +19,7 @@ import { consult } from '../consult.ts';
 import { compact } from './compact.ts';
 import { promptFor } from './prompt.ts';
 import { describeWrites, MAX_CALLS_A_TURN, repliesTo } from './replies.ts';
+import { reminderFor } from './unmade-call.ts';
 
 /** Low on purpose: numbers and other scripts take more tokens than English, and the reply needs room too. */
 const CHARS_PER_TOKEN = 2.5;
@@ -53,8 +54,12 @@ export async function modelTurn(run: ActiveRun, turn: Turn, attempt: ModelAttemp
   added.push(reply);
   const calls: PlannedCall[] = [];
   let outcome: Outcome | undefined;
+  // An answer that must fit a schema has corrections of its own.
+  const reminder = !spent && !run.record.settings.output && reminderFor(reply.text, prompt.tools ?? [], messages);
   if (reply.calls.length > 0 && !spent) {
     for (const call of reply.calls.slice(0, MAX_CALLS_A_TURN)) calls.push(await plan(run, call));
+  } else if (reminder) {
+    added.push({ role: 'user', text: reminder });
   } else {
     const answer = await readAnswer(
       reply.text || `The run used its budget of ${spent} before it had an answer.`,
