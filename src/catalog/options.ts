@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { durationMs } from '../domain/duration.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { JsonSchema } from '../domain/json.ts';
+import { slipIn } from './schema-slips.ts';
 import { describeIssues } from './schema.ts';
 
 const NOT_A_DURATION = 'expected a duration with a unit, such as "30s" or "7d"';
@@ -21,9 +22,14 @@ export const toolName = z
 
 export type SchemaSource = z.ZodType | JsonSchema;
 
-export const schemaSource = z.custom<SchemaSource>((value) => typeof value === 'object' && value !== null, {
-  error: 'expected a zod schema or a JSON Schema',
-});
+export const schemaSource = z
+  .custom<SchemaSource>((value) => typeof value === 'object' && value !== null, {
+    error: 'expected a zod schema or a JSON Schema',
+  })
+  .superRefine((source, context) => {
+    const slip = '_zod' in source ? undefined : slipIn(source);
+    if (slip !== undefined) context.addIssue(slip);
+  });
 
 export function callback<F>(): z.ZodType<F> {
   return z.custom<F>((value) => typeof value === 'function', { error: 'expected a function' });
