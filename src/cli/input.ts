@@ -2,6 +2,7 @@
 import { readFile, stat } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
+import { parseExactly } from '../domain/exact-json.ts';
 import { isRecord, type Json, type JsonObject } from '../domain/json.ts';
 import { sentence } from '../domain/text.ts';
 
@@ -60,25 +61,18 @@ export function schemaArgument(text: string | undefined, label: string): Promise
 function parseJson(text: string, label: string): Json {
   if (text.trim() === '') throw wrongUsage(`${label} is empty; it should hold JSON.`);
   try {
-    return JSON.parse(text, (_key, value: unknown, { source = '' }: { source?: string } = {}) => {
-      if (typeof value !== 'number' || isKept(value, source)) return value;
-      throw wrongUsage(`The number ${source} in ${label} is too large to keep exactly; write it as a string.`);
-    }) as Json;
+    return parseExactly(text, label) as Json;
   } catch (error) {
     if (error instanceof ToolwrightError) throw error;
     throw wrongUsage(`${label} is not valid JSON: ${sentence(likelyCause(text, messageOf(error)))}`);
   }
 }
 
-/** A long account or order number would otherwise be rounded in silence. */
-function isKept(value: number, source: string): boolean {
-  return Number.isFinite(value) && (!/^-?\d+$/.test(source) || BigInt(value) === BigInt(source));
-}
-
 /** The parser's message, with the usual slip behind it when there is one outside the strings. */
 function likelyCause(text: string, message: string): string {
   const bare = text.replaceAll(/"(?:[^"\\\n]|\\.)*"/g, '""');
   const slips: [RegExp, string][] = [
+    [/^[^\s{["]+\.json$/, 'to read a file, put @ before its name'],
     [/^\s*```/, 'remove the Markdown fence around it'],
     [/\b(NaN|Infinity|undefined)\b/, 'JSON has no NaN, Infinity or undefined'],
     [/\/[/*]/, 'JSON has no comments'],

@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
+import { parseExactly } from '../domain/exact-json.ts';
 import { MB } from '../domain/limits.ts';
 
 /** Far below what overflows the stack of the code that a value goes on to. */
@@ -22,8 +23,9 @@ export async function readJson(request: IncomingMessage, maxMb: number): Promise
 
   let body: unknown;
   try {
-    body = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks)));
+    body = parseExactly(new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks)), 'the body');
   } catch (error) {
+    if (error instanceof ToolwrightError) throw error;
     throw new ToolwrightError('invalid_input', `The body is not JSON: ${messageOf(error)}.`);
   }
   if (isDeeper(body, MAX_DEPTH)) {

@@ -40,6 +40,7 @@ test.each([
   ['{"account": 12345678901234567891}', /12345678901234567891 .* as a string/],
   ['```json\n{}\n```', /Markdown fence/],
   ['[NaN]', /no NaN/],
+  ['data/in.json', /put @ before its name/],
   [' ', /is empty/],
 ])('the slip in %s is named', async (text, message) => {
   await expect(jsonArgument(text, '--input')).rejects.toThrow(message);

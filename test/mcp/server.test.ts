@@ -220,3 +220,10 @@ test('a large result is a preview, and can be read by the page or given to the n
   });
   expect(counted.result).toBe(3000);
 });
+
+test('a number that may have been rounded on its way is refused', async () => {
+  expect(await acme.raw('run_code', { code: 'return input', input: { ids: [2 ** 64] } })).toMatchObject({
+    isError: true,
+    content: [{ text: expect.stringContaining('write it as a string') }],
+  });
+});
