@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { resolveConfig, type Config } from './catalog/config.ts';
+import { parseOptions, schemaSource } from './catalog/options.ts';
 import { toSchema } from './catalog/schema.ts';
 import { approvalPage, decide, getApproval, pendingApprovals, type ApprovalPage } from './client/approvals.ts';
 import { Link, type LinkOptions } from './client/link.ts';
@@ -24,7 +25,7 @@ import { openStore } from './store/store.ts';
 export type { Run, RunOptions };
 
 export interface ClientOptions extends Partial<Settings>, LinkOptions {
-  /** Needed only for `tools` to list the config's tools. */
+  /** With it, `tools` lists the config's tools, and `decide` checks a stated `result` against its tool's `output`. */
   config?: Config;
 }
 
@@ -84,7 +85,12 @@ export async function createClient(options: ClientOptions = {}): Promise<Client>
     async run(task, { instructions, output, continueFrom, ...given } = {}) {
       return start(
         'agent',
-        { task, instructions, continueFrom, output: output && toSchema(output, 'input').json },
+        {
+          task,
+          instructions,
+          continueFrom,
+          output: output && toSchema(parseOptions(schemaSource, output, 'The output schema'), 'input').json,
+        },
         given,
       );
     },
@@ -100,7 +106,7 @@ export async function createClient(options: ClientOptions = {}): Promise<Client>
     approvals: (filter = {}) => pendingApprovals(store, filter),
     approvalPage: (filter) => approvalPage(store, filter),
     getApproval: (id, { scope } = {}) => getApproval(store, id, scope),
-    decide: (id, decision, { scope } = {}) => decide(store, link, id, decision, scope),
+    decide: (id, decision, { scope } = {}) => decide({ store, link, config }, id, decision, scope),
 
     tools: catalog.tools,
     breakers: {

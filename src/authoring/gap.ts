@@ -46,7 +46,8 @@ export async function recognize(shop: Workshop, request: Request, by: ToolOrigin
       refuse('not_allowed', 'The config forbids new code (authoring.newCode). Give steps or a template in its place.');
     }
     const gave = { code: 'its code', composition: 'its steps', template: 'a template' }[route];
-    return { work: { ...work, reason: `The request gave ${gave}.` } };
+    const back = current?.state === 'retired' ? ` This brings back ${name}, which was retired.` : '';
+    return { work: { ...work, reason: `The request gave ${gave}.${back}` } };
   }
 
   const { tools } = await grant(shop, name, spec.uses);

@@ -10,6 +10,7 @@ import type { SearchIndex } from './search.ts';
 import type { Tool } from './tool.ts';
 
 const MAX_NAME_CHARS = 100;
+const MAX_UNKNOWN_NAMES = 5;
 const MAX_QUERY_CHARS = 2000;
 
 /** Every tool by name. The config's come first, then MCP servers', so a made tool can shadow neither. */
@@ -42,6 +43,16 @@ export class Catalog {
     const tools = new Map(this.#own);
     for (const tool of [...remote, ...made]) if (!tools.has(tool.name)) tools.set(tool.name, tool);
     return { tools: [...tools.values()], down };
+  }
+
+  /** Says which of a list of allowed tools do not exist, if any. */
+  async unknownAmong(view: RegistryView, names: string[]): Promise<string | undefined> {
+    if (names.every((name) => this.#own.has(name))) return undefined;
+    const { tools } = await this.list(view);
+    const unknown = [...new Set(names).difference(new Set(tools.map(({ name }) => name)))];
+    if (unknown.length === 0) return undefined;
+    const said = unknown.slice(0, MAX_UNKNOWN_NAMES).map((name) => noSuchTool(name, { tools, down: [] }));
+    return `The list of allowed tools may have a slip. ${said.join(' ')}`;
   }
 
   /** The best matches among `tools`. The index is kept for as long as the same tools are searched. */

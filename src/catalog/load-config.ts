@@ -1,19 +1,17 @@
-import { existsSync } from 'node:fs';
 import { dirname, extname, relative, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import { isRecord } from '../domain/json.ts';
 import { sentence } from '../domain/text.ts';
+import { findConfig } from '../local/config-file.ts';
 import { resolveConfig, type Config } from './config.ts';
-
-export const CONFIG_NAMES = ['toolwright.config.ts', 'toolwright.config.js', 'toolwright.config.mjs'];
 
 /** A config gets the Toolwright that loads it, so that its errors are our classes and it needs no install. */
 const OWN_ENTRY = fileURLToPath(new URL(`../index${extname(import.meta.url)}`, import.meta.url));
 
 /** Loads and checks `file`, or else the config in `cwd`. With neither, gives the defaults. */
 export async function loadConfig({ file, cwd = process.cwd() }: { file?: string; cwd?: string } = {}): Promise<Config> {
-  const path = (file === undefined ? CONFIG_NAMES : [file]).map((name) => resolve(cwd, name)).find(existsSync);
+  const path = findConfig(cwd, file);
   if (path === undefined) {
     if (file === undefined) return { root: cwd };
     throw new ToolwrightError('invalid_input', `There is no config file at ${file}.`);

@@ -1,7 +1,9 @@
 /** What surrounds every command: its session, its errors and its exit code. */
+import { dirname } from 'node:path';
 import { inspect } from 'node:util';
 import { messageOf, ToolwrightError, type Failure } from '../domain/errors.ts';
 import { sentence } from '../domain/text.ts';
+import { nearestConfig } from '../local/config-file.ts';
 import { divertConsole, note, printJson } from './output.ts';
 import { Session, type GlobalOptions } from './session.ts';
 
@@ -15,6 +17,7 @@ export async function invoke(
 ): Promise<number> {
   divertConsole();
   const session = new Session(options);
+  if (options.config === undefined) warnInSubfolder();
   try {
     return (await (await load())(session, options, ...operands)) ?? 0;
   } catch (error) {
@@ -25,6 +28,13 @@ export async function invoke(
   } finally {
     await session.close();
   }
+}
+
+/** Each folder has its own config and runs, so from here the project would seem to have no tools and no runs. */
+function warnInSubfolder(): void {
+  const config = nearestConfig(process.cwd());
+  if (config === undefined || dirname(config) === process.cwd()) return;
+  note(`This folder has no config. To use the project in ${dirname(config)}, run the command there.`, 'yellow');
 }
 
 function failureOf(error: unknown): Failure {

@@ -29,6 +29,10 @@ export async function launch(
   const working = detach ? session.lease() : session.ensureWorker();
   const [client] = await Promise.all([session.client(), working]);
   const run = await start(client, { id, scope, context, files, tools });
+  if (run.attached) {
+    const { kind, title, startedAt } = await run.summary();
+    note(`Nothing new was started: ${run.id} is the ${kind} run of ${startedAt} (${title}).`, 'yellow');
+  }
   if (!detach) {
     note(`Run ${run.id}`, 'bold');
     return follow(session, run, flags);

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import type { Config } from '../catalog/config.ts';
 import type { Client } from '../client.ts';
 import { ToolwrightError } from '../domain/errors.ts';
+import { findConfig } from '../local/config-file.ts';
 import { joinServer, leaseServer, type Lease, type LeaseOptions } from '../local/lease.ts';
 import { settingsFrom, type Settings } from '../local/settings.ts';
 import type { Worker, WorkerOptions } from '../worker.ts';
@@ -64,6 +65,11 @@ export class Session {
       ...words.find((word) => typeof word === 'object'),
       config: this.#options.config,
     });
+  }
+
+  /** The file that the config comes from, if there is one. */
+  configFile(): string | undefined {
+    return findConfig(process.cwd(), this.#options.config);
   }
 
   config(): Promise<Config> {

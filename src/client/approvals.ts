@@ -1,6 +1,7 @@
 /** Listing questions and answering them. The store lists; the workflow alone decides. */
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { ResolvedConfig } from '../catalog/config.ts';
 import {
   DECIDE_SIGNAL,
   SETTLEMENT_QUERY,
@@ -81,8 +82,7 @@ function factsOf({
 }
 
 export async function decide(
-  store: Store,
-  link: Link,
+  { store, link, config }: { store: Store; link: Link; config: ResolvedConfig },
   id: string,
   decision: Decision,
   scope?: Scopes,
@@ -93,6 +93,7 @@ export async function decide(
   if (question.settlement) return verdictOf(question.settlement, receipt);
   const signal = { ...decision, id, receipt };
   check(signal, question);
+  await checkResult(config, decision, question);
   if (Date.now() >= question.expiresAt) return 'expired';
 
   const stored = async (): Promise<Settlement | undefined> => (await store.approvals.get(id))?.settlement;
@@ -135,6 +136,14 @@ function check(signal: unknown, { kind }: StoredApproval): void {
   if (isRecord(signal) && JSON.stringify(signal).length > MAX_RESULT_CHARS) {
     throw new ToolwrightError('limit_exceeded', 'An answer, with its note and result, may be at most 100 KB.');
   }
+}
+
+/** An answer is final, so a result that would fail the run is refused while it can still be corrected. */
+async function checkResult({ tools }: ResolvedConfig, decision: Decision, { tool }: StoredApproval): Promise<void> {
+  if (!('outcome' in decision) || decision.outcome !== 'happened' || decision.result === undefined) return;
+  const checked = await tools.find(({ name }) => name === tool)?.output?.check(decision.result);
+  if (checked?.ok !== false) return;
+  throw new ToolwrightError('invalid_input', `The result does not fit the output of ${tool}: ${checked.problem}.`);
 }
 
 function verdictOf(settlement: Settlement, receipt: string): Verdict {

@@ -14,12 +14,15 @@ const POLL_MS = { first: 15, most: 250 };
 export class Run {
   /** Also its workflow's id. */
   readonly id: string;
+  /** The call that gave this started nothing, because a run had its `id` already. That run may be other work. */
+  readonly attached: boolean;
   readonly #store: Store;
   readonly #link: Link;
   readonly #execution: string;
 
   /** @internal */
-  constructor(store: Store, link: Link, { runId, execution }: RunRecord) {
+  constructor(store: Store, link: Link, { runId, execution }: RunRecord, attached = false) {
+    this.attached = attached;
     this.id = runId;
     this.#store = store;
     this.#link = link;

@@ -56,7 +56,7 @@ export async function startRun(
     if (existing && existing.scope !== start.scope) {
       throw new ToolwrightError('conflict', `The id "${runId}" belongs to a run of another scope.`);
     }
-    return existing && new Run(store, link, existing);
+    return existing && new Run(store, link, existing, true);
   };
   // The store remembers a run for longer than Temporal does.
   const attached = options.id === undefined ? undefined : await attach();

@@ -67,6 +67,13 @@ export class ActiveRun {
     return { tools: tools.filter((tool) => this.#grants(tool.name) && reachable(tool)), down };
   }
 
+  /** The lists that narrow this run's tools. It may use a tool that is on all of them. */
+  toolLists(): string[][] {
+    const { kind, settings } = this.record;
+    const lists = [settings.tools, kind === 'agent' ? this.runtime.config.agent.tools : undefined];
+    return lists.filter((list) => list !== undefined);
+  }
+
   consume(degradation: Degradation): void {
     this.confidence = lowest([this.confidence, degradation.confidence]);
   }
@@ -106,9 +113,7 @@ export class ActiveRun {
   }
 
   #grants(name: string): boolean {
-    const { kind, settings } = this.record;
-    const lists = [settings.tools, kind === 'agent' ? this.runtime.config.agent.tools : undefined];
-    return lists.every((list) => list?.includes(name) ?? true) || Object.hasOwn(this.view.made ?? {}, name);
+    return this.toolLists().every((list) => list.includes(name)) || Object.hasOwn(this.view.made ?? {}, name);
   }
 
   #keyOf(body: EventBody): string {

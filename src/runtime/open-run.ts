@@ -49,6 +49,7 @@ export async function openRun(
   );
   const run = await runtime.activeRun(ref, delivery);
   await run.emit({ type: 'run.started', kind, title: run.record.title }, 'started');
+  await noteUnknownTools(run);
   const job = start.kind === 'refused' ? start : await refusing(() => jobOf(run, start));
   return { rules: rulesOf(run), job, degradations: job.kind === 'agent' ? await outages(run) : [] };
 }
@@ -97,6 +98,12 @@ function rulesOf({ runtime: { config, indexed }, record }: ActiveRun): RunRules 
     budget: config.agent.budget,
     indexed: indexed ? { scope: record.scope } : undefined,
   };
+}
+
+/** Not an error, because a listed tool may be made later, or its server come back. */
+async function noteUnknownTools(run: ActiveRun): Promise<void> {
+  const unknown = await run.runtime.catalog.unknownAmong(run.view, run.toolLists().flat());
+  if (unknown !== undefined) await run.emit({ type: 'notice', message: unknown }, 'unknown-tools');
 }
 
 /** An agent that lacks some of its tools may answer worse without knowing it. */

@@ -35,7 +35,8 @@ export async function check(runtime: Runtime, connection: NativeConnection, sett
     async tools() {
       const { tools, down } = await catalog.list({ scope: DEFAULT_SCOPE });
       if (down.length > 0) throw new Error(down.map(describeOutage).join(' '));
-      return count(tools.length, 'tool');
+      const unknown = await catalog.unknownAmong({ scope: DEFAULT_SCOPE }, config.agent.tools ?? []);
+      return `${count(tools.length, 'tool')}${unknown === undefined ? '' : `. ${unknown}`}`;
     },
     async sandbox() {
       const { limits } = config;

@@ -52,6 +52,7 @@ describe('CSV', () => {
     ['a;b\nx;1,5\ny;2.5', 'has a decimal comma'],
     ['a,b\nx,"1,2"', 'a decimal number or a list'],
     ['%PDF-1.7', 'It is a PDF'],
+    ['', 'It is empty'],
   ])('%j is refused with its cause', async (text, cause) => {
     await expect(read(text)).rejects.toMatchObject({ code: 'invalid_input', message: expect.stringContaining(cause) });
   });

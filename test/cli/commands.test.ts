@@ -34,6 +34,8 @@ test.concurrent('the same id attaches to the run, which got its scope and contex
   const args = ['call', 'get_price', '{"part":"bolt"}', '--id', 'once', '--scope', 'acme', '--context', '{"user":7}'];
   expect(await shop.json([...args, '--detach'])).toEqual({ runId: 'once' });
   expect(await shop.json(args)).toMatchObject({ runId: 'once', status: 'completed', result: 4000 });
+  const other = await shop.run(args.with(2, '{"part":"washer"}'));
+  expect(other.stderr).toMatch(/^Nothing new was started: once is the call run of /);
   expect(shop.reads('bolt')).toEqual([{ part: 'bolt', scope: 'acme', context: { user: 7 } }]);
   expect(await shop.json(['runs', '--scope', 'acme'])).toMatchObject([{ runId: 'once', status: 'completed' }]);
 });

@@ -77,3 +77,12 @@ test('--help loads no package but the parser', async () => {
   const { stderr } = await project.spawn(process.execPath, ['--import', './trace.mjs', BIN, '--help']).ended;
   expect(new Set(stderr.match(/(?<=node_modules\/)[^/]+/g))).toEqual(new Set(['commander']));
 });
+
+test("in a project's subfolder, a command says where the project is", async () => {
+  const nested = createProject({ 'toolwright.config.mjs': 'export default {};' });
+  const script = 'mkdir sub && cd sub && "$0" "$1" runs';
+  const { stderr } = await nested
+    .spawn('sh', ['-c', script, process.execPath, BIN])
+    .ended.finally(() => nested.remove());
+  expect(stderr).toMatch(/^This folder has no config. To use the project in /);
+});

@@ -1,6 +1,6 @@
 import { afterAll, expect, test } from '@jest/globals';
 import { findTemporalCli } from '../../src/local/temporal-cli.ts';
-import { onSharedServer } from '../support/cli.ts';
+import { createProject, onSharedServer } from '../support/cli.ts';
 import { eventually } from '../support/processes.ts';
 import { ASKS, createShop } from './shop.ts';
 
@@ -39,4 +39,15 @@ test.concurrent('on SIGTERM a worker finishes the write in flight, so that its o
   await drained.startWorker();
   expect(await waiting.ended).toMatchObject({ code: 0, stdout: expect.stringContaining('receipt for pump') });
   expect(drained.purchases('pump')).toHaveLength(1);
+});
+
+test.concurrent('a worker says when its config has changed', async () => {
+  const project = createProject({ 'toolwright.config.mjs': 'export default {};' }, onSharedServer());
+  const worker = project.start(['worker']);
+  await worker.prints(/The worker is running/);
+  // The watch takes its first look a moment after it is set.
+  const editing = setInterval(() => project.write('toolwright.config.mjs', 'export default { tools: [] };'), 200);
+  await worker.prints(/has changed/).finally(() => clearInterval(editing));
+  const { stderr } = await worker.stop('SIGTERM').finally(() => project.remove());
+  expect(stderr).toMatch(/toolwright.config.mjs has changed.* until you restart it/);
 });

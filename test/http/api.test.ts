@@ -247,3 +247,16 @@ test('the OpenAPI document describes what every route really takes and gives', a
   expect(fits(operations[1].responses.default, (await ana.get('runs/none')).body)).toBe(true);
   expect(await ana.get('runs/r/file?path=in.txt')).toEqual({ status: 200, body: 'hello' });
 });
+
+test('a number that would be rounded is refused, and a repeated id says that it attached', async () => {
+  const { url, as } = await served();
+  const response = await fetch(`${url}/api/runs`, {
+    method: 'POST',
+    headers: { authorization: `Bearer ${secretOf('ana')}`, 'content-type': 'application/json' },
+    body: '{"kind":"program","code":"return input","input":{"id":12345678901234567890}}',
+  });
+  expect({ status: response.status, body: await response.json() }).toMatchObject(refusal(400, 'as a string'));
+  const start = { kind: 'program', code: 'return 1', id: crypto.randomUUID() };
+  const replies = [await as('ana').post('runs', start), await as('ana').post('runs', start)];
+  expect(replies.map(({ body }) => body.attached)).toEqual([false, true]);
+});

@@ -185,6 +185,8 @@ test('the same id attaches to its run, but not from another scope', async () => 
   const results = await Promise.all([1, 2, 3].map(() => call('buy', { amount: 1 }, { id })));
   expect(await call('buy', { amount: 1 }, { id })).toEqual(results[0]);
   expect(shop.amounts()).toEqual([1]);
+  const runs = [await client.exec('return 1', { id }), await client.exec('return 1', { id: `${id}-2` })];
+  expect(runs.map(({ attached }) => attached)).toEqual([true, false]);
   await expect(client.call('buy', { amount: 1 }, { id, scope: 'other' })).rejects.toMatchObject({ code: 'conflict' });
 });
 
@@ -192,4 +194,13 @@ test('a large input, with bytes in it, reaches the program', async () => {
   const { exec } = await harness();
   const input = { text: 'é'.repeat(3_000_000), bytes: Uint8Array.of(7) };
   expect((await exec('return [input.text.length, input.bytes[0]]', { input })).result).toEqual([3_000_000, 7]);
+});
+
+test('a slip in the list of allowed tools is named on the timeline', async () => {
+  const { client } = await harness();
+  const run = await client.exec('return 1', { tools: ['read_file', 'list_fils'] });
+  expect((await run.result()).result).toBe(1);
+  expect((await run.timeline()).filter(({ type }) => type === 'notice')).toMatchObject([
+    { message: expect.stringMatching(/slip. No tool named "list_fils". Did you mean "list_files"\?$/) },
+  ]);
 });

@@ -273,3 +273,13 @@ test("a ToolError's details and code reach the program", async () => {
   );
   expect(result).toEqual({ code: 'not_found', message: 'No stock', details: { left: 0 } });
 });
+
+test('a stated result that does not fit the output is refused, and can be corrected', async () => {
+  const { client, questions, shop } = await setUp({ output: z.object({ id: z.string() }) });
+  shop.on('buy', () => 500);
+  const run = await client.call('buy', { amount: 1 });
+  const [{ id }] = await questions(run);
+  await expect(client.decide(id, { outcome: 'happened', result: { idd: 1 } })).rejects.toThrow(/output of buy: id/);
+  expect(await client.decide(id, { outcome: 'happened', result: { id: 'a' } })).toBe('accepted');
+  expect((await run.result()).result).toEqual({ id: 'a' });
+});

@@ -53,7 +53,8 @@ function signed({ by = userName(), note }: AnswerFlags): AnswerFlags {
 }
 
 async function decide(session: Session, id: string, decision: Decision, done: string): Promise<number> {
-  const client = await session.bareClient();
+  const hasResult = 'outcome' in decision && decision.result !== undefined;
+  const client = await (hasResult ? session.client() : session.bareClient());
   const question = (await client.approvals()).find((waiting) => waiting.id === id);
   if (question) {
     checkFits(session, question, decision);

@@ -22,9 +22,23 @@ export async function create(session: Session, flags: CreateFlags, id: string): 
   const work = await workOf(flags);
   const context = await objectArgument(flags.context, '--context');
   await Promise.all(files.map(checkFile));
-  const { schedules } = await session.client();
-  const created = await schedules.create(id, { ...work, cron, every, timezone, overlap, files, scope, context, tools });
+  const client = await session.client();
+  const created = await client.schedules.create(id, {
+    ...work,
+    cron,
+    every,
+    timezone,
+    overlap,
+    files,
+    scope,
+    context,
+    tools,
+  });
   session.answer(created, `Created ${id}, ${timingOf(created)}. Its first run is at ${created.nextRunAt}.`);
+  if (flags.call !== undefined) {
+    // Only a warning: the workers may have another config than this command.
+    await client.tools.show(flags.call, { scope }).catch((error: Error) => note(error.message, 'yellow'));
+  }
   if (!(await session.isServed())) note(`It starts runs only while this is running: ${session.command('dev')}`);
 }
 

@@ -1,4 +1,6 @@
 /** The commands that stay: `dev` and `worker`. */
+import { watchFile } from 'node:fs';
+import { setFlagsFromString } from 'node:v8';
 import { isPortFree } from '../../local/server.ts';
 import type { WorkerOptions } from '../../worker.ts';
 import { wrongUsage } from '../input.ts';
@@ -39,6 +41,8 @@ export async function worker(session: Session, flags: ObserveFlags): Promise<voi
 }
 
 async function work(session: Session, inboxUrl?: string, observing: WorkerOptions = {}): Promise<void> {
+  // On a large machine V8 lets a heap grow to four times what is live before it collects.
+  setFlagsFromString('--heap-growing-percent=50');
   const stopped = session.untilInterrupted();
   stopped.catch(() => undefined);
   const { metricsUrl } = await session.worker(observing);
@@ -58,5 +62,16 @@ async function work(session: Session, inboxUrl?: string, observing: WorkerOption
   observing.logger?.info('worker.started', where);
   session.answer(where, observing.logger ? '' : banner);
   note('The worker is running. Ctrl-C stops it, and runs go on when it is back.');
+  watchConfig(session, observing);
   await stopped;
+}
+
+/** A rule that was just tightened would otherwise seem to be in force. */
+function watchConfig(session: Session, { logger }: WorkerOptions): void {
+  const file = session.configFile();
+  if (file === undefined) return;
+  const message = `${file} has changed. This worker keeps the config that it started with until you restart it.`;
+  watchFile(file, { persistent: false, interval: 1000 }, () =>
+    logger ? logger.warn(message) : note(message, 'yellow'),
+  );
 }

@@ -70,9 +70,12 @@ export const runRoutes = [
     needs: 'start',
     body: start,
     status: 202,
-    reply: shapes.run,
+    reply: shapes.run.extend({
+      attached: z.boolean().describe('Nothing was started, because a run had this id already.'),
+    }),
     async handle({ caller, body, ...services }) {
-      return describe(await begin(services.client, body, scopeFor(caller, body.scope)), services);
+      const run = await begin(services.client, body, scopeFor(caller, body.scope));
+      return { ...(await describe(run, services)), attached: run.attached };
     },
   }),
   route({

@@ -41,8 +41,9 @@ async function read(name: string, bytes: Uint8Array, options: TableOptions): Pro
   const text = unfenced(await decodeText(bytes, 'It', options.encoding));
   if (text.includes('\0'))
     throw unreadable('It has NUL bytes, so it is damaged, not text, or in another encoding, such as "utf-16le".');
-  if (text.trim() === '') return [];
   const format = options.format ?? formatOf(name, text);
+  // Only JSON Lines writes no rows as nothing at all. Any other empty file is more likely an export that failed.
+  if (text.trim() === '' && format !== 'jsonl') throw unreadable('It is empty.');
   if (format === 'json') return fromItems(readJson(text, options.sheet), options);
   if (format === 'jsonl') return fromItems(readJsonLines(text), options);
   const { lines, separator } = readCsv(text, options.separator, /\.(tsv|tab)$/.test(name) ? '\t' : undefined);
