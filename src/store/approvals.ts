@@ -75,9 +75,9 @@ export class Approvals {
     return (await this.#read(this.#select().where('id', '=', id)))[0];
   }
 
-  /** Oldest first. */
+  /** Oldest first, and those of one moment by id. */
   waiting(filter: ApprovalFilter): Promise<StoredApproval[]> {
-    return this.#read(this.#waiting(filter).orderBy('requested_at'));
+    return this.#read(this.#waiting(filter).orderBy('requested_at').orderBy('id'));
   }
 
   /** A part of `waiting`, and the size of the whole. */

@@ -125,7 +125,8 @@ export class Runs {
           .where('settlement', 'is', null)
           .as('questions'),
       )
-      .orderBy('started_at', 'desc');
+      .orderBy('started_at', 'desc')
+      .orderBy('execution');
   }
 }
 

@@ -94,6 +94,16 @@ describe.each(ENGINES)('on %s', (engine) => {
     expect((await approvals.get('q')).settlement).toEqual({ status: 'withdrawn' });
   });
 
+  test('runs and questions of one moment are listed in one order, whichever was stored first', async () => {
+    const { runs, approvals } = await fresh(engine);
+    for (const id of ['b', 'c', 'a']) {
+      await runs.open(runRecord(id, { startedAt: 1 }));
+      await approvals.open(id, { id, kind: 'call', tool: 'buy', args: { value: 1 }, hint: '' }, 10, 20);
+    }
+    const lists = [await runs.list({}), await approvals.waiting({}), (await approvals.page({}, { limit: 3 })).rows];
+    for (const list of lists) expect(list.map(({ runId }) => runId)).toEqual(['a', 'b', 'c']);
+  });
+
   test('an event is added once for its key, and taken from the outbox by one taker', async () => {
     const { runs, events } = await fresh(engine);
     await runs.open(runRecord('r'));
