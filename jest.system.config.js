@@ -1,0 +1,3 @@
+import base from './jest.config.js';
+
+export default { ...base, testMatch: ['**/*.system.ts'] };
