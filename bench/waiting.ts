@@ -28,7 +28,10 @@ export async function benchWaiting(): Promise<Row[]> {
   writeFileSync(join(home, 'toolwright.config.mjs'), CONFIG);
   const where = { cwd: home, env: { PATH: process.env.PATH, TEMPORAL_ADDRESS: address, TOOLWRIGHT_HOME: home } };
   const port = await freePort();
-  const worker = spawn(process.execPath, [BIN, 'worker', '--metrics', String(port)], { ...where, stdio: 'ignore' });
+  const worker = spawn(process.execPath, [BIN, 'worker', '--metrics', String(port)], {
+    ...where,
+    stdio: ['ignore', 'ignore', 'inherit'],
+  });
   let peak = 0;
   const sampling = setInterval(
     () => void pidusage(worker.pid!).then(({ memory }) => (peak = Math.max(peak, memory))),
@@ -52,7 +55,14 @@ export async function benchWaiting(): Promise<Row[]> {
       },
     });
 
-    await limit.map(await client.approvals(), ({ id }) => client.decide(id, { approved: true }));
+    await limit.map(await client.approvals(), ({ id }) =>
+      client.decide(id, { approved: true }).catch((error: unknown) => {
+        assert.equal(worker.exitCode ?? worker.signalCode, null, 'The worker has stopped.');
+        // A worker that is behind confirms late. The answer is saved, and the run's result shows that it counted.
+        if (!String(error).includes('saved the answer')) throw error;
+        console.error(String(error));
+      }),
+    );
     const results = await limit.map(runs, (run) => run.result());
     const unfinished = results.filter(({ result }, n) => result !== n).length;
     const none = { against: 'All runs', theirs: RUNS, target: 0 };
