@@ -153,6 +153,7 @@ function verdictOf(settlement: Settlement, receipt: string): Verdict {
 
 function unconfirmed(cause: unknown): ToolwrightError {
   const message =
-    'Temporal has saved the answer, but no worker is running to confirm it. It counts if one starts before the question expires.';
+    'Temporal has saved the answer, but no worker has confirmed it: none is running, or all are busy. ' +
+    'It counts if one sees it before the question expires.';
   return new ToolwrightError('unavailable', message, { cause });
 }

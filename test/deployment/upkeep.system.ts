@@ -18,6 +18,22 @@ function shopWith(options = {}) {
   return { bought, tools: [buy] };
 }
 
+test('an answer that no worker confirms is reported as saved, and counts when one starts', async () => {
+  const { bought, tools } = shopWith({ confirm: true });
+  const { client, questions, workers, startWorker } = await harness({ tools });
+  const run = await client.call('buy', { order: 'a' });
+  const [{ id }] = await questions(run);
+  await workers[0].stop();
+  await expect(client.decide(id, { approved: true })).rejects.toMatchObject({
+    code: 'unavailable',
+    message: expect.stringMatching(/saved the answer.*none is running, or all are busy/),
+  });
+  expect(bought).toEqual([]);
+  await startWorker();
+  await run.result();
+  expect(bought).toEqual(['a']);
+});
+
 const pruneAll = (client) => until(async () => (await client.prune({ olderThan: '1ms' })).runs);
 
 test("after a prune, a tool's own key still gives its recorded result, and a waiting program goes on", async () => {
