@@ -77,7 +77,7 @@ export class Approvals {
 
   /** Oldest first, and those of one moment by id. */
   waiting(filter: ApprovalFilter): Promise<StoredApproval[]> {
-    return this.#read(this.#waiting(filter).orderBy('requested_at').orderBy('id'));
+    return this.#read(this.#waiting(filter));
   }
 
   /** A part of `waiting`, and the size of the whole. */
@@ -86,9 +86,12 @@ export class Approvals {
     { limit, offset = 0 }: Paging,
   ): Promise<{ total: number; rows: StoredApproval[] }> {
     const waiting = this.#waiting(filter);
-    const counting = waiting.clearSelect().select((query) => query.fn.countAll<number>().as('total'));
+    const counting = waiting
+      .clearSelect()
+      .clearOrderBy()
+      .select((query) => query.fn.countAll<number>().as('total'));
     const { total } = await counting.executeTakeFirstOrThrow();
-    return { total, rows: await this.#read(waiting.orderBy('requested_at').orderBy('id').limit(limit).offset(offset)) };
+    return { total, rows: await this.#read(waiting.limit(limit).offset(offset)) };
   }
 
   #waiting({ scope, runId, search = '' }: ApprovalFilter): ReturnType<typeof selectApprovals> {
@@ -101,7 +104,7 @@ export class Approvals {
       const pattern = `%${JSON.stringify(word).slice(1, -1).replaceAll(/[!%_]/g, '!$&')}%`;
       query = query.where(sql<boolean>`lower(${text}) like lower(${pattern}) escape '!'`);
     }
-    return query;
+    return query.orderBy('requested_at').orderBy('id');
   }
 
   #select(): ReturnType<typeof selectApprovals> {
