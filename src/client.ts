@@ -2,39 +2,45 @@ import type { z } from 'zod';
 import { resolveConfig, type Config } from './catalog/config.ts';
 import { parseOptions, schemaSource } from './catalog/options.ts';
 import { toSchema } from './catalog/schema.ts';
-import { approvalPage, decide, getApproval, pendingApprovals, type ApprovalPage } from './client/approvals.ts';
+import { approvalPage, getApproval, pendingApprovals, type ApprovalPage } from './client/approvals.ts';
+import { decide } from './client/decide.ts';
 import { Link, type LinkOptions } from './client/link.ts';
 import { prune, type PruneOptions } from './client/prune.ts';
+import { Refinements } from './client/refinements.ts';
 import { Run } from './client/run.ts';
 import { openSchedules, type Schedules } from './client/schedules.ts';
 import { startRun, type RunOptions } from './client/start.ts';
 import { openTools, type Tools } from './client/tools.ts';
 import type { ApprovalDetails, Decision, PendingApproval, Verdict } from './domain/approval.ts';
 import { ToolwrightError } from './domain/errors.ts';
-import type { JsonSchema } from './domain/json.ts';
+import type { JsonObject, JsonSchema } from './domain/json.ts';
 import { isWithin, type RunKind, type RunStatus, type RunSummary, type Scopes } from './domain/run.ts';
 import { label } from './domain/start.ts';
 import { clip } from './domain/text.ts';
 import { settingsFrom, type Settings } from './local/settings.ts';
+import { callerOf } from './runtime/caller.ts';
 import type { ApprovalFilter, Paging } from './store/approvals.ts';
 import type { Breaker } from './store/breakers.ts';
 import type { Pruned } from './store/prune.ts';
-import { summaryOf } from './store/runs.ts';
+import { summaryOf, type StoredRun } from './store/runs.ts';
 import { openStore } from './store/store.ts';
 
 export type { Run, RunOptions };
 
 export interface ClientOptions extends Partial<Settings>, LinkOptions {
-  /** With it, `tools` lists the config's tools, and `decide` checks a stated `result` against its tool's `output`. */
+  /** With it, `tools` lists the config's tools, `identify` names callers, and `decide` checks a stated `result`. */
   config?: Config;
 }
 
 export interface AgentOptions extends RunOptions {
   /** Added to the config's. */
   instructions?: string;
-  /** A zod schema or a JSON Schema that the answer must fit. Default: the answer is text. */
+  /**
+   * A zod schema or a JSON Schema that the answer must fit. Refinements run in this client, so keep it open until the
+   * run ends. Default: the answer is text.
+   */
   output?: z.ZodType | JsonSchema;
-  /** A finished run of the same scope, whose conversation and files this one takes over. */
+  /** A finished run of the same caller. This one takes over its conversation and files, and joins its lineage. */
   continueFrom?: string;
 }
 
@@ -46,8 +52,8 @@ export interface Client {
   exec(code: string, options?: RunOptions & { input?: unknown }): Promise<Run>;
   /** Starts one call of one tool, with no model. */
   call(tool: string, args?: object, options?: RunOptions): Promise<Run>;
-  /** Throws `not_found`. */
-  getRun(id: string, filter?: { scope?: Scopes }): Promise<Run>;
+  /** Throws `not_found`. With `context`, another caller's run is not there. */
+  getRun(id: string, filter?: { scope?: Scopes; context?: JsonObject }): Promise<Run>;
   /** Newest first. `limit` defaults to 50. */
   runs(filter?: { scope?: Scopes; status?: RunStatus; limit?: number }): Promise<RunSummary[]>;
   /** The questions that wait for a person, oldest first. */
@@ -56,14 +62,14 @@ export interface Client {
   approvalPage(filter: ApprovalFilter & Paging): Promise<ApprovalPage>;
   /** One question, waiting or settled. */
   getApproval(id: string, filter?: { scope?: Scopes }): Promise<ApprovalDetails | undefined>;
-  /** Answers a question, and gives what its workflow made of the answer. */
+  /** Answers a question, and gives what its run made of the answer. `id` may also be the key of an unknown write. */
   decide(id: string, decision: Decision, filter?: { scope?: Scopes }): Promise<Verdict>;
   tools: Tools;
   breakers: {
     /** The sources that have failed since their last success. */
-    list(): Promise<Breaker[]>;
-    /** Closes one breaker, or all. */
-    reset(name?: string): Promise<void>;
+    list(filter?: { scope?: string }): Promise<Breaker[]>;
+    /** Closes the breakers of one name, or all. Default: in every scope. */
+    reset(name?: string, filter?: { scope?: string }): Promise<void>;
   };
   schedules: Schedules;
   /** Removes long-finished runs from the store, and the blobs that only they used. */
@@ -78,28 +84,28 @@ export async function createClient(options: ClientOptions = {}): Promise<Client>
   const store = await openStore(settings);
   const link = new Link(settings, options);
   const start = (kind: RunKind, fields: object, given: RunOptions): Promise<Run> =>
-    startRun(store, link, kind, fields, given);
+    startRun({ store, link, config }, kind, fields, given);
+  const refinements = new Refinements(store);
+  const breakers = async ({ scope }: { scope?: string } = {}): Promise<Breaker[]> =>
+    (await store.breakers.list()).filter((each) => scope === undefined || each.scope === scope);
   const catalog = openTools(config, store, (request, given) => start('createTool', request, given));
 
   return {
     async run(task, { instructions, output, continueFrom, ...given } = {}) {
-      return start(
-        'agent',
-        {
-          task,
-          instructions,
-          continueFrom,
-          output: output && toSchema(parseOptions(schemaSource, output, 'The output schema'), 'input').json,
-        },
-        given,
-      );
+      const schema = output && toSchema(parseOptions(schemaSource, output, 'The output schema'), 'input');
+      const fields = { task, instructions, continueFrom, output: schema?.json, refined: schema?.refined || undefined };
+      const run = await start('agent', fields, given);
+      if (schema?.refined) refinements.serve(run.execution, schema);
+      return run;
     },
     exec: (code, { input, ...given } = {}) => start('program', { code, input }, given),
     call: (tool, args = {}, given = {}) => start('call', { tool, args }, given),
 
-    async getRun(id, { scope } = {}) {
+    async getRun(id, { scope, context } = {}) {
       const found = label.safeParse(id).success ? await store.runs.byId(id) : undefined;
-      if (found && isWithin(found.scope, scope)) return new Run(store, link, found);
+      const isOwn = async (run: StoredRun): Promise<boolean> =>
+        !context || (await callerOf(config, run)) === (await callerOf(config, { scope: run.scope, context }));
+      if (found && isWithin(found.scope, scope) && (await isOwn(found))) return new Run(store, link, found);
       throw new ToolwrightError('not_found', `There is no run "${clip(id, 200)}"; "toolwright runs" lists them.`);
     },
     runs: async (filter = {}) => (await store.runs.list(filter)).map(summaryOf),
@@ -110,16 +116,16 @@ export async function createClient(options: ClientOptions = {}): Promise<Client>
 
     tools: catalog.tools,
     breakers: {
-      list: () => store.breakers.list(),
-      async reset(name) {
-        const names = name === undefined ? (await store.breakers.list()).map((each) => each.name) : [name];
-        for (const each of names) await store.breakers.close(each);
+      list: breakers,
+      async reset(name, filter) {
+        for (const each of await breakers(filter))
+          if (each.name === (name ?? each.name)) await store.breakers.close(each);
       },
     },
     schedules: openSchedules(store, link),
     prune: (given) => prune(store, given),
     async close() {
-      await Promise.all([link.close(), catalog.close()]);
+      await Promise.all([link.close(), catalog.close(), refinements.close()]);
       await store.close();
     },
   };

@@ -1,3 +1,4 @@
+import { Client as Temporal } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
 import {
   DefaultLogger,
@@ -25,6 +26,7 @@ import {
   isNoise,
   ownQueueFor,
 } from './worker/temporal.ts';
+import { keepUp, timeOfSignal } from './worker/upkeep.ts';
 
 export interface WorkerOptions extends Partial<Settings> {
   config?: Config;
@@ -62,7 +64,17 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Worker>
     const ownQueue = ownQueueFor(settings.taskQueue);
     const indexed = await hasSearchAttributes(connection, settings.namespace);
     const secrets = workerSecrets(config, settings.databaseUrl);
-    const runtime = new Runtime({ config, store, ownQueue, indexed, secrets, warn: (message) => logger.warn(message) });
+    const temporal = new Temporal({ connection, namespace: settings.namespace, dataConverter });
+    const runtime = new Runtime({
+      config,
+      store,
+      ownQueue,
+      indexed,
+      secrets,
+      configFile: settings.configFile,
+      warn: (message) => logger.warn(message),
+      timeOfSignal: (runId, heard) => timeOfSignal(temporal, runId, heard),
+    });
     resources.defer(() => runtime.close());
     const metricsUrl = await startTelemetry(runtime, { logger, metrics: options.metrics }, resources);
 
@@ -83,6 +95,7 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Worker>
         Promise.reject(new ToolwrightError('unavailable', `The worker cannot start: ${messageOf(cause)}.`, { cause })),
       );
       resources.use(watchPeers({ connection, settings, store }, runtime.warn));
+      resources.use(keepUp(runtime, temporal, settings.taskQueue));
       const polling = pollers.map((poller) => poller.run());
       await Promise.race([stopping.promise, ...polling]).catch(() => undefined);
       runtime.drain();

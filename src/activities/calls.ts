@@ -1,5 +1,5 @@
 import type { Settlement } from '../domain/approval.ts';
-import type { Attempt, AttemptResult, Call, Outcome, SubProgram } from '../domain/call.ts';
+import type { Attempt, AttemptResult, Call, Outcome, SubProgram, Unknown } from '../domain/call.ts';
 import type { JsonSchema, Payload } from '../domain/json.ts';
 import type { Wire } from '../domain/wire.ts';
 import type { ActiveRun } from '../runtime/active-run.ts';
@@ -54,9 +54,10 @@ export async function settleWrite(
   run: ActiveRun,
   packed: unknown.InDoubt<Payload>,
   settlement: Settlement,
-): Promise<Outcome | null> {
+): Promise<Outcome | Unknown | null> {
   const doubt = { ...packed, call: await unpackCall(run, packed.call) };
-  return cleared(run, doubt, await unknown.settleWrite(run, doubt, settlement));
+  const settled = await unknown.settleWrite(run, doubt, settlement);
+  return settled?.status === 'unknown' ? settled : cleared(run, doubt, settled);
 }
 
 async function cleared(

@@ -4,6 +4,7 @@ import { modelTurn } from '../runtime/agent/turn.ts';
 import { closeRun } from '../runtime/close-run.ts';
 import { openRun } from '../runtime/open-run.ts';
 import { advance } from '../runtime/program/advance.ts';
+import { closeProgram } from '../runtime/program/close.ts';
 import { recordDecision, requestApproval } from '../runtime/questions.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { authoringActivities } from './authoring.ts';
@@ -34,6 +35,7 @@ export function createActivities(runtime: Runtime) {
     settleWrite: activity(runtime, settleWrite),
 
     advance: activity(runtime, advance),
+    closeProgram: activity(runtime, closeProgram),
     modelTurn: activity(runtime, modelTurn),
     ...authoringActivities(runtime),
   };

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import { RESERVED_NAMES } from '../domain/agent.ts';
 import type { DeliveredEvent } from '../domain/events.ts';
-import { isRecord } from '../domain/json.ts';
+import { isRecord, type JsonObject } from '../domain/json.ts';
 import { DEFAULT_LIMITS } from '../domain/limits.ts';
 import type { Model } from '../domain/model.ts';
 import { defaultPolicy, type Action } from '../domain/policy.ts';
@@ -18,6 +18,8 @@ import type { Awaitable, CascadeTool, HostTool, RunContext } from './tool.ts';
 /** `true` or a hint asks a person. A policy that throws asks too. */
 export type Policy = (action: Action, ctx: RunContext) => Awaitable<boolean | string | undefined>;
 export type EventHandler = (event: DeliveredEvent, ctx: RunContext) => unknown;
+
+export type Identify = (context: JsonObject) => Awaitable<string>;
 
 export interface Config {
   /** Tried in order. Default: Gemini, when `GEMINI_API_KEY` or the Vertex variables are set. */
@@ -34,13 +36,21 @@ export interface Config {
     /** When one runs out, the agent gets a last turn to answer. Default: 50 turns, 2,000,000 tokens, `'1h'` of work. */
     budget?: { turns?: number; tokens?: number; time?: string };
   };
+  /**
+   * Names the caller in a run's `context`, for contexts that also hold things such as a request id. Cached values, results
+   * under a tool's own key, conversations and run ids are kept apart by caller. Default: the whole context.
+   */
+  identify?: Identify;
   mcpServers?: z.input<typeof mcpServersOptions>;
   /** The hosts that `http_get` may reach. */
   http?: z.input<typeof httpOptions>;
   approvals?: {
     /** How long a question waits before it expires. Default: `'7d'`. */
     timeout?: string;
-    /** The most that one run may spend with nobody's yes, summed over its calls' `action.cost`. Default: no limit. */
+    /**
+     * The most that a run and those it continues may spend with nobody's yes, summed over their calls' `action.cost`.
+     * `Infinity` lifts it. Default: 5,000 for an agent, and no limit for a program or a call.
+     */
     maxUnapprovedCost?: number;
     /** Replaces `defaultPolicy`. */
     policy?: Policy;
@@ -126,12 +136,15 @@ const schema = z.strictObject({
         .prefault({}),
     })
     .prefault({}),
+  identify: callback<Identify>().optional(),
   mcpServers: mcpServersOptions.prefault({}),
   http: httpOptions.prefault({}),
   approvals: z
     .strictObject({
       timeout: duration.prefault('7d'),
-      maxUnapprovedCost: z.number().min(0).optional(),
+      maxUnapprovedCost: z
+        .union([z.number().min(0), z.literal(Infinity)], 'expected a number from 0, or Infinity for no limit')
+        .optional(),
       policy: callback<Policy>().default(() => defaultPolicy),
     })
     .prefault({}),

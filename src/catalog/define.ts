@@ -6,7 +6,7 @@ import type { JsonSchema } from '../domain/json.ts';
 import type { Action } from '../domain/policy.ts';
 import { DEFAULT_RETRY } from '../domain/retry.ts';
 import { callback, duration, parseOptions, schemaSource, toolName, type SchemaSource } from './options.ts';
-import { toSchema } from './schema.ts';
+import { toArgumentSchema, toSchema } from './schema.ts';
 import type {
   Awaitable,
   CascadeTool,
@@ -40,6 +40,8 @@ interface RunRules {
   retry?: RetryOptions;
   /** The service honours `ctx.idempotencyKey`, so a write with an open outcome may be sent again. Default: false. */
   idempotent?: boolean;
+  /** All its effects go through `ctx.fetch`, so a failure before any request has left is safe to retry. Default: false. */
+  fetchOnly?: boolean;
 }
 
 interface RunnerDefinition<Args, Result> extends RunRules {
@@ -88,9 +90,11 @@ export interface CachedStrategy {
   name: string;
   level: Level;
   maxAge: string;
+  /** The result is the same for everyone, so all callers of a scope may get it. Default: each has its own. */
+  shared?: boolean;
 }
 
-/** Its `timeout`, `retry` and `idempotent` are defaults for its strategies. */
+/** Its `timeout`, `retry`, `idempotent` and `fetchOnly` are defaults for its strategies. */
 export interface CascadeDefinition<
   Input extends SchemaSource = SchemaSource,
   Output extends SchemaSource = JsonSchema,
@@ -102,7 +106,7 @@ export interface CascadeDefinition<
     failures?: number;
     /** How long it is then skipped, before one probe. Default: `'30s'`. */
     cooldown?: string;
-    /** Gives each key its own breakers, such as one for each supplier. */
+    /** Gives each key its own breakers, such as one for each supplier, which all scopes share. Default: each scope. */
     key?(args: ArgsOf<Input>, ctx: RunContext): Awaitable<string>;
   };
 }
@@ -118,6 +122,7 @@ const runRules = z.strictObject({
     .partial()
     .optional(),
   idempotent: z.boolean().optional(),
+  fetchOnly: z.boolean().optional(),
 });
 
 const runner = runRules.extend({
@@ -129,7 +134,7 @@ const common = runRules.extend({
   name: toolName,
   description: z.string().trim().min(1),
   input: schemaSource
-    .transform((source) => toSchema(source, 'input'))
+    .transform(toArgumentSchema)
     .refine(({ json }) => (json.type ?? 'object') === 'object', 'must describe an object, as in z.object({ … })'),
   output: schemaSource.transform((source) => toSchema(source, 'output')).optional(),
   effect: z.enum(['read', 'write']),
@@ -145,6 +150,7 @@ const common = runRules.extend({
 });
 
 const rung = z.strictObject({ name: z.string().min(1), level: z.enum(LEVELS) });
+const cache = rung.extend({ maxAge: duration, shared: z.boolean().default(false) });
 const hostTool = common.extend(runner.shape);
 const cascade = common.extend({
   strategies: z.array(z.looseObject({})).min(1),
@@ -161,7 +167,7 @@ const cascade = common.extend({
 export function defineTool<Input extends SchemaSource, Output extends SchemaSource = JsonSchema>(
   definition: ToolDefinition<Input, Output>,
 ): HostTool {
-  const { timeout, retry, idempotent, run, reconcile, ...tool } = parseOptions(
+  const { timeout, retry, idempotent, fetchOnly, run, reconcile, ...tool } = parseOptions(
     hostTool,
     definition,
     labelOf(definition),
@@ -170,7 +176,7 @@ export function defineTool<Input extends SchemaSource, Output extends SchemaSour
     ...tool,
     kind: 'host',
     expose: exposureOf(tool),
-    runner: toRunner({ timeout, retry, idempotent, run, reconcile }, {}),
+    runner: toRunner({ timeout, retry, idempotent, fetchOnly, run, reconcile }, {}),
   };
 }
 
@@ -178,12 +184,20 @@ export function defineCascade<Input extends SchemaSource, Output extends SchemaS
   definition: CascadeDefinition<Input, Output>,
 ): CascadeTool {
   const label = labelOf(definition);
-  const { timeout, retry, idempotent, strategies: given, breaker, ...tool } = parseOptions(cascade, definition, label);
-  const defaults = { timeout, idempotent, retry: { maxAttempts: DEFAULT_STRATEGY_ATTEMPTS, ...retry } };
+  const {
+    timeout,
+    retry,
+    idempotent,
+    fetchOnly,
+    strategies: given,
+    breaker,
+    ...tool
+  } = parseOptions(cascade, definition, label);
+  const defaults = { timeout, idempotent, fetchOnly, retry: { maxAttempts: DEFAULT_STRATEGY_ATTEMPTS, ...retry } };
   const strategies = given.map((strategy, index): Strategy => {
     const where = `${label}, strategies[${index}]`;
     if ('maxAge' in strategy) {
-      const { maxAge, ...named } = parseOptions(rung.extend({ maxAge: duration }), strategy, where);
+      const { maxAge, ...named } = parseOptions(cache, strategy, where);
       return { ...named, maxAgeMs: maxAge };
     }
     const { name, level, ...rest } = parseOptions(rung.extend(runner.shape), strategy, where);
@@ -194,8 +208,8 @@ export function defineCascade<Input extends SchemaSource, Output extends SchemaS
   return { ...tool, kind: 'cascade', expose: exposureOf(tool), strategies, breaker: { ...rest, cooldownMs: cooldown } };
 }
 
-/** A strategy that answers with what a strategy above it last returned for the same arguments, in the same scope. */
-export function cached(options: { level: Level; maxAge: string; name?: string }): CachedStrategy {
+/** A strategy that answers with what a strategy above it last returned to the same caller, for the same arguments. */
+export function cached(options: Omit<CachedStrategy, 'name'> & { name?: string }): CachedStrategy {
   return { name: 'cached', ...options };
 }
 
@@ -223,6 +237,7 @@ function toRunner(own: z.output<typeof runner>, defaults: z.output<typeof runRul
     reconcile: own.reconcile,
     timeoutMs: own.timeout ?? defaults.timeout ?? DEFAULT_TIMEOUT_MS,
     idempotent: own.idempotent ?? defaults.idempotent ?? false,
+    fetchOnly: own.fetchOnly ?? defaults.fetchOnly ?? false,
     retry: {
       maxAttempts: retry('maxAttempts'),
       initialInterval: retry('initialInterval'),

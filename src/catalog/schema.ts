@@ -1,8 +1,10 @@
 import type { ErrorObject, ValidateFunction } from 'ajv';
+import { stringify } from 'safe-stable-stringify';
 import { z } from 'zod';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import type { JsonSchema } from '../domain/json.ts';
 import { formatPath } from '../domain/wire.ts';
+import { refusingStrays } from './strict.ts';
 
 export type Checked<T = unknown> = { ok: true; value: T } | { ok: false; problem: string };
 
@@ -11,13 +13,26 @@ export interface Schema {
   json: JsonSchema;
   /** Gives the value with its defaults filled in, or says what is wrong and where. */
   check(value: unknown): Promise<Checked>;
+  /** It may refuse a value that `json` lets through: it has refinements or transforms. */
+  refined?: boolean;
+  /** For a tool's arguments: the schema as it was written, which drops the fields that this one refuses. */
+  lenient?: Schema;
 }
 
 const MAX_PROBLEMS = 5;
+/** The kinds of zod schemas and checks that run code, which JSON Schema cannot hold. */
+const CODE: string[] = ['custom', 'transform', 'pipe', 'overwrite'];
 
 /** `io` picks the side of a zod transform or default that `json` describes. */
 export function toSchema(source: z.ZodType | JsonSchema, io: 'input' | 'output'): Schema {
   return '_zod' in source ? fromZod(source as z.ZodType, io) : fromJsonSchema(source);
+}
+
+/** Refuses a field that would be dropped, because its sender and its approver would both take it to count. */
+export function toArgumentSchema(source: z.ZodType | JsonSchema): Schema {
+  const lenient = toSchema(source, 'input');
+  if (!('_zod' in source)) return lenient;
+  return { ...lenient, lenient, check: (value) => checkWith(refusingStrays(source as z.ZodType), value) };
 }
 
 export function describeIssues(issues: readonly { path: readonly PropertyKey[]; message: string }[]): string {
@@ -29,16 +44,28 @@ export function describeIssues(issues: readonly { path: readonly PropertyKey[]; 
 }
 
 function fromZod(schema: z.ZodType, io: 'input' | 'output'): Schema {
-  const { $schema: _dialect, ...json } = z.toJSONSchema(schema, { io, unrepresentable: 'any' });
-  return {
-    json,
-    async check(value) {
-      const parsed = await schema.safeParseAsync(value);
-      return parsed.success
-        ? { ok: true, value: parsed.data }
-        : { ok: false, problem: describeIssues(parsed.error.issues) };
+  let refined = false;
+  const { $schema: _dialect, ...json } = z.toJSONSchema(schema, {
+    io,
+    unrepresentable: 'any',
+    override({ zodSchema, jsonSchema }) {
+      const { def } = zodSchema._zod;
+      refined ||= [def.type, ...(def.checks ?? []).map(({ _zod }) => _zod.def.check)].some((kind) =>
+        CODE.includes(kind),
+      );
+      // One draw of a random default is no default: a model would copy it, and each process would have another schema.
+      const draw = (): string | undefined => ('defaultValue' in def ? stringify(def.defaultValue) : undefined);
+      if (draw() !== draw()) delete jsonSchema.default;
     },
-  };
+  });
+  return { json, refined, check: (value) => checkWith(schema, value) };
+}
+
+async function checkWith(schema: z.ZodType, value: unknown): Promise<Checked> {
+  const parsed = await schema.safeParseAsync(value);
+  return parsed.success
+    ? { ok: true, value: parsed.data }
+    : { ok: false, problem: describeIssues(parsed.error.issues) };
 }
 
 function fromJsonSchema(json: JsonSchema): Schema {

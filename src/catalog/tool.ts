@@ -32,7 +32,9 @@ export interface ToolContext extends RunContext {
   readonly idempotencyKey: string;
   /** Aborts at the tool's timeout. For a read, also when the run no longer needs it. */
   readonly signal: AbortSignal;
-  /** Present once a person has said yes to this call's `requestConfirmation`. */
+  /** `fetch` with `signal`. It sends nothing after the timeout, and in a write a redirect is an error. */
+  fetch: typeof fetch;
+  /** Present once a person has said yes to this call's `requestConfirmation`, if the tool still asks the same. */
   confirmation?: { by?: string; note?: string };
   files: RunFiles;
   /** Return this, before doing anything, to ask a person. The tool runs again only on a yes. */
@@ -70,11 +72,20 @@ export interface Runner {
   timeoutMs: number;
   retry: RetryPolicy;
   idempotent: boolean;
-  run(args: unknown, ctx: ToolContext): unknown;
-  reconcile?(args: unknown, ctx: ToolContext): Awaitable<Reconciliation>;
+  fetchOnly: boolean;
+  run: (args: unknown, ctx: ToolContext) => unknown;
+  reconcile?: (args: unknown, ctx: ToolContext) => Awaitable<Reconciliation>;
 }
 
-export type Strategy = { name: string; level: Level } & ({ runner: Runner } | { maxAgeMs: number });
+export interface CacheStrategy {
+  name: string;
+  level: Level;
+  maxAgeMs: number;
+  /** By all callers of a scope. */
+  shared: boolean;
+}
+
+export type Strategy = { name: string; level: Level; runner: Runner } | CacheStrategy;
 
 export interface BreakerPolicy {
   failures: number;

@@ -45,12 +45,14 @@ export function remarksOn({ error, confidence, reason, writes, files, usage }: R
   return lines.filter((line) => typeof line === 'object');
 }
 
-function describeWrite({ tool, args, status, approvedBy, reused, conflict }: WriteReport): Line {
+function describeWrite({ tool, args, key, status, approvedBy, reused, conflict }: WriteReport): Line {
   const remarks = [
     status,
     approvedBy && `approved by ${approvedBy}`,
+    status === 'unknown' &&
+      `with the key ${key} (to say what became of it: toolwright settle KEY happened|not-happened)`,
     reused && 'by an earlier call with the same key',
-    conflict && 'after it had been settled as not happened',
+    conflict && 'in conflict: an attempt outlived "not happened", so check whether it was made twice',
   ].filter(Boolean);
   const text = oneLine(`${tool} ${clip(JSON.stringify(args), MAX_ARGUMENT_CHARS)}: ${remarks.join(', ')}`);
   return { text: `  ${text}`, style: status === 'unknown' || conflict ? 'red' : undefined };

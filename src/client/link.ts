@@ -17,7 +17,7 @@ interface Opened {
 }
 
 const CONNECT_TIMEOUT_MS = 5000;
-const GRPC = { denied: 7, unavailable: 14, unauthenticated: 16 };
+const GRPC = { cancelled: 1, unknown: 2, deadline: 4, denied: 7, internal: 13, unavailable: 14, unauthenticated: 16 };
 
 /** The client's way to Temporal. It connects on first use, so what the store can answer needs no server. */
 export class Link {
@@ -73,7 +73,7 @@ export class Link {
   #explain(error: unknown): unknown {
     if (!isRecord(error) || error instanceof ToolwrightError) return error;
     const { address = 'the embedded server', namespace } = this.settings;
-    const code = isRecord(error.cause) ? error.cause.code : error.code;
+    const code = codeOf(error);
     const refuse = (message: string): ToolwrightError => new ToolwrightError('unavailable', message, { cause: error });
     if (error.name === 'NamespaceNotFoundError')
       return refuse(`Temporal has no namespace "${namespace}"; check TEMPORAL_NAMESPACE.`);
@@ -81,6 +81,18 @@ export class Link {
     if (code === GRPC.unavailable) return unreachable(address, error);
     return error.name === 'ServiceError' ? refuse(`Temporal refused the request: ${messageOf(error)}.`) : error;
   }
+}
+
+function codeOf(error: Record<string, unknown>): unknown {
+  return isRecord(error.cause) ? error.cause.code : error.code;
+}
+
+/** Whether Temporal may have acted on a request that gave this error. */
+export function mayHaveArrived(error: unknown): boolean {
+  const { cancelled, unknown, deadline, internal, unavailable } = GRPC;
+  return (
+    isRecord(error) && [cancelled, unknown, deadline, internal, unavailable].some((code) => code === codeOf(error))
+  );
 }
 
 export function isNamed(error: unknown, name: string): boolean {

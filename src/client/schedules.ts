@@ -12,7 +12,7 @@ import { asMarkdownText, clip, sentence, summarize } from '../domain/text.ts';
 import { parseStart } from '../runtime/start.ts';
 import type { Store } from '../store/store.ts';
 import { isNamed, type Link } from './link.ts';
-import { envelopeOf, type RunOptions } from './start.ts';
+import { envelopeOf, upload, type RunOptions } from './start.ts';
 
 /** What each run is: a task for the agent, a program, or one call. */
 export type ScheduledWork =
@@ -105,7 +105,13 @@ export function openSchedules(store: Store, link: Link): Schedules {
     parseOptions(scheduleId, id, "The schedule's id");
     const timing = parseOptions(timingSchema, { cron, every, timezone, overlap }, 'The schedule');
     const kind = kindOf(work);
-    const fields = 'output' in work && work.output ? { ...work, output: toSchema(work.output, 'input').json } : work;
+    const output = 'output' in work && work.output ? toSchema(work.output, 'input') : undefined;
+    if (output?.refined) {
+      const message =
+        "A schedule's runs have no client to run the output schema's refinements and transforms. Leave those out.";
+      throw new ToolwrightError('invalid_input', message);
+    }
+    const fields = output ? { ...work, output: output.json } : work;
     const start = parseStart(kind, fields);
     const title = titleOf(start);
     const owner = `schedule:${randomUUID()}`;
@@ -114,7 +120,9 @@ export function openSchedules(store: Store, link: Link): Schedules {
       ? { intervals: [{ every: timing.every }] }
       : { cronExpressions: [timing.cron!], timezone };
 
-    const args = [await envelopeOf(store, fields, owner, files)];
+    const args = [
+      await envelopeOf(store, fields, owner, await upload(store, files ?? [], owner), link.settings.configFile),
+    ];
     const staticSummary = summarize(asMarkdownText(title));
     return link.use(async ({ schedule }) => {
       const refuse = async (code: 'conflict' | 'invalid_input', message: string): Promise<never> => {

@@ -3,7 +3,10 @@ import { randomBytes } from 'node:crypto';
 import { readFile, stat } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client as Temporal } from '@temporalio/client';
+import { z } from 'zod';
 import { runFilePath } from '../catalog/builtins/path.ts';
+import type { ResolvedConfig } from '../catalog/config.ts';
 import { parseOptions } from '../catalog/options.ts';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import type { JsonObject } from '../domain/json.ts';
@@ -11,17 +14,21 @@ import { MB } from '../domain/limits.ts';
 import type { RunKind } from '../domain/run.ts';
 import { label, type Envelope, type Start } from '../domain/start.ts';
 import { asMarkdownText, summarize } from '../domain/text.ts';
-import { encodeValue, WireError, type Wire } from '../domain/wire.ts';
+import { decodeValue, encodeValue, WireError, type Wire } from '../domain/wire.ts';
+import { callKeyOf } from '../runtime/call/parsed.ts';
+import { callerOf } from '../runtime/caller.ts';
 import { parseStart, recordOf } from '../runtime/start.ts';
+import { digest } from '../store/hash.ts';
+import type { RunRecord, StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
-import { isNamed, type Link } from './link.ts';
+import { isNamed, mayHaveArrived, type Link } from './link.ts';
 import { Run } from './run.ts';
 
 /** A path on this machine, which the run sees under its base name, or a name with its content. */
 export type Attachment = string | { path: string; data: Uint8Array | string };
 
 export interface RunOptions {
-  /** The same id again attaches to that run, finished or not. Default: a random one. */
+  /** The same request with the same id attaches to its run, finished or not. Any other is a `conflict`. Default: a random one. */
   id?: string;
   /** The tenant. Default: `default`. */
   scope?: string;
@@ -36,54 +43,118 @@ const MAX_FILE_MB = 256;
 /** Up to here the input rides in history, where the Web UI shows it. */
 const MAX_INLINE_CHARS = 32_768;
 
-export async function startRun(
-  store: Store,
-  link: Link,
-  kind: RunKind,
-  fields: object,
-  options: RunOptions,
-): Promise<Run> {
+export interface Starting {
+  store: Store;
+  link: Link;
+  config: ResolvedConfig;
+}
+
+/** Either throws with nothing started, or gives the run. Where Temporal leaves that open, the error names the id. */
+export async function startRun(services: Starting, kind: RunKind, fields: object, options: RunOptions): Promise<Run> {
+  const { store, link, config } = services;
   const {
     id = `${kind === 'createTool' ? 'tool' : kind}-${randomBytes(6).toString('hex')}`,
-    scope,
-    context,
-    tools,
+    files: given,
+    ...rest
   } = options;
   const runId = parseOptions(label, id, "The run's id");
-  const start = parseStart(kind, { ...fields, scope, context, tools });
+  const { scope, context, tools } = parseOptions(OPTIONS, rest, `The options of the ${kind} run`);
+  const input = { ...fields, scope, context, tools };
+  const start = parseStart(kind, decodeValue(encodeInput(input)));
+  const owner = `upload:${runId}`;
+  const files = await upload(store, given ?? [], owner);
+  const { configFile } = link.settings;
+  const wanted = { ...recordOf({ ...start, files }, { runId, execution: '' }), configFile };
   const attach = async (): Promise<Run | undefined> => {
     const existing = await store.runs.byId(runId);
-    if (existing && existing.scope !== start.scope) {
-      throw new ToolwrightError('conflict', `The id "${runId}" belongs to a run of another scope.`);
-    }
+    if (existing) await checkSameRequest(services, existing, wanted, start);
     return existing && new Run(store, link, existing, true);
   };
   // The store remembers a run for longer than Temporal does.
   const attached = options.id === undefined ? undefined : await attach();
   if (attached) return attached;
 
-  const envelope = await envelopeOf(store, { ...fields, scope, context, tools }, `upload:${runId}`, options.files);
-  const { title } = recordOf(start, { runId, execution: '' });
-  const execution = await link.use(async ({ workflow }) => {
-    try {
-      const handle = await workflow.start(kind, {
-        workflowId: runId,
-        taskQueue: link.settings.taskQueue,
-        args: [envelope],
-        workflowIdReusePolicy: 'REJECT_DUPLICATE',
-        staticSummary: summarize(asMarkdownText(title)),
-      });
-      return handle.firstExecutionRunId;
-    } catch (error) {
-      if (isNamed(error, 'WorkflowExecutionAlreadyStartedError')) return undefined;
-      throw error;
+  const envelope = await envelopeOf(store, input, owner, files, configFile);
+  const stamp = digest(store.id, wanted.request, await callerOf(config, wanted));
+  const started = await link.use((temporal) =>
+    startWorkflow(temporal, link.settings.taskQueue, wanted, envelope, stamp),
+  );
+  if (!started) return awaitRecord(runId, attach);
+  const record = { ...wanted, execution: started.execution };
+  // The run is under way whatever the store does now, and its worker records it too.
+  await store.runs.open(record).catch(() => undefined);
+  return new Run(store, link, record, started.attached);
+}
+
+/** Strict, because an option that is passed over may have been meant to stop a write, or to name its caller. */
+const OPTIONS = z.strictObject({ scope: z.unknown(), context: z.unknown(), tools: z.unknown() }).partial();
+
+async function checkSameRequest(
+  services: Starting,
+  existing: StoredRun,
+  wanted: RunRecord,
+  start: Start,
+): Promise<void> {
+  const { store, config } = services;
+  const refuse = (whose: string): ToolwrightError =>
+    new ToolwrightError(
+      'conflict',
+      `The id "${wanted.runId}" belongs to ${whose}, so nothing was started. Choose another id.`,
+    );
+  if (existing.scope !== wanted.scope) throw refuse('a run of another scope');
+  if ((await callerOf(config, existing)) !== (await callerOf(config, wanted))) throw refuse("another caller's run");
+  const isSame =
+    existing.request === undefined
+      ? await seemsSame(store, existing, wanted, start)
+      : existing.request === wanted.request;
+  if (!isSame) throw refuse('a run of another request');
+}
+
+/** A run of version 1 kept no hash of its request. These are the parts of it that the store has. */
+async function seemsSame({ ledger }: Store, existing: StoredRun, wanted: RunRecord, start: Start): Promise<boolean> {
+  const partsOf = ({ kind, title, settings: { tools, instructions } }: RunRecord): string =>
+    digest(kind, title, tools, instructions);
+  if (partsOf(existing) !== partsOf(wanted)) return false;
+  if (start.kind !== 'call') return true;
+  const own = (await ledger.reported(existing.execution)).some(({ tool }) => tool === start.tool);
+  const call = { path: '0', tool: start.tool, args: encodeValue(start.args) };
+  return !own || (await ledger.lineOf(callKeyOf({ run: existing, call }))) !== undefined;
+}
+
+/** `undefined` when the id is taken. `stamp` lets a request know its own run before any store does. */
+async function startWorkflow(
+  { workflow }: Temporal,
+  taskQueue: string,
+  { kind, runId, title }: RunRecord,
+  envelope: Envelope,
+  stamp: string,
+): Promise<{ execution: string; attached: boolean } | undefined> {
+  try {
+    const handle = await workflow.start(kind, {
+      workflowId: runId,
+      taskQueue,
+      args: [envelope],
+      memo: { toolwright: stamp },
+      workflowIdReusePolicy: 'REJECT_DUPLICATE',
+      staticSummary: summarize(asMarkdownText(title)),
+    });
+    return { execution: handle.firstExecutionRunId, attached: false };
+  } catch (error) {
+    const isTaken = isNamed(error, 'WorkflowExecutionAlreadyStartedError');
+    if (!isTaken && !mayHaveArrived(error)) throw error;
+    const found = await workflow
+      .getHandle(runId)
+      .describe()
+      .catch(() => undefined);
+    const execution = found?.raw.workflowExecutionInfo?.firstRunId;
+    // A finished one that the store lacks has been pruned.
+    if (execution && found.memo?.toolwright === stamp && (!isTaken || found.status.name === 'RUNNING')) {
+      return { execution, attached: isTaken };
     }
-  });
-  if (execution === undefined) return awaitRecord(runId, attach);
-  // The worker does this too, but there may be none yet.
-  const record = recordOf(start, { runId, execution });
-  await store.runs.open(record);
-  return new Run(store, link, record);
+    if (isTaken) return undefined;
+    const message = `Temporal did not answer, so run "${runId}" may have started. Repeat the request with that id, which starts it at most once.`;
+    throw new ToolwrightError('unavailable', message, { cause: error });
+  }
 }
 
 /** A workflow's argument. What is too large for history goes to the store, under `owner`. */
@@ -91,13 +162,13 @@ export async function envelopeOf(
   store: Store,
   fields: object,
   owner: string,
-  attachments: Attachment[] = [],
+  files: Start['files'],
+  configFile: string | undefined,
 ): Promise<Envelope> {
-  const files = await upload(store, attachments, owner);
   const input = encodeInput({ ...fields, files: files.length > 0 ? files : undefined });
   const isSmall = !input.binaries && input.json.length <= MAX_INLINE_CHARS;
   const body = isSmall ? (JSON.parse(input.json) as object) : { stored: await store.blobs.putRecord(input, owner) };
-  return { ...body, store: store.id };
+  return { ...body, store: store.id, configFile };
 }
 
 const RECORD_PATIENCE_MS = 10_000;
@@ -122,7 +193,7 @@ function encodeInput(input: object): Wire {
   }
 }
 
-async function upload(store: Store, attachments: Attachment[], owner: string): Promise<Start['files']> {
+export async function upload(store: Store, attachments: Attachment[], owner: string): Promise<Start['files']> {
   const files: Start['files'] = [];
   for (const attachment of attachments) {
     const path = runFilePath(typeof attachment === 'string' ? basename(attachment) : attachment.path);

@@ -17,6 +17,10 @@ export interface Question {
   /** The call's arguments. For `register`, a `ToolReview`. */
   args: Payload;
   hint: string;
+  /** Hashes of the reasons that the tool and the policy gave. A yes holds for these and no others. */
+  grounds?: string[];
+  /** For `outcome`: the write in doubt. */
+  writeKey?: string;
 }
 
 /** A question that waits for a person. */
@@ -38,6 +42,8 @@ export interface PendingApproval extends Approval {
   scope: string;
   context: JsonObject;
   requestedAt: string;
+  /** On the embedded server, the config file that its run began under. */
+  configFile?: string;
 }
 
 /** A question in a long list, which leaves out arguments over 2 KB. */
@@ -89,6 +95,20 @@ export interface Settlement extends Signed {
   receipt?: string;
 }
 
+/** An answer that a client has stored, and when. */
+export interface Answer {
+  settlement: Settlement;
+  at: number;
+}
+
+/** The first `decide` signal that a workflow had for a question, and where its history has it. */
+export interface Heard {
+  settlement: Settlement;
+  workflowRun: string;
+  /** Among that history's `decide` signals, from 1. */
+  number: number;
+}
+
 const MAX_NAME_CHARS = 200;
 const MAX_NOTE_CHARS = 2000;
 
@@ -109,6 +129,18 @@ export function settlementOf(signal: unknown, kind: ApprovalKind): Settlement | 
   }
   if (approved !== undefined || (outcome !== 'happened' && outcome !== 'not-happened')) return undefined;
   return { status: outcome, result: signal.result as Json | undefined, ...signed };
+}
+
+/** The signal that `settlementOf` reads as this. */
+export function signalOf(id: string, { status, ...rest }: Settlement): object {
+  const isOutcome = status === 'happened' || status === 'not-happened';
+  return { id, ...(isOutcome ? { outcome: status } : { approved: status === 'approved' }), ...rest };
+}
+
+/** The fields that mean nothing in this answer. Whoever sent one may take it for a condition, such as a lower amount. */
+export function strayFields(answer: Record<string, unknown>, besides: string[] = []): string[] {
+  const known = ['approved', 'outcome', 'by', 'note', ...(answer.outcome === 'happened' ? ['result'] : []), ...besides];
+  return Object.keys(answer).filter((name) => !known.includes(name) && (answer[name] ?? null) !== null);
 }
 
 /** The error for a question about `subject` that got no yes. A denial carries the approver's note. */

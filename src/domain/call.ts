@@ -21,11 +21,17 @@ export interface Call<Value = Payload> {
   caller: Caller;
 }
 
+/** A yes, with what its question showed. */
+export interface Grant extends Partial<Pick<Question, 'hint' | 'grounds'>> {
+  by?: string;
+  note?: string;
+}
+
 export interface Attempt {
   /** From 1, for each strategy. */
   number: number;
   /** The yeses that this call has been given, by approval id. */
-  granted: Record<string, { by?: string; note?: string }>;
+  granted: Record<string, Grant>;
   /** For a cascade: the strategy to try, and why those above it did not answer. */
   strategy?: { name: string; errors: StrategyError[] };
 }

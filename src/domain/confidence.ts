@@ -12,7 +12,7 @@ export interface Degradation {
 export const CONFIDENCES = ['none', 'low', 'medium', 'high'] as const;
 
 /** A loop can degrade a million results; the run keeps the worst few reasons. */
-const MAX_REASONS = 8;
+export const MAX_REASONS = 8;
 
 export function isBelow(confidence: Confidence, other: Confidence): boolean {
   return CONFIDENCES.indexOf(confidence) < CONFIDENCES.indexOf(other);

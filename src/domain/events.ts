@@ -44,6 +44,8 @@ export type EventBody =
       status: WriteReport['status'] | 'retrying';
       attempt: number;
       strategy?: string;
+      /** An earlier call with the tool's own key made the write, and this one sent nothing. */
+      reused?: true;
       error?: Failure;
       confidence?: Confidence;
       reason?: string;

@@ -36,6 +36,18 @@ export interface ProgramOutcome {
   logs: Payload;
   /** Of the results that it was given. The workflow gathers them. */
   degradations?: Degradation[];
+  /** The calls with the workflow whose results it never got. */
+  unanswered?: number[];
+  /** It returned with work that it had not awaited. */
+  unfinished?: true;
+}
+
+/** A program that has ended, and whose calls have too. */
+export interface Closed {
+  path: string;
+  unanswered: number[];
+  /** It failed, or left work undone. */
+  halfWay: boolean;
 }
 
 export interface Paused {

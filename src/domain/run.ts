@@ -1,10 +1,17 @@
-import type { Confidence } from './confidence.ts';
+import type { Confidence, Degradation } from './confidence.ts';
 import type { Failure } from './errors.ts';
 import type { Json, JsonObject } from './json.ts';
 import type { TokenUsage } from './model.ts';
 
 export const DEFAULT_SCOPE = 'default';
 export const DEFAULT_TASK_QUEUE = 'toolwright';
+
+/**
+ * Which commands a run's workflow issues. It is fixed when the run starts, and holds through continue-as-new and reset.
+ * Version 2 ends a failed or cancelled run so in Temporal too, closes programs that leave work behind, and takes no
+ * answer that has an unknown field.
+ */
+export const RUN_VERSION = 2;
 
 /** One scope, or any of several. */
 export type Scopes = string | string[];
@@ -36,7 +43,7 @@ export interface WriteReport {
   approvedBy?: string;
   /** Its own key was already done, so this run got the recorded result and wrote nothing. */
   reused?: true;
-  /** It succeeded after it had been settled as not happened. */
+  /** An attempt succeeded, or may have, after the write had been settled as not happened. */
   conflict?: true;
 }
 
@@ -80,6 +87,8 @@ export interface RunSummary {
   status: RunStatus;
   startedAt: string;
   finishedAt?: string;
+  /** On the embedded server, the config file that it began under. */
+  configFile?: string;
 }
 
 /** What an activity is told about the run that it serves. */
@@ -91,4 +100,8 @@ export interface RunRef {
   confidence: Confidence;
   /** The versions of the tools that this run made or chose to reuse. */
   made: Record<string, number>;
+  /** How many activities the run has started before this one. A reset takes it back. */
+  step?: number;
+  /** What the run has consumed since its last activity, for its lineage to inherit. */
+  consumed?: Degradation[];
 }

@@ -4,7 +4,7 @@ import type { Budget } from './agent.ts';
 import type { Degradation } from './confidence.ts';
 import type { Failure } from './errors.ts';
 import type { JsonObject, Payload } from './json.ts';
-import { DEFAULT_SCOPE, type RunKind } from './run.ts';
+import { DEFAULT_SCOPE, type RunKind, type RunResult } from './run.ts';
 import { clip } from './text.ts';
 
 const MAX_CONTEXT_CHARS = 16_384;
@@ -30,6 +30,8 @@ export const START_SCHEMAS = {
     task: z.string().refine((task) => task.trim() !== '', 'is empty'),
     instructions: z.string().optional(),
     output: z.record(z.string(), z.unknown(), 'expected a JSON Schema').optional(),
+    /** Our own client holds a zod schema that checks more than `output` says. */
+    refined: z.boolean().optional(),
     continueFrom: z.string().optional(),
   }),
   program: common.extend({ code: z.string(), input: z.unknown().optional() }),
@@ -46,6 +48,7 @@ export interface Envelope {
   store?: string;
   /** The blob that holds the whole input, when that is large or has bytes in it. */
   stored?: string;
+  configFile?: string;
 }
 
 export function titleOf(start: Start): string {
@@ -69,6 +72,8 @@ export function titleOf(start: Start): string {
 
 /** What the workflow needs of the config. It is read once, so a deploy cannot change a run's rules halfway. */
 export interface RunRules {
+  /** Its `RUN_VERSION`. Absent for version 1. */
+  version?: number;
   approvalTimeoutMs: number;
   heartbeatTimeoutMs: number;
   historyEvents: number;
@@ -90,3 +95,6 @@ export interface Opened {
   job: Job;
   degradations: Degradation[];
 }
+
+/** The result of a run that could not even be recorded. */
+export type Unopened = RunResult & Pick<RunRules, 'version'>;

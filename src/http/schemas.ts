@@ -59,6 +59,8 @@ const runResult = named(
         key: z.string(),
         status: z.enum(['done', 'failed', 'unknown', 'denied', 'withdrawn']),
         approvedBy: z.string().optional(),
+        reused: z.literal(true).optional().describe("An earlier call with the tool's own key made it."),
+        conflict: z.literal(true).optional().describe('It may have been made twice.'),
       }),
     ),
   }),
@@ -166,6 +168,7 @@ export const breaker = named(
   'Breaker',
   z.object({
     name: z.string(),
+    scope: z.string().optional().describe('Absent when all scopes share it.'),
     state: z.enum(['closed', 'open', 'half-open']),
     failures: z.int(),
     lastError: z.string(),

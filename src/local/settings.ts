@@ -13,6 +13,8 @@ export interface Settings {
   home: string;
   /** `TOOLWRIGHT_DATABASE_URL`. Default: SQLite in `home`. */
   databaseUrl?: string;
+  /** Names the config, where several share one embedded server and store. The command line sets it. */
+  configFile?: string;
 }
 
 export function settingsFrom(env: NodeJS.ProcessEnv, given: Partial<Settings> = {}): Settings {
@@ -22,5 +24,6 @@ export function settingsFrom(env: NodeJS.ProcessEnv, given: Partial<Settings> = 
     taskQueue: given.taskQueue || env.TOOLWRIGHT_TASK_QUEUE || DEFAULT_TASK_QUEUE,
     home: resolve(given.home || env.TOOLWRIGHT_HOME || '.toolwright'),
     databaseUrl: given.databaseUrl || env.TOOLWRIGHT_DATABASE_URL || undefined,
+    configFile: given.configFile,
   };
 }

@@ -87,9 +87,10 @@ export class Runs {
     return this.#follow(await this.find(runId), patience, cancelled, waitForAnswer);
   }
 
-  /** A run of another scope is not there. */
+  /** A run of another caller is not there. */
   find(runId: string): Promise<Run> {
-    return this.#backend.client.getRun(runId, { scope: this.#terms.scope });
+    const { scope, context = {} } = this.#terms;
+    return this.#backend.client.getRun(runId, { scope, context });
   }
 
   async resultOf(runId: string): Promise<RunResult> {

@@ -4,13 +4,14 @@ import type { RegistryView } from '../catalog/registry.ts';
 import type { RunContext, Tool } from '../catalog/tool.ts';
 import { lowest, type Confidence, type Degradation } from '../domain/confidence.ts';
 import { ToolwrightError } from '../domain/errors.ts';
-import { DELIVERED_EVENTS, type EventBody } from '../domain/events.ts';
+import type { EventBody } from '../domain/events.ts';
 import type { Payload } from '../domain/json.ts';
 import type { RunRef } from '../domain/run.ts';
 import type { Wire } from '../domain/wire.ts';
-import type { RunRecord } from '../store/runs.ts';
+import type { StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
 import { agentTool } from './agent/own-tools.ts';
+import { callerOf } from './caller.ts';
 import type { Runtime } from './runtime.ts';
 
 /** One delivery of one activity. Temporal delivers it again when a worker dies or the store is down. */
@@ -25,12 +26,24 @@ export interface Delivery {
   signal: AbortSignal;
 }
 
+/** What a worker knows of one of Temporal's workflow runs. */
+export interface WorkflowRun {
+  record: StoredRun;
+  /** Higher for each continue-as-new and reset. */
+  epoch: number;
+  /** The lowest step that this worker has served. */
+  firstStep: number;
+  caller?: Promise<string>;
+}
+
 /** A run as one activity sees it: who asked, what it may use, and its timeline. */
 export class ActiveRun {
   readonly runtime: Runtime;
   readonly store: Store;
-  readonly record: RunRecord;
+  readonly record: StoredRun;
   readonly execution: string;
+  readonly epoch: number;
+  readonly step: number;
   readonly delivery: Delivery;
   readonly view: RegistryView;
   /** For users' callbacks. */
@@ -40,13 +53,19 @@ export class ActiveRun {
   /** Its calls come from a draft under test, whose mistakes must not count against the made tools that it calls. */
   testing = false;
   readonly #found = new Map<string, Promise<Tool>>();
+  readonly #workflowRun: WorkflowRun;
+  #refused?: Promise<Set<string>>;
 
-  constructor(runtime: Runtime, record: RunRecord, ref: RunRef, delivery: Delivery) {
+  constructor(runtime: Runtime, workflowRun: WorkflowRun, ref: RunRef, delivery: Delivery) {
+    const { record, epoch } = workflowRun;
     const { runId, scope, context, startedAt } = record;
     this.runtime = runtime;
     this.store = runtime.store;
     this.record = record;
     this.execution = record.execution;
+    this.epoch = epoch;
+    this.step = ref.step ?? 0;
+    this.#workflowRun = workflowRun;
     this.delivery = delivery;
     this.view = { scope, startedAt, made: ref.made };
     this.context = { runId, scope, context: structuredClone(context) };
@@ -74,19 +93,29 @@ export class ActiveRun {
     return lists.filter((list) => list !== undefined);
   }
 
+  /** Equal for runs of one caller. */
+  caller(): Promise<string> {
+    return (this.#workflowRun.caller ??= callerOf(this.runtime.config, this.record));
+  }
+
+  /** The tools of which its lineage has had a call denied, or left to expire. */
+  refusedTools(): Promise<Set<string>> {
+    return (this.#refused ??= this.store.approvals.refusedTools(this.record.root));
+  }
+
+  /** The lowest of what its lineage has consumed. */
+  async lineageConfidence(): Promise<Confidence> {
+    const consumed = await this.store.lineages.degradations(this.record);
+    return lowest([this.confidence, ...consumed.map(({ confidence }) => confidence)]);
+  }
+
   consume(degradation: Degradation): void {
     this.confidence = lowest([this.confidence, degradation.confidence]);
   }
 
   /** Adds to the timeline, once for each `key`. By default that is once for this activity, place and kind of event. */
-  async emit(body: EventBody, key = this.#keyOf(body)): Promise<void> {
-    const { outbox, listeners } = this.runtime;
-    const deliver = outbox.isWanted && DELIVERED_EVENTS.some((type) => type === body.type);
-    const added = await this.store.events.add(this.execution, key, body, deliver);
-    if (!added) return;
-    if (deliver) outbox.wake();
-    const event = { id: added.id, runId: this.record.runId, at: new Date(added.at).toISOString(), ...body };
-    for (const listener of listeners) listener(event, this.record);
+  emit(body: EventBody, key = this.#keyOf(body)): Promise<void> {
+    return this.runtime.emit(this.record, body, key);
   }
 
   pack(wire: Wire): Promise<Payload> {

@@ -1,15 +1,14 @@
 import type { BreakerPolicy } from '../catalog/tool.ts';
 import { failed, type Failed } from '../domain/call.ts';
 import { count } from '../domain/text.ts';
-import type { Breakers } from '../store/breakers.ts';
+import type { BreakerId, Breakers } from '../store/breakers.ts';
 
 /** What an attempt showed about its source. A message means that the source is at fault. */
 export type Health = 'healthy' | 'unproven' | { message: string };
 
-export interface Guard extends BreakerPolicy {
-  name: string;
-  /** The caller's. Scopes share breakers, but an error may quote its call, so only its own scope is told it. */
-  scope: string;
+export interface Guard extends BreakerPolicy, BreakerId {
+  /** An error may quote its call, so only the caller that got it is told it again. */
+  caller: string;
   /** How long a probe may take before another is let through. */
   probeMs: number;
   /** Tries even when the breaker is open. */
@@ -22,18 +21,17 @@ export async function behindBreaker<Result>(
   guard: Guard,
   attempt: () => Promise<{ result: Result; health: Health }>,
 ): Promise<Result | Failed> {
-  const { name } = guard;
-  const admission = await breakers.admit(name, guard.probeMs);
+  const admission = await breakers.admit(guard, guard.probeMs);
   if (!admission.admitted && !guard.force) {
     const { failures, lastError } = admission.breaker;
-    const last = admission.failedIn === guard.scope ? `; the last: ${lastError}` : '';
+    const last = admission.failedFor === guard.caller ? `; the last: ${lastError}` : '';
     const message = `skipped, as its breaker is open after ${count(failures, 'failure')} in a row${last}`;
     return { ...failed('tool_failed', message), fallback: true };
   }
   const { result, health } = await attempt();
   const wasHealthy = admission.admitted && admission.healthy;
-  if (typeof health === 'object') await breakers.fail(name, health.message, guard);
-  else if (health === 'healthy' && !wasHealthy) await breakers.close(name);
-  else if (admission.admitted && !wasHealthy) await breakers.release(name);
+  if (typeof health === 'object') await breakers.fail(guard, health.message, guard);
+  else if (health === 'healthy' && !wasHealthy) await breakers.close(guard);
+  else if (admission.admitted && !wasHealthy) await breakers.release(guard);
   return result;
 }

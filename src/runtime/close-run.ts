@@ -1,9 +1,9 @@
 import type { Outcome } from '../domain/call.ts';
-import { overall, type Degradation } from '../domain/confidence.ts';
+import { mergeDegradations, overall, type Degradation } from '../domain/confidence.ts';
 import type { Failure } from '../domain/errors.ts';
 import type { Payload } from '../domain/json.ts';
 import type { RunResult, Usage } from '../domain/run.ts';
-import { writesOf } from '../store/results.ts';
+import { writesOf, writtenFiles } from '../store/results.ts';
 import type { ActiveRun, Delivery } from './active-run.ts';
 
 export interface Closing {
@@ -18,7 +18,7 @@ export interface Closing {
 /** For each field of the workflow's own return value. Together they stay well under Temporal's payload limit. */
 const MAX_FIELD_BYTES = 100_000;
 
-export function finishedKey({ workflowRun }: Delivery): string {
+export function finishedKey({ workflowRun }: Pick<Delivery, 'workflowRun'>): string {
   return `finished:${workflowRun}`;
 }
 
@@ -27,15 +27,15 @@ export async function closeRun(run: ActiveRun, closing: Closing): Promise<RunRes
   const { store, execution } = run;
   const { status, outcome, usage, transcript } = closing;
   const error = errorOf(closing);
-  const trust = error ? { confidence: 'none' as const, reason: error.message } : overall(closing.degradations);
-  const files = await store.files.list(execution);
+  await store.lineages.consume(run.record, closing.degradations);
+  const trust = error ? { confidence: 'none' as const, reason: error.message } : await trustOf(run, closing);
   const result: RunResult = {
     runId: run.record.runId,
     status,
     result: outcome.status === 'done' ? await store.blobs.unpackJson(outcome.value) : null,
     ...(error && { error }),
     ...trust,
-    files: files.filter(({ written }) => written).map(({ path, bytes }) => ({ path, bytes })),
+    files: await writtenFiles(store, execution),
     logs: closing.logs ? await store.blobs.unpackValue<string[]>(closing.logs) : [],
     usage,
     writes: await writesOf(store, execution),
@@ -45,6 +45,13 @@ export async function closeRun(run: ActiveRun, closing: Closing): Promise<RunRes
   await run.emit({ type: 'run.finished', status, ...trust, error }, finishedKey(run.delivery));
   await store.runs.close(execution, { status, result: blob, transcript });
   return fitted(result);
+}
+
+async function trustOf({ store, record }: ActiveRun, { degradations }: Closing): Promise<ReturnType<typeof overall>> {
+  const inherited = (await store.lineages.degradations(record)).map(({ own, ...each }) =>
+    own ? each : { ...each, reason: `In an earlier run: ${each.reason}` },
+  );
+  return overall(mergeDegradations(degradations, inherited));
 }
 
 function errorOf({ status, outcome }: Closing): Failure | undefined {

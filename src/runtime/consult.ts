@@ -33,6 +33,7 @@ export async function consult(
         {
           name: `model/${model.name}`,
           scope: run.record.scope,
+          caller: await run.caller(),
           ...BREAKER,
           probeMs: model.timeoutMs,
           force: next === undefined,

@@ -4,10 +4,12 @@ import { describeOutage } from '../catalog/catalog.ts';
 import type { Degradation } from '../domain/confidence.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import { isRecord } from '../domain/json.ts';
-import { DEFAULT_SCOPE, failedRun, type RunKind, type RunRef, type RunResult } from '../domain/run.ts';
-import type { Envelope, Job, Opened, RunRules, Start } from '../domain/start.ts';
+import { DEFAULT_SCOPE, failedRun, RUN_VERSION, type RunKind, type RunRef } from '../domain/run.ts';
+import type { Envelope, Job, Opened, RunRules, Start, Unopened } from '../domain/start.ts';
+import type { StoredRun } from '../store/runs.ts';
 import type { ActiveRun, Delivery } from './active-run.ts';
 import { beginTranscript } from './agent/begin.ts';
+import { joinLineage } from './lineage.ts';
 import type { Runtime } from './runtime.ts';
 import { parseStart, recordOf } from './start.ts';
 
@@ -20,22 +22,22 @@ export async function openRun(
   delivery: Delivery,
   kind: RunKind,
   input: unknown,
-): Promise<Opened | RunResult> {
+): Promise<Opened | Unopened> {
   const { store } = runtime;
-  const { store: clientStore, stored, ...given }: Envelope = isRecord(input) ? input : {};
+  const { store: clientStore, stored, configFile, ...given }: Envelope = isRecord(input) ? input : {};
   if (clientStore !== undefined && clientStore !== store.id) {
     const error = new ToolwrightError(
       'unavailable',
       `The client that started this run uses another store than the worker (${store.label}). Give both the same TOOLWRIGHT_DATABASE_URL, or the same TOOLWRIGHT_HOME.`,
     );
     if (delivery.attempt < DELIVERIES_TO_FIND_THE_STORE) throw error;
-    return failedRun(ref.runId, error.toFailure());
+    return { ...failedRun(ref.runId, error.toFailure()), version: RUN_VERSION };
   }
 
   if (await store.runs.wasPruned(ref.execution)) {
     const message =
       'This run was reset after it had been pruned. Its record of writes is gone, so it could repeat them.';
-    return failedRun(ref.runId, { code: 'conflict', message });
+    return { ...failedRun(ref.runId, { code: 'conflict', message }), version: RUN_VERSION };
   }
 
   const start = await refusing(async () => {
@@ -44,13 +46,21 @@ export async function openRun(
   });
   const { runId, execution } = ref;
   const invalid = { kind, scope: DEFAULT_SCOPE, context: {}, settings: {}, title: '(invalid input)' };
-  await store.runs.open(
-    start.kind === 'refused' ? { runId, execution, ...invalid, startedAt: Date.now() } : recordOf(start, ref),
-  );
+  const record =
+    start.kind === 'refused' ? { runId, execution, ...invalid, startedAt: Date.now() } : recordOf(start, ref);
+  await store.runs.open({ ...record, ...(typeof configFile === 'string' && { configFile }) }, runtime.outbox.isWanted);
+  const continueFrom = start.kind === 'agent' ? start.continueFrom : undefined;
+  const parent =
+    continueFrom === undefined ? undefined : await refusing(() => joinLineage(runtime, record, continueFrom));
   const run = await runtime.activeRun(ref, delivery);
   await run.emit({ type: 'run.started', kind, title: run.record.title }, 'started');
   await noteUnknownTools(run);
-  const job = start.kind === 'refused' ? start : await refusing(() => jobOf(run, start));
+  const job =
+    start.kind === 'refused'
+      ? start
+      : parent?.kind === 'refused'
+        ? parent
+        : await refusing(() => jobOf(run, start, parent));
   return { rules: rulesOf(run), job, degradations: job.kind === 'agent' ? await outages(run) : [] };
 }
 
@@ -64,14 +74,14 @@ async function refusing<T>(work: () => Promise<T>): Promise<T | Extract<Job, { k
   }
 }
 
-async function jobOf(run: ActiveRun, start: Start): Promise<Job> {
+async function jobOf(run: ActiveRun, start: Start, parent: StoredRun | undefined): Promise<Job> {
   for (const file of start.files) {
     await run.store.blobs.share(file.hash, run.execution);
     await run.store.files.put(run.execution, { ...file, path: runFilePath(file.path), written: false });
   }
   switch (start.kind) {
     case 'agent':
-      return { kind: 'agent', head: await beginTranscript(run, start) };
+      return { kind: 'agent', head: await beginTranscript(run, start, parent) };
     case 'program':
       return {
         kind: 'program',
@@ -91,6 +101,7 @@ async function jobOf(run: ActiveRun, start: Start): Promise<Job> {
 
 function rulesOf({ runtime: { config, indexed }, record }: ActiveRun): RunRules {
   return {
+    version: record.version > 1 ? record.version : undefined,
     approvalTimeoutMs: config.approvals.timeout,
     heartbeatTimeoutMs: config.worker.heartbeatTimeout,
     historyEvents: config.worker.historyEvents,

@@ -16,13 +16,15 @@ export class Outbox {
   readonly #events: Events;
   readonly #handler: EventHandler | undefined;
   readonly #warn: (message: string) => void;
+  readonly #configFile: string | undefined;
   readonly #delivering = new Set<Promise<void>>();
   readonly #poll: NodeJS.Timeout | undefined;
   #taking = Promise.resolve();
   #wanted = false;
   #closed = false;
 
-  constructor(events: Events, handler: EventHandler | undefined, warn: (message: string) => void) {
+  constructor(events: Events, handler: EventHandler | undefined, warn: (message: string) => void, configFile?: string) {
+    this.#configFile = configFile;
     this.#events = events;
     this.#handler = handler;
     this.#warn = warn;
@@ -51,7 +53,8 @@ export class Outbox {
 
   async #take(): Promise<void> {
     this.#wanted = false;
-    for (const { event, attempts } of await this.#events.takeDue(MOST_AT_ONCE - this.#delivering.size, LEASE_MS)) {
+    const room = MOST_AT_ONCE - this.#delivering.size;
+    for (const { event, attempts } of await this.#events.takeDue(room, LEASE_MS, this.#configFile)) {
       const delivery = this.#deliver(event, attempts)
         .catch(() => undefined)
         .finally(() => {

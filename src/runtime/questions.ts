@@ -1,5 +1,6 @@
 /** The store's record of what the workflow asks and is told. */
-import type { Question, Settlement } from '../domain/approval.ts';
+import type { Answer, Heard, Question, Settlement } from '../domain/approval.ts';
+import type { StoredApproval } from '../store/approvals.ts';
 import type { ActiveRun } from './active-run.ts';
 
 export interface Asking {
@@ -16,17 +17,56 @@ export async function requestApproval(
   const { runId } = run.record;
   await run.store.approvals.open(run.execution, question, requestedAt, expiresAt);
   const args = await run.store.blobs.unpackJson(question.args);
-  const approval = { ...question, runId, workflowId: runId, args, expiresAt: new Date(expiresAt).toISOString() };
+  const { id, kind, tool, hint } = question;
+  const approval = {
+    id,
+    kind,
+    tool,
+    hint,
+    runId,
+    workflowId: runId,
+    args,
+    expiresAt: new Date(expiresAt).toISOString(),
+  };
   await run.emit({ type: 'approval.requested', path, approval });
 }
 
-export async function recordDecision(
-  run: ActiveRun,
-  { path, id, settlement }: { path: string; id: string; settlement: Settlement },
-): Promise<void> {
-  const { kind, tool, requestedAt } = (await run.store.approvals.get(id))!;
+export interface Deciding {
+  path: string;
+  id: string;
+  /** How the question ended as far as the workflow can tell. */
+  settlement: Settlement;
+  heard?: Heard;
+}
+
+/** Gives the settlement that counts. */
+export async function recordDecision(run: ActiveRun, deciding: Deciding): Promise<Settlement> {
+  const { path, id } = deciding;
+  const question = (await run.store.approvals.get(id))!;
+  const settlement = await firstInTime(run, question, deciding);
+  const { kind, tool, requestedAt } = question;
   const { status, by, note } = settlement;
   const waitedMs = Date.now() - requestedAt;
   await run.emit({ type: 'approval.settled', path, approvalId: id, kind, tool, status, by, note, waitedMs });
   await run.store.approvals.settle(id, settlement);
+  return settlement;
+}
+
+/**
+ * A workflow knows only when it saw a signal, and has not seen one that was never sent. So an answer is dated by the
+ * store, where a client puts it first, or else by Temporal's history.
+ */
+async function firstInTime(run: ActiveRun, question: StoredApproval, deciding: Deciding): Promise<Settlement> {
+  const { settlement, heard } = deciding;
+  const { answer, expiresAt } = question;
+  const isLate = settlement.status === 'expired';
+  // An answer can slip into the store just as its question expires, and its sender has then been told so.
+  if (settlement.status === 'withdrawn' || (isLate && question.settlement?.status === 'expired')) return settlement;
+  if (!heard || (answer && answer.settlement.receipt === heard.settlement.receipt))
+    return answer?.settlement ?? settlement;
+  if (!answer && !isLate) return settlement;
+
+  const at = (await run.runtime.timeOfSignal(run.record.runId, heard)) ?? Infinity;
+  const answers: Answer[] = [...(answer ? [answer] : []), { settlement: heard.settlement, at }];
+  return answers.filter((each) => each.at < expiresAt).sort((a, b) => a.at - b.at)[0]?.settlement ?? settlement;
 }

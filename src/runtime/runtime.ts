@@ -3,15 +3,17 @@ import type { Secrets } from '../domain/secrets.ts';
 import { Catalog } from '../catalog/catalog.ts';
 import type { ResolvedConfig } from '../catalog/config.ts';
 import { Registry } from '../catalog/registry.ts';
+import type { Heard } from '../domain/approval.ts';
 import { ToolwrightError } from '../domain/errors.ts';
-import type { RunEvent } from '../domain/events.ts';
+import { DELIVERED_EVENTS, type EventBody, type RunEvent } from '../domain/events.ts';
 import type { RunRef } from '../domain/run.ts';
 import { createSandbox } from '../sandbox/sandbox.ts';
 import type { Sandbox } from '../sandbox/types.ts';
 import type { RunRecord } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
-import { ActiveRun, type Delivery } from './active-run.ts';
+import { ActiveRun, type Delivery, type WorkflowRun } from './active-run.ts';
 import { Transcripts } from './agent/transcripts.ts';
+import { strandForgotten } from './call/ledger.ts';
 import { Limiter } from './call/limiter.ts';
 import { finishedKey } from './close-run.ts';
 import { Outbox } from './outbox.ts';
@@ -27,6 +29,9 @@ export interface RuntimeOptions {
   secrets: Secrets;
   /** For trouble that belongs to no run. */
   warn: (message: string) => void;
+  /** When Temporal took a signal, which may be long before a worker saw it. */
+  timeOfSignal: (runId: string, heard: Heard) => Promise<number | undefined>;
+  configFile?: string;
 }
 
 /** Hears each event once, on the worker that first recorded it. Must not throw. */
@@ -41,6 +46,7 @@ export class Runtime {
   readonly indexed: boolean;
   readonly secrets: Secrets;
   readonly warn: RuntimeOptions['warn'];
+  readonly timeOfSignal: RuntimeOptions['timeOfSignal'];
   readonly registry: Registry;
   readonly catalog: Catalog;
   readonly sandbox: Sandbox;
@@ -50,9 +56,10 @@ export class Runtime {
   readonly outbox: Outbox;
   readonly listeners: Listener[] = [];
   readonly #draining = new AbortController();
-  readonly #records = new LRUCache<string, RunRecord>({ max: CACHED_RUNS });
+  readonly #workflowRuns = new LRUCache<string, WorkflowRun>({ max: CACHED_RUNS });
 
-  constructor({ config, store, ownQueue, indexed, secrets, warn }: RuntimeOptions) {
+  constructor({ config, store, ownQueue, indexed, secrets, warn, timeOfSignal, configFile }: RuntimeOptions) {
+    this.timeOfSignal = timeOfSignal;
     this.config = config;
     this.store = store;
     this.indexed = indexed;
@@ -64,7 +71,7 @@ export class Runtime {
     this.parking = new Parking(ownQueue, config.worker.parkedPrograms);
     this.transcripts = new Transcripts(store.blobs);
     this.limiter = new Limiter(store.slots, this.draining);
-    this.outbox = new Outbox(store.events, config.onEvent, this.warn);
+    this.outbox = new Outbox(store.events, config.onEvent, this.warn, configFile);
   }
 
   /** Aborts when the worker begins to stop. */
@@ -73,12 +80,26 @@ export class Runtime {
   }
 
   async activeRun(ref: RunRef, delivery: Delivery): Promise<ActiveRun> {
-    let record = this.#records.get(delivery.workflowRun);
-    if (!record) {
-      record = await this.#load(ref, delivery);
-      this.#records.set(delivery.workflowRun, record);
+    const { ledger, lineages } = this.store;
+    let known = this.#workflowRuns.get(delivery.workflowRun);
+    if (!known) this.#workflowRuns.set(delivery.workflowRun, (known = await this.#load(ref, delivery)));
+    const { step = Infinity, consumed = [] } = ref;
+    if (step < known.firstStep) {
+      await strandForgotten(ledger, ref.execution, known.epoch, step);
+      known.firstStep = Math.min(known.firstStep, step);
     }
-    return new ActiveRun(this, record, ref, delivery);
+    await lineages.consume(known.record, consumed);
+    return new ActiveRun(this, known, ref, delivery);
+  }
+
+  /** Adds to a run's timeline, once for each `key`. */
+  async emit(run: RunRecord, body: EventBody, key: string): Promise<void> {
+    const deliver = this.outbox.isWanted && DELIVERED_EVENTS.some((type) => type === body.type);
+    const added = await this.store.events.add(run.execution, key, body, deliver);
+    if (!added) return;
+    if (deliver) this.outbox.wake();
+    const event = { id: added.id, runId: run.runId, at: new Date(added.at).toISOString(), ...body };
+    for (const listener of this.listeners) listener(event, run);
   }
 
   /** Programs stop at their next pause, and nothing more is parked here. */
@@ -89,11 +110,12 @@ export class Runtime {
 
   async close(): Promise<void> {
     this.drain();
+    this.limiter.close();
     await Promise.all([this.outbox.close(), this.catalog.close(), this.sandbox.close()]);
   }
 
-  async #load({ runId, execution }: RunRef, delivery: Delivery): Promise<RunRecord> {
-    const { runs, events, label } = this.store;
+  async #load({ runId, execution }: RunRef, delivery: Delivery): Promise<WorkflowRun> {
+    const { runs, events, lineages, label } = this.store;
     const stored = await runs.byExecution(execution);
     if (!stored) {
       throw new ToolwrightError(
@@ -101,10 +123,11 @@ export class Runtime {
         `Run ${runId} is not in this worker's store (${label}). All workers and clients of a task queue need the same store.`,
       );
     }
-    // Work for a finished run, from a workflow run other than the one that finished it, means a reset.
-    if (stored.finishedAt !== undefined && !(await events.has(execution, finishedKey(delivery)))) {
+    const { epoch, isLatest } = await lineages.epochOf(execution, delivery.workflowRun);
+    // Work for a finished run, from a later workflow run than the one that finished it, means a reset.
+    if (stored.finishedAt !== undefined && isLatest && !(await events.has(execution, finishedKey(delivery)))) {
       await runs.reopen(execution);
     }
-    return stored;
+    return { record: stored, epoch, firstStep: Infinity };
   }
 }

@@ -2,6 +2,8 @@
 import { parseOptions } from '../catalog/options.ts';
 import type { RunKind } from '../domain/run.ts';
 import { START_SCHEMAS, titleOf, type Start } from '../domain/start.ts';
+import { encodeValue } from '../domain/wire.ts';
+import { digestOfValue } from '../store/hash.ts';
 import type { RunRecord } from '../store/runs.ts';
 
 /** Throws `invalid_input`. */
@@ -12,7 +14,26 @@ export function parseStart(kind: RunKind, input: unknown): Start {
 export function recordOf(start: Start, ids: Pick<RunRecord, 'runId' | 'execution'>): RunRecord {
   const { kind, scope, context, tools } = start;
   const settings =
-    start.kind === 'agent' ? { tools, instructions: start.instructions, output: start.output } : { tools };
+    start.kind === 'agent'
+      ? { tools, instructions: start.instructions, output: start.output, refined: start.refined }
+      : { tools };
   const { runId, execution } = ids;
-  return { runId, execution, kind, scope, context, settings, title: titleOf(start), startedAt: Date.now() };
+  return {
+    runId,
+    execution,
+    kind,
+    scope,
+    context,
+    settings,
+    title: titleOf(start),
+    startedAt: Date.now(),
+    request: requestOf(start),
+  };
+}
+
+/** All that decides what the run does, but for who asks. */
+function requestOf({ context: _context, tools, files, ...work }: Start): string {
+  const input = work.kind === 'program' ? { input: work.input ?? {} } : {};
+  const contents = Object.fromEntries(files.map(({ path, hash }) => [path, hash]));
+  return digestOfValue(encodeValue({ ...work, ...input, tools: tools && [...new Set(tools)].sort(), files: contents }));
 }

@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import type { ApprovalKind, Question, Settlement } from '../domain/approval.ts';
+import type { Answer, ApprovalKind, Question, Settlement } from '../domain/approval.ts';
 import type { JsonObject, Payload } from '../domain/json.ts';
 import type { Scopes } from '../domain/run.ts';
 import { inScopes, type Db } from './tables.ts';
@@ -12,6 +12,8 @@ export interface StoredApproval extends Question {
   requestedAt: number;
   expiresAt: number;
   settlement?: Settlement;
+  answer?: Answer;
+  configFile?: string;
 }
 
 export interface ApprovalFilter {
@@ -26,7 +28,7 @@ export interface Paging {
   offset?: number;
 }
 
-/** An index, for listing. Workflow history alone decides. */
+/** The questions, for listing, each with the first answer that a client gave. Only its run settles one. */
 export class Approvals {
   readonly #db: Db;
 
@@ -42,6 +44,8 @@ export class Approvals {
       requested_at: requestedAt,
       expires_at: expiresAt,
       settlement: null,
+      answer: null,
+      write_key: question.writeKey,
     };
     await this.#db
       .insertInto('approvals')
@@ -52,12 +56,50 @@ export class Approvals {
       .execute();
   }
 
-  async settle(id: string, settlement: Settlement): Promise<void> {
+  /** Keeps the answer if it is the first, and in time. */
+  async answer(id: string, answer: Answer): Promise<void> {
     await this.#db
       .updateTable('approvals')
-      .set({ settlement: JSON.stringify(settlement) })
+      .set({ answer: JSON.stringify(answer) })
+      .where('id', '=', id)
+      .where('answer', 'is', null)
+      .where('settlement', 'is', null)
+      .where('expires_at', '>', answer.at)
+      .execute();
+  }
+
+  /** A refusal is remembered, even if a reset brings the question back. */
+  async settle(id: string, settlement: Settlement): Promise<void> {
+    const isRefusal = settlement.status === 'denied' || settlement.status === 'expired';
+    await this.#db
+      .updateTable('approvals')
+      .set({ settlement: JSON.stringify(settlement), ...(isRefusal && { refused: 1 }) })
       .where('id', '=', id)
       .execute();
+  }
+
+  /** The tools of which the lineage has had a call denied, or left to expire. */
+  async refusedTools(root: string): Promise<Set<string>> {
+    const rows = await this.#db
+      .selectFrom('runs')
+      .innerJoin('approvals', 'approvals.execution', 'runs.execution')
+      .select('tool')
+      .distinct()
+      .where('root', '=', root)
+      .where('approvals.kind', '=', 'call')
+      .where('refused', '=', 1)
+      .execute();
+    return new Set(rows.map(({ tool }) => tool));
+  }
+
+  /** Those that have an answer which their run has not taken. */
+  answered(): Promise<StoredApproval[]> {
+    return this.#read(this.#select().where('answer', 'is not', null).where('settlement', 'is', null));
+  }
+
+  /** The questions about this write's outcome, newest first. */
+  aboutWrite(key: string): Promise<StoredApproval[]> {
+    return this.#read(this.#select().where('write_key', '=', key).orderBy('requested_at', 'desc'));
   }
 
   /** Closes what a run can no longer answer: it ended, or a reset took it back to before it asked. */
@@ -125,6 +167,9 @@ export class Approvals {
       requestedAt: row.requested_at,
       expiresAt: row.expires_at,
       settlement: row.settlement === null ? undefined : (JSON.parse(row.settlement) as Settlement),
+      answer: row.answer === null ? undefined : (JSON.parse(row.answer) as Answer),
+      writeKey: row.write_key ?? undefined,
+      configFile: row.config_file ?? undefined,
     }));
   }
 }
@@ -134,5 +179,5 @@ function selectApprovals(db: Db) {
     .selectFrom('approvals')
     .innerJoin('runs', 'runs.execution', 'approvals.execution')
     .selectAll('approvals')
-    .select(['run_id', 'scope', 'context']);
+    .select(['run_id', 'scope', 'context', 'config_file']);
 }

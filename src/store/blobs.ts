@@ -14,6 +14,8 @@ const PREVIEW_CHARS = 160;
 /** Postgres sends bytes as hex, and the largest file would not fit in one JavaScript string. */
 const PIECE_BYTES = 32 * MB;
 
+export type Alongside = (transaction: Db) => Promise<void>;
+
 /** Immutable data by hash. `owner` is a run's execution, or whatever else must keep the blob alive. */
 export class Blobs {
   readonly #db: Db;
@@ -22,9 +24,11 @@ export class Blobs {
     this.#db = db;
   }
 
-  async put(data: Uint8Array, owner: string): Promise<string> {
+  /** `alongside` is committed with it. */
+  async put(data: Uint8Array, owner: string, alongside?: Alongside): Promise<string> {
     const hash = sha256(data);
     await this.#db.transaction().execute(async (transaction) => {
+      await alongside?.(transaction);
       if (await own(transaction, hash, owner)) return;
       await transaction
         .insertInto('blobs')
@@ -93,8 +97,8 @@ export class Blobs {
   }
 
   /** For records of our own, with bytes in them. Other people's values go in as a `Wire`. */
-  putRecord(record: object, owner: string): Promise<string> {
-    return this.put(encode(record, { ignoreUndefined: true }), owner);
+  putRecord(record: object, owner: string, alongside?: Alongside): Promise<string> {
+    return this.put(encode(record, { ignoreUndefined: true }), owner, alongside);
   }
 
   async getRecord<T>(hash: string): Promise<T> {

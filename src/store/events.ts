@@ -50,13 +50,23 @@ export class Events {
     return rows.map(toEvent);
   }
 
-  /** Takes due events for `leaseMs`. One that is not acknowledged by then is due again. */
-  async takeDue(limit: number, leaseMs: number): Promise<{ event: DeliveredEvent; attempts: number }[]> {
+  /**
+   * Takes due events for `leaseMs`. One that is not acknowledged by then is due again.
+   * With `configFile`, it leaves those of runs that began under another.
+   */
+  async takeDue(
+    limit: number,
+    leaseMs: number,
+    configFile?: string,
+  ): Promise<{ event: DeliveredEvent; attempts: number }[]> {
     const now = Date.now();
     const due = await this.#withRuns()
       .innerJoin('outbox', 'outbox.event_id', 'events.id')
       .select(['attempts', 'scope', 'context'])
       .where('due_at', '<=', now)
+      .$if(configFile !== undefined, (query) =>
+        query.where((is) => is.or([is('config_file', 'is', null), is('config_file', '=', configFile!)])),
+      )
       .limit(limit)
       .execute();
     const taken = [];

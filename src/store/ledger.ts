@@ -1,15 +1,20 @@
-/** The rows of the ledger. Its rules are in `runtime/call/claim.ts`. */
-import type { Selectable, Updateable } from 'kysely';
+/** The rows of the ledger, and the lines that runs report. Only `runtime/call/ledger.ts` changes them. */
+import type { Selectable } from 'kysely';
 import type { Payload } from '../domain/json.ts';
 import type { WriteReport } from '../domain/run.ts';
 import { lock, type Db, type Tables } from './tables.ts';
 
 /** `retrying` is an open outcome that an idempotent tool is about to try again. */
 export type LedgerStatus = 'started' | 'retrying' | 'done' | 'failed' | 'unknown';
-export type LedgerRow = Omit<Selectable<Tables['ledger']>, 'status'> & { status: LedgerStatus };
-export type LedgerChange = Pick<Updateable<Tables['ledger']>, 'ambiguous' | 'result' | 'conflict' | 'deadline'> & {
+
+/** Why whoever made a write no longer knows of it: its program stopped half-way, or a reset took its run back. */
+export type Stranding = 'program' | 'reset';
+
+export type LedgerRow = Omit<Selectable<Tables['ledger']>, 'status' | 'stranded'> & {
   status: LedgerStatus;
+  stranded: Stranding | null;
 };
+export type LedgerChange = Partial<Omit<LedgerRow, 'key' | 'token'>>;
 
 export interface RunWrite {
   callKey: string;
@@ -22,8 +27,6 @@ export interface RunWrite {
   approvedBy?: string;
   reused?: boolean;
 }
-
-type Place = Pick<RunWrite, 'path' | 'tool'>;
 
 export class Ledger {
   readonly #db: Db;
@@ -48,6 +51,19 @@ export class Ledger {
     return (await query.executeTakeFirst()) as LedgerRow | undefined;
   }
 
+  /** The write that stands for this call, if it did or may have happened. */
+  async begunBy(callKey: string): Promise<LedgerRow | undefined> {
+    const row = await this.#db
+      .selectFrom('run_writes')
+      .innerJoin('ledger', 'ledger.key', 'run_writes.key')
+      .selectAll('ledger')
+      .where('call_key', '=', callKey)
+      .where('run_writes.status', 'is', null)
+      .where('ledger.status', '!=', 'failed')
+      .executeTakeFirst();
+    return row as LedgerRow | undefined;
+  }
+
   async put(row: LedgerRow): Promise<void> {
     await this.#db
       .insertInto('ledger')
@@ -68,25 +84,44 @@ export class Ledger {
     return numUpdatedRows > 0;
   }
 
-  /** Counts a read's cost against its run. */
-  charge(key: string, execution: string, call: Place, cost: number): Promise<void> {
-    return this.put({ ...blankRow(key, execution, call), status: 'done', unapproved_cost: cost });
+  /** Marks the writes with no key of their own that were made below `path`. */
+  async strandBelow(execution: string, path: string): Promise<void> {
+    await this.#unkeyed(execution).where('path', 'like', `${path}/%`).set({ stranded: 'program' }).execute();
   }
 
-  /** Records that a write will not be made. */
-  shut(
-    key: string,
-    execution: string,
-    call: Place,
-    as: { callKey: string; argsHash: string; token: string },
-  ): Promise<void> {
-    const { callKey, argsHash, token } = as;
-    return this.put({
-      ...blankRow(key, execution, call),
-      args_hash: argsHash,
-      own_key: Number(key !== callKey),
-      token,
-    });
+  /** Marks those that an earlier workflow run made at `step` or later. */
+  async strandFrom(execution: string, epoch: number, step: number): Promise<void> {
+    const abandoned = this.#unkeyed(execution).where('step', '>=', step).where('epoch', '<', epoch);
+    await abandoned.set({ stranded: 'reset' }).execute();
+  }
+
+  /** The oldest of the lineage's writes of this tool that is stranded. */
+  async firstStranded(root: string, tool: string): Promise<LedgerRow | undefined> {
+    const query = this.#standing(root).where('tool', '=', tool).where('stranded', 'in', ['program', 'reset']);
+    return (await query.selectAll().orderBy('step').limit(1).executeTakeFirst()) as LedgerRow | undefined;
+  }
+
+  async clearStranded(root: string, tool: string, stranded: Stranding): Promise<void> {
+    const query = this.#db.updateTable('ledger').set({ stranded: null });
+    await query.where((is) => is.and({ root, tool, stranded })).execute();
+  }
+
+  async hasIdentical(root: string, tool: string, column: 'args_hash' | 'raw_hash', hash: string): Promise<boolean> {
+    const query = this.#standing(root).where('tool', '=', tool).where(column, '=', hash);
+    return (await query.select('key').limit(1).executeTakeFirst()) !== undefined;
+  }
+
+  async hasUnknown(root: string, tool: string): Promise<boolean> {
+    const query = this.#standing(root).where('tool', '=', tool).where('ambiguous', '=', 1);
+    return (await query.where('status', '=', 'unknown').select('key').limit(1).executeTakeFirst()) !== undefined;
+  }
+
+  async unapprovedCost(root: string): Promise<number> {
+    const { total } = await this.#standing(root)
+      .where('unapproved_cost', '>', 0)
+      .select(({ fn }) => fn.sum<number | null>('unapproved_cost').as('total'))
+      .executeTakeFirstOrThrow();
+    return total ?? 0;
   }
 
   /** Stops the lines that report this key from following the ledger. */
@@ -99,39 +134,29 @@ export class Ledger {
       .execute();
   }
 
-  async hasIdentical(execution: string, tool: string, argsHash: string): Promise<boolean> {
-    const query = this.#standing(execution).where('tool', '=', tool).where('args_hash', '=', argsHash);
-    return (await query.select('key').limit(1).executeTakeFirst()) !== undefined;
-  }
-
-  async hasUnknown(execution: string, tool: string): Promise<boolean> {
-    const query = this.#standing(execution).where('tool', '=', tool).where('ambiguous', '=', 1);
-    return (await query.where('status', '=', 'unknown').select('key').limit(1).executeTakeFirst()) !== undefined;
-  }
-
-  async unapprovedCost(execution: string): Promise<number> {
-    const { total } = await this.#standing(execution)
-      .where('unapproved_cost', '>', 0)
-      .select(({ fn }) => fn.sum<number | null>('unapproved_cost').as('total'))
-      .executeTakeFirstOrThrow();
-    return total ?? 0;
-  }
-
-  /** Adds or replaces a line of the run's report. */
-  async report(
-    execution: string,
-    { callKey, path, key, tool, args, status, approvedBy, reused }: RunWrite,
-  ): Promise<void> {
+  /** Adds a line to the run's report. `keep` leaves one that the call has already. */
+  async report(execution: string, line: RunWrite, existing: 'replace' | 'keep' = 'replace'): Promise<void> {
+    const { callKey, path, key, tool, args, status, approvedBy, reused } = line;
     const state = {
+      key,
+      args: JSON.stringify(args),
       status: status ?? null,
       approved_by: approvedBy === undefined ? null : JSON.stringify(approvedBy),
       reused: Number(reused ?? false),
     };
     await this.#db
       .insertInto('run_writes')
-      .values({ execution, call_key: callKey, path, key, tool, args: JSON.stringify(args), ...state })
-      .onConflict((conflict) => conflict.column('call_key').doUpdateSet(state))
+      .values({ execution, call_key: callKey, path, tool, ...state })
+      .onConflict((conflict) =>
+        existing === 'keep' ? conflict.doNothing() : conflict.column('call_key').doUpdateSet(state),
+      )
       .execute();
+  }
+
+  async lineOf(callKey: string): Promise<{ args: Payload; reused: boolean } | undefined> {
+    const query = this.#db.selectFrom('run_writes').select(['args', 'reused']).where('call_key', '=', callKey);
+    const row = await query.executeTakeFirst();
+    return row && { args: JSON.parse(row.args) as Payload, reused: row.reused === 1 };
   }
 
   /** The run's writes in order, or only those made at or below `path`. */
@@ -159,14 +184,14 @@ export class Ledger {
     }));
   }
 
-  /** The run's writes that did or may have happened. */
-  #standing(execution: string) {
-    return this.#db.selectFrom('ledger').where('execution', '=', execution).where('status', '!=', 'failed');
+  /** The lineage's writes that did or may have happened. */
+  #standing(root: string) {
+    return this.#db.selectFrom('ledger').where('root', '=', root).where('status', '!=', 'failed');
   }
-}
 
-function blankRow(key: string, execution: string, { path, tool }: Place): LedgerRow {
-  const flags = { own_key: 0, ambiguous: 0, conflict: 0, deadline: 0, unapproved_cost: 0 };
-  const blanks = { args_hash: '', token: '', strategy: null, result: null };
-  return { key, execution, path, tool, status: 'failed', ...flags, ...blanks, updated_at: Date.now() };
+  /** A read that was charged has a row too, with no token. */
+  #unkeyed(execution: string) {
+    const query = this.#db.updateTable('ledger').where('execution', '=', execution).where('own_key', '=', 0);
+    return query.where('token', '!=', '').where('status', '!=', 'failed');
+  }
 }

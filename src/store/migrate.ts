@@ -2,15 +2,16 @@ import { sql } from 'kysely';
 import { ToolwrightError } from '../domain/errors.ts';
 import { runs } from './migrations/001-runs.ts';
 import { madeTools } from './migrations/002-made-tools.ts';
+import { lineages } from './migrations/003-lineages.ts';
 import type { Db } from './tables.ts';
 
 export type Engine = 'sqlite' | 'postgres';
 
-/** The statements that take a store up one version, given the column types that differ between engines. */
-export type Migration = (types: { bytes: string; serial: string }) => string[];
+/** The steps that take a store up one version, given the column types that differ between engines. */
+export type Migration = (types: { bytes: string; serial: string }) => (string | ((db: Db) => Promise<void>))[];
 
 /** A store's version is how many of these it has had. Once released, a migration never changes. */
-const MIGRATIONS: Migration[] = [runs, madeTools];
+const MIGRATIONS: Migration[] = [runs, madeTools, lineages];
 
 export const STORE_VERSION = MIGRATIONS.length;
 
@@ -31,8 +32,8 @@ export async function migrate(db: Db, engine: Engine): Promise<void> {
       if (engine === 'postgres') await run(`select pg_advisory_xact_lock(${POSTGRES_LOCK})`);
       await run('create table if not exists meta (name text primary key, value text not null)');
       const version = await versionOf(connection);
-      for (const statement of MIGRATIONS.slice(version).flatMap((migration) => migration(TYPES[engine]))) {
-        await run(statement);
+      for (const step of MIGRATIONS.slice(version).flatMap((migration) => migration(TYPES[engine]))) {
+        await (typeof step === 'string' ? run(step) : step(connection));
       }
       if (version < STORE_VERSION) await setVersion(connection);
       await run('commit');

@@ -53,7 +53,6 @@ export function postgres(connectionString: string): Dialect {
       } catch (error) {
         if (!wasReached) throw error;
         if (Date.now() < until && RESTARTING.includes((error as { code: string }).code)) continue;
-        // No `cause`: through `ctx.files`, its ECONNREFUSED would pass for proof that a tool's own write was never sent.
         throw new Error(`The store is not answering: ${messageOf(error)}`);
       }
     }

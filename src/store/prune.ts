@@ -2,12 +2,13 @@
  * Removing what nothing can need any more. It is safe beside running workers, and beside itself.
  *
  * Invariants:
- * - A run goes whole or not at all, under the lock that its writers and heirs take.
+ * - A lineage goes whole or not at all, under the locks that its writers and heirs take.
  * - A blob goes only under its stripe's lock, which whoever gives it an owner also takes.
  * - A pruned run that wrote leaves its execution in `pruned`. Otherwise a reset in Temporal would find no ledger and write again.
  */
 import { sql, type Expression, type SqlBool } from 'kysely';
 import { stripeOf } from './blobs.ts';
+import type { Member } from './lineages.ts';
 import { lock, type Db } from './tables.ts';
 
 /** What was removed or, in a dry run, would be. */
@@ -17,7 +18,7 @@ export interface Pruned {
   blobs: number;
   /** Of the blobs. */
   bytes: number;
-  /** Runs that are old enough, but have a write of unknown outcome or an event that `onEvent` has not taken. */
+  /** Runs that are old enough, but whose lineage has a newer run, an unknown write or an event for `onEvent`. */
   keptRuns: number;
 }
 
@@ -31,8 +32,19 @@ export interface Pruning {
 /** A client uploads before its run is recorded, so a blob with no run may only be early. */
 const UPLOAD_GRACE_MS = 3_600_000;
 /** Keeps each transaction short, since SQLite has one writer. */
-const RUNS_AT_ONCE = 50;
+const LINEAGES_AT_ONCE = 50;
 const OPEN = sql`('started', 'retrying', 'unknown')`;
+
+const TABLES_OF_A_RUN = [
+  'events',
+  'files',
+  'approvals',
+  'run_writes',
+  'workflow_runs',
+  'calls',
+  'clock_readings',
+  'answer_checks',
+] as const;
 
 type Condition = Expression<SqlBool>;
 
@@ -54,10 +66,11 @@ export async function prune(db: Db, pruning: Pruning): Promise<Pruned> {
   }
 
   let runs = 0;
-  const old = await db.selectFrom('runs').select('execution').where(going.run).orderBy('execution').execute();
-  for (let at = 0; at < old.length; at += RUNS_AT_ONCE) {
-    const executions = old.slice(at, at + RUNS_AT_ONCE).map(({ execution }) => execution);
-    runs += await db.transaction().execute((transaction) => removeRuns(transaction, executions, going.run));
+  const old = await db.selectFrom('runs').select(['root', 'execution']).where(going.run).orderBy('root').execute();
+  const lineages = [...Map.groupBy(old, ({ root }) => root).values()];
+  for (let at = 0; at < lineages.length; at += LINEAGES_AT_ONCE) {
+    const members = lineages.slice(at, at + LINEAGES_AT_ONCE).flat();
+    runs += await db.transaction().execute((transaction) => removeRuns(transaction, members, going.run));
   }
   const { numDeletedRows } = await db.deleteFrom('cache').where(going.cacheEntry).executeTakeFirstOrThrow();
   await db.deleteFrom('blob_owners').where(going.strayOwner).execute();
@@ -67,12 +80,13 @@ export async function prune(db: Db, pruning: Pruning): Promise<Pruned> {
 
 /** What goes, said once for both the dry run and the real one. */
 function conditions({ before, now }: Pruning): Record<'run' | 'cacheEntry' | 'strayOwner' | 'blob', Condition> {
-  const run = sql<SqlBool>`runs.finished_at is not null and runs.finished_at < ${before}
-    and not exists (select 1 from ledger where ledger.execution = runs.execution and ledger.status in ${OPEN})
-    and not exists (select 1 from run_writes join ledger on ledger.key = run_writes.key
-      where run_writes.execution = runs.execution and run_writes.status is null and ledger.status in ${OPEN})
-    and not exists (select 1 from events join outbox on outbox.event_id = events.id
-      where events.execution = runs.execution)`;
+  const run = sql<SqlBool>`not exists (select 1 from runs as member where member.root = runs.root and (
+    member.finished_at is null or member.finished_at >= ${before}
+    or exists (select 1 from ledger where ledger.execution = member.execution and ledger.status in ${OPEN})
+    or exists (select 1 from run_writes join ledger on ledger.key = run_writes.key
+      where run_writes.execution = member.execution and run_writes.status is null and ledger.status in ${OPEN})
+    or exists (select 1 from events join outbox on outbox.event_id = events.id
+      where events.execution = member.execution)))`;
   const cacheEntry = sql<SqlBool>`cache.stored_at < ${before} and cache.expires_at < ${now}`;
   // Any other kind of owner, such as `key:` or `schedule:`, keeps its blobs.
   const strayOwner = sql<SqlBool>`blob_owners.created_at < ${Math.min(before, now - UPLOAD_GRACE_MS)} and (
@@ -86,11 +100,11 @@ function conditions({ before, now }: Pruning): Record<'run' | 'cacheEntry' | 'st
   return { run, cacheEntry, strayOwner, blob };
 }
 
-async function removeRuns(transaction: Db, candidates: string[], stillOld: Condition): Promise<number> {
-  for (const execution of candidates) await lock(transaction, execution);
+async function removeRuns(transaction: Db, members: Member[], stillOld: Condition): Promise<number> {
+  for (const execution of members.map((member) => member.execution).sort()) await lock(transaction, execution);
   const removed = await transaction
     .deleteFrom('runs')
-    .where('execution', 'in', candidates)
+    .where('root', 'in', [...new Set(members.map(({ root }) => root))])
     .where(stillOld)
     .returning('execution')
     .execute();
@@ -109,9 +123,10 @@ async function removeRuns(transaction: Db, candidates: string[], stillOld: Condi
     .where('name', 'in', written.select('key').where('own_key', '=', 0))
     .execute();
   await transaction.deleteFrom('ledger').where('execution', 'in', executions).where('own_key', '=', 0).execute();
-  for (const table of ['events', 'files', 'approvals', 'run_writes'] as const) {
+  for (const table of TABLES_OF_A_RUN) {
     await transaction.deleteFrom(table).where('execution', 'in', executions).execute();
   }
+  await transaction.deleteFrom('degradations').where('root', 'in', executions).execute();
   await transaction.deleteFrom('blob_owners').where('owner', 'in', executions).execute();
   await transaction.deleteFrom('locks').where('name', 'in', executions).execute();
   return executions.length;

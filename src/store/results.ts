@@ -1,4 +1,4 @@
-import type { RunResult, WriteReport } from '../domain/run.ts';
+import type { RunFile, RunResult, WriteReport } from '../domain/run.ts';
 import type { StoredRun } from './runs.ts';
 import type { Store } from './store.ts';
 
@@ -9,6 +9,10 @@ export async function writesOf({ ledger, blobs }: Store, execution: string, path
     writes.push({ ...write, args: await blobs.unpackJson(write.args) });
   }
   return writes;
+}
+
+export async function writtenFiles({ files }: Store, execution: string): Promise<RunFile[]> {
+  return (await files.list(execution)).filter(({ written }) => written).map(({ path, bytes }) => ({ path, bytes }));
 }
 
 /** A finished run's result. Its writes are read afresh, because an unknown one may have landed since. */

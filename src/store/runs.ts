@@ -1,6 +1,13 @@
 import type { Selectable } from 'kysely';
 import type { JsonObject, JsonSchema } from '../domain/json.ts';
-import type { RunKind, RunResult, RunStatus, RunSummary, Scopes } from '../domain/run.ts';
+import {
+  RUN_VERSION,
+  type RunKind,
+  type RunResult,
+  type RunStatus,
+  type RunSummary,
+  type Scopes,
+} from '../domain/run.ts';
 import { inScopes, type Db, type Tables } from './tables.ts';
 
 /** What a run was started with, and keeps to. */
@@ -9,6 +16,8 @@ export interface RunSettings {
   tools?: string[];
   instructions?: string;
   output?: JsonSchema;
+  /** `output` stands for a zod schema that checks more, in the process that started the run. */
+  refined?: boolean;
 }
 
 export interface RunRecord {
@@ -20,9 +29,18 @@ export interface RunRecord {
   context: JsonObject;
   settings: RunSettings;
   startedAt: number;
+  /** A hash of what was asked for. */
+  request?: string;
+  configFile?: string;
 }
 
 export interface StoredRun extends RunRecord {
+  /** Its `RUN_VERSION`. */
+  version: number;
+  /** The execution of the first run of its lineage. */
+  root: string;
+  /** Its workers have an `onEvent`. */
+  notifies: boolean;
   status: RunStatus;
   finishedAt?: number;
   /** The blob of its `RunResult`. */
@@ -44,7 +62,8 @@ export class Runs {
     this.#db = db;
   }
 
-  async open(run: RunRecord): Promise<void> {
+  /** Both its client and its worker record it, and the first record stands. Only the worker knows `notifies`. */
+  async open(run: RunRecord, notifies = false): Promise<void> {
     const { execution, scope, kind } = run;
     await this.#db
       .insertInto('runs')
@@ -59,8 +78,15 @@ export class Runs {
         settings: JSON.stringify(run.settings),
         status: 'running',
         started_at: run.startedAt,
+        version: RUN_VERSION,
+        root: execution,
+        request: run.request,
+        config_file: run.configFile,
+        notifies: Number(notifies),
       })
-      .onConflict((conflict) => conflict.doNothing())
+      .onConflict((conflict) =>
+        notifies ? conflict.column('execution').doUpdateSet({ notifies: 1 }) : conflict.doNothing(),
+      )
       .execute();
   }
 
@@ -101,6 +127,17 @@ export class Runs {
     return row && toRun(row);
   }
 
+  /** Those with this id that have not finished. */
+  async unfinished(runId: string): Promise<StoredRun[]> {
+    return (await this.#select().where('run_id', '=', runId).where('finished_at', 'is', null).execute()).map(toRun);
+  }
+
+  /** When the oldest run that has not finished began. */
+  async unfinishedSince(): Promise<number | undefined> {
+    const query = this.#db.selectFrom('runs').select('started_at').where('finished_at', 'is', null);
+    return (await query.orderBy('started_at').limit(1).executeTakeFirst())?.started_at;
+  }
+
   /** Newest first. */
   async list({ scope, status, limit = 50 }: RunFilter): Promise<StoredRun[]> {
     let query = this.#select().limit(limit);
@@ -139,9 +176,20 @@ export function summaryOf({
   status,
   startedAt,
   finishedAt,
-}: StoredRun): RunSummary {
+  configFile,
+}: RunRecord & Pick<StoredRun, 'status' | 'finishedAt'>): RunSummary {
   const finished = finishedAt === undefined ? {} : { finishedAt: new Date(finishedAt).toISOString() };
-  return { runId, kind, title, scope, context, status, startedAt: new Date(startedAt).toISOString(), ...finished };
+  return {
+    runId,
+    kind,
+    title,
+    scope,
+    context,
+    status,
+    startedAt: new Date(startedAt).toISOString(),
+    ...finished,
+    ...(configFile !== undefined && { configFile }),
+  };
 }
 
 function toRun(row: Selectable<Tables['runs']> & { questions: number | null }): StoredRun {
@@ -158,5 +206,10 @@ function toRun(row: Selectable<Tables['runs']> & { questions: number | null }): 
     finishedAt: row.finished_at ?? undefined,
     result: row.result ?? undefined,
     transcript: row.transcript ?? undefined,
+    version: row.version,
+    root: row.root,
+    notifies: row.notifies === 1,
+    request: row.request ?? undefined,
+    configFile: row.config_file ?? undefined,
   };
 }

@@ -28,6 +28,11 @@ export class Slots {
     });
   }
 
+  async renew(name: string, holder: string, leaseMs: number): Promise<void> {
+    const held = this.#db.updateTable('slots').where('name', '=', name).where('holder', '=', holder);
+    await held.set({ expires_at: Date.now() + leaseMs }).execute();
+  }
+
   async release(name: string, holder: string): Promise<void> {
     await this.#db.deleteFrom('slots').where('name', '=', name).where('holder', '=', holder).execute();
   }

@@ -1,11 +1,15 @@
+import { AnswerChecks } from './answer-checks.ts';
 import { Approvals } from './approvals.ts';
 import { Blobs } from './blobs.ts';
 import { Breakers } from './breakers.ts';
 import { Cache } from './cache.ts';
+import { Calls } from './calls.ts';
+import { Clocks } from './clocks.ts';
 import { connect, type StoreLocation } from './connect.ts';
 import { Events } from './events.ts';
 import { Files } from './files.ts';
 import { Ledger } from './ledger.ts';
+import { Lineages } from './lineages.ts';
 import { MadeTools } from './made-tools.ts';
 import { prune, type Pruned, type Pruning } from './prune.ts';
 import { Runs } from './runs.ts';
@@ -16,13 +20,17 @@ export interface Store {
   id: string;
   /** Where it is, without any password. */
   label: string;
+  answerChecks: AnswerChecks;
   approvals: Approvals;
   blobs: Blobs;
   breakers: Breakers;
   cache: Cache;
+  calls: Calls;
+  clocks: Clocks;
   events: Events;
   files: Files;
   ledger: Ledger;
+  lineages: Lineages;
   madeTools: MadeTools;
   runs: Runs;
   slots: Slots;
@@ -37,13 +45,17 @@ export async function openStore(location: StoreLocation): Promise<Store> {
   return {
     id,
     label,
+    answerChecks: new AnswerChecks(db),
     approvals: new Approvals(db),
     blobs,
     breakers: new Breakers(db),
     cache: new Cache(db, blobs),
+    calls: new Calls(db),
+    clocks: new Clocks(db),
     events: new Events(db),
     files: new Files(db),
     ledger: new Ledger(db),
+    lineages: new Lineages(db),
     madeTools: new MadeTools(db),
     runs: new Runs(db),
     slots: new Slots(db),

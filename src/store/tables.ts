@@ -30,7 +30,25 @@ export interface Tables {
     transcript: string | null;
     started_at: number;
     finished_at: number | null;
+    /** The workflow path that it keeps to. */
+    version: number;
+    /** The first run of its lineage, which may be itself, and the run that it continues. */
+    root: string;
+    parent: string | null;
+    /** A hash of what was asked for. Runs of version 1 have none. */
+    request: string | null;
+    config_file: string | null;
+    /** Its workers have an `onEvent`. */
+    notifies: number;
   };
+  /** The `id` is the workflow run's epoch. */
+  workflow_runs: { id: Generated<number>; execution: string; workflow_run: string };
+  /** What each lineage has consumed. `body` is a `Degradation`. */
+  degradations: { root: string; key: string; execution: string; confidence: string; body: string };
+  calls: { call_key: string; execution: string; parsed: string };
+  clock_readings: { id: Generated<number>; execution: string; program: string; readings: string };
+  /** `problem` is JSON, and `null` until the answer has been judged. */
+  answer_checks: { execution: string; key: string; answer: string; problem: string | null };
   /** The pruned runs that had written. */
   pruned: { execution: string };
   events: { id: Generated<number>; execution: string; key: string; at: number; body: string };
@@ -47,13 +65,28 @@ export interface Tables {
     expires_at: number;
     /** `null` while it waits. */
     settlement: string | null;
+    /** The first `Answer` that a client stored. */
+    answer: string | null;
+    /** For an `outcome` question. */
+    write_key: string | null;
+    /** A call that was denied, or left to expire. */
+    refused: Generated<number>;
   };
   ledger: {
     key: string;
     execution: string;
     path: string;
     tool: string;
+    root: string;
+    /** Absent from the rows of version 2, which any caller of their scope may reuse. */
+    caller: string | null;
+    /** Of the arguments as they were parsed, and as they were given. */
     args_hash: string;
+    raw_hash: string | null;
+    /** The workflow run that last claimed or reused it, and how many activities the run had started by then. */
+    epoch: number;
+    step: number;
+    stranded: string | null;
     own_key: number;
     status: string;
     /** Some attempt may have happened. A later definite failure does not clear this. */
@@ -83,7 +116,15 @@ export interface Tables {
   };
   slots: { name: string; holder: string; expires_at: number };
   cache: { key: string; hash: string; stored_at: number; expires_at: number };
-  breakers: { name: string; failures: number; open_until: number; probe_until: number; last_error: string };
+  /** A shared breaker has the scope `''`. */
+  breakers: {
+    name: string;
+    scope: string;
+    failures: number;
+    open_until: number;
+    probe_until: number;
+    last_error: string;
+  };
   made_tools: {
     scope: string;
     name: string;

@@ -50,9 +50,9 @@ export function installRuntime(logger: Logger): void {
   }
 }
 
-/** The poller of the worker's own queue has no workflows by design. */
+/** The poller of the worker's own queue has no workflows by design, and a failed run says why in its own result. */
 export function isNoise(message: string): boolean {
-  return message.startsWith('No workflows registered');
+  return message.startsWith('No workflows registered') || message === 'Workflow failed';
 }
 
 export async function connect(settings: Settings, given?: NativeConnection): Promise<Connected> {

@@ -1,10 +1,19 @@
-/** Questions to people. Workflow history alone decides: the first answer in time wins, and nothing else changes anything. */
-import { defineQuery, defineSignal, setCurrentDetails, setHandler, upsertSearchAttributes } from '@temporalio/workflow';
+/** Questions to people. The first answer that was given in time wins, and nothing else changes anything. */
+import {
+  defineQuery,
+  defineSignal,
+  log,
+  setCurrentDetails,
+  setHandler,
+  upsertSearchAttributes,
+  workflowInfo,
+} from '@temporalio/workflow';
 import {
   DECIDE_SIGNAL,
   PENDING_APPROVALS_QUERY,
   SETTLEMENT_QUERY,
   settlementOf,
+  strayFields,
   type Approval,
   type Question,
   type Settlement,
@@ -23,12 +32,20 @@ export function listenForDecisions(current: () => Run | undefined): void {
     const questions = current()?.state.questions ?? {};
     return typeof id === 'string' && Object.hasOwn(questions, id) ? questions[id] : undefined;
   };
+  let signals = 0;
   setHandler(
     defineSignal<[unknown]>(DECIDE_SIGNAL),
     (signal) => {
+      const number = ++signals;
       const open = questionWith(isRecord(signal) && signal.id);
+      const settlement = open && settlementOf(signal, open.kind);
+      if (!open || !settlement || open.settlement) return;
+      const strays = current()!.version > 1 ? strayFields(signal as Record<string, unknown>, ['id', 'receipt']) : [];
+      if (strays.length > 0)
+        return log.warn(`An answer was ignored, because it has the unknown field "${clip(strays[0]!, 100)}".`);
+      open.heard ??= { settlement, workflowRun: workflowInfo().runId, number };
       // The clock is checked because a worker that was away gets late signals before the timer that preceded them.
-      if (open && Date.now() < open.expiresAt) open.settlement ??= settlementOf(signal, open.kind);
+      if (Date.now() < open.expiresAt) open.settlement = settlement;
     },
     { description: 'Answers a question: {"id":"…","approved":true,"by":"…"}, or {"id":"…","outcome":"happened"}.' },
   );
@@ -61,7 +78,7 @@ export function ask(parent: Frame, question: Question, moot = (): boolean => par
       expiresAt: requestedAt + run.state.rules.approvalTimeoutMs,
     });
     const times = { requestedAt: open.requestedAt, expiresAt: open.expiresAt };
-    show(run, id, approvalOf(run, question, open));
+    show(run, id, approvalOf(question, open));
     await frame.step(
       'open',
       () => records(run, `Ask about ${tool}: ${hint}`).requestApproval(run.ref, { path, question, ...times }),
@@ -79,18 +96,23 @@ export function ask(parent: Frame, question: Question, moot = (): boolean => par
     show(run, id, undefined);
 
     const verdict = `${tool}: ${settlement.status}${settlement.by === undefined ? '' : ` by ${settlement.by}`}`;
-    await frame.step('settle', () => records(run, verdict).recordDecision(run.ref, { path, id, settlement }), {
+    const deciding = { path, id, settlement, heard: open.heard };
+    const counted = await frame.step('settle', () => records(run, verdict).recordDecision(run.ref, deciding), {
       always: true,
     });
     delete run.state.questions[id];
-    return settlement;
+    // In a history of version 1 the activity may have given nothing.
+    return counted ?? settlement;
   });
 }
 
-function approvalOf(run: Run, { args, ...question }: Question, { expiresAt }: OpenQuestion): Approval {
-  const { runId } = run.ref;
+function approvalOf({ id, kind, tool, hint, args }: Question, { expiresAt }: OpenQuestion): Approval {
+  const { workflowId: runId } = workflowInfo();
   return {
-    ...question,
+    id,
+    kind,
+    tool,
+    hint,
     runId,
     workflowId: runId,
     args: 'value' in args ? args.value : { truncated: args.preview, bytes: args.bytes },

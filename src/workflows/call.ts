@@ -70,7 +70,8 @@ async function pursue(frame: Frame, call: Call, base: Omit<Attempt, 'number'>, o
         }
         // A yes that came after the program's own timeout must lose to it, even if no worker was there to see that.
         await condition(() => frame.caughtUp || frame.withdrawn);
-        base.granted[result.question.id] = { by: settlement.by, note: settlement.note };
+        const { id, hint, grounds } = result.question;
+        base.granted[id] = { by: settlement.by, note: settlement.note, hint, grounds };
         break;
       }
       case 'busy':

@@ -1,6 +1,8 @@
 /** What every workflow type shares: opening the run, cancellation, continue-as-new, and the result. */
 import {
+  ApplicationFailure,
   CancellationScope,
+  CancelledFailure,
   condition,
   continueAsNew,
   rootCause,
@@ -12,7 +14,7 @@ import {
 import { failed, type Outcome } from '../domain/call.ts';
 import type { Payload } from '../domain/json.ts';
 import { NO_USAGE, type RunKind, type RunResult } from '../domain/run.ts';
-import type { Job } from '../domain/start.ts';
+import type { Job, Unopened } from '../domain/start.ts';
 import { records } from './activities.ts';
 import { listenForDecisions } from './approval.ts';
 import { emptyFrame, Frame, Withdrawn, type FrameState } from './frame.ts';
@@ -54,7 +56,10 @@ export async function conduct(
   // Cancellation reaches the work as withdrawal, which leaves it free to finish writes and keep its records.
   return CancellationScope.nonCancellable(async () => {
     const carried = continued ?? (await open(kind, input));
-    if ('runId' in carried) return carried;
+    if ('runId' in carried) {
+      const { version = 1, ...result } = carried;
+      return end(result, version);
+    }
     const { state, job } = carried;
     const current = (run ??= new Run(state));
     state.cancelled ||= cancelled;
@@ -66,9 +71,24 @@ export async function conduct(
     const finish = (): unknown => (ending = working);
     void working.then(finish, finish);
     await condition(() => ending !== undefined || current.mustContinueAsNew);
-    if (!ending)
-      return continueAsNew({ carried: { state, job, frames: await save(current, frames) } satisfies Carried });
-    return close(current, await ending);
+    if (!ending) {
+      const saved = await save(current, frames);
+      if (!current.mustStay) return continueAsNew({ carried: { state, job, frames: saved } satisfies Carried });
+    }
+    return end(await close(current, await working), current.version);
+  });
+}
+
+/** Temporal shows how the run ended. A codec covers a failure's details and not its message, so that has only the code. */
+function end(result: RunResult, version: number): RunResult {
+  if (version === 1 || result.status === 'completed') return result;
+  if (result.status === 'cancelled') throw new CancelledFailure('cancelled');
+  const { code } = result.error!;
+  throw ApplicationFailure.create({
+    message: `The run failed: ${code}`,
+    type: code,
+    nonRetryable: true,
+    details: [result],
   });
 }
 
@@ -77,10 +97,10 @@ function isCarried(input: unknown): input is { carried: Carried } {
 }
 
 /** Gives a result at once when the run cannot even be recorded. */
-async function open(kind: RunKind, input: unknown): Promise<Carried | RunResult> {
+async function open(kind: RunKind, input: unknown): Promise<Carried | Unopened> {
   const { workflowId: runId, firstExecutionRunId: execution } = workflowInfo();
   const opened = await records(undefined, 'Open the run').openRun(
-    { runId, execution, confidence: 'high', made: {} },
+    { runId, execution, confidence: 'high', made: {}, step: 0 },
     kind,
     input,
   );

@@ -3,7 +3,7 @@ import { ActivityFailure, condition, rootCause, TimeoutFailure } from '@temporal
 import { failed, type ProgramSpec } from '../domain/call.ts';
 import { mergeDegradations, type Degradation } from '../domain/confidence.ts';
 import type { Advance, Advanced, CallResult, HandedCall, ProgramOutcome } from '../domain/program.ts';
-import { activities } from './activities.ts';
+import { activities, records } from './activities.ts';
 import { performCall } from './call.ts';
 import { waitUntil, Withdrawn, type Frame } from './frame.ts';
 
@@ -20,6 +20,8 @@ interface Progress {
   /** Finished and not yet delivered. */
   results: CallResult[];
   degradations: Degradation[];
+  /** It has handed back a call, and so may have written. */
+  handed?: boolean;
   wakeAt?: number;
   parked?: { queue: string; until: number };
   ended?: ProgramOutcome;
@@ -64,6 +66,7 @@ export async function runProgram(frame: Frame, program: ProgramSpec): Promise<Pr
       parked: parked && { queue: parked.queue, until: Date.now() + parked.forMs },
     });
     for (const call of calls) progress.calls[call.id] = call;
+    progress.handed ||= calls.length > 0;
     calls.forEach(launch);
   }
 
@@ -71,7 +74,22 @@ export async function runProgram(frame: Frame, program: ProgramSpec): Promise<Pr
   frame.withdraw();
   await condition(() => inFlight() <= crashes.length);
   if (crashes.length > 0) throw crashes[0];
-  return { ...progress.ended!, degradations: progress.degradations };
+  const { outcome, logs } = progress.ended!;
+  const late = await close(frame, progress);
+  frame.run.consume(...late);
+  return { outcome, logs, degradations: mergeDegradations(progress.degradations, late) };
+}
+
+/** For a program that may have left writes behind. Gives what its result should have said of them. */
+async function close(frame: Frame, { handed, ended }: Progress): Promise<Degradation[]> {
+  const { run, path } = frame;
+  const { outcome, unfinished, unanswered = [] } = ended!;
+  const halfWay = outcome.status === 'failed' || unfinished === true;
+  if (run.version === 1 || !handed || !(halfWay || unanswered.length > 0)) return [];
+  const closed = { path, unanswered: outcome.status === 'done' ? unanswered : [], halfWay };
+  return frame.step('close', () => records(run, 'Account for its writes').closeProgram(run.ref, closed), {
+    always: true,
+  });
 }
 
 async function advance(

@@ -1,5 +1,5 @@
 import { condition, workflowInfo } from '@temporalio/workflow';
-import type { Approval, ApprovalKind, Settlement } from '../domain/approval.ts';
+import type { Approval, ApprovalKind, Heard, Settlement } from '../domain/approval.ts';
 import { mergeDegradations, overall, type Degradation } from '../domain/confidence.ts';
 import type { RunRef, Usage } from '../domain/run.ts';
 import type { RunRules } from '../domain/start.ts';
@@ -9,12 +9,18 @@ export interface OpenQuestion {
   requestedAt: number;
   expiresAt: number;
   settlement?: Settlement;
+  /** It may have come in time, though no worker saw it in time. */
+  heard?: Heard;
 }
 
 /** All that a run knows outside its frames. Plain JSON, carried through continue-as-new. */
 export interface RunState {
   rules: RunRules;
   degradations: Degradation[];
+  /** Those of them that no activity has yet been told of. */
+  consumed?: Degradation[];
+  /** How many activities it has started. */
+  steps?: number;
   usage: Usage;
   made: Record<string, number>;
   /** Each stays until its settlement is in the store. */
@@ -39,9 +45,23 @@ export class Run {
     this.state = state;
   }
 
+  get version(): number {
+    return this.state.rules.version ?? 1;
+  }
+
+  /** Read it once for each activity, and for nothing else: it counts them. */
   get ref(): RunRef {
+    const { state } = this;
     const { workflowId: runId, firstExecutionRunId: execution } = workflowInfo();
-    return { runId, execution, confidence: overall(this.state.degradations).confidence, made: this.state.made };
+    const { consumed, made } = state;
+    state.consumed = undefined;
+    state.steps = (state.steps ?? 0) + 1;
+    return { runId, execution, confidence: overall(state.degradations).confidence, made, step: state.steps, consumed };
+  }
+
+  /** Temporal lets a workflow end as cancelled only in the execution that was asked to cancel. */
+  get mustStay(): boolean {
+    return this.version > 1 && this.state.cancelled;
   }
 
   /** Time during which some step was running. Waiting for a person or a timer is not work. */
@@ -57,7 +77,12 @@ export class Run {
 
   consume(...degradations: (Degradation | undefined)[]): void {
     const added = degradations.filter((each) => each !== undefined);
-    if (added.length > 0) this.state.degradations = mergeDegradations(this.state.degradations, added);
+    if (added.length === 0) return;
+    const { state } = this;
+    const known = state.degradations;
+    state.degradations = mergeDegradations(known, added);
+    const fresh = state.degradations.filter((each) => !known.includes(each));
+    if (fresh.length > 0) state.consumed = mergeDegradations(state.consumed ?? [], fresh);
   }
 
   /** Runs `work` when there is room for it. If history grows long first, it is left for the next execution. */
@@ -74,7 +99,7 @@ export class Run {
 
   get #historyIsLong(): boolean {
     const { continueAsNewSuggested, historyLength } = workflowInfo();
-    return continueAsNewSuggested || historyLength >= this.state.rules.historyEvents;
+    return !this.mustStay && (continueAsNewSuggested || historyLength >= this.state.rules.historyEvents);
   }
 
   #count(change: number): void {

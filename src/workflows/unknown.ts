@@ -57,6 +57,8 @@ export async function resolveUnknown(
     () => records(run, `${call.tool}: ${settlement.status}`).settleWrite(run.ref, open, settlement),
     always,
   );
+  if (settled?.status === 'unknown')
+    return frame.nest('again', (inner) => resolveUnknown(inner, call, attempt, settled));
   if (settled) return settled;
   const reason = `It is not known whether ${call.tool} happened (key ${write.key}), and nobody has said. Check before doing it again.`;
   run.consume({ confidence: 'low', reason });

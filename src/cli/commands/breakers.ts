@@ -6,25 +6,26 @@ import { fromNow } from '../timeline.ts';
 
 const MAX_ERROR_CHARS = 100;
 
-export async function list(session: Session): Promise<void> {
-  const breakers = await (await session.bareClient()).breakers.list();
-  const rows = breakers.map(({ name, state, failures, openUntil, lastError }) => [
+export async function list(session: Session, filter: { scope?: string }): Promise<void> {
+  const breakers = await (await session.bareClient()).breakers.list({ scope: filter.scope });
+  const rows = breakers.map(({ name, scope = '(all)', state, failures, openUntil, lastError }) => [
     name,
+    scope,
     state,
     String(failures),
     state === 'open' && openUntil !== undefined ? fromNow(openUntil) : '',
     clip(lastError, MAX_ERROR_CHARS),
   ]);
-  const heads = ['BREAKER', 'STATE', 'FAILURES', 'NEXT PROBE', 'LAST ERROR'];
+  const heads = ['BREAKER', 'SCOPE', 'STATE', 'FAILURES', 'NEXT PROBE', 'LAST ERROR'];
   session.answer(breakers, rows.length === 0 ? 'No source is failing.' : table([heads, ...rows]));
 }
 
-export async function reset(session: Session, _flags: object, name?: string): Promise<void> {
+export async function reset(session: Session, { scope }: { scope?: string }, name?: string): Promise<void> {
   const { breakers } = await session.bareClient();
-  const names = (await breakers.list()).map((each) => each.name).filter((each) => each === (name ?? each));
+  const names = (await breakers.list({ scope })).map((each) => each.name).filter((each) => each === (name ?? each));
   if (name !== undefined && names.length === 0) {
     throw new ToolwrightError('not_found', `No breaker is named "${name}"; "toolwright breakers" lists them.`);
   }
-  await breakers.reset(name);
+  await breakers.reset(name, { scope });
   session.answer({ reset: names }, `Reset ${count(names.length, 'breaker')}.`);
 }

@@ -61,7 +61,11 @@ export const approvalRoutes = [
       const verdict = await client.decide(id, { ...body, by: caller.name } as Decision, { scope: caller.scopes });
       if (verdict === 'accepted') return { verdict };
       if (verdict === 'expired') throw new ToolwrightError('expired', 'This question has expired.');
-      const { status = 'decided', by } = (await find(client, caller, id)).settlement ?? {};
+      const question =
+        verdict === 'not_found'
+          ? await find(client, caller, id)
+          : await client.getApproval(id, { scope: caller.scopes });
+      const { status = 'decided', by } = question?.settlement ?? {};
       const how = status === 'happened' || status === 'not-happened' ? `settled as ${status}` : status;
       throw new ToolwrightError('conflict', `This question was already ${how}${by ? ` by ${by}` : ''}.`);
     },

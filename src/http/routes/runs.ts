@@ -17,7 +17,7 @@ const common = z.strictObject({
   id: shapes.label
     .refine((id) => id !== '.' && id !== '..', 'cannot be part of a URL')
     .optional()
-    .describe('The same id again attaches to that run, so a request with one is safe to repeat.'),
+    .describe('The same request with the same id attaches to its run, so it is safe to repeat. Any other gets 409.'),
   scope: shapes.oneScope,
   context: shapes.object.optional().describe('Who is asking. It reaches tools and approvers, never the model.'),
   tools: z.array(z.string()).optional().describe('The only tools that the run may use.'),
@@ -75,7 +75,8 @@ export const runRoutes = [
     }),
     async handle({ caller, body, ...services }) {
       const run = await begin(services.client, body, scopeFor(caller, body.scope));
-      return { ...(await describe(run, services)), attached: run.attached };
+      // The run has started, so its id must reach the caller whatever the store does now.
+      return { ...(await describe(run, services).catch(() => run.started)), attached: run.attached };
     },
   }),
   route({

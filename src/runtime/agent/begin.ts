@@ -4,17 +4,22 @@ import { NO_MODEL, type Message } from '../../domain/model.ts';
 import type { Start } from '../../domain/start.ts';
 import { clip, count } from '../../domain/text.ts';
 import { writesOf } from '../../store/results.ts';
+import type { StoredRun } from '../../store/runs.ts';
 import type { ActiveRun } from '../active-run.ts';
 import { describeWrites } from './replies.ts';
 
 const MAX_LISTING_CHARS = 2000;
 
 /** Stores the task as the start of a transcript, or as the next message of an earlier run's. Gives the head. */
-export async function beginTranscript(run: ActiveRun, start: Extract<Start, { kind: 'agent' }>): Promise<string> {
+export async function beginTranscript(
+  run: ActiveRun,
+  start: Extract<Start, { kind: 'agent' }>,
+  parent: StoredRun | undefined,
+): Promise<string> {
   if (run.runtime.config.models.length === 0) throw new ToolwrightError('model_failed', NO_MODEL);
   // Compiles it, so that a schema that is not valid costs no tokens.
   if (start.output) await toSchema(start.output, 'output').check(null);
-  const earlier = start.continueFrom === undefined ? undefined : await inherit(run, start.continueFrom);
+  const earlier = parent && (await inherit(run, parent));
 
   const files = (await run.store.files.list(run.execution)).map(
     ({ path, bytes }) => `${JSON.stringify(path)} (${count(bytes, 'byte')})`,
@@ -27,17 +32,9 @@ export async function beginTranscript(run: ActiveRun, start: Extract<Start, { ki
   );
 }
 
-async function inherit(run: ActiveRun, runId: string): Promise<{ head: string; closing: Message[] }> {
+async function inherit(run: ActiveRun, earlier: StoredRun): Promise<{ head: string; closing: Message[] }> {
   const { store, execution } = run;
-  const earlier = await store.runs.byId(runId);
-  if (earlier?.scope !== run.record.scope) {
-    throw new ToolwrightError('not_found', `There is no run "${runId}" to continue in scope "${run.record.scope}".`);
-  }
-  if (earlier.transcript === undefined) {
-    const why = earlier.finishedAt === undefined ? 'has not finished' : 'had no conversation with a model';
-    throw new ToolwrightError('invalid_input', `Run "${runId}" cannot be continued, because it ${why}.`);
-  }
-
+  const head = earlier.transcript!;
   await store.blobs.inherit(earlier.execution, execution);
   const own = new Set((await store.files.list(execution)).map(({ path }) => path));
   for (const file of await store.files.list(earlier.execution)) {
@@ -45,12 +42,12 @@ async function inherit(run: ActiveRun, runId: string): Promise<{ head: string; c
   }
 
   // Providers refuse a call that has no reply.
-  const last = (await run.runtime.transcripts.load(earlier.transcript)).at(-1);
+  const last = (await run.runtime.transcripts.load(head)).at(-1);
   const calls = last?.role === 'model' ? last.calls : [];
   const text = [
     'The run ended before the result came back.',
     ...describeWrites(await writesOf(store, earlier.execution)),
   ].join('\n');
   const replies = calls.map(({ id, name }) => ({ id, name, text, isError: true }));
-  return { head: earlier.transcript, closing: replies.length > 0 ? [{ role: 'tool', replies }] : [] };
+  return { head, closing: replies.length > 0 ? [{ role: 'tool', replies }] : [] };
 }

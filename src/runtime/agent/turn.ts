@@ -1,5 +1,4 @@
 /** One turn of the agent: report the last turn's calls, ask the model, and sort what it wants next. */
-import { toSchema, type Checked } from '../../catalog/schema.ts';
 import {
   CREATE_TOOL_NAME,
   RUN_CODE,
@@ -10,12 +9,12 @@ import {
   type TurnResult,
 } from '../../domain/agent.ts';
 import { failed, type Outcome } from '../../domain/call.ts';
-import { messageOf, ToolwrightError } from '../../domain/errors.ts';
-import type { JsonSchema } from '../../domain/json.ts';
+import { ToolwrightError } from '../../domain/errors.ts';
 import type { Message, ModelCall } from '../../domain/model.ts';
 import { writesOf } from '../../store/results.ts';
 import type { ActiveRun } from '../active-run.ts';
 import { consult } from '../consult.ts';
+import { readAnswer } from './answer.ts';
 import { compact } from './compact.ts';
 import { promptFor } from './prompt.ts';
 import { describeWrites, MAX_CALLS_A_TURN, repliesTo } from './replies.ts';
@@ -61,14 +60,12 @@ export async function modelTurn(run: ActiveRun, turn: Turn, attempt: ModelAttemp
   } else if (reminder) {
     added.push({ role: 'user', text: reminder });
   } else {
-    const answer = await readAnswer(
-      reply.text || `The run used its budget of ${spent} before it had an answer.`,
-      run.record.settings.output,
-    );
+    const answer = await readAnswer(run, reply.text || `The run used its budget of ${spent} before it had an answer.`);
     const corrections = messages
       .slice(-2 * MAX_CORRECTIONS)
       .filter((each) => each.role === 'user' && each.text.startsWith(CORRECTION));
-    if (answer.ok) outcome = { status: 'done', value: await run.packValue(answer.value) };
+    if ('status' in answer) outcome = answer;
+    else if (answer.ok) outcome = { status: 'done', value: await run.packValue(answer.value) };
     else if (spent)
       outcome = failed(
         'limit_exceeded',
@@ -79,17 +76,6 @@ export async function modelTurn(run: ActiveRun, turn: Turn, attempt: ModelAttemp
     else added.push({ role: 'user', text: `${CORRECTION} ${answer.problem}. Answer again, with the JSON alone.` });
   }
   return { ...consulted, value: { head: await transcripts.append(head, added, run.execution), calls, outcome } };
-}
-
-async function readAnswer(text: string, schema: JsonSchema | undefined): Promise<Checked> {
-  if (!schema) return { ok: true, value: text };
-  let value: unknown;
-  try {
-    value = JSON.parse(/^```\w*\s*\n([^]*)\n\s*```$/.exec(text.trim())?.[1] ?? text);
-  } catch (error) {
-    return { ok: false, problem: `it is not JSON (${messageOf(error)})` };
-  }
-  return toSchema(schema, 'output').check(value);
 }
 
 async function plan(run: ActiveRun, { name, args }: ModelCall): Promise<PlannedCall> {

@@ -1,8 +1,8 @@
 /** The `cached` strategy. */
 import { fingerprintOf } from '../../catalog/catalog.ts';
-import type { CascadeTool } from '../../catalog/tool.ts';
+import type { CacheStrategy, CascadeTool } from '../../catalog/tool.ts';
 import { failed, type Done, type Outcome } from '../../domain/call.ts';
-import type { Rung, StrategyError } from '../../domain/cascade.ts';
+import type { StrategyError } from '../../domain/cascade.ts';
 import { formatDuration } from '../../domain/duration.ts';
 import type { Wire } from '../../domain/wire.ts';
 import { digest, digestOfValue } from '../../store/hash.ts';
@@ -16,16 +16,16 @@ export async function fillCache(source: Source, { value, degradation }: Done<Wir
   const strategies = tool.kind === 'cascade' ? tool.strategies : [];
   for (const below of strategies.slice(strategies.findIndex(({ name }) => name === rung?.name) + 1)) {
     if ('maxAgeMs' in below)
-      await run.store.cache.put(keyOf(source, below), { value, own: degradation }, run.execution, below.maxAgeMs);
+      await run.store.cache.put(await keyOf(source, below), { value, own: degradation }, run.execution, below.maxAgeMs);
   }
 }
 
 export async function serveCached(
   prepared: Prepared<CascadeTool>,
-  rung: Rung & { maxAgeMs: number },
+  rung: CacheStrategy,
   errors: StrategyError[],
 ): Promise<Outcome<Wire>> {
-  const entry = await prepared.run.store.cache.get(keyOf(prepared, rung));
+  const entry = await prepared.run.store.cache.get(await keyOf(prepared, rung));
   if (!entry) return { ...failed('not_found', 'nothing is cached for these arguments'), fallback: true };
   const now = Date.now();
   const age = now - (entry.own?.asOf === undefined ? entry.storedAt : Date.parse(entry.own.asOf));
@@ -37,6 +37,11 @@ export async function serveCached(
   return asCascadeResult(value, { subject: prepared.tool.name, rung, errors, now, cachedAt, own });
 }
 
-function keyOf({ run, tool, call }: Prepared, { name }: Rung): string {
-  return digest(run.record.scope, fingerprintOf(tool), name, digestOfValue(call.args));
+async function keyOf({ run, tool, call }: Prepared, { name, shared }: CacheStrategy): Promise<string> {
+  return digest(
+    shared ? run.record.scope : { caller: await run.caller() },
+    fingerprintOf(tool),
+    name,
+    digestOfValue(call.args),
+  );
 }

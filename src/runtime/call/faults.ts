@@ -3,7 +3,7 @@ import type { Secrets } from '../../domain/secrets.ts';
 import type { Failed, Retry } from '../../domain/call.ts';
 import { durationMs } from '../../domain/duration.ts';
 import { messageOf, ToolError, type Failure } from '../../domain/errors.ts';
-import { isRecord, type Json } from '../../domain/json.ts';
+import type { Json } from '../../domain/json.ts';
 import { delayAfter } from '../../domain/retry.ts';
 import { clip, sentence } from '../../domain/text.ts';
 import { encodeValue } from '../../domain/wire.ts';
@@ -19,12 +19,14 @@ export interface Fault {
   retryAfterMs?: number;
 }
 
-/** Each can arise only before a request is sent. */
-const NEVER_SENT = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'];
 const CALLERS_FAULTS: Failure['code'][] = ['invalid_input', 'not_found', 'not_allowed'];
 const MAX_DETAILS_CHARS = 4000;
 
-export function faultOf({ run, tool, rung }: Source, thrown: unknown): Fault {
+/**
+ * Only a tool can say that nothing happened. An error's code cannot: the request that it tells of may have been the
+ * second. `sentNothing` is known only for code that was never entered, or that acts through `ctx.fetch` alone.
+ */
+export function faultOf({ run, tool, rung }: Source, thrown: unknown, sentNothing: boolean): Fault {
   const { secrets } = run.runtime;
   const cause = secrets.explain(thrown);
   if (thrown instanceof ToolError) {
@@ -40,7 +42,7 @@ export function faultOf({ run, tool, rung }: Source, thrown: unknown): Fault {
   // A cascade puts the strategy's name in front.
   const message = rung ? cause : sentence(`${tool.name} failed: ${cause}`);
   const code = thrown instanceof TimedOut ? 'timeout' : 'tool_failed';
-  return { error: { code, message }, definite: neverSent(thrown), retryable: true };
+  return { error: { code, message }, definite: sentNothing, retryable: true };
 }
 
 export function healthOf({ error }: Fault): Health {
@@ -56,14 +58,6 @@ export function afterFault({ runner, attempt, rung }: Source, fault: Fault): Ret
   if (delayMs !== undefined && !canDoBetter) return { status: 'retry', delayMs, error };
   // Another source may have what this one lacks, but none should answer a request that is wrong or forbidden.
   return { status: 'failed', error, fallback: error.code !== 'invalid_input' && error.code !== 'not_allowed' };
-}
-
-function neverSent(error: unknown, depth = 0): boolean {
-  if (!isRecord(error) || depth > 5) return false;
-  if (Array.isArray(error.errors)) {
-    return error.errors.length > 0 && error.errors.every((each) => neverSent(each, depth + 1));
-  }
-  return NEVER_SENT.some((code) => code === error.code) || neverSent(error.cause, depth + 1);
 }
 
 /** Details ride in history. */

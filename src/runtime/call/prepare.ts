@@ -1,18 +1,17 @@
 /** The first two steps of the call path: grant and validate. */
 import type { Tool } from '../../catalog/tool.ts';
-import type { Call, Caller, Failed } from '../../domain/call.ts';
+import type { Attempt, Call, Caller, Failed } from '../../domain/call.ts';
 import { ToolwrightError } from '../../domain/errors.ts';
-import { decodeValue, type Wire } from '../../domain/wire.ts';
-import { digest, digestOfValue } from '../../store/hash.ts';
+import type { Wire } from '../../domain/wire.ts';
 import type { ActiveRun } from '../active-run.ts';
+import { fix, keep, parse, type Fixed, type Granted } from './parsed.ts';
 
 /** A call that is granted and valid. */
-export interface Prepared<T extends Tool = Tool> {
-  run: ActiveRun;
-  call: Call<Wire>;
-  tool: T;
+export interface Prepared<T extends Tool = Tool> extends Granted<T> {
   /** As the tool's schema parsed them. */
-  args: unknown;
+  args(): unknown;
+  /** Absent for the first attempt of a plain read, which has shown its arguments to nobody and will often be the last. */
+  fixed?: Fixed;
 }
 
 /** Throws `not_found` or `not_allowed`. */
@@ -34,21 +33,43 @@ export async function grant(run: ActiveRun, name: string, { via, made }: Caller)
   return tool;
 }
 
-export async function prepare(run: ActiveRun, call: Call<Wire>): Promise<Prepared | Failed> {
+export async function prepare(run: ActiveRun, call: Call<Wire>, attempt: Attempt): Promise<Prepared | Failed> {
   try {
     const tool = await grant(run, call.tool, call.caller);
-    const checked = await tool.input
-      .check(decodeValue(call.args))
-      .catch((error: unknown) => ({ ok: false as const, problem: run.runtime.secrets.explain(error) }));
-    if (checked.ok) return { run, call, tool, args: checked.value };
-    throw new ToolwrightError('invalid_input', `The arguments of ${tool.name} are not valid: ${checked.problem}.`);
+    const granted = { run, call, tool };
+    const approved = Object.keys(attempt.granted).length > 0;
+    const isFirst = attempt.number === 1 && !attempt.strategy && !approved;
+    if (tool.kind !== 'made' && !(isFirst && tool.effect === 'read' && !mayAsk(tool))) {
+      return preparedOf(granted, await fix(granted, { approved }));
+    }
+    const value = await parse(granted);
+    return { ...granted, args: () => value };
   } catch (error) {
     if (error instanceof ToolwrightError) return { status: 'failed', error: error.toFailure() };
     throw error;
   }
 }
 
-/** Names one call of one run, through any retry, replay or reset. Stored keys rest on this staying as it is. */
-export function callKeyOf({ run, call }: Pick<Prepared, 'run' | 'call'>): string {
-  return digest(run.execution, call.path, call.tool, digestOfValue(call.args));
+/** For a write that will not be attempted again. `undefined` when it is not granted or not valid. */
+export async function prepareEnded(run: ActiveRun, call: Call<Wire>): Promise<Prepared | undefined> {
+  try {
+    const granted = { run, call, tool: await grant(run, call.tool, call.caller) };
+    return preparedOf(granted, await fix(granted, { approved: false, ended: true }));
+  } catch (error) {
+    if (error instanceof ToolwrightError) return undefined;
+    throw error;
+  }
+}
+
+/** For a call that turns out to outlast its first attempt. */
+export async function withFixed(prepared: Prepared): Promise<Prepared> {
+  return prepared.fixed ? prepared : preparedOf(prepared, await keep(prepared, prepared.args()));
+}
+
+export function mayAsk(tool: Tool): boolean {
+  return Boolean(tool.confirm || tool.minConfidence) || tool.action !== undefined;
+}
+
+function preparedOf(granted: Granted, fixed: Fixed): Prepared {
+  return { ...granted, fixed, args: fixed.value };
 }

@@ -1,42 +1,40 @@
 import { ConfirmationRequest } from '../../catalog/tool.ts';
-import { failed, type AttemptResult } from '../../domain/call.ts';
-import { within } from '../within.ts';
+import type { AttemptResult } from '../../domain/call.ts';
 import { fillCache } from './cache.ts';
-import { afterFault, faultOf, healthOf } from './faults.ts';
-import { askFirst, overCeiling, type Gate } from './gate.ts';
+import { afterFault, healthOf } from './faults.ts';
+import { askFirst, ceilingOf, overCeiling, type Gate } from './gate.ts';
+import { claimantOf } from './identity.ts';
+import { invoke } from './invoke.ts';
+import { charge } from './ledger.ts';
 import { checkOutput, present } from './output.ts';
-import { callKeyOf, type Prepared } from './prepare.ts';
-import { contextFor, ownQuestion, type Source, type Tried } from './source.ts';
+import { callKeyOf } from './parsed.ts';
+import type { Prepared } from './prepare.ts';
+import { askForTool, confirmationFor } from './question.ts';
+import type { Source, Tried } from './source.ts';
 
 /** The question that stands in a read's way, if any. A read with a cost counts towards the ceiling, once. */
 export async function admitRead(prepared: Prepared, gate: Gate): Promise<AttemptResult<never> | undefined> {
-  const { run, call } = prepared;
   if (gate.yes) return undefined;
-  if (gate.reasons.length > 0) return askFirst(prepared, gate.reasons);
-  if (gate.cost === 0 || run.runtime.config.approvals.maxUnapprovedCost === undefined) return undefined;
+  if (gate.reasons.length > 0) return askFirst(prepared, gate, gate.reasons);
+  if (ceilingOf(prepared, gate) === undefined) return undefined;
 
-  const key = callKeyOf(prepared);
-  const reasons = await run.store.ledger.locked([run.execution], async (ledger) => {
-    if (await ledger.get(key)) return [];
-    const over = await overCeiling(prepared, gate, ledger);
-    if (over.length === 0) await ledger.charge(key, run.execution, call, gate.cost);
-    return over;
-  });
-  return reasons.length > 0 ? askFirst(prepared, reasons) : undefined;
+  const claimant = await claimantOf(prepared, callKeyOf(prepared));
+  const objections = (spent: number): string[] => overCeiling(prepared, gate, spent);
+  const reasons = await charge(prepared.run.store.ledger, claimant, gate.cost, objections);
+  return reasons.length > 0 ? askFirst(prepared, gate, reasons) : undefined;
 }
 
 /** Rejects with the reason of `stop`. */
 export async function read(source: Source, stop: AbortSignal): Promise<Tried> {
-  const { run, tool, args, runner } = source;
-  let returned: unknown;
-  try {
-    const key = (): string => callKeyOf(source);
-    returned = await within(runner.timeoutMs, (signal) => runner.run(args, contextFor(source, key, signal)), stop);
-  } catch (thrown) {
-    stop.throwIfAborted();
-    const fault = faultOf(source, thrown);
-    return { result: afterFault(source, fault), health: healthOf(fault) };
+  const { run, tool, runner } = source;
+  const key = (): string => callKeyOf(source);
+  let invoked = await invoke(source, runner.run, { key, stop });
+  if ('returned' in invoked && invoked.returned instanceof ConfirmationRequest) {
+    const confirmation = confirmationFor(source, invoked.returned);
+    if (confirmation) invoked = await invoke(source, runner.run, { key, stop, confirmation });
   }
+  if ('fault' in invoked) return { result: afterFault(source, invoked.fault), health: healthOf(invoked.fault) };
+  const { returned } = invoked;
   if (returned instanceof ConfirmationRequest)
     return { result: await askForTool(source, returned), health: 'unproven' };
 
@@ -44,13 +42,4 @@ export async function read(source: Source, stop: AbortSignal): Promise<Tried> {
   if (outcome.status === 'failed') return { result: { ...outcome, fallback: true }, health: outcome.error };
   if (source.rung) await fillCache(source, outcome);
   return { result: present(source, outcome), health: 'healthy' };
-}
-
-/** The question that a running tool raised. */
-export async function askForTool(source: Source, { hint }: ConfirmationRequest): Promise<AttemptResult<never>> {
-  const { name } = source.tool;
-  const asked = await askFirst(source, [String(hint ?? '').trim() || `Allow ${name}?`], ownQuestion(source));
-  return asked.status === 'confirm' && source.attempt.granted[asked.question.id]
-    ? failed('tool_failed', `${name} asked for confirmation again after a yes. It should check ctx.confirmation first.`)
-    : asked;
 }

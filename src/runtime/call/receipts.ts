@@ -1,10 +1,18 @@
 /** The recorded result of a write that is done. */
 import type { Outcome } from '../../domain/call.ts';
-import type { Wire } from '../../domain/wire.ts';
+import type { Json } from '../../domain/json.ts';
+import { encodeValue, type Wire } from '../../domain/wire.ts';
+import type { Blobs } from '../../store/blobs.ts';
 import type { LedgerRow } from '../../store/ledger.ts';
 import type { ActiveRun } from '../active-run.ts';
 import { checkOutput, present } from './output.ts';
-import type { Source } from './source.ts';
+import { sourceOf, type Source } from './source.ts';
+
+/** A person's word, taken where the tool was not at hand. It is checked and presented when it is next used. */
+export interface Statement {
+  status: 'stated';
+  result?: Json;
+}
 
 /** A write whose output is not valid is still done, and its error says so. */
 export async function receiptOf(source: Source, returned: unknown): Promise<Outcome<Wire>> {
@@ -14,40 +22,25 @@ export async function receiptOf(source: Source, returned: unknown): Promise<Outc
   return { status: 'failed', error: { code, message: `${message} The write itself was made, so do not repeat it.` } };
 }
 
+/** Whoever knows that it happened may not know what it returned. The caller then gets `null`, and is told why. */
+export async function statedReceipt(source: Source | undefined, result: unknown): Promise<Outcome<Wire>> {
+  if (result !== undefined) return source ? receiptOf(source, result) : { status: 'done', value: encodeValue(result) };
+  const degradation = { confidence: 'medium', reason: 'The write happened, but its result was lost.' } as const;
+  const lost = { status: 'done', value: encodeValue(null), degradation } as const;
+  return source ? present(source, lost) : lost;
+}
+
 /** For the ledger's `result`. What a tool's own key recorded outlives the run. */
-export async function serialize(run: ActiveRun, row: LedgerRow, receipt: Outcome<Wire>): Promise<string> {
+export async function serialize(blobs: Blobs, row: LedgerRow, receipt: Outcome<Wire>): Promise<string> {
   if (receipt.status === 'failed') return JSON.stringify(receipt);
-  const value = await run.store.blobs.pack(receipt.value, row.own_key ? `key:${row.key}` : run.execution);
+  const value = await blobs.pack(receipt.value, row.own_key ? `key:${row.key}` : row.execution);
   return JSON.stringify({ ...receipt, value } satisfies Outcome);
 }
 
-export async function recordedOutcome(run: ActiveRun, row: LedgerRow): Promise<Outcome<Wire>> {
-  const receipt = JSON.parse(row.result!) as Outcome;
-  return receipt.status === 'done' ? { ...receipt, value: await run.store.blobs.unpack(receipt.value) } : receipt;
-}
-
-/** A success is the truth, whatever the row has come to say while the attempt was out. */
-export async function recordSuccess(source: Source, sent: LedgerRow, returned: unknown): Promise<Outcome<Wire>> {
-  const { run, call, runner } = source;
-  const { key, token } = sent;
-  const receipt = await receiptOf(source, returned);
-  const done = { status: 'done', result: await serialize(run, sent, receipt) } as const;
-  if (await run.store.ledger.change(key, token, ['started', 'retrying', 'unknown'], done)) return receipt;
-
-  const conflict = await run.store.ledger.locked([run.execution, key], async (ledger) => {
-    const row = (await ledger.get(key))!;
-    const sameWrite = row.token === token || (runner.idempotent && row.strategy === sent.strategy);
-    const contradicted = row.status === 'failed' || !sameWrite;
-    const change = {
-      ...(row.status === 'done' ? { status: row.status } : done),
-      conflict: Number(contradicted) || row.conflict,
-    };
-    await ledger.change(key, row.token, [row.status], change);
-    return contradicted;
-  });
-  if (conflict) {
-    const message = `${call.tool} succeeded after it had been settled as not happened. Check whether it was done twice.`;
-    await run.emit({ type: 'write.conflict', path: call.path, tool: call.tool, key, message });
+export async function recordedOutcome(run: ActiveRun, row: LedgerRow, source?: Source): Promise<Outcome<Wire>> {
+  const receipt = JSON.parse(row.result!) as Outcome | Statement;
+  if (receipt.status === 'stated') {
+    return statedReceipt(source && sourceOf(source, source.attempt, row.strategy ?? undefined), receipt.result);
   }
-  return receipt;
+  return receipt.status === 'done' ? { ...receipt, value: await run.store.blobs.unpack(receipt.value) } : receipt;
 }

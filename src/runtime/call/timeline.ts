@@ -1,8 +1,9 @@
 import type { Attempt, AttemptResult, Call } from '../../domain/call.ts';
 import type { EventBody } from '../../domain/events.ts';
-import { clip } from '../../domain/text.ts';
+import { clip, previewOf } from '../../domain/text.ts';
 import type { Wire } from '../../domain/wire.ts';
 import type { ActiveRun } from '../active-run.ts';
+import { callKeyOf } from './parsed.ts';
 
 type Status = Extract<EventBody, { type: 'call.finished' }>['status'];
 
@@ -37,18 +38,26 @@ export async function recordAttempt(
     return run.emit({ type: 'cascade.fell', path, tool: call.tool, ...fall, durationMs });
   }
   const degradation = result.status === 'done' ? result.degradation : undefined;
-  await run.emit({
-    type: 'call.finished',
-    path,
-    tool: call.tool,
-    args: clip(call.args.json, MAX_ARGUMENT_CHARS),
-    effect: tool?.effect ?? 'read',
-    status,
-    attempt: number,
-    strategy: strategy?.name,
-    error: 'error' in result ? result.error : undefined,
-    confidence: degradation?.confidence,
-    reason: degradation?.reason,
-    durationMs,
-  });
+  const callKey = tool?.effect === 'write' ? callKeyOf({ run, call }) : undefined;
+  const line = callKey === undefined ? undefined : await run.store.ledger.lineOf(callKey);
+  // A reset is given the write's result again, and that is not the write again.
+  const once = callKey !== undefined && status === 'done' ? `done:${callKey}` : undefined;
+  await run.emit(
+    {
+      type: 'call.finished',
+      path,
+      tool: call.tool,
+      args: line ? previewOf(line.args, MAX_ARGUMENT_CHARS) : clip(call.args.json, MAX_ARGUMENT_CHARS),
+      reused: line?.reused || undefined,
+      effect: tool?.effect ?? 'read',
+      status,
+      attempt: number,
+      strategy: strategy?.name,
+      error: 'error' in result ? result.error : undefined,
+      confidence: degradation?.confidence,
+      reason: degradation?.reason,
+      durationMs,
+    },
+    once,
+  );
 }

@@ -1,99 +1,158 @@
 /** Sending a write that the ledger has allowed, and recording what came of it. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ConfirmationRequest } from '../../catalog/tool.ts';
-import { failed, type AttemptResult } from '../../domain/call.ts';
-import { messageOf } from '../../domain/errors.ts';
+import { failed, type Attempt, type AttemptResult, type Outcome } from '../../domain/call.ts';
+import { messageOf, ToolError } from '../../domain/errors.ts';
 import type { Wire } from '../../domain/wire.ts';
-import type { LedgerChange, LedgerRow } from '../../store/ledger.ts';
-import { TimedOut, within } from '../within.ts';
-import { claim, deadlineOf, type Identity } from './claim.ts';
-import { afterFault, faultOf, healthOf, type Fault } from './faults.ts';
-import { askFirst, type Gate } from './gate.ts';
-import { askForTool } from './read.ts';
-import { recordedOutcome, recordSuccess } from './receipts.ts';
-import { contextFor, type Source, type Tried } from './source.ts';
-import { unknownOutcome } from './unknown.ts';
+import type { LedgerRow } from '../../store/ledger.ts';
+import { afterFault, healthOf, type Fault } from './faults.ts';
+import { askFirst, ceilingOf, objectionsTo, type Gate } from './gate.ts';
+import { claimantOf, lineOf } from './identity.ts';
+import { invoke, type Invoked } from './invoke.ts';
+import { claim, doubt, fail, GRACE_MS, renew, retry, succeed, type Claim, type Sent } from './ledger.ts';
+import { askForTool, confirmationFor } from './question.ts';
+import { receiptOf, recordedOutcome, serialize } from './receipts.ts';
+import type { Source, Tried } from './source.ts';
+import { notHappened, unknownOutcome } from './unknown.ts';
 
 /** Only this process knows how the write ended, so it outwaits a store that is down for about this many seconds. */
 const RECORDING_TRIES = 120;
 
 /** `stop` is heeded until the claim. After it, the write is seen through. */
-export async function write(source: Source, identity: Identity, gate: Gate, stop: AbortSignal): Promise<Tried> {
+export async function write(source: Source, key: string, gate: Gate, stop: AbortSignal): Promise<Tried> {
+  const { run, tool, runner, rung, attempt } = source;
+  const claimant = await claimantOf(source, key);
   stop.throwIfAborted();
-  const claimed = await claim(source, identity, gate);
-  const unproven = (result: AttemptResult<Wire>): Tried => ({ result, health: 'unproven' });
+  const claimed = await claim(run.store.ledger, claimant, {
+    line: { ...lineOf(source, key), approvedBy: approverOf(attempt) },
+    strategy: rung?.name ?? null,
+    idempotent: runner.idempotent,
+    repeatable: tool.repeatable ?? false,
+    timeoutMs: runner.timeoutMs,
+    cost: gate.cost,
+    hasCeiling: ceilingOf(source, gate) !== undefined,
+    objections: gate.yes ? undefined : (history) => objectionsTo(source, gate, history),
+  });
+  if (claimed.verdict === 'send') return send(source, claimed.row);
+  return { result: await unsent(source, gate, claimed), health: 'unproven' };
+}
+
+async function unsent(source: Source, gate: Gate, claimed: Claim): Promise<AttemptResult<Wire>> {
+  const { name } = source.tool;
   switch (claimed.verdict) {
-    case 'send':
-      return send(source, claimed.row);
     case 'recorded':
-      return unproven(await recordedOutcome(source.run, claimed.row));
+      return recordedOutcome(source.run, claimed.row, source);
     case 'unknown':
-      return unproven(await unknownOutcome(source, claimed.row, 'an attempt began and gave no clear answer'));
+      return unknownOutcome(source, claimed.row, 'an attempt began and gave no clear answer');
     case 'ask':
-      return unproven(await askFirst(source, claimed.reasons));
-    case 'busy':
-      return unproven({ status: 'busy' });
-    case 'conflict':
-      return unproven(
-        failed(
-          'conflict',
-          `${source.tool.name} has already been called with this key and other arguments, so it did not run.`,
-        ),
+      return askFirst(source, gate, claimed.reasons);
+    case 'other-arguments':
+      return failed(
+        'conflict',
+        `${name} has already been called with this key and other arguments, so it did not run.`,
       );
+    case 'another-caller': {
+      const done = claimed.row.status === 'done' ? 'was already done' : 'may have been done';
+      return failed('conflict', `${name} ${done} with this key, for another caller, so it did not run.`);
+    }
+    default:
+      return { status: 'busy' };
   }
 }
 
-async function send(source: Source, row: LedgerRow): Promise<Tried> {
-  const { runner, args } = source;
-  let sent: Promise<unknown> | undefined;
-  let returned: unknown;
-  try {
-    returned = await within(runner.timeoutMs, (signal) => {
-      return (sent = Promise.try(() =>
-        runner.run(
-          args,
-          contextFor(source, () => row.key, signal),
-        ),
-      ));
-    });
-  } catch (thrown) {
-    if (thrown instanceof TimedOut) void watchForLateSuccess(source, row, sent!);
-    const fault = faultOf(source, thrown);
-    return { result: await persistently(() => recordFault(source, row, fault)), health: healthOf(fault) };
+function approverOf({ granted }: Attempt): string | undefined {
+  return Object.values(granted).findLast(({ by }) => by !== undefined)?.by;
+}
+
+/** A tool that asks for itself runs without its yes first. The yes holds only if it still asks the same thing. */
+async function send(source: Source, claimed: LedgerRow): Promise<Tried> {
+  const { run, runner } = source;
+  const enter = (row: LedgerRow, confirmation?: ReturnType<typeof confirmationFor>): Promise<Invoked> =>
+    invoke(source, runner.run, { key: () => row.key, until: row.deadline - GRACE_MS, confirmation });
+
+  const sent: Sent = { row: claimed, idempotent: runner.idempotent };
+  let invoked = await enter(claimed);
+  const request = 'returned' in invoked && invoked.returned instanceof ConfirmationRequest && invoked.returned;
+  const confirmation = request && confirmationFor(source, request);
+  if (confirmation) {
+    const renewed = await persistently(() => renew(run.store.ledger, claimed, runner.timeoutMs));
+    invoked = renewed ? await enter((sent.row = renewed), confirmation) : { fault: OVERTAKEN };
   }
+
+  if ('fault' in invoked) {
+    const { fault, late } = invoked;
+    if (late && !fault.definite) void watchLateEnd(source, sent, late);
+    return { result: await persistently(() => recordFault(source, sent, fault)), health: healthOf(fault) };
+  }
+  const { returned } = invoked;
   if (!(returned instanceof ConfirmationRequest)) {
-    return { result: await persistently(() => recordSuccess(source, row, returned)), health: 'healthy' };
+    return { result: await persistently(() => recordSuccess(source, sent, returned)), health: 'healthy' };
   }
-  const error = { code: 'tool_failed', message: 'it asked for confirmation when it was sent again' } as const;
-  const result = await persistently(() => recordFault(source, row, { error, definite: true, retryable: false }));
+  const result = await persistently(() => recordFault(source, sent, ASKED));
   return { result: result.status === 'failed' ? await askForTool(source, returned) : result, health: 'unproven' };
 }
 
-async function recordFault(source: Source, row: LedgerRow, fault: Fault): Promise<AttemptResult<Wire>> {
-  const { ledger } = source.run.store;
-  const change = (to: LedgerChange): Promise<boolean> => ledger.change(row.key, row.token, ['started'], to);
-  const next = afterFault(source, fault);
-  if (fault.definite && !row.ambiguous) {
-    if (await change({ status: 'failed' })) return next;
-  } else if (source.runner.idempotent && next.status === 'retry') {
-    const deadline = deadlineOf(source) + next.delayMs;
-    if (await change({ status: 'retrying', ambiguous: 1, deadline })) return { ...next, begun: true };
-  } else {
-    await change({ status: 'unknown', ambiguous: 1 });
-  }
-  const now = (await ledger.get(row.key))!;
-  return now.status === 'done' ? recordedOutcome(source.run, now) : unknownOutcome(source, row, fault.error.message);
+const ASKED: Fault = {
+  error: { code: 'tool_failed', message: 'it asked for confirmation when it was sent again' },
+  definite: true,
+  retryable: false,
+};
+
+const OVERTAKEN: Fault = {
+  error: { code: 'timeout', message: 'its worker was taken for dead before it had sent anything' },
+  definite: true,
+  retryable: true,
+};
+
+async function recordSuccess(source: Source, sent: Sent, returned: unknown): Promise<Outcome<Wire>> {
+  const { store } = source.run;
+  const receipt = await receiptOf(source, returned);
+  const conflict = await succeed(store.ledger, sent, await serialize(store.blobs, sent.row, receipt));
+  if (conflict) await reportConflict(source, sent, 'succeeded');
+  return receipt;
 }
 
-/** A late error clears nothing: it may only be the abort that our own timeout caused. */
-async function watchForLateSuccess(source: Source, row: LedgerRow, sent: Promise<unknown>): Promise<void> {
-  const [late] = await Promise.allSettled([sent]);
-  if (late.status === 'rejected' || late.value instanceof ConfirmationRequest) return;
-  await persistently(() => recordSuccess(source, row, late.value)).catch((error: unknown) => {
-    source.run.runtime.warn(
-      `${row.tool} (key ${row.key}) succeeded late, and that could not be recorded: ${messageOf(error)}`,
-    );
-  });
+async function recordFault(source: Source, sent: Sent, fault: Fault): Promise<AttemptResult<Wire>> {
+  const { run, runner } = source;
+  const { ledger } = run.store;
+  const next = afterFault(source, fault);
+  if (fault.definite && (await fail(ledger, sent))) return next;
+  if (runner.idempotent && next.status === 'retry' && (await retry(ledger, sent, next.delayMs + runner.timeoutMs))) {
+    return { ...next, begun: true };
+  }
+  const row = await recordDoubt(source, sent, !fault.definite);
+  if (row.status === 'done') return recordedOutcome(run, row, source);
+  return row.status === 'failed' ? notHappened(row.tool) : unknownOutcome(source, row, fault.error.message);
+}
+
+async function recordDoubt(source: Source, sent: Sent, mayHaveSent: boolean): Promise<LedgerRow> {
+  const { row, conflict } = await doubt(source.run.store.ledger, sent, mayHaveSent);
+  if (conflict) await reportConflict(source, sent, 'may have been sent');
+  return row;
+}
+
+function reportConflict({ run, call }: Source, { row: { key, token } }: Sent, what: string): Promise<void> {
+  const message = `${call.tool} ${what} after it had been settled as not happened. Check whether it was done twice.`;
+  return run.emit(
+    { type: 'write.conflict', path: call.path, tool: call.tool, key, message },
+    `conflict:${token}:${what}`,
+  );
+}
+
+/** A late error clears nothing. Before the deadline it says nothing new either: it is the abort of our own timeout. */
+async function watchLateEnd(source: Source, sent: Sent, running: Promise<unknown>): Promise<void> {
+  const { tool, key, deadline } = sent.row;
+  const [late] = await Promise.allSettled([running]);
+  try {
+    if (late.status === 'fulfilled') {
+      if (!(late.value instanceof ConfirmationRequest))
+        await persistently(() => recordSuccess(source, sent, late.value));
+    } else if (Date.now() > deadline && !(late.reason instanceof ToolError)) {
+      await persistently(() => recordDoubt(source, sent, true));
+    }
+  } catch (error) {
+    source.run.runtime.warn(`${tool} (key ${key}) ended late, and that could not be recorded: ${messageOf(error)}`);
+  }
 }
 
 async function persistently<T>(record: () => Promise<T>): Promise<T> {

@@ -36,7 +36,7 @@ async function advanceOnce(run: ActiveRun, request: Advance, alone: boolean): Pr
     if (instance.end || stop) return await ending(run, path, instance.end ? outcomeOf(instance.end) : STOPPED, program);
 
     const calls = await handOver(run, program, room);
-    const head = await instance.save(run.store.blobs, run.execution);
+    const head = await instance.save(run.store, run.execution);
     // Read last, because reads have gone on meanwhile, and one of them may now be a call for the workflow.
     const wakeAt = dispatcher.crash || (dispatcher.handovers.length > 0 && calls.length < room) ? 0 : program.wakeAt;
     const degradations = program.degradations.splice(0);
@@ -61,13 +61,14 @@ async function revive(
   const { blobs } = run.store;
   if ('head' in from) {
     const alive = (): void => run.delivery.signal.throwIfAborted();
-    return new LiveProgram(run, path, await Instance.replay(run.runtime.sandbox, blobs, from.head, alone, alive));
+    const instance = await Instance.replay(run.runtime.sandbox, run.store, run.execution, from.head, alone, alive);
+    return new LiveProgram(run, path, instance);
   }
   if (stop) return STOPPED;
   const { source, input, caller } = from.program;
   await run.emit({ type: 'program.started', path, tool: caller.made?.name });
   const code = await blobs.unpackValue<string>(source);
-  const program = await begin(run, { path, code, input: await blobs.unpack(input), caller }, alone);
+  const program = await begin(run, { path, code, input: await blobs.unpack(input), caller, durable: true }, alone);
   return program instanceof LiveProgram ? program : outcomeOf(program);
 }
 
@@ -100,6 +101,10 @@ async function ending(run: ActiveRun, path: string, outcome: Outcome<Wire>, prog
   }
   const error = outcome.status === 'failed' ? outcome.error : undefined;
   await run.emit({ type: 'program.finished', path, tool: origin?.caller.made?.name, error });
-  const ended = { outcome: await packResult(run, outcome), logs: await run.packValue(logs) };
+  const ended = {
+    outcome: await packResult(run, outcome),
+    logs: await run.packValue(logs),
+    unanswered: [...(handed ?? [])],
+  };
   return { degradations: program?.degradations ?? [], ended };
 }

@@ -3,6 +3,7 @@ import type { Wire } from '../../domain/wire.ts';
 import { IsolateLost, type ProgramEnd } from '../../sandbox/types.ts';
 import { digest } from '../../store/hash.ts';
 import type { ActiveRun } from '../active-run.ts';
+import { Clock, START } from './clock.ts';
 import { Instance } from './instance.ts';
 import { LiveProgram } from './live.ts';
 
@@ -11,6 +12,8 @@ export interface Beginning {
   code: string;
   input: Wire;
   caller: Caller;
+  /** It will have a journal. */
+  durable?: boolean;
 }
 
 /** A program that has yet to take its first step, or why it does not compile. */
@@ -20,15 +23,13 @@ export async function begin(run: ActiveRun, beginning: Beginning, alone: boolean
   const compiled = await sandbox.compile(code, config.limits);
   if ('error' in compiled) return { status: 'failed', error: compiled.error };
   // The seed is the call's, so that a reset draws the same numbers and its writes keep their keys.
-  const origin = {
-    ...compiled,
-    input,
-    caller,
-    limits: config.limits,
-    now: Date.now(),
-    seed: digest(run.execution, path),
-  };
-  return new LiveProgram(run, path, new Instance(sandbox, origin, alone));
+  const origin = { ...compiled, input, caller, limits: config.limits, seed: digest(run.execution, path) };
+  const clock = beginning.durable ? await Clock.recall(run.store.clocks, run.execution, origin) : new Clock();
+  return new LiveProgram(
+    run,
+    path,
+    new Instance(sandbox, { ...origin, now: clock.read(START, Date.now()) }, clock, alone),
+  );
 }
 
 /** When a child process dies, each of its programs starts over alone, where a death can only be its own. */

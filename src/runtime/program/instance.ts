@@ -3,6 +3,8 @@ import { createHash } from 'node:crypto';
 import { sizeOf } from '../../domain/wire.ts';
 import type { Delivery, GuestRequest, Isolate, ProgramEnd, Sandbox } from '../../sandbox/types.ts';
 import type { Blobs } from '../../store/blobs.ts';
+import type { Store } from '../../store/store.ts';
+import { Clock } from './clock.ts';
 import { deliveryOf, loadJournal, storeOrigin, type Entry, type Origin, type Segment } from './journal.ts';
 import { Timers } from './timers.ts';
 
@@ -24,33 +26,34 @@ export class Instance {
   /** Those of them that are with the workflow. */
   readonly handed = new Set<number>();
   end: ProgramEnd | undefined;
-  /** The guest's time, which never goes back. */
-  clock: number;
+  readonly clock: Clock;
   activeMs = 0;
   head: string | undefined;
   /** The size of what is not yet in the journal. */
   unsavedBytes = 0;
   readonly #isolate: Isolate;
-  #unsaved: Pick<Segment, 'entries' | 'handed'> = { entries: [], handed: [] };
+  #unsaved: Pick<Segment, 'entries' | 'handed' | 'lags'> = { entries: [], handed: [] };
   #requests = createHash('sha256');
 
-  constructor(sandbox: Sandbox, origin: Origin, alone: boolean) {
+  constructor(sandbox: Sandbox, origin: Origin, clock: Clock, alone: boolean) {
     const { bundle, input, now, seed, limits } = origin;
     this.origin = origin;
-    this.clock = now;
+    this.clock = clock;
+    clock.now = now;
     this.#isolate = sandbox.open(bundle, { input, now, seed, limits, alone });
   }
 
   /** Brings a program back to where its journal ends. `alive` throws to give up. */
   static async replay(
     sandbox: Sandbox,
-    blobs: Blobs,
+    { blobs, clocks }: Store,
+    execution: string,
     head: string,
     alone: boolean,
     alive: () => void,
   ): Promise<Instance> {
     const { origin, hashes } = await loadJournal(blobs, head);
-    const instance = new Instance(sandbox, origin, alone);
+    const instance = new Instance(sandbox, origin, await Clock.recall(clocks, execution, origin), alone);
     try {
       for (const hash of hashes) {
         alive();
@@ -73,7 +76,7 @@ export class Instance {
       this.#unsaved.entries.push(entry);
       this.unsavedBytes += ENTRY_BYTES + (entry.value ? sizeOf(entry.value) : 0);
     }
-    return this.#deliver(deliveries, false);
+    return this.#deliver(deliveries);
   }
 
   hand(id: number): void {
@@ -82,12 +85,12 @@ export class Instance {
   }
 
   /** Stores what is new, and gives the journal's head. */
-  async save(blobs: Blobs, owner: string): Promise<string> {
+  async save({ blobs, clocks }: Store, owner: string): Promise<string> {
     if (!this.hasUnsaved) return this.head!;
     const link =
       this.head === undefined ? { origin: await storeOrigin(blobs, this.origin, owner) } : { previous: this.head };
     const segment: Segment = { ...link, ...this.#unsaved, digest: this.#takeDigest(), activeMs: this.activeMs };
-    this.head = await blobs.putRecord(segment, owner);
+    this.head = await blobs.putRecord(segment, owner, this.clock.saving(clocks, owner));
     this.#unsaved = { entries: [], handed: [] };
     this.unsavedBytes = 0;
     return this.head;
@@ -98,10 +101,10 @@ export class Instance {
   }
 
   async #replay(blobs: Blobs, hash: string): Promise<void> {
-    const { entries, handed, digest, activeMs } = await blobs.getRecord<Segment>(hash);
+    const { entries, handed, digest, activeMs, lags = {} } = await blobs.getRecord<Segment>(hash);
     const deliveries = [];
     for (const entry of entries) deliveries.push(await deliveryOf(blobs, entry));
-    await this.#deliver(deliveries, true);
+    await this.#deliver(deliveries, lags);
     const hitLimit = this.end?.status === 'failed' && this.end.error.code === 'limit_exceeded';
     if (!hitLimit && (this.end || this.#takeDigest() !== digest)) {
       this.end = { status: 'failed', error: { code: 'program_error', message: DIVERGED } };
@@ -113,12 +116,13 @@ export class Instance {
     this.activeMs = activeMs;
   }
 
-  async #deliver(deliveries: Delivery[], replay: boolean): Promise<CallRequest[]> {
-    const { requests, logs, end } = await this.#isolate.step(deliveries, { replay });
+  /** `replayed` is given in replay, with the lags of the timers that the deliveries lead to. */
+  async #deliver(deliveries: Delivery[], replayed?: Segment['lags']): Promise<CallRequest[]> {
+    const { requests, logs, end } = await this.#isolate.step(deliveries, { replay: replayed !== undefined });
     const calls: CallRequest[] = [];
     for (const request of requests) {
       this.#note(request);
-      if (request.kind === 'timer') this.timers.add(request);
+      if (request.kind === 'timer') this.#setTimer(request, replayed);
       else if (request.kind === 'clear-timer') this.timers.remove(request.id);
       else {
         this.calls.set(request.id, request);
@@ -130,11 +134,17 @@ export class Instance {
       this.calls.delete(id);
       this.handed.delete(id);
       this.timers.remove(id);
-      this.clock = now;
+      this.clock.now = now;
     }
     for (const line of logs) this.logs.push(line);
     this.end = end;
     return calls;
+  }
+
+  #setTimer({ id, at }: { id: number; at: number }, replayed: Segment['lags']): void {
+    const lag = replayed ? (replayed[id] ?? 0) : this.clock.lag;
+    if (lag > 0 && !replayed) (this.#unsaved.lags ??= {})[id] = lag;
+    this.timers.add({ id, at: at + lag, lag });
   }
 
   #note(request: GuestRequest): void {

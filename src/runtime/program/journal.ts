@@ -34,6 +34,8 @@ export interface Segment {
   entries: Entry[];
   /** The calls that were handed to the workflow. */
   handed: number[];
+  /** For each timer that was set while the program's clock was behind the real one: by how much. */
+  lags?: Record<string, number>;
   /** Of the requests that the program made, which replay must make again. */
   digest: string;
   /** Against `limits.wallTime`, since the start. */

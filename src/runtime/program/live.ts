@@ -130,12 +130,16 @@ export class LiveProgram {
     const { instance, dispatcher } = this;
     const { arrivals } = dispatcher;
     const timer = instance.timers.next;
-    const now = Math.max(time, instance.clock);
     const late = timer && timer.at <= time ? arrivals.findIndex(({ at }) => at > timer.at) : -1;
     const due = arrivals.splice(0, late === -1 ? arrivals.length : late);
-    if (due.length === 0) return [[{ id: timer!.id, now }], [{ id: timer!.id, now }]];
+    if (due.length === 0) {
+      const { id, at, lag } = timer!;
+      const fired = { id, now: instance.clock.read(id, time, at - lag) };
+      return [[fired], [fired]];
+    }
 
     const deliveries = due.map(({ id, outcome }): Delivery => {
+      const now = instance.clock.read(id, time);
       if (outcome.status === 'failed') return { id, now, error: outcome.error };
       if (outcome.degradation) {
         this.degradations = mergeDegradations(this.degradations, [outcome.degradation]);

@@ -2,7 +2,9 @@ import { Heap } from 'heap-js';
 
 export interface Timer {
   id: number;
+  /** When it is really due, and how far the program's clock was behind when it was set. */
   at: number;
+  lag: number;
 }
 
 /** A program's pending timers, soonest first. */

@@ -1,0 +1,68 @@
+/** `z.object` drops a field that it does not know. For arguments, that turns `dryRun: true` into the real thing. */
+import { z } from 'zod';
+
+type Zod = z.core.$ZodType;
+
+/** Where a definition holds the schemas of its value's parts. `catch` is left out: it would swallow the refusal. */
+const PARTS: Partial<Record<string, string[]>> = {
+  array: ['element'],
+  tuple: ['items', 'rest'],
+  record: ['valueType'],
+  union: ['options'],
+  optional: ['innerType'],
+  nullable: ['innerType'],
+  nonoptional: ['innerType'],
+  readonly: ['innerType'],
+  default: ['innerType'],
+  prefault: ['innerType'],
+};
+
+const copies = new WeakMap<Zod, Zod>();
+
+/** A copy that refuses, at any depth, a field which `schema` would drop. Loose objects stay loose. */
+export function refusingStrays<S extends Zod>(schema: S): S {
+  let copy = copies.get(schema);
+  if (!copy) copies.set(schema, (copy = copyOf(schema)));
+  return copy as S;
+}
+
+/** The fields in `shared` are left as they are, because the other side of an intersection may know more of them. */
+function copyOf(schema: Zod, shared: string[] = []): Zod {
+  const changes = changesTo(schema as z.core.$ZodTypes, shared);
+  return changes ? z.clone(schema, z.util.mergeDefs(schema._zod.def, changes) as Zod['_zod']['def']) : schema;
+}
+
+function changesTo({ _zod: { def } }: z.core.$ZodTypes, shared: string[]): object | undefined {
+  switch (def.type) {
+    case 'object': {
+      // Getters, because a schema may hold itself.
+      const shape = {};
+      for (const name of Object.keys(def.shape)) {
+        const get = (): Zod => (shared.includes(name) ? def.shape[name]! : refusingStrays(def.shape[name]!));
+        Object.defineProperty(shape, name, { get, enumerable: true });
+      }
+      return { shape, catchall: def.catchall ? refusingStrays(def.catchall) : z.never() };
+    }
+    case 'intersection': {
+      const both = fieldsOf(def.left).filter((name) => fieldsOf(def.right).includes(name));
+      return { left: copyOf(def.left, both), right: copyOf(def.right, both) };
+    }
+    case 'lazy':
+      return { getter: () => refusingStrays(def.getter()), _cachedInner: undefined };
+    case 'pipe':
+      // Only one side sees the caller's fields: the first, unless that is `z.preprocess`.
+      return def.in._zod.def.type === 'transform' ? { out: refusingStrays(def.out) } : { in: refusingStrays(def.in) };
+    default: {
+      const parts = PARTS[def.type]?.map((name) => {
+        const part = Reflect.get(def, name) as Zod | Zod[] | null;
+        return [name, Array.isArray(part) ? part.map(refusingStrays) : part && refusingStrays(part)];
+      });
+      return parts && (Object.fromEntries(parts) as object);
+    }
+  }
+}
+
+function fieldsOf(schema: Zod): string[] {
+  const { def } = (schema as z.core.$ZodTypes)._zod;
+  return def.type === 'object' ? Object.keys(def.shape) : [];
+}

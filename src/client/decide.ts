@@ -1,0 +1,165 @@
+/** Answering a question. The answer is stored with its time, and then signalled. Its run says what counts. */
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client as Temporal } from '@temporalio/client';
+import type { ResolvedConfig } from '../catalog/config.ts';
+import {
+  DECIDE_SIGNAL,
+  SETTLEMENT_QUERY,
+  settlementOf,
+  signalOf,
+  strayFields,
+  type ApprovalKind,
+  type Decision,
+  type Settlement,
+  type Verdict,
+} from '../domain/approval.ts';
+import { messageOf, ToolwrightError } from '../domain/errors.ts';
+import { isRecord } from '../domain/json.ts';
+import { isWithin, type Scopes } from '../domain/run.ts';
+import { clip, sentence } from '../domain/text.ts';
+import { isGone, recordIfEnded } from '../runtime/ended.ts';
+import type { StoredApproval } from '../store/approvals.ts';
+import type { Store } from '../store/store.ts';
+import { findQuestion } from './approvals.ts';
+import { notOnServer, type Link } from './link.ts';
+import { settleLeft, type LeftWrite } from './settle.ts';
+
+interface Services {
+  store: Store;
+  link: Link;
+  config: ResolvedConfig;
+}
+
+/** A worker that is up records an answer well within this. After it, the workflow itself is asked. */
+const STORE_PATIENCE_MS = 2000;
+const WORKER_PATIENCE_MS = 30_000;
+const POLL_MS = 20;
+const MAX_RESULT_CHARS = 100_000;
+
+/** `id` is a question's, or the key of an unknown write. */
+export async function decide(services: Services, id: string, decision: Decision, scope?: Scopes): Promise<Verdict> {
+  const { store, config } = services;
+  const asked = await findQuestion(store, id, scope);
+  if (asked && !asked.settlement) return answer(services, asked, await read(config, decision, asked));
+
+  const isLeft = !asked || ['withdrawn', 'expired'].includes(asked.settlement!.status);
+  const key = asked ? asked.writeKey : id;
+  const left = isLeft && key !== undefined && isRecord(decision) && 'outcome' in decision;
+  const write = left ? await findWrite(store, key, scope) : undefined;
+  if (!write) return asked ? verdictOf(asked.settlement!) : 'not_found';
+  const settlement = await read(config, decision, { kind: 'outcome', tool: write.row.tool });
+  const { question } = write;
+  return question && !question.settlement
+    ? answer(services, question, settlement)
+    : settleLeft(store, write, settlement);
+}
+
+async function findWrite(store: Store, key: string, scope?: Scopes): Promise<LeftWrite | undefined> {
+  const row = /^\w+$/.test(key) ? await store.ledger.get(key) : undefined;
+  const run = row && (await store.runs.byExecution(row.execution));
+  if (!row || !run || !isWithin(run.scope, scope)) return undefined;
+  const questions = await store.approvals.aboutWrite(key);
+  return { row, run, question: questions.find(({ settlement }) => !settlement) ?? questions[0] };
+}
+
+/** An answer is final, so what is wrong with it is refused while it can still be corrected. */
+async function read(
+  { tools }: ResolvedConfig,
+  decision: unknown,
+  { kind, tool }: { kind: ApprovalKind; tool: string },
+): Promise<Settlement> {
+  const refuse = (message: string): ToolwrightError => new ToolwrightError('invalid_input', message);
+  const expected =
+    kind === 'outcome'
+      ? `{ outcome: 'happened' } or { outcome: 'not-happened' }`
+      : '{ approved: true } or { approved: false }';
+  const settlement = settlementOf(decision, kind);
+  if (!settlement || !isRecord(decision)) throw refuse(`This question is answered with ${expected}.`);
+  const [stray] = strayFields(decision);
+  if (stray !== undefined) {
+    throw refuse(
+      `An answer has no field "${clip(stray, 100)}", so it was not taken. Answer with ${expected}, and optionally by and note.`,
+    );
+  }
+  const notText = ['by', 'note'].find((name) => typeof (decision[name] ?? '') !== 'string');
+  if (notText !== undefined) throw refuse(`The "${notText}" of an answer must be text.`);
+  if (JSON.stringify(decision).length > MAX_RESULT_CHARS) {
+    throw new ToolwrightError('limit_exceeded', 'An answer, with its note and result, may be at most 100 KB.');
+  }
+  const output = tools.find(({ name }) => name === tool)?.output;
+  const hasResult = settlement.status === 'happened' && settlement.result !== undefined;
+  const checked = hasResult ? await output?.check(settlement.result) : undefined;
+  if (checked?.ok === false) throw refuse(`The result does not fit the output of ${tool}: ${checked.problem}.`);
+  return { ...settlement, receipt: randomUUID() };
+}
+
+async function answer({ store, link }: Services, question: StoredApproval, settlement: Settlement): Promise<Verdict> {
+  const { id } = question;
+  await store.approvals.answer(id, { settlement, at: Date.now() });
+  const { answer: first, settlement: ended } = (await store.approvals.get(id))!;
+  if (ended) return verdictOf(ended, settlement);
+  if (!first) return 'expired';
+
+  const isFirst = first.settlement.receipt === settlement.receipt;
+  try {
+    return await link.use(async (temporal) => {
+      // Even another's answer, because its sender may not have got so far.
+      await announce(store, temporal, question, first.settlement);
+      return isFirst ? verdictOf(await confirmation(store, temporal, question), settlement) : 'already_decided';
+    });
+  } catch (error) {
+    if (!isFirst) return 'already_decided';
+    if (error instanceof ToolwrightError && error.code !== 'unavailable') throw error;
+    const message = `The answer is saved and was in time, but no worker has confirmed it. ${sentence(messageOf(error))}`;
+    throw new ToolwrightError('unavailable', message, { cause: error });
+  }
+}
+
+async function announce(
+  store: Store,
+  temporal: Temporal,
+  question: StoredApproval,
+  settlement: Settlement,
+): Promise<void> {
+  const { id, runId, execution } = question;
+  try {
+    await temporal.workflow.getHandle(runId).signal(DECIDE_SIGNAL, signalOf(id, settlement));
+  } catch (error) {
+    if (!isGone(error)) throw error;
+    await recordIfEnded(store, temporal, (await store.runs.byExecution(execution))!).catch((cause: unknown) => {
+      throw isGone(cause) ? notOnServer(runId) : cause;
+    });
+  }
+}
+
+/** How the question ended, once its run has said. */
+async function confirmation(store: Store, temporal: Temporal, { id, runId }: StoredApproval): Promise<Settlement> {
+  const deadline = Date.now() + STORE_PATIENCE_MS + WORKER_PATIENCE_MS;
+  const stored = async (): Promise<Settlement | undefined> => (await store.approvals.get(id))?.settlement;
+  while (Date.now() < deadline) {
+    for (const until = Date.now() + STORE_PATIENCE_MS; Date.now() < until; await sleep(POLL_MS)) {
+      const found = await stored();
+      if (found) return found;
+    }
+    const handle = temporal.workflow.getHandle(runId);
+    const heard = await temporal
+      .withDeadline(deadline, () => handle.query<Settlement | 'waiting' | null, [string]>(SETTLEMENT_QUERY, id))
+      .catch(() => undefined);
+    const { settlement, answer: first } = (await store.approvals.get(id))!;
+    if (settlement) return settlement;
+    // A question that the workflow does not know was left behind by a reset.
+    const known: typeof heard = heard === null ? { status: 'withdrawn' } : heard;
+    if (typeof known === 'object' && (heard === null || known.receipt === first?.settlement.receipt)) {
+      // The worker records this too, but by the time that this returns the question must be off the list.
+      await store.approvals.settle(id, known);
+      return known;
+    }
+  }
+  throw new Error('None is running, or all are busy');
+}
+
+function verdictOf(ended: Settlement, given?: Settlement): Verdict {
+  if (given && ended.receipt === given.receipt) return 'accepted';
+  return ended.status === 'expired' ? 'expired' : 'already_decided';
+}

@@ -1,0 +1,91 @@
+/** What a worker asks Temporal outside any workflow, so that the store and Temporal do not drift apart. */
+import type { Client as Temporal } from '@temporalio/client';
+import { tsToDate } from '@temporalio/common';
+import { DECIDE_SIGNAL, signalOf, type Heard } from '../domain/approval.ts';
+import { messageOf } from '../domain/errors.ts';
+import { isGone, recordIfEnded } from '../runtime/ended.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+
+const EVERY_MS = 10_000;
+/** Temporal lists a workflow's end a little after it, and by its own clock. */
+const LIST_LAG_MS = 300_000;
+/** Until then its client is sending the signal itself. */
+const UNSENT_AFTER_MS = 5000;
+
+/** Looks at once and then every few seconds, until it is disposed. */
+export function keepUp(runtime: Runtime, temporal: Temporal, taskQueue: string): AsyncDisposable {
+  const stop = new AbortController();
+  let timer: NodeJS.Timeout | undefined;
+  const resent = new Set<string>();
+  let lastLook = 0;
+  let said: string | undefined;
+
+  async function look(): Promise<void> {
+    const began = Date.now();
+    try {
+      await temporal.withAbortSignal(stop.signal, async () => {
+        await resendAnswers(runtime, temporal, resent);
+        await closeEndedRuns(runtime, temporal, taskQueue, lastLook);
+      });
+      [lastLook, said] = [began, undefined];
+    } catch (error) {
+      const why = messageOf(error);
+      if (why !== said && !stop.signal.aborted)
+        runtime.warn(`Cannot look for runs that were ended in Temporal: ${why}`);
+      said = why;
+    }
+    if (!stop.signal.aborted) timer = setTimeout(() => void (looking = look()), EVERY_MS).unref();
+  }
+
+  let looking = look();
+  return {
+    async [Symbol.asyncDispose]() {
+      stop.abort();
+      clearTimeout(timer);
+      await looking;
+    },
+  };
+}
+
+async function closeEndedRuns(
+  runtime: Runtime,
+  temporal: Temporal,
+  taskQueue: string,
+  lastLook: number,
+): Promise<void> {
+  const { store } = runtime;
+  const oldest = await store.runs.unfinishedSince();
+  if (oldest === undefined) return;
+  const since = new Date(Math.max(oldest, lastLook) - LIST_LAG_MS).toISOString();
+  const query = `TaskQueue = ${JSON.stringify(taskQueue)} AND ExecutionStatus IN ("Terminated", "TimedOut") AND CloseTime > "${since}"`;
+  for await (const { workflowId } of temporal.workflow.list({ query })) {
+    for (const run of await store.runs.unfinished(workflowId)) {
+      await recordIfEnded(store, temporal, run, (body, key) => runtime.emit(run, body, key)).catch(unlessGone);
+    }
+  }
+}
+
+/** A client stores an answer and then signals it, and may die or lose Temporal in between. */
+async function resendAnswers({ store }: Runtime, temporal: Temporal, resent: Set<string>): Promise<void> {
+  const unsent = (await store.approvals.answered()).filter(({ answer }) => answer!.at < Date.now() - UNSENT_AFTER_MS);
+  const waiting = new Set(unsent.map(({ id }) => id));
+  for (const id of resent.difference(waiting)) resent.delete(id);
+  for (const { id, runId, answer } of unsent.filter((each) => !resent.has(each.id))) {
+    await temporal.workflow.getHandle(runId).signal(DECIDE_SIGNAL, signalOf(id, answer!.settlement)).catch(unlessGone);
+    resent.add(id);
+  }
+}
+
+function unlessGone(error: unknown): void {
+  if (!isGone(error)) throw error;
+}
+
+/** `undefined` when Temporal no longer has that history. */
+export async function timeOfSignal(temporal: Temporal, runId: string, heard: Heard): Promise<number | undefined> {
+  const history = await temporal.workflow.getHandle(runId, heard.workflowRun).fetchHistory().catch(unlessGone);
+  const signals = history?.events?.filter(
+    (event) => event.workflowExecutionSignaledEventAttributes?.signalName === DECIDE_SIGNAL,
+  );
+  const time = signals?.[heard.number - 1]?.eventTime;
+  return time ? tsToDate(time).getTime() : undefined;
+}
