@@ -4,7 +4,7 @@ import { checkNode } from './local/node-version.ts';
 import type { Worker, WorkerOptions } from './worker.ts';
 
 export { z } from 'zod';
-export { defineConfig, type Config, type EventHandler, type Policy } from './catalog/config.ts';
+export { defineConfig, type Config, type EventHandler, type Identify, type Policy } from './catalog/config.ts';
 export {
   cached,
   defineCascade,

@@ -61,7 +61,7 @@ async function record(name, starting, ...answers) {
     else await client.decide(question.id, answer);
   }
   if (answers.at(-1) !== 'wait') {
-    await temporal.workflow.getHandle(run.id).result();
+    await Promise.allSettled([temporal.workflow.getHandle(run.id).result()]);
     console.log(name, (await run.result()).status);
   }
   for (let runId, back = 0; runId !== ''; back++) {

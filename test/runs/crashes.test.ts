@@ -1,4 +1,4 @@
-/** Workers are real processes here, and die by SIGKILL. */
+/** Workers are real processes here, which die by SIGKILL and freeze by SIGSTOP. */
 import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { createProject } from '../support/cli.ts';
@@ -27,7 +27,7 @@ async function killable(env = {}) {
     await worker.stop('SIGKILL');
     worker = await project.startWorker();
   }
-  return { ...h, shop, crash };
+  return { ...h, shop, crash, project, first: worker };
 }
 
 test('a program killed while it waits reads once, and buys once with the very arguments that were approved', async () => {
@@ -87,4 +87,20 @@ test('a turn of two calls, with only the first signed, goes back to Gemini uncha
   const said = gemini.requests[0].sent.candidates[0].content;
   expect(said.parts.map((part) => 'thoughtSignature' in part)).toEqual([true, false]);
   expect(gemini.requests.at(-1).body.contents[1]).toEqual(said);
+});
+
+test('a worker that wakes after the fallback has paid sends nothing by ctx.fetch, and any other way is a conflict', async () => {
+  const { client, shop, project, first } = await killable();
+  const runs = await Promise.all(['ctx.fetch', 'fetch'].map((through) => client.call('pay', { through })));
+  await until(() => shop.requests('freezing').length === 1);
+  await project.startWorker();
+  await Promise.all(runs.map((run) => run.result()));
+  expect([shop.requests('bank').length, shop.requests('card')]).toEqual([2, []]);
+
+  first.child.kill('SIGCONT');
+  await until(async () => (await runs[1].timeline()).some(({ type }) => type === 'write.conflict'));
+  await until(() => shop.requests('card').length > 0);
+  await first.stop();
+  expect(shop.requests('card')).toEqual([{ args: { through: 'fetch' } }]);
+  expect((await runs[1].result()).writes).toMatchObject([{ status: 'done', conflict: true }]);
 });

@@ -174,8 +174,11 @@ test('any Temporal client can start a run with plain JSON, and bad input is an e
   expect(result).toMatchObject({ status: 'completed', result: { n: 1 } });
   expect(await (await client.getRun(result.runId)).result()).toEqual(result);
   expect((await execute('call', { tool: 'echo', args: { n: 2 } })).result).toEqual({ n: 2 });
-  for (const args of [[], ['text'], [{ cod: '1' }]])
-    expect((await execute('program', ...args)).error.code).toBe('invalid_input');
+  for (const args of [[], ['text'], [{ cod: '1' }]]) {
+    await expect(execute('program', ...args)).rejects.toMatchObject({
+      cause: { details: [{ error: { code: 'invalid_input' } }] },
+    });
+  }
 });
 
 test('the same id attaches to its run, but not from another scope', async () => {
@@ -185,7 +188,7 @@ test('the same id attaches to its run, but not from another scope', async () => 
   const results = await Promise.all([1, 2, 3].map(() => call('buy', { amount: 1 }, { id })));
   expect(await call('buy', { amount: 1 }, { id })).toEqual(results[0]);
   expect(shop.amounts()).toEqual([1]);
-  const runs = [await client.exec('return 1', { id }), await client.exec('return 1', { id: `${id}-2` })];
+  const runs = [await client.call('buy', { amount: 1 }, { id }), await client.exec('return 1', { id: `${id}-2` })];
   expect(runs.map(({ attached }) => attached)).toEqual([true, false]);
   await expect(client.call('buy', { amount: 1 }, { id, scope: 'other' })).rejects.toMatchObject({ code: 'conflict' });
 });

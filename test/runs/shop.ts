@@ -1,6 +1,6 @@
 /** A user's service, on loopback. It records each request, so tests count what really arrived. */
 import { defineTool, ToolError, z } from '../../src/index.ts';
-import { afterTest } from '../support/harness.ts';
+import { afterTest, harness } from '../support/harness.ts';
 import { serveJson } from '../support/json-server.ts';
 
 export const never = () => new Promise(() => {});
@@ -53,5 +53,21 @@ export async function startShop() {
       }),
   };
 }
+
+/** A shop with `read` and `buy`, and a worker for it. `options` are `buy`'s. */
+export async function openShop(options = {}, config = {}) {
+  const shop = await startShop();
+  return { shop, ...(await harness({ tools: [shop.read(), shop.buy(options)], ...config })) };
+}
+
+/** An address that refuses connections. */
+export async function closedUrl() {
+  const server = await serveJson(() => ({ status: 200, body: {} }));
+  await server.close();
+  return server.url;
+}
+
+export const YES = { approved: true, by: 'ops' };
+export const NO = { approved: false, by: 'ops' };
 
 export const statuses = ({ writes }) => writes.map(({ status }) => status);

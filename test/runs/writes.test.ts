@@ -1,17 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from '@jest/globals';
 import { scripted, ToolError, z } from '../../src/index.ts';
-import { serveJson } from '../support/json-server.ts';
-import { harness, until } from '../support/harness.ts';
-import { never, startShop, statuses } from './shop.ts';
-
-async function setUp(options = {}, config = {}) {
-  const shop = await startShop();
-  return { shop, ...(await harness({ tools: [shop.read(), shop.buy(options)], ...config })) };
-}
+import { until } from '../support/harness.ts';
+import { never, openShop, statuses } from './shop.ts';
 
 test('a definite failure is retried as the tool says, with one key', async () => {
-  const { call, shop } = await setUp({ retry: { maxAttempts: 4, initialInterval: '10ms' } });
+  const { call, shop } = await openShop({ retry: { maxAttempts: 4, initialInterval: '10ms' } });
   shop.on('buy', ({ amount }, number) => (amount === 2 ? 400 : amount === 3 || number < 3 ? 503 : { ok: 1 }));
   const done = await call('buy', { amount: 1 });
   expect(shop.requests('buy').map(({ key }) => key)).toEqual(Array(3).fill(done.writes[0].key));
@@ -22,16 +16,8 @@ test('a definite failure is retried as the tool says, with one key', async () =>
   expect(shop.amounts()).toEqual([1, 1, 1, 2, 3, 3, 3, 3]);
 });
 
-test('a refused connection is definite, so nobody is asked', async () => {
-  const closed = await serveJson(() => ({ status: 200, body: {} }));
-  await closed.close();
-  const { call } = await setUp({ run: () => fetch(closed.url) });
-  const result = await call('buy', { amount: 1 });
-  expect([result.error.message, statuses(result)]).toEqual([expect.stringContaining('ECONNREFUSED'), ['failed']]);
-});
-
 test('an idempotent write is sent again after an open outcome, and a later ToolError does not clear that', async () => {
-  const { client, call, questions, shop } = await setUp({ idempotent: true });
+  const { client, call, questions, shop } = await openShop({ idempotent: true });
   shop.on('buy', (_args, number) => [500, { ok: 1 }, 500, 400][number - 1]);
   expect(statuses(await call('buy', { amount: 1 }))).toEqual(['done']);
   expect(await questions(await client.call('buy', { amount: 2 }))).toMatchObject([{ kind: 'outcome' }]);
@@ -39,7 +25,7 @@ test('an idempotent write is sent again after an open outcome, and a later ToolE
 });
 
 test('an unknown write is never retried, takes no yes, and expires as outcome_unknown', async () => {
-  const { client, questions, shop, temporal } = await setUp({}, { approvals: { timeout: '5s' } });
+  const { client, questions, shop, temporal } = await openShop({}, { approvals: { timeout: '5s' } });
   shop.on('buy', () => 500);
   const run = await client.call('buy', { amount: 1 });
   const [{ id }] = await questions(run);
@@ -49,7 +35,7 @@ test('an unknown write is never retried, takes no yes, and expires as outcome_un
 });
 
 test('after an unknown write, the next one to that tool asks first', async () => {
-  const { exec, shop } = await setUp({}, { approvals: { timeout: '200ms' } });
+  const { exec, shop } = await openShop({}, { approvals: { timeout: '200ms' } });
   shop.on('buy', () => 500);
   const result = await exec(
     'await tools.buy({ amount: 1 }).catch(() => {}); return tools.buy({ amount: 2 }).catch((e) => e.code)',
@@ -64,7 +50,7 @@ test('after an unknown write, the next one to that tool asks first', async () =>
 
 test('"not happened" is taken only after the attempt could no longer land', async () => {
   const sentAt = [];
-  const { client, questions } = await setUp({
+  const { client, questions } = await openShop({
     timeout: '1s',
     run: () => (sentAt.push(Date.now()), Promise.reject(new Error('reset'))),
   });
@@ -77,7 +63,7 @@ test('"not happened" is taken only after the attempt could no longer land', asyn
 
 test('a success that lands after its timeout clears the question by itself', async () => {
   const landing = Promise.withResolvers();
-  const { client, questions } = await setUp({ timeout: '50ms', run: () => landing.promise });
+  const { client, questions } = await openShop({ timeout: '50ms', run: () => landing.promise });
   const run = await client.call('buy', { amount: 1 });
   await questions(run);
   landing.resolve('receipt');
@@ -88,7 +74,7 @@ test('a success that lands after its timeout clears the question by itself', asy
 test('a success that lands after "not happened" is reported as a conflict', async () => {
   const landing = Promise.withResolvers();
   const events = [];
-  const { client, questions } = await setUp(
+  const { client, questions } = await openShop(
     { timeout: '50ms', run: () => landing.promise },
     { onEvent: ({ type }) => events.push(type) },
   );
@@ -109,7 +95,7 @@ test.each([
   [{ status: 'failed' }, { error: { code: 'tool_failed' }, writes: [{ status: 'failed' }] }],
 ])('reconcile answering %j needs no person', async (answer, expected) => {
   const keys = [];
-  const { call, shop } = await setUp({
+  const { call, shop } = await openShop({
     timeout: '1s',
     reconcile: (_args, ctx) => (keys.push(ctx.idempotencyKey), answer),
   });
@@ -120,7 +106,7 @@ test.each([
 });
 
 test("a tool's own key makes one write across runs of a scope, and other arguments conflict", async () => {
-  const { call, shop } = await setUp({ key: ({ order }) => order });
+  const { call, shop } = await openShop({ key: ({ order }) => order });
   shop.on('buy', (_args, number) => ({ receipt: number }));
   const results = await Promise.all([1, 2, 3].map(() => call('buy', { order: 'A', amount: 1 })));
   expect(results.map(({ result }) => result)).toEqual(Array(3).fill({ receipt: 1 }));
@@ -133,7 +119,7 @@ test("a tool's own key makes one write across runs of a scope, and other argumen
 });
 
 test('a key whose write failed is free again, and the first run still says that it failed', async () => {
-  const { client, call, shop } = await setUp({ key: () => 'one' });
+  const { client, call, shop } = await openShop({ key: () => 'one' });
   shop.on('buy', (_args, number) => (number === 1 ? 400 : { ok: 1 }));
   const first = await client.call('buy', { amount: 1 });
   await first.result();
@@ -142,7 +128,7 @@ test('a key whose write failed is free again, and the first run still says that 
 });
 
 test('a key left unknown by one run is not sent by the next', async () => {
-  const { client, questions, shop } = await setUp({ key: () => 'one' });
+  const { client, questions, shop } = await openShop({ key: () => 'one' });
   shop.on('buy', () => 500);
   const first = await client.call('buy', { amount: 1 });
   await questions(first);
@@ -156,7 +142,7 @@ test('a key left unknown by one run is not sent by the next', async () => {
 });
 
 test('a write whose output is not valid is still done', async () => {
-  const { call } = await setUp({ output: z.object({ receipt: z.string() }) });
+  const { call } = await openShop({ output: z.object({ receipt: z.string() }) });
   expect(await call('buy', { amount: 1 })).toMatchObject({
     error: { code: 'invalid_output', message: expect.stringContaining('The write itself was made') },
     writes: [{ status: 'done' }],
@@ -164,7 +150,7 @@ test('a write whose output is not valid is still done', async () => {
 });
 
 test('concurrency holds across workers', async () => {
-  const { exec, shop, startWorker } = await setUp({ concurrency: 2 });
+  const { exec, shop, startWorker } = await openShop({ concurrency: 2 });
   await startWorker();
   let [now, most] = [0, 0];
   shop.on('buy', async () => {
@@ -178,7 +164,7 @@ test('concurrency holds across workers', async () => {
 });
 
 test('cancelling during a slow write lets it finish, lists it, and starts nothing new', async () => {
-  const { client, shop, temporal } = await setUp();
+  const { client, shop, temporal } = await openShop();
   const slow = Promise.withResolvers();
   shop.on('buy', () => slow.promise);
   const run = await client.exec(
@@ -198,7 +184,7 @@ test('cancelling during a slow write lets it finish, lists it, and starts nothin
 });
 
 test('cancelling stops a read that hangs', async () => {
-  const { client, shop } = await setUp();
+  const { client, shop } = await openShop();
   shop.on('read', never);
   const run = await client.exec('await tools.read({}); await tools.buy({ amount: 1 })');
   await until(() => shop.requests('read').length === 1);
@@ -209,7 +195,7 @@ test('cancelling stops a read that hangs', async () => {
 
 test('a program that ends awaits the writes that have begun, and withdraws the rest', async () => {
   const id = randomUUID();
-  const { client, shop } = await setUp();
+  const { client, shop } = await openShop();
   shop.on('read', () => until(() => shop.amounts().length === 1));
   shop.on('buy', () =>
     until(async () => (await (await client.getRun(id)).timeline()).some(({ type }) => type === 'program.finished')),
@@ -237,7 +223,7 @@ test.each([
 ])('after a reset in Temporal, buying %s', async (_name, secondAmount, sent, askedAgain) => {
   let amount = 5000;
   const model = scripted([() => ({ call: 'buy', args: { amount } }), ({ replies }) => replies[0].text]);
-  const { client, questions, shop, temporal } = await setUp({}, { models: [model] });
+  const { client, questions, shop, reset } = await openShop({}, { models: [model] });
   shop.on('buy', (args) => ({ paid: args.amount }));
   const run = await client.run('Buy');
   const [old] = await questions(run);
@@ -245,19 +231,14 @@ test.each([
   await run.result();
 
   amount = secondAmount;
-  const reset = await temporal.workflowService.resetWorkflowExecution({
-    namespace: 'default',
-    workflowExecution: { workflowId: run.id, runId: (await temporal.workflow.getHandle(run.id).describe()).runId },
-    workflowTaskFinishEventId: 4,
-    requestId: randomUUID(),
-  });
+  const again = await reset(run.id);
   const asks = [];
   if (secondAmount !== 5000) {
     const [asked] = await until(async () => (await client.approvals()).length > 0 && client.approvals());
     asks.push([asked.id === old.id, asked.args, shop.amounts()]);
     await client.decide(asked.id, { approved: true });
   }
-  await temporal.workflow.getHandle(run.id, reset.runId).result();
+  await again.result();
   expect(asks).toEqual(askedAgain);
   expect([(await run.result()).result, shop.amounts()]).toEqual([
     expect.stringContaining(`{"paid":${secondAmount}}`),
@@ -267,7 +248,7 @@ test.each([
 
 test("a ToolError's details and code reach the program", async () => {
   const run = () => Promise.reject(new ToolError('No stock', { code: 'not_found', details: { left: 0 } }));
-  const { exec } = await setUp({ run });
+  const { exec } = await openShop({ run });
   const { result } = await exec(
     'return tools.buy({ amount: 1 }).catch(({ code, message, details }) => ({ code, message, details }))',
   );
@@ -275,7 +256,7 @@ test("a ToolError's details and code reach the program", async () => {
 });
 
 test('a stated result that does not fit the output is refused, and can be corrected', async () => {
-  const { client, questions, shop } = await setUp({ output: z.object({ id: z.string() }) });
+  const { client, questions, shop } = await openShop({ output: z.object({ id: z.string() }) });
   shop.on('buy', () => 500);
   const run = await client.call('buy', { amount: 1 });
   const [{ id }] = await questions(run);

@@ -1,4 +1,4 @@
-// `node test/store/make-fixture.ts` saves a store as this version writes it. Run it once for each new migration, and never
+// `node test/store/make-fixture.ts` saves a store as this version writes it. Run it for each release with a new migration, and never
 // replace a saved one: it stands for the stores that users have.
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';

@@ -8,12 +8,10 @@ import { expect, test } from '@jest/globals';
 import { defineTool, scripted, z } from '../../src/index.ts';
 import { connect } from '../../src/store/connect.ts';
 import { sha256 } from '../../src/store/hash.ts';
-import { STORE_VERSION } from '../../src/store/migrate.ts';
 import { openStore } from '../../src/store/store.ts';
 import { afterTest, harness } from '../support/harness.ts';
 
-const FIRST_RELEASED = 2;
-const VERSIONS = Array.from({ length: STORE_VERSION - FIRST_RELEASED + 1 }, (_, index) => FIRST_RELEASED + index);
+const RELEASED = [2];
 
 async function schemaOf(location) {
   const { db } = await connect(location);
@@ -22,7 +20,7 @@ async function schemaOf(location) {
   return rows.map(({ name, sql }) => [name, sql?.replaceAll(/\s+/g, ' ')]);
 }
 
-test.each(VERSIONS)('a store saved at version %i is migrated, read whole and carried on', async (version) => {
+test.each(RELEASED)('a store saved at version %i is migrated, read whole and carried on', async (version) => {
   const home = mkdtempSync(join(tmpdir(), 'saved-'));
   afterTest(() => rm(home, { recursive: true }));
   const saved = readFileSync(new URL(`fixtures/version-${version}.db.gz`, import.meta.url));
@@ -76,5 +74,8 @@ test.each(VERSIONS)('a store saved at version %i is migrated, read whole and car
     writes: [{ reused: true }],
   });
   expect(await call('double', { n: 21 })).toMatchObject({ result: 42 });
-  expect((await run('And now?', { continueFrom: 'agent', scope: 'acme' })).result).toContain('What is the rate?');
+  expect(await run('And now?', { continueFrom: 'agent', scope: 'acme', context: { user: 7 } })).toMatchObject({
+    result: expect.stringContaining('What is the rate?'),
+    confidence: 'medium',
+  });
 });

@@ -58,7 +58,7 @@ describe.each(ENGINES)('on %s', (engine) => {
     const { runs, madeTools, breakers, approvals } = await fresh(engine);
     const record = runRecord('r', { title: ODD, context: { [ODD]: ODD }, settings: { instructions: ODD } });
     await runs.open(record);
-    await breakers.fail('b', ODD, { failures: 5, cooldownMs: 1, scope: 's' });
+    await breakers.fail({ name: 'b' }, ODD, { failures: 5, cooldownMs: 1, caller: 'c' });
     expect(await runs.byId('r')).toMatchObject(record);
     expect(await breakers.list()).toMatchObject([{ lastError: ODD }]);
     expect(await runs.byId('r\0')).toBeUndefined();
@@ -160,9 +160,10 @@ describe.each(ENGINES)('on %s', (engine) => {
 
   test('a breaker counts every failure, and admits one probe', async () => {
     const { breakers } = await fresh(engine);
-    const opened = await times(5, () => breakers.fail('b', 'down', { failures: 5, cooldownMs: 0, scope: 's' }));
+    const id = { name: 'b', scope: 's' };
+    const opened = await times(5, () => breakers.fail(id, 'down', { failures: 5, cooldownMs: 0, caller: 'c' }));
     expect(opened.filter(Boolean)).toHaveLength(1);
-    expect((await times(6, () => breakers.admit('b', 600_000))).filter(({ admitted }) => admitted)).toHaveLength(1);
+    expect((await times(6, () => breakers.admit(id, 600_000))).filter(({ admitted }) => admitted)).toHaveLength(1);
   });
 
   test('files and cached results keep their latest content', async () => {

@@ -95,6 +95,17 @@ export async function harness(
         throw new Error(`The run ended without asking: ${JSON.stringify(await run.result())}`);
       }),
 
+    /** Resets the run's workflow to its start, and gives the new workflow run. */
+    reset: async (workflowId: string) => {
+      const { runId } = await temporal.workflowService.resetWorkflowExecution({
+        namespace: 'default',
+        workflowExecution: { workflowId, runId: (await temporal.workflow.getHandle(workflowId).describe()).runId },
+        workflowTaskFinishEventId: 4,
+        requestId: randomUUID(),
+      });
+      return temporal.workflow.getHandle(workflowId, runId);
+    },
+
     /** The run's Temporal history, one for each continue-as-new, oldest first. */
     histories: async (runId: string) => {
       const all = [await temporal.workflow.getHandle(runId).fetchHistory()];
