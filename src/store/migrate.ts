@@ -7,17 +7,33 @@ import type { Db } from './tables.ts';
 
 export type Engine = 'sqlite' | 'postgres';
 
-/** The steps that take a store up one version, given the column types that differ between engines. */
-export type Migration = (types: { bytes: string; serial: string }) => (string | ((db: Db) => Promise<void>))[];
+interface Dialect {
+  bytes: string;
+  serial: string;
+  /** Refuses a new row that leaves out a column which was added with the default `''`. */
+  demand: (table: string, column: string) => string;
+}
+
+/** The steps that take a store up one version, given what differs between engines. */
+export type Migration = (dialect: Dialect) => (string | ((db: Db) => Promise<void>))[];
 
 /** A store's version is how many of these it has had. Once released, a migration never changes. */
 const MIGRATIONS: Migration[] = [runs, madeTools, lineages];
 
 export const STORE_VERSION = MIGRATIONS.length;
 
-const TYPES = {
-  sqlite: { bytes: 'blob', serial: 'integer primary key autoincrement' },
-  postgres: { bytes: 'bytea', serial: 'bigint generated always as identity primary key' },
+const DIALECTS: Record<Engine, Dialect> = {
+  sqlite: {
+    bytes: 'blob',
+    serial: 'integer primary key autoincrement',
+    demand: (table, column) => `create trigger ${table}_need_${column} before insert on ${table} when new.${column} = ''
+      begin select raise(abort, 'This store has been upgraded. Upgrade Toolwright here too.'); end`,
+  },
+  postgres: {
+    bytes: 'bytea',
+    serial: 'bigint generated always as identity primary key',
+    demand: (table, column) => `alter table ${table} alter column ${column} drop default`,
+  },
 };
 
 /** Any number that no other user of the database takes as an advisory lock. */
@@ -32,7 +48,7 @@ export async function migrate(db: Db, engine: Engine): Promise<void> {
       if (engine === 'postgres') await run(`select pg_advisory_xact_lock(${POSTGRES_LOCK})`);
       await run('create table if not exists meta (name text primary key, value text not null)');
       const version = await versionOf(connection);
-      for (const step of MIGRATIONS.slice(version).flatMap((migration) => migration(TYPES[engine]))) {
+      for (const step of MIGRATIONS.slice(version).flatMap((migration) => migration(DIALECTS[engine]))) {
         await (typeof step === 'string' ? run(step) : step(connection));
       }
       if (version < STORE_VERSION) await setVersion(connection);

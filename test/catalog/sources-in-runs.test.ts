@@ -1,3 +1,4 @@
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -99,4 +100,22 @@ test('an MCP write that fails on the server is not sent again, and a person is a
   await client.decide(question!.id, { outcome: 'happened', by: 'ops' });
   expect((await run.result()).writes).toMatchObject([{ status: 'done' }]);
   expect(server.calls).toHaveLength(1);
+});
+
+test('an MCP write that the worker was too late to send is not sent, and needs no person', async () => {
+  const server = await ownServer([remote('buy')]);
+  afterTest(() => server.close());
+  let stalls = 0;
+  const options = { confirm: false, timeout: '3s', retry: { maxAttempts: 1 } };
+  const { call } = await harness({ mcpServers: { shop: { url: server.url, tools: { buy: options } } } });
+  // Blocks this process once the HTTP client has the request, and before it has written any of it.
+  const stall = ({ request }) => {
+    if (request.origin !== server.url || !JSON.stringify(request.headers).includes('tools/call')) return;
+    stalls++;
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 3100);
+  };
+  subscribe('undici:request:create', stall);
+  afterTest(() => unsubscribe('undici:request:create', stall));
+  expect(await call('shop__buy')).toMatchObject({ error: { code: 'timeout' }, writes: [{ status: 'failed' }] });
+  expect([stalls, server.calls]).toEqual([1, []]);
 });

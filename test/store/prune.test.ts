@@ -53,6 +53,16 @@ describe.each(ENGINES)('on %s', (engine) => {
     expect(await later(store, 1000)).toMatchObject({ runs: 0, blobs: 0, keptRuns: 3 });
   });
 
+  test('a lineage goes whole, or not at all', async () => {
+    const store = await fresh(engine);
+    await finished(store, 'parent');
+    await store.runs.open(runRecord('child'));
+    await store.lineages.join('child', await store.runs.byExecution('parent'));
+    expect(await later(store)).toMatchObject({ runs: 0 });
+    await store.runs.close('child', { status: 'completed', result: await store.blobs.putValue(1, 'child') });
+    expect(await later(store)).toMatchObject({ runs: 2 });
+  });
+
   test("a tool's own key, its result and made tools outlive their run", async () => {
     const store = await fresh(engine);
     await finished(store, 'r');

@@ -35,6 +35,13 @@ describe.each(ENGINES)('on %s', (engine) => {
     await expect(db.selectFrom('made_tools').selectAll().execute()).rejects.toThrow(/made_tools/);
   });
 
+  test('a worker that knows no lineages cannot claim a write', async () => {
+    const db = await tables(await locate(engine));
+    const insert = (row) => db.insertInto('ledger').values(row).execute();
+    await expect(insert({ ...ledgerRow('k', 'r'), root: undefined })).rejects.toThrow(/Upgrade Toolwright|"root"/);
+    await insert(ledgerRow('k', 'r'));
+  });
+
   test('blobs come back as they went in: empty, small, or larger than one read', async () => {
     const { blobs } = await fresh(engine);
     const large = Buffer.alloc(32 * 1024 * 1024 + 5, randomBytes(1001));

@@ -1,4 +1,5 @@
 /** One connection to one server. The only file that loads the MCP SDK. */
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { resolve } from 'node:path';
 import {
   Client,
@@ -28,6 +29,9 @@ const STDERR_CHARS = 4000;
 const NO_TIMEOUT = 2 ** 31 - 1;
 /** A timeout, a rate limit, and a proxy whose client left. */
 const PASSING = new Set([408, 429, 499]);
+
+/** A write's requests go through its own `ctx.fetch`, which keeps to its deadline and knows whether any has left. */
+const writing = new AsyncLocalStorage<typeof fetch | undefined>();
 
 export class Session {
   readonly #options: ServerOptions;
@@ -62,11 +66,13 @@ export class Session {
     return tools;
   }
 
-  call({ tool, args, ctx }: RemoteCall): Promise<CallToolResult> {
-    const result = this.#client.callTool(
-      { name: tool.name, arguments: args, _meta: { 'toolwright/idempotencyKey': ctx.idempotencyKey } },
-      // The call path checks the output, and knows that a write with a wrong output is still done.
-      { signal: ctx.signal, timeout: NO_TIMEOUT, toolDefinition: { ...tool, outputSchema: undefined } },
+  call({ tool, args, ctx, effect }: RemoteCall): Promise<CallToolResult> {
+    const result = writing.run(effect === 'write' ? ctx.fetch : undefined, () =>
+      this.#client.callTool(
+        { name: tool.name, arguments: args, _meta: { 'toolwright/idempotencyKey': ctx.idempotencyKey } },
+        // The call path checks the output, and knows that a write with a wrong output is still done.
+        { signal: ctx.signal, timeout: NO_TIMEOUT, toolDefinition: { ...tool, outputSchema: undefined } },
+      ),
     );
     this.#calls.add(result);
     return result.finally(() => this.#calls.delete(result));
@@ -111,6 +117,9 @@ export class Session {
   }
 
   #http(url: string): Transport {
-    return new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers: this.#options.headers } });
+    return new StreamableHTTPClientTransport(new URL(url), {
+      requestInit: { headers: this.#options.headers },
+      fetch: (input, init) => (writing.getStore() ?? fetch)(input, init),
+    });
   }
 }

@@ -41,6 +41,7 @@ export function toTools(
         effect,
         confirm: own.confirm ?? (effect === 'write' && hints.destructiveHint !== false),
         idempotent: own.idempotent ?? hints.idempotentHint === true,
+        fetchOnly: effect === 'write' && options.url !== undefined,
         network: own.network ?? hints.openWorldHint !== false,
         timeout: own.timeout ?? options.timeout,
         // Should a name pass to another of the server's tools, no yes given to the first fits the second.

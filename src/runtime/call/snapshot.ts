@@ -134,7 +134,8 @@ export function differences(a: Snapshot, b: Snapshot): Path[] {
       found.push(path);
     }
   }
-  if (a.shown.json !== b.shown.json || a.shown.binaries) compare(decodeValue(a.shown), decodeValue(b.shown), []);
+  if (a.shown.json !== b.shown.json || a.shown.binaries || b.shown.binaries)
+    compare(decodeValue(a.shown), decodeValue(b.shown), []);
 
   const [left, right] = [a, b].map(({ kinds }) => new Set(kinds.map((each) => JSON.stringify(each))));
   for (const each of left!.symmetricDifference(right!)) found.push((JSON.parse(each) as [Path, Kind])[0]);

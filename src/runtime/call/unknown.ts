@@ -62,7 +62,7 @@ export async function reconcileWrite(run: ActiveRun, doubt: InDoubt): Promise<Ou
   if ('fault' in found) {
     await run.emit({
       type: 'notice',
-      message: `The reconcile of ${row.tool} failed: ${sentence(found.fault.error.message)}`,
+      message: `The reconcile of ${row.tool} gave no answer. ${sentence(found.fault.error.message)}`,
     });
     return null;
   }

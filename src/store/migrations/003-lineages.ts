@@ -2,7 +2,7 @@ import { sql } from 'kysely';
 import type { Migration } from '../migrate.ts';
 import type { Db } from '../tables.ts';
 
-export const lineages: Migration = ({ serial }) => [
+export const lineages: Migration = ({ serial, demand }) => [
   `alter table runs add column version integer not null default 1`,
   `alter table runs add column root text not null default ''`,
   `alter table runs add column parent text`,
@@ -10,6 +10,8 @@ export const lineages: Migration = ({ serial }) => [
   `alter table runs add column config_file text`,
   `alter table runs add column notifies integer not null default 0`,
   `update runs set root = execution`,
+  // A worker of an earlier release that was left running knows no lineages, so it must open no run and claim no write.
+  demand('runs', 'root'),
   `create index runs_by_root on runs (root)`,
   `create index runs_unfinished on runs (started_at) where finished_at is null`,
   `create table workflow_runs (id ${serial}, execution text not null, workflow_run text not null unique)`,
@@ -25,6 +27,7 @@ export const lineages: Migration = ({ serial }) => [
   `alter table ledger add column step bigint not null default 0`,
   `alter table ledger add column stranded text`,
   `update ledger set root = execution`,
+  demand('ledger', 'root'),
   `drop index ledger_repeats`,
   `drop index ledger_open`,
   `drop index ledger_costs`,
