@@ -16,18 +16,18 @@ export function refundAgent(paymentsUrl: string) {
     input: z.object({ id: z.int() }),
     effect: 'write',
     idempotent: true,
-    // A key that is done returns its recorded result without `run`, so it must name the customer that `run` checks.
+    fetchOnly: true,
+    // With the customer in it, someone who tries another's order does not learn whether that was refunded.
     key: ({ id }, ctx) => `${customerOf(ctx)}/${id}`,
     async run({ id }, ctx) {
-      const { signal, idempotencyKey } = ctx;
-      const found = await fetch(urlOf(id, ctx), { signal });
+      const found = await ctx.fetch(urlOf(id, ctx));
       const order = found.status === 404 ? undefined : await read<Order>(found);
       if (order?.customer !== customerOf(ctx)) throw new ToolError(`You have no order ${id}.`);
       if (order.dollars >= REVIEW_FROM_DOLLARS && !ctx.confirmation) {
         return ctx.requestConfirmation(`Refund $${order.dollars} to ${order.customer} for order ${id}?`);
       }
-      const headers = { 'idempotency-key': idempotencyKey };
-      const paid = await fetch(`${urlOf(id, ctx)}/refund`, { method: 'POST', headers, signal });
+      const headers = { 'idempotency-key': ctx.idempotencyKey };
+      const paid = await ctx.fetch(`${urlOf(id, ctx)}/refund`, { method: 'POST', headers });
       return { refund: (await read<{ refund: string }>(paid)).refund, dollars: order.dollars };
     },
   });
