@@ -66,6 +66,7 @@ const RUNTIMES: Record<string, Runtime> = {
     const compiled = await sandbox.compile(source, limits);
     if ('error' in compiled) return compiled.error;
     const end = await sandbox.run(compiled.bundle, {
+      scope: 'default',
       input: encodeValue(null),
       limits,
       onCall: async (_, args) => ({ value: encodeValue(await tool(decodeValue(args))) }),

@@ -55,18 +55,20 @@ export class Child {
   /** Resolves when the process is ready, or is known never to be. */
   readonly started: Promise<void>;
   death: Death | undefined;
+  /** Whether a program that has the process to itself may run on its main thread. */
+  mayInline = true;
+  /** Called once, when it is next no longer `blocked`. */
+  onUnblocked: (() => void) | undefined;
 
   readonly #steps = new Map<number, RunningStep>();
   readonly #scripts = new Map<string, number>();
-  readonly #mayInline: boolean;
   #process: Launched | undefined;
   #unsent: Buffer[] = [];
   #watch: NodeJS.Timeout | undefined;
   #peakResidentsMb = 0;
   #largestFrameMb = 0;
 
-  constructor(launching: Promise<Launched>, mayInline: boolean) {
-    this.#mayInline = mayInline;
+  constructor(launching: Promise<Launched>) {
     this.started = launching.then(
       (launched) => this.#attach(launched),
       (error: unknown) => this.kill({ why: 'unstarted', detail: messageOf(error) }),
@@ -100,7 +102,7 @@ export class Child {
   step(message: Omit<StepMessage, 'inline'>, attachments: Attachment[]): Promise<Answer> {
     if (this.death) return Promise.resolve({ death: this.death });
     return new Promise((answer) => {
-      const inline = this.#mayInline && this.residents.size === 1;
+      const inline = this.mayInline && this.residents.size === 1;
       const frameMb = this.#send({ ...message, inline }, attachments);
       const carryingMs = message.deliveries.length / 5 + frameMb * 20;
       const allowedMs = message.cpuMs * 1.5 + carryingMs + GRACE_MS;
@@ -173,6 +175,9 @@ export class Child {
     // The watch is all that keeps this process alive for a step.
     if (this.#steps.size === 0) this.#watch?.unref();
     step.answer({ reply, report });
+    const { onUnblocked } = this;
+    this.onUnblocked = undefined;
+    onUnblocked?.();
   }
 
   async #inspect(): Promise<void> {

@@ -4,7 +4,7 @@ import { MB } from '../domain/limits.ts';
 import { sizeOf } from '../domain/wire.ts';
 import type { Answer, Child, Death } from './child.ts';
 import { tooLarge, tooMuchCpu, tooMuchMemory } from './exceeded.ts';
-import type { Pool } from './pool.ts';
+import type { Home, Pool, Tenant } from './pool.ts';
 import {
   type Attachment,
   type GuestSettings,
@@ -41,8 +41,9 @@ export class PooledIsolate implements Isolate {
   readonly #bundle: Bundle;
   readonly #options: StartOptions;
   readonly #reports: ReportReader;
-  #home: { child: Child; id: number } | undefined;
-  #interrupt: ((answer: Answer) => void) | undefined;
+  readonly #tenant: Tenant;
+  #home: Home | undefined;
+  #interrupt: ((answer: { death: Death }) => void) | undefined;
   #disposed = false;
   #cpuMs = 0;
 
@@ -51,6 +52,8 @@ export class PooledIsolate implements Isolate {
     this.#bundle = bundle;
     this.#options = options;
     this.#reports = new ReportReader(options.limits, bundle.positions);
+    const { scope, depth = 0, alone = false, limits } = options;
+    this.#tenant = { scope, depth, alone, memoryMb: limits.memoryMb };
   }
 
   async step(deliveries: Delivery[], { replay = false } = {}): Promise<Step> {
@@ -65,18 +68,40 @@ export class PooledIsolate implements Isolate {
     }
   }
 
+  park(onDropped: () => void): void {
+    this.#tenant.drop = (): void => {
+      this.dispose();
+      onDropped();
+    };
+    this.#pool.touch(this.#tenant);
+  }
+
+  unpark(): void {
+    this.#tenant.drop = undefined;
+  }
+
   dispose(): void {
     if (this.#disposed) return;
     this.#disposed = true;
     this.#interrupt?.({ death: { why: 'closed', detail: 'the isolate was disposed' } });
-    if (this.#home) this.#pool.release(this.#home.child, this.#home.id);
+    this.#pool.release(this.#tenant);
+  }
+
+  /** A process that has started, so that no time before then is the program's. */
+  async #place(): Promise<Home> {
+    const home = await new Promise<Home | undefined>((resolve, reject) => {
+      this.#interrupt = (): void => resolve(undefined);
+      this.#pool.place(this.#tenant).then((found) => found.child.started.then(() => resolve(found)), reject);
+    });
+    if (!home || this.#disposed) throw new IsolateLost('The isolate was disposed.');
+    return home;
   }
 
   async #step(deliveries: Delivery[], replay: boolean): Promise<Step> {
     const { limits, input, alone = false } = this.#options;
     const first = !this.#home;
     if (first && sizeOf(input) > limits.resultMb * MB) return failed(tooLarge('The input', limits.resultMb));
-    const { child, id } = (this.#home ??= this.#pool.place(limits.memoryMb, alone));
+    const { child, id } = (this.#home ??= await this.#place());
 
     const cpuMs = Math.max(0, limits.cpu * (replay ? REPLAY_ALLOWANCE : 1) - this.#cpuMs);
     // In tenths of the limit, because isolated-vm starts a thread for each deadline that is nearer than all before it.
@@ -101,7 +126,8 @@ export class PooledIsolate implements Isolate {
 
   #opening(child: Child, attachments: Attachment[]): Opening {
     const { runtime = '', program = '', positions: _, ...libraries } = this.#bundle;
-    const { now, seed, limits, input } = this.#options;
+    const { now: clock, seed, limits, input } = this.#options;
+    const now = typeof clock === 'number' ? clock : clock();
     const digest = hash('sha256', seed, 'buffer');
     const settings: GuestSettings = { now, seed: [0, 4, 8, 12].map((offset) => digest.readInt32LE(offset)), limits };
     return {

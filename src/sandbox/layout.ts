@@ -1,4 +1,4 @@
-// Rearranges every form of program into one: imports, then a default-exported async function of no arguments.
+// Rearranges every form of program into one: imports, then a default-exported async function.
 // Each piece of the source starts a new line at its own column, so only line numbers need translating back.
 import type { ParseResult } from '@babel/parser';
 import { LINE_BREAK } from './parse.ts';
@@ -18,10 +18,12 @@ export interface Layout {
 }
 
 const ENTRY = '$defaultExport';
+/** The function's one argument. A script calls it on getting to its last line, to have the rest of its work awaited. */
+const RAN_TO_END = '$ranToEnd';
 
 export function layOut(source: string, { program }: ParseResult): Layout {
   const imports = program.body.filter((statement) => statement.type === 'ImportDeclaration');
-  const pieces = [...imports, 'export default async function () {', ...bodyOf(program.body), '}'];
+  const pieces = [...imports, `export default async function (${RAN_TO_END}) {`, ...bodyOf(program.body), '}'];
   return {
     ...join(source, pieces),
     imports: imports
@@ -44,9 +46,9 @@ function bodyOf(body: Statement[]): Piece[] {
   if (last?.type === 'ExpressionStatement') {
     // A program that ends in `async (input) => {…}` or `main()` means that, and would otherwise do nothing.
     if (isFunction(last.expression)) return [...before, ';return (', last.expression, ')(input);'];
-    if (callsOwnFunction(last.expression, body)) return [...before, ';return (', last.expression, ');'];
+    if (callsOwnFunction(last.expression, body)) return [...before, `;${RAN_TO_END}();return (`, last.expression, ');'];
   }
-  return body.flatMap(inFunction);
+  return [...body.flatMap(inFunction), `;${RAN_TO_END}();`];
 }
 
 /** What `module.exports = …` assigns, which is taken as a default export. */

@@ -41,8 +41,8 @@ export function unpackWire({ json, binaries }: PackedWire, attachments: Attachme
 export interface GuestApi {
   start(settings: string, input: string, binaries?: Wire['binaries']): void;
   deliver(id: number, now: number, error?: string, json?: string, binaries?: Wire['binaries']): void;
-  /** A `GuestReport` as JSON, followed by its attachments when it has any. */
-  take(): string | Attachment[];
+  /** A `GuestReport` as JSON, followed by its attachments when it has any. `null` asks to be called again. */
+  take(): string | Attachment[] | null;
 }
 
 export interface GuestSettings {
@@ -65,6 +65,17 @@ export interface GuestReport {
   end?: { value: PackedWire } | { error: GuestFailure };
   /** With the end: the rejections that nothing ever handled. */
   unhandled?: GuestFailure[];
+  /** With a returned value. Older runtimes never send it. */
+  left?: Leftovers;
+}
+
+/** The work that a program left undone, other than what lost a race. Calls are given by id. */
+export interface Leftovers {
+  unawaited: number[];
+  /** Their `Promise.all` had rejected. */
+  stranded: number[];
+  /** A timer or a promise would have made further calls. */
+  more: boolean;
 }
 
 /** The file name of the program in stack traces. */

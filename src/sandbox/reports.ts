@@ -7,6 +7,7 @@ import { tooMuchMemory } from './exceeded.ts';
 import { type Locate, locator, type Position, type PositionMap } from './positions.ts';
 import { type Attachment, type PackedWire, PROGRAM_FILE, unpackWire } from './protocol.ts';
 import type { Delivery, GuestRequest, Step } from './types.ts';
+import { describeUnfinished } from './unfinished.ts';
 
 const MAX_NAME_CHARS = 200;
 /** How the engine says that a buffer would pass the memory limit. */
@@ -35,6 +36,7 @@ const reportSchema = z.compile(
     logs: z.array(z.string()),
     end: z.union([z.object({ value: wireSchema }), z.object({ error: failureSchema })]).optional(),
     unhandled: z.array(failureSchema).max(10).optional(),
+    left: z.object({ unawaited: z.array(z.int()), stranded: z.array(z.int()), more: z.boolean() }).optional(),
   }),
 );
 
@@ -45,7 +47,8 @@ const reportSchema = z.compile(
 export class ReportReader {
   readonly #limits: Limits;
   readonly #positions: string | undefined;
-  readonly #calls = new Set<number>();
+  /** The tool of each call that is unanswered. */
+  readonly #calls = new Map<number, string>();
   readonly #timers = new Set<number>();
   /** A program can end only with these codes, or with one that it was given. */
   readonly #codes = new Set<string>(['program_error', 'limit_exceeded', 'invalid_input']);
@@ -63,17 +66,25 @@ export class ReportReader {
   }
 
   read([text, ...attachments]: Attachment[]): Step {
-    const { requests, logs, end, unhandled = [] } = reportSchema.parse(JSON.parse(String(text)));
+    const { requests, logs, end, unhandled = [], left } = reportSchema.parse(JSON.parse(String(text)));
     for (const line of logs) this.#logged += line.length + 1;
     check(this.#logged <= this.#limits.logKb * KB);
     const step: Step = { requests: requests.map((request) => this.#request(request, attachments)), logs };
     if (!end) return step;
 
-    for (const { message, line } of unhandled.map((failure) => this.#failure(failure))) {
+    const rejections = unhandled.map((failure) => this.#failure(failure));
+    for (const { message, line } of rejections) {
       logs.push(`Unhandled rejection${line ? ` at line ${line}` : ''} (is an await missing?): ${message}`);
     }
     if ('error' in end) return { ...step, end: { status: 'failed', error: this.#failure(end.error) } };
-    return { ...step, end: { status: 'returned', value: this.#wire(end.value, attachments) } };
+    const value = this.#wire(end.value, attachments);
+    const unfinished = describeUnfinished({
+      unawaited: this.#toolsOf(left?.unawaited),
+      stranded: this.#toolsOf(left?.stranded),
+      more: left?.more ?? false,
+      rejection: rejections[0],
+    });
+    return { ...step, end: { status: 'returned', value, ...(unfinished && { unfinished }) } };
   }
 
   /** Takes what a step delivered, once its report is read, and tells whether any request is still unanswered. */
@@ -93,6 +104,15 @@ export class ReportReader {
     return undefined;
   }
 
+  /** Each id must be that of an unanswered call, and counts once. */
+  #toolsOf(ids: number[] = []): string[] {
+    return ids.map((id) => {
+      const tool = this.#calls.get(id);
+      check(this.#calls.delete(id));
+      return tool!;
+    });
+  }
+
   #request(request: z.infer<typeof reportSchema>['requests'][number], attachments: Attachment[]): GuestRequest {
     if (request.kind === 'clear-timer') {
       check(this.#timers.delete(request.id));
@@ -100,8 +120,9 @@ export class ReportReader {
     }
     check(request.id === ++this.#lastId && request.id <= this.#limits.calls);
     if (request.kind === 'call') {
-      this.#calls.add(request.id);
-      return { ...request, tool: clip(request.tool, MAX_NAME_CHARS), args: this.#wire(request.args, attachments) };
+      const tool = clip(request.tool, MAX_NAME_CHARS);
+      this.#calls.set(request.id, tool);
+      return { ...request, tool, args: this.#wire(request.args, attachments) };
     }
     this.#timers.add(request.id);
     return request;

@@ -15,10 +15,10 @@ const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
 /** Runs a program to its end with no journal, and once more, alone, if its process is lost. */
 export async function runToEnd(open: (options: StartOptions) => Isolate, options: RunOptions): Promise<Finished> {
-  const { input, limits, signal } = options;
+  const { scope, depth, input, limits, signal } = options;
   for (let alone = false; ; alone = true) {
     signal?.throwIfAborted();
-    const isolate = open({ input, limits, alone, now: Date.now(), seed: randomUUID() });
+    const isolate = open({ scope, depth, input, limits, alone, now: Date.now, seed: randomUUID() });
     try {
       return await drive(isolate, options);
     } catch (error) {

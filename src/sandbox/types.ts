@@ -23,7 +23,14 @@ export interface Delivery {
   error?: Failure;
 }
 
-export type ProgramEnd = { status: 'returned'; value: Wire } | { status: 'failed'; error: Failure };
+export type ProgramEnd =
+  | {
+      status: 'returned';
+      value: Wire;
+      /** Says what work it left undone, if any, in a sentence or two. What lost a race does not count. */
+      unfinished?: string;
+    }
+  | { status: 'failed'; error: Failure };
 
 /** What the guest did before it could go no further. */
 export interface Step {
@@ -34,10 +41,18 @@ export interface Step {
   end?: ProgramEnd;
 }
 
-export interface StartOptions {
+/** Decides which processes a program may run in. */
+export interface Placement {
+  /** Programs of different scopes never share a process, even one after the other. */
+  scope: string;
+  /** Greater than that of any program that waits for this one, or a full pool could keep both waiting. Default: 0. */
+  depth?: number;
+}
+
+export interface StartOptions extends Placement {
   input: Wire;
-  /** The guest's clock until the first delivery. */
-  now: number;
+  /** The guest's clock until the first delivery. A function is called once the program has a process. */
+  now: number | (() => number);
   /** Seeds `Math.random`. */
   seed: string;
   limits: Limits;
@@ -52,11 +67,15 @@ export interface StartOptions {
 export interface Isolate {
   /**
    * Delivers each in turn, draining microtasks after each, and stops early at the program's end. The first step also
-   * starts the program, and may have no deliveries. One step at a time. Rejects only with `IsolateLost`.
+   * starts the program, after any wait for a process, and may have no deliveries. One step at a time. Rejects only
+   * with `IsolateLost`.
    *
    * `replay` marks work that once fitted the CPU limit, and so must not fail it by running a little slower.
    */
   step(deliveries: Delivery[], options?: { replay?: boolean }): Promise<Step>;
+  /** Until `unpark`, the sandbox may dispose of it to make room for another program, and then calls `onDropped`. */
+  park(onDropped: () => void): void;
+  unpark(): void;
   /** Safe to call twice, and during a step. */
   dispose(): void;
 }
@@ -66,7 +85,7 @@ export class IsolateLost extends Error {}
 
 export type CallHandler = (tool: string, args: Wire) => Promise<{ value: Wire } | { error: Failure }>;
 
-export interface RunOptions {
+export interface RunOptions extends Placement {
   input: Wire;
   limits: Limits;
   onCall: CallHandler;

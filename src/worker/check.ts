@@ -42,8 +42,8 @@ export async function check(runtime: Runtime, connection: NativeConnection, sett
       const { limits } = config;
       const compiled = await sandbox.compile('return 1', limits);
       const onCall = (): Promise<never> => Promise.reject(new Error('It made a call.'));
-      const end =
-        'error' in compiled ? compiled : await sandbox.run(compiled.bundle, { input: encodeValue({}), limits, onCall });
+      const options = { scope: DEFAULT_SCOPE, input: encodeValue({}), limits, onCall };
+      const end = 'error' in compiled ? compiled : await sandbox.run(compiled.bundle, options);
       if ('error' in end) throw new Error(end.error.message);
       return 'a program ran';
     },

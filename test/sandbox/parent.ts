@@ -8,6 +8,7 @@ const sandbox = createSandbox({ libraries: [], resolveDir: '.', bubblewrap });
 const { bundle } = await sandbox.compile(source, limits);
 const layers = await sandbox.layers();
 const end = await sandbox.run(bundle, {
+  scope: 'default',
   input: { json: 'null' },
   limits,
   onCall(tool) {

@@ -9,7 +9,7 @@ import { eventually } from '../support/processes.ts';
 import { useSandbox } from './support.ts';
 
 const PARENT = join(import.meta.dirname, 'parent.ts');
-const start = { input: { json: 'null' }, now: 0, seed: '', limits: DEFAULT_LIMITS };
+const start = { scope: 'default', input: { json: 'null' }, now: 0, seed: '', limits: DEFAULT_LIMITS };
 
 function processes() {
   return execFileSync('ps', ['-A', '-ww', '-o', 'pid=,ppid=,stat=,args='], { encoding: 'utf8', maxBuffer: Infinity })
@@ -38,7 +38,7 @@ test.each(['auto', 'off'])('with bubblewrap %s, a busy child dies when its paren
   const children = descendants(parent.pid).map(({ pid }) => pid);
   const hosts = hostsOf(parent.pid);
   parent.kill('SIGKILL');
-  expect(hosts).toHaveLength(1);
+  expect(hosts).not.toEqual([]);
   await eventually(() => !processes().some(({ pid }) => children.includes(pid)));
 });
 
@@ -64,8 +64,7 @@ const { sandbox, compile, valueOf } = useSandbox();
 test('a child that dies loses its isolates, and the next program gets a new one', async () => {
   const isolate = sandbox.open(await compile('await tools.echo()'), start);
   await isolate.step([]);
-  const [host] = hostsOf(process.pid);
-  process.kill(host.pid, 'SIGKILL');
+  for (const host of hostsOf(process.pid)) process.kill(host.pid, 'SIGKILL');
   await expect(isolate.step([{ id: 1, now: 0, value: { json: '1' } }])).rejects.toBeInstanceOf(IsolateLost);
   expect(await valueOf('return 1')).toBe(1);
 });
@@ -79,7 +78,7 @@ test('fifty programs that are given up leave no isolate, and closing leaves no p
   );
   await eventually(() => waiting === 50);
   expect(sandbox.stats().isolates).toBe(50);
-  expect(sandbox.stats().processes).toBeLessThanOrEqual(9);
+  expect(sandbox.stats().processes).toBeLessThanOrEqual(10);
   stop.abort();
   await runs;
   expect(sandbox.stats().isolates).toBe(0);

@@ -8,7 +8,7 @@ import { useSandbox } from './support.ts';
 const { sandbox, compile } = useSandbox();
 
 const NOW = Date.UTC(2030, 0, 2, 3, 4, 5);
-const start = { input: encodeValue(null), now: NOW, seed: 'seed', limits: DEFAULT_LIMITS };
+const start = { scope: 'default', input: encodeValue(null), now: NOW, seed: 'seed', limits: DEFAULT_LIMITS };
 
 async function open(source, changed = {}) {
   return sandbox.open(await compile(source), { ...start, ...changed });

@@ -4,7 +4,8 @@ import { decodeValue, encodeValue } from '../../src/domain/wire.ts';
 import { createSandbox } from '../../src/sandbox/sandbox.ts';
 import type { RunOptions, SandboxOptions } from '../../src/sandbox/types.ts';
 
-interface Options extends Pick<RunOptions, 'timers' | 'signal'> {
+interface Options extends Pick<RunOptions, 'timers' | 'signal' | 'depth'> {
+  scope?: string;
   input?: unknown;
   limits?: Partial<Limits>;
   tools?: Record<string, (args) => unknown>;
@@ -27,6 +28,7 @@ export function useSandbox(options: Partial<SandboxOptions> = {}) {
     if ('error' in compiled) return { error: compiled.error, logs: [] };
     const known = new Map(Object.entries({ echo: (args) => args, ...tools }));
     const end = await sandbox.run(compiled.bundle, {
+      scope: 'default',
       input: encodeValue(input),
       limits,
       ...rest,
@@ -38,7 +40,7 @@ export function useSandbox(options: Partial<SandboxOptions> = {}) {
     });
     return end.status === 'failed'
       ? { error: end.error, logs: end.logs }
-      : { value: decodeValue(end.value), logs: end.logs };
+      : { value: decodeValue(end.value), logs: end.logs, unfinished: end.unfinished };
   }
 
   /** What a program returns. Throws if it fails. */

@@ -59,11 +59,7 @@ async function revive(
   alone: boolean,
 ): Promise<LiveProgram | Outcome<Wire>> {
   const { blobs } = run.store;
-  if ('head' in from) {
-    const alive = (): void => run.delivery.signal.throwIfAborted();
-    const instance = await Instance.replay(run.runtime.sandbox, run.store, run.execution, from.head, alone, alive);
-    return new LiveProgram(run, path, instance);
-  }
+  if ('head' in from) return new LiveProgram(run, path, await Instance.replay(run, from.head, alone));
   if (stop) return STOPPED;
   const { source, input, caller } = from.program;
   await run.emit({ type: 'program.started', path, tool: caller.made?.name });

@@ -3,7 +3,7 @@ import type { Wire } from '../../domain/wire.ts';
 import { IsolateLost, type ProgramEnd } from '../../sandbox/types.ts';
 import { digest } from '../../store/hash.ts';
 import type { ActiveRun } from '../active-run.ts';
-import { Clock, START } from './clock.ts';
+import { Clock } from './clock.ts';
 import { Instance } from './instance.ts';
 import { LiveProgram } from './live.ts';
 
@@ -25,11 +25,7 @@ export async function begin(run: ActiveRun, beginning: Beginning, alone: boolean
   // The seed is the call's, so that a reset draws the same numbers and its writes keep their keys.
   const origin = { ...compiled, input, caller, limits: config.limits, seed: digest(run.execution, path) };
   const clock = beginning.durable ? await Clock.recall(run.store.clocks, run.execution, origin) : new Clock();
-  return new LiveProgram(
-    run,
-    path,
-    new Instance(sandbox, { ...origin, now: clock.read(START, Date.now()) }, clock, alone),
-  );
+  return new LiveProgram(run, path, new Instance(run, origin, clock, alone));
 }
 
 /** When a child process dies, each of its programs starts over alone, where a death can only be its own. */

@@ -1,10 +1,11 @@
 /** An isolate, with what its program is waiting for and what it has been given since its journal was last stored. */
 import { createHash } from 'node:crypto';
 import { sizeOf } from '../../domain/wire.ts';
-import type { Delivery, GuestRequest, Isolate, ProgramEnd, Sandbox } from '../../sandbox/types.ts';
+import type { Delivery, GuestRequest, Isolate, ProgramEnd } from '../../sandbox/types.ts';
 import type { Blobs } from '../../store/blobs.ts';
 import type { Store } from '../../store/store.ts';
-import { Clock } from './clock.ts';
+import type { ActiveRun } from '../active-run.ts';
+import { Clock, START } from './clock.ts';
 import { deliveryOf, loadJournal, storeOrigin, type Entry, type Origin, type Segment } from './journal.ts';
 import { Timers } from './timers.ts';
 
@@ -31,32 +32,29 @@ export class Instance {
   head: string | undefined;
   /** The size of what is not yet in the journal. */
   unsavedBytes = 0;
-  readonly #isolate: Isolate;
+  readonly isolate: Isolate;
   #unsaved: Pick<Segment, 'entries' | 'handed' | 'lags'> = { entries: [], handed: [] };
   #requests = createHash('sha256');
 
-  constructor(sandbox: Sandbox, origin: Origin, clock: Clock, alone: boolean) {
-    const { bundle, input, now, seed, limits } = origin;
-    this.origin = origin;
+  /** With no `now`, the program is new. Its clock starts when it has a process, or the wait would use up its deadlines. */
+  constructor({ runtime, record }: ActiveRun, origin: Origin | Omit<Origin, 'now'>, clock: Clock, alone: boolean) {
+    const { bundle, input, seed, limits, caller } = origin;
+    this.origin = { now: 0, ...origin };
     this.clock = clock;
-    clock.now = now;
-    this.#isolate = sandbox.open(bundle, { input, now, seed, limits, alone });
+    clock.now = this.origin.now;
+    const now = 'now' in origin ? origin.now : (): number => (this.origin.now = clock.read(START, Date.now()));
+    const placement = { scope: record.scope, depth: caller.made?.depth, alone };
+    this.isolate = runtime.sandbox.open(bundle, { ...placement, input, now, seed, limits });
   }
 
-  /** Brings a program back to where its journal ends. `alive` throws to give up. */
-  static async replay(
-    sandbox: Sandbox,
-    { blobs, clocks }: Store,
-    execution: string,
-    head: string,
-    alone: boolean,
-    alive: () => void,
-  ): Promise<Instance> {
+  /** Brings a program back to where its journal ends. */
+  static async replay(run: ActiveRun, head: string, alone: boolean): Promise<Instance> {
+    const { blobs, clocks } = run.store;
     const { origin, hashes } = await loadJournal(blobs, head);
-    const instance = new Instance(sandbox, origin, await Clock.recall(clocks, execution, origin), alone);
+    const instance = new Instance(run, origin, await Clock.recall(clocks, run.execution, origin), alone);
     try {
       for (const hash of hashes) {
-        alive();
+        run.delivery.signal.throwIfAborted();
         if (!instance.end) await instance.#replay(blobs, hash);
       }
       return instance;
@@ -97,7 +95,7 @@ export class Instance {
   }
 
   dispose(): void {
-    this.#isolate.dispose();
+    this.isolate.dispose();
   }
 
   async #replay(blobs: Blobs, hash: string): Promise<void> {
@@ -118,7 +116,7 @@ export class Instance {
 
   /** `replayed` is given in replay, with the lags of the timers that the deliveries lead to. */
   async #deliver(deliveries: Delivery[], replayed?: Segment['lags']): Promise<CallRequest[]> {
-    const { requests, logs, end } = await this.#isolate.step(deliveries, { replay: replayed !== undefined });
+    const { requests, logs, end } = await this.isolate.step(deliveries, { replay: replayed !== undefined });
     const calls: CallRequest[] = [];
     for (const request of requests) {
       this.#note(request);

@@ -29,6 +29,7 @@ export class Parking {
   take(key: string): LiveProgram | undefined {
     const program = this.#programs?.get(key);
     this.#programs?.delete(key);
+    program?.instance.isolate.unpark();
     return program;
   }
 
@@ -40,6 +41,11 @@ export class Parking {
       return undefined;
     }
     this.#programs.set(key, program);
+    // It is forgotten as it is dropped, so that its next advance is a plain replay, and not a loss.
+    program.instance.isolate.park(() => {
+      this.#programs?.delete(key);
+      program.dispose();
+    });
     return { queue: this.#queue, forMs: PARKED_MS };
   }
 

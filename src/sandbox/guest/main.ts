@@ -4,10 +4,11 @@ import { decodeValue } from '../../domain/wire.ts';
 import type { GuestApi, GuestSettings } from '../protocol.ts';
 import { guestConsole } from './console.ts';
 import { clock, seedRandom, tameGlobals } from './determinism.ts';
+import { closingReport, onResult, ranToEnd, review, tryTimer } from './ending.ts';
 import { define, installWebGlobals, runProgram } from './modules.ts';
-import { begin, fail, finish, take } from './outbox.ts';
-import { TrackedPromise } from './rejections.ts';
-import { deliver, isWaiting, timers, tools } from './requests.ts';
+import { begin, fail, hasEnded, take } from './outbox.ts';
+import { TrackedPromise } from './promise.ts';
+import { answer, timers, tools } from './requests.ts';
 
 function start(settings: string, json: string, binaries: Parameters<GuestApi['start']>[2]): void {
   const { now, seed, limits } = JSON.parse(settings) as GuestSettings;
@@ -17,10 +18,20 @@ function start(settings: string, json: string, binaries: Parameters<GuestApi['st
   begin(limits);
   installWebGlobals();
   Object.assign(globalThis, { input: decodeValue({ json, binaries }) });
-  new TrackedPromise((resolve) => resolve(runProgram())).then(finish, fail);
+  new TrackedPromise((resolve) => resolve(runProgram(ranToEnd))).then(onResult, fail);
 }
 
-const guest: GuestApi = { start, deliver, take: () => take(isWaiting()) };
+const guest: GuestApi = {
+  start,
+  deliver(id, now, error, json, binaries) {
+    review();
+    if (!hasEnded()) answer(id, now, error, json === undefined ? undefined : { json, binaries });
+  },
+  take() {
+    review();
+    return tryTimer() ? null : take(closingReport());
+  },
+};
 
 tameGlobals();
 Object.assign(globalThis, { guest, define, tools, console: guestConsole, Promise: TrackedPromise, ...timers });

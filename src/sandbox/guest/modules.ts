@@ -25,8 +25,8 @@ function importLibrary(specifier: string): Exports {
   throw new Error(`Cannot import "${specifier}". Use an import statement that names one of the listed libraries.`);
 }
 
-export function runProgram(): unknown {
-  return (load('program').default as () => unknown)();
+export function runProgram(ranToEnd: () => void): unknown {
+  return (load('program').default as (ranToEnd: () => void) => unknown)(ranToEnd);
 }
 
 export function installWebGlobals(): void {

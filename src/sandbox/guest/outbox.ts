@@ -5,9 +5,8 @@ import { encodeValue, sizeOf, type Wire } from '../../domain/wire.ts';
 import { tooLarge, tooManyCalls, tooMuchLog } from '../exceeded.ts';
 import { type Attachment, type GuestReport, type GuestSettings, type PackedWire, packWire } from '../protocol.ts';
 import { toError, toFailure } from './failures.ts';
-import { unhandled } from './rejections.ts';
+import { unhandled } from './promise.ts';
 
-const MAX_UNHANDLED = 10;
 const { stringify } = JSON;
 
 let limits: GuestSettings['limits'];
@@ -16,6 +15,7 @@ let logs: string[] = [];
 let attachments: Attachment[] = [];
 let end: GuestReport['end'];
 let lastId = 0;
+let lastSentId = 0;
 let logged = 0;
 
 export function begin(given: GuestSettings['limits']): void {
@@ -24,6 +24,19 @@ export function begin(given: GuestSettings['limits']): void {
 
 export function hasEnded(): boolean {
   return end !== undefined;
+}
+
+export function hasReturned(): boolean {
+  return end !== undefined && 'value' in end;
+}
+
+export function newestId(): number {
+  return lastId;
+}
+
+/** Later requests came after the end, so the host never heard of them. */
+export function sentUpTo(): number {
+  return lastSentId;
 }
 
 /** Ends the program even if it catches the throw. */
@@ -39,7 +52,9 @@ export function nextId(): number {
 }
 
 export function send(request: GuestReport['requests'][number]): void {
-  if (!end) requests.push(request);
+  if (end) return;
+  requests.push(request);
+  lastSentId = lastId;
 }
 
 export function pack(wire: Wire, what: string): PackedWire {
@@ -68,7 +83,7 @@ export function fail(thrown: unknown): void {
 }
 
 /** Nothing can wake a program that awaits no call and no timer. A rejection that it missed is the likely reason. */
-function failAsStuck(): void {
+export function failAsStuck(): void {
   for (const [promise, reason] of unhandled) {
     unhandled.delete(promise);
     return fail(reason);
@@ -77,10 +92,8 @@ function failAsStuck(): void {
   end = { error: { code: 'program_error', message } };
 }
 
-export function take(waiting: boolean): string | Attachment[] {
-  if (!end && !waiting) failAsStuck();
-  const missed = end && [...unhandled.values()].slice(0, MAX_UNHANDLED).map(toFailure);
-  const report = stringify({ requests, logs, end, unhandled: missed } satisfies GuestReport);
+export function take(closing?: Pick<GuestReport, 'unhandled' | 'left'>): string | Attachment[] {
+  const report = stringify({ requests, logs, end, ...closing } satisfies GuestReport);
   const taken = attachments.length === 0 ? report : [report, ...attachments];
   requests = [];
   logs = [];

@@ -3,30 +3,42 @@ import { type Failure, messageOf } from '../../domain/errors.ts';
 import { decodeValue, encodeValue, type Wire, WireError } from '../../domain/wire.ts';
 import { clock } from './determinism.ts';
 import { toError } from './failures.ts';
-import { fail, hasEnded, nextId, pack, send } from './outbox.ts';
-import { TrackedPromise } from './rejections.ts';
+import { fail, nextId, pack, send } from './outbox.ts';
+import { settledBy, TrackedPromise } from './promise.ts';
+import { current, within, Work } from './work.ts';
 
 type Callback = (...args: unknown[]) => void;
 
 /** The last moment that a `Date` can hold. */
 const END_OF_TIME = 8.64e15;
 
-const pending = new Map<number, (error?: string, value?: Wire) => void>();
+const STOPS_A_TIMER = /\bclear(Interval|Timeout)\b/;
+
+export interface Request {
+  work: Work;
+  settle(error?: string, value?: Wire): void;
+  /** When a timer is due. A call has none. */
+  at?: number;
+  /** Asked when its answer comes. If it says so, the request is `held`, and stays unanswered. */
+  holdBack?: () => boolean;
+  held?: boolean;
+}
+
+export const pending = new Map<number, Request>();
 
 /** The request that each timer now waits on. An interval keeps its first id as its handle. */
 const timerRequests = new Map<unknown, number>();
 
-export function isWaiting(): boolean {
-  return pending.size > 0;
-}
-
-export function deliver(id: number, now: number, error?: string, json?: string, binaries?: Wire['binaries']): void {
-  const settle = pending.get(id);
-  if (!settle || hasEnded()) return;
+export function answer(id: number, now: number, error?: string, value?: Wire): void {
+  const request = pending.get(id);
+  if (!request) return;
+  request.held = request.holdBack?.();
+  if (request.held) return;
   pending.delete(id);
   clock.now = now;
+  current.turn++;
   try {
-    settle(error, json === undefined ? undefined : { json, binaries });
+    request.settle(error, value);
   } catch (thrown) {
     fail(thrown);
   }
@@ -45,9 +57,14 @@ function call(tool: string, given: unknown): Promise<unknown> {
   return new TrackedPromise((resolve, reject) => {
     const args = pack(encodeArguments(tool, given), `The input to ${tool}`);
     const id = nextId();
-    pending.set(id, (error, value) => {
-      if (error === undefined) resolve(value && decodeValue(value));
-      else reject(toError(JSON.parse(error) as Failure, site));
+    const work = settledBy(resolve)!;
+    work.kind = 'call';
+    pending.set(id, {
+      work,
+      settle(error, value) {
+        if (error === undefined) resolve(value && decodeValue(value));
+        else reject(toError(JSON.parse(error) as Failure, site));
+      },
     });
     send({ kind: 'call', id, tool, args });
   });
@@ -68,21 +85,43 @@ function startTimer(callback: Callback, delay: unknown, args: unknown[], repeats
   const id = nextId();
   const key = handle ?? id;
   timerRequests.set(key, id);
-  pending.set(id, () => {
-    callback(...args);
-    if (timerRequests.delete(key) && repeats) startTimer(callback, delay, args, true, key);
+  const work = workOfTimer(callback, repeats);
+  // What an endless interval's tick begins is endless too, or slow ticks that overlap would keep a script going.
+  const owner = work.kind === 'interval' ? work : (work.owner ?? work);
+  pending.set(id, {
+    work,
+    at,
+    settle() {
+      within(owner, callback, ...args);
+      if (timerRequests.delete(key) && repeats) within(work.owner, startTimer, callback, delay, args, true, key);
+    },
   });
   send({ kind: 'timer', id, at });
   return key;
 }
 
+function workOfTimer(callback: Callback, repeats: boolean): Work {
+  const work = new Work();
+  work.settles = settledBy(callback);
+  if (work.settles) work.settles.kind ??= 'race';
+  work.owner?.noteTimer();
+  // An interval that clears itself is a loop with an end, like any other.
+  if (repeats && !STOPS_A_TIMER.test(String(callback))) work.kind = 'interval';
+  return work;
+}
+
 function clearTimer(handle: unknown): void {
   const id = timerRequests.get(handle);
   timerRequests.delete(handle);
-  if (id !== undefined && pending.delete(id)) send({ kind: 'clear-timer', id });
+  if (id === undefined) return;
+  const request = pending.get(id);
+  pending.delete(id);
+  // To the host, one that is held has fired.
+  if (request && !request.held) send({ kind: 'clear-timer', id });
 }
 
 function sleep(ms: unknown): Promise<unknown> {
+  current.owner?.noteTimer();
   return new TrackedPromise((resolve) => {
     // `sleep('3d')` must not quietly mean no wait at all.
     if (typeof ms !== 'number' || Number.isNaN(ms)) throw new TypeError('sleep takes a number of milliseconds.');

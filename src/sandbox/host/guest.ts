@@ -74,7 +74,9 @@ export class Guest {
     }
     try {
       // After a timeout too, for the logs.
-      const report = [await (taking ?? enter('take'))].flat();
+      let given = await (taking ?? enter('take'));
+      while (given === null) given = await enter('take');
+      const report = [given].flat();
       if (!report.every((item) => typeof item === 'string' || isUint8Array(item))) throw new TypeError('Not a report.');
       return { cpuMs: cpuMs(), stopped, report };
     } catch (error) {

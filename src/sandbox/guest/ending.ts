@@ -1,0 +1,117 @@
+// When a program is over, and what it leaves unfinished.
+//
+// A program that returns is over at once. A script that runs off its end is over when its work is, as in Node, except
+// that it never waits for what it gave up on, or for an interval that nothing would stop.
+import type { GuestFailure, GuestReport, Leftovers } from '../protocol.ts';
+import { toFailure } from './failures.ts';
+import { fail, failAsStuck, finish, hasEnded, hasReturned, newestId, sentUpTo } from './outbox.ts';
+import { unhandled } from './promise.ts';
+import { answer, pending, type Request } from './requests.ts';
+import { type Fate, judge } from './work.ts';
+
+const MAX_UNHANDLED = 10;
+/** Timers that set timers are followed this far. */
+const MAX_TRIED_TIMERS = 100;
+
+let isScript = false;
+/** What a script's last line gave, while the rest of its work is seen through. */
+let script: { value: unknown; reviewed: boolean } | undefined;
+let closing: Pick<GuestReport, 'unhandled' | 'left'> | undefined;
+/** The ids of the timers yet to be tried, the last id before the trial, and the last whose request was looked at. */
+let trial: { queue: number[]; tried: number; from: number; seen: number } | undefined;
+
+/** The compiled program calls this when it gets to its last line without a `return`. */
+export function ranToEnd(): void {
+  isScript = true;
+}
+
+export function onResult(value: unknown): void {
+  if (isScript) script = { value, reviewed: false };
+  else finish(value);
+}
+
+/** Called once microtasks have drained, before each delivery and report, so the grouping of steps changes nothing. */
+export function review(): void {
+  if (script && !hasEnded()) reviewScript(script);
+  if (!hasEnded() && pending.size === 0) failAsStuck();
+  if (!hasEnded() || closing) return;
+  const missed: GuestFailure[] = [...unhandled.values()].slice(0, MAX_UNHANDLED).map(toFailure);
+  closing = { unhandled: missed, left: hasReturned() && pending.size > 0 ? leftovers() : undefined };
+}
+
+export function closingReport(): Pick<GuestReport, 'unhandled' | 'left'> | undefined {
+  return closing;
+}
+
+/**
+ * A timer that is left over matters only if it leads to a call. After the end nothing leaves the isolate, so this
+ * finds out by firing them, one each time that it is called. Tells whether it fired one.
+ */
+export function tryTimer(): boolean {
+  const left = closing?.left;
+  if (!trial || !left) return false;
+  while (trial.seen < newestId()) {
+    const request = pending.get(++trial.seen);
+    if (request?.at !== undefined) trial.queue.push(trial.seen);
+    else if (request) left.more = true;
+  }
+  const id = trial.queue[trial.tried++];
+  if (left.more || id === undefined) return false;
+  if (trial.tried > MAX_TRIED_TIMERS) {
+    left.more = id <= trial.from;
+    return false;
+  }
+  answer(id, pending.get(id)?.at ?? 0);
+  return true;
+}
+
+function isGivenUp(fate: Fate): boolean {
+  return fate === 'lost' || fate === 'stranded';
+}
+
+function reviewScript(state: NonNullable<typeof script>): void {
+  for (const [promise, reason] of unhandled) {
+    unhandled.delete(promise);
+    return fail(reason);
+  }
+  const mayGoOn = state.reviewed || setAsideGivenUp();
+  state.reviewed = true;
+  if (!mayGoOn || !hasWork()) finish(state.value);
+}
+
+/**
+ * Going on past the last line must not let what the script gave up on happen after all. Such a timer is held back.
+ * Such a call may be a write that waits for a yes, and only the program's end withdraws that, so this gives `false`.
+ */
+function setAsideGivenUp(): boolean {
+  const fateOf = judge();
+  const givenUp = [...pending.values()].filter(({ work }) => isGivenUp(fateOf(work)));
+  for (const request of givenUp) request.holdBack = (): boolean => isGivenUp(judge()(request.work));
+  return givenUp.every(({ at }) => at !== undefined);
+}
+
+/** Newest first, as the losers of earlier races pile up. */
+function hasWork(): boolean {
+  const fateOf = judge();
+  for (let id = newestId(); id > 0 && pending.size > 0; id--) {
+    const request = pending.get(id);
+    if (request && !request.held && ['awaited', 'loose'].includes(fateOf(request.work))) return true;
+  }
+  return false;
+}
+
+function leftovers(): Leftovers {
+  const fateOf = judge();
+  const left: Leftovers = { unawaited: [], stranded: [], more: false };
+  const timers: [number, Request][] = [];
+  for (const [id, request] of pending) {
+    const fate = fateOf(request.work);
+    if (fate === 'lost') continue;
+    if (request.at !== undefined) timers.push([id, request]);
+    else if (id > sentUpTo()) left.more = true;
+    else left[fate === 'stranded' ? 'stranded' : 'unawaited'].push(id);
+  }
+  const queue = timers.sort(([, a], [, b]) => a.at! - b.at!).map(([id]) => id);
+  trial = { queue, tried: 0, from: newestId(), seen: newestId() };
+  return left;
+}
