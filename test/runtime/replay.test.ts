@@ -177,6 +177,19 @@ test('a replay that diverges stops before any new call', async () => {
   ]);
 });
 
+test('a program that starts over is told the times that it was told before, and sleeps in real time', async () => {
+  const step = await open();
+  const code = `const start = Date.now(); await tools.read({ n: 1 });
+    await Promise.all([tools.write({ start, read: Date.now() }), sleep(60_000)])`;
+  const first = await step(forgetting, starting(code));
+  await sleep(5);
+  const restarted = Date.now();
+  const again = await step(forgetting, starting(code));
+  expect(again.paused.calls).toEqual(first.paused.calls);
+  expect(again.paused.wakeAt).toBeGreaterThanOrEqual(restarted + 60_000);
+  expect((await step(forgetting, { head: again.paused.head })).paused.wakeAt).toBe(again.paused.wakeAt);
+});
+
 test('no isolate is left by tools that never settle, or by a long sleep', async () => {
   const start = async (code) => (await open())(forgetting, starting(code));
   const ends = await Promise.all(Array.from({ length: 50 }, () => start('await tools.hang({})')));

@@ -19,7 +19,10 @@ const DEADLINES = [
   ['a race', 'await Promise.race([work(), sleep(5).then(() => "late")]);'],
   ['Promise.any', 'await Promise.any([work(), sleep(5)]);'],
   ['a race of a chain', 'await Promise.race([work().then(() => tools.save({ id: 9 })).finally(() => {}), sleep(5)]);'],
-  ['a race of an async function', 'await Promise.race([(async () => { await tools.echo(); await work() })(), sleep(5)]);'],
+  [
+    'a race of an async function',
+    'await Promise.race([(async () => { await tools.echo(); await work() })(), sleep(5)]);',
+  ],
   ['a race of a returned promise', 'await Promise.race([(async () => work())(), sleep(5)]);'],
   ['a race of Promise.all', 'await Promise.race([Promise.all([work(), work()]), sleep(5)]);'],
   ['a race of Promise.allSettled', 'await Promise.race([Promise.allSettled([work(), work()]), sleep(5)]);'],
@@ -31,7 +34,10 @@ const DEADLINES = [
     'a race with handlers on the side',
     'const p = work(); p.then(() => {}); await Promise.race([p, sleep(5)]); p.catch(() => {}); p.finally(() => {});',
   ],
-  ['a race with a rejection', 'await Promise.race([work(), new Promise((_, no) => setTimeout(() => no(1), 5))]).catch(() => {});'],
+  [
+    'a race with a rejection',
+    'await Promise.race([work(), new Promise((_, no) => setTimeout(() => no(1), 5))]).catch(() => {});',
+  ],
   [
     'a hand-made deadline',
     'await new Promise((yes, no) => { setTimeout(() => no(1), 5); work().then((v) => yes(v), (e) => no(e)) }).catch(() => {});',
@@ -102,7 +108,11 @@ describe('a script with no return', () => {
   test.each(DEADLINES)('does not wait for a call or a timer that lost %s', async (_, deadline) => {
     for (const work of ['tools.order()', `sleep(${DAY})`]) {
       for (const script of [deadline, `void (async () => { ${deadline} })();`]) {
-        expect(await play(`const work = () => ${work}; ${script}`, 'wait')).toEqual({ value: null, logs: [], saved: [] });
+        expect(await play(`const work = () => ${work}; ${script}`, 'wait')).toEqual({
+          value: null,
+          logs: [],
+          saved: [],
+        });
       }
     }
   });
@@ -147,19 +157,35 @@ describe('a program that returns', () => {
 
   test.each([
     ['a default export', 'export default () => { tools.order() }', /1 of order/],
-    ['a chain in a function', 'async function f() { tools.order().then(() => {}); await sleep(1) } await f(); return 1', /1 of order/],
+    [
+      'a chain in a function',
+      'async function f() { tools.order().then(() => {}); await sleep(1) } await f(); return 1',
+      /1 of order/,
+    ],
     ['a call that is only caught', 'tools.order().catch(() => {}); return 1', /1 of order/],
     ['a Promise.all', 'Promise.all([tools.order(), tools.order()]); return 1', /2 of order/],
     ['a race', 'Promise.race([tools.order(), sleep(5000)]); return 1', /1 of order/],
-    ['a call of the winner of a race', 'await Promise.race([(async () => { tools.order() })(), sleep(5000)]); return 1', /1 of order/],
+    [
+      'a call of the winner of a race',
+      'await Promise.race([(async () => { tools.order() })(), sleep(5000)]); return 1',
+      /1 of order/,
+    ],
     [
       'a call beside a resolve',
       'await new Promise((yes) => setTimeout(() => { tools.order().then(() => {}); yes() }, 1)); return 1',
       /1 of order/,
     ],
-    ['a sleep before a call', '[1].forEach(async (id) => { await sleep(9); await sleep(9); await tools.save({ id }) }); return 1', /timer/],
+    [
+      'a sleep before a call',
+      '[1].forEach(async (id) => { await sleep(9); await sleep(9); await tools.save({ id }) }); return 1',
+      /timer/,
+    ],
     ['a timer that calls', 'setTimeout(() => tools.save({ id: 1 }), 5000); return 1', /timer/],
-    ['a late microtask', '(async () => { for (let n = 0; n < 20; n++) await 0; await tools.order() })(); return 1', /promise/],
+    [
+      'a late microtask',
+      '(async () => { for (let n = 0; n < 20; n++) await 0; await tools.order() })(); return 1',
+      /promise/,
+    ],
     ['a rejection', '\ntools.nope(); await sleep(5000); return 1', /error that nothing handled \(line 2\)/],
   ])('says that it did not await %s', async (_, source, expected) => {
     const { unfinished, saved } = await play(source);
@@ -169,20 +195,28 @@ describe('a program that returns', () => {
 
   test.each(DEADLINES)('is not blamed for what lost %s', async (_, deadline) => {
     for (const work of ['tools.order()', `sleep(${DAY}).then(() => tools.save({ id: 9 }))`]) {
-      expect(await play(`const work = () => ${work}; ${deadline} return 1`, 'wait')).toEqual({ value: 1, logs: [], saved: [] });
+      expect(await play(`const work = () => ${work}; ${deadline} return 1`, 'wait')).toEqual({
+        value: 1,
+        logs: [],
+        saved: [],
+      });
     }
   });
 
   test.each([
     ['a timer', 'setTimeout(() => { throw new Error("late") }, 5000);'],
     ['an interval', 'setInterval(() => console.log("tick"), 5000);'],
-    ['a loop that it has told to stop', 'let on = true; (async () => { while (on) { await sleep(5000); if (on) await tools.echo() } })(); on = false;'],
+    [
+      'a loop that it has told to stop',
+      'let on = true; (async () => { while (on) { await sleep(5000); if (on) await tools.echo() } })(); on = false;',
+    ],
   ])('is not blamed for %s, which leads to no call', async (_, source) => {
     expect(await play(`${source} return 1`)).toEqual({ value: 1, logs: [], saved: [] });
   });
 
   test('names what a rejected Promise.all left, without blaming an await', async () => {
-    const source = 'try { await Promise.all([1, 2].map(async () => await tools.order()).concat(tools.nope())) } catch {} return 1';
+    const source =
+      'try { await Promise.all([1, 2].map(async () => await tools.order()).concat(tools.nope())) } catch {} return 1';
     expect((await play(source)).unfinished).toBe(
       'A Promise.all rejected and left 2 calls unfinished (2 of order): Promise.allSettled waits for all.',
     );

@@ -1,4 +1,4 @@
-import { execFile, execFileSync, spawn } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
@@ -6,26 +6,11 @@ import { expect, test } from '@jest/globals';
 import { DEFAULT_LIMITS } from '../../src/domain/limits.ts';
 import { IsolateLost } from '../../src/sandbox/types.ts';
 import { eventually } from '../support/processes.ts';
+import { descendants, hostsOf, processes } from './hosts.ts';
 import { useSandbox } from './support.ts';
 
 const PARENT = join(import.meta.dirname, 'parent.ts');
 const start = { scope: 'default', input: { json: 'null' }, now: 0, seed: '', limits: DEFAULT_LIMITS };
-
-function processes() {
-  return execFileSync('ps', ['-A', '-ww', '-o', 'pid=,ppid=,stat=,args='], { encoding: 'utf8', maxBuffer: Infinity })
-    .trim()
-    .split('\n')
-    .map((line) => line.trim().split(/\s+/))
-    .filter(([, , state]) => !state.startsWith('Z'))
-    .map(([pid, parent, , ...args]) => ({ pid: Number(pid), parent: Number(parent), args }));
-}
-
-function descendants(pid, all = processes()) {
-  return all.filter(({ parent }) => parent === pid).flatMap((child) => [child, ...descendants(child.pid, all)]);
-}
-
-const hostsOf = (pid) =>
-  descendants(pid).filter(({ args }) => args[0] === process.execPath && args.includes('--permission'));
 
 async function runParent(bubblewrap, source, env) {
   const options = { env: { ...process.env, ...env } };

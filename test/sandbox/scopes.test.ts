@@ -64,7 +64,10 @@ test('a spare process is started for the next scope', async () => {
 test('a program waits for a process with its clock stopped, and may be given up meanwhile', async () => {
   const [first] = await fill();
   let now = 1;
-  const [quitter, patient] = [await open({ scope: 'a' }), await open({ scope: 'b', now: () => now }, 'return Date.now()')];
+  const [quitter, patient] = [
+    await open({ scope: 'a' }),
+    await open({ scope: 'b', now: () => now }, 'return Date.now()'),
+  ];
   const [quitting, waiting] = [quitter.step([]), patient.step([])];
   quitter.dispose();
   await expect(quitting).rejects.toThrow('disposed');

@@ -7,7 +7,8 @@ import { strandProgram } from '../call/ledger.ts';
 
 export async function closeProgram({ store, execution }: ActiveRun, closed: Closed): Promise<Degradation[]> {
   const late: string[] = [];
-  for (const id of closed.unanswered) {
+  // One that ended half-way has its reason already.
+  for (const id of closed.halfWay ? [] : closed.unanswered) {
     const writes = await store.ledger.reported(execution, `${closed.path}/${id}`);
     late.push(...writes.filter(({ status }) => status === 'done').map(({ tool }) => tool));
   }

@@ -64,6 +64,11 @@ export class Instance {
     }
   }
 
+  /** What work it left undone, if it has returned with any. */
+  get unfinished(): string | undefined {
+    return this.end?.status === 'returned' ? this.end.unfinished : undefined;
+  }
+
   get hasUnsaved(): boolean {
     return this.head === undefined || this.#unsaved.entries.length + this.#unsaved.handed.length > 0;
   }

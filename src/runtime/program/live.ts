@@ -35,7 +35,7 @@ const MAX_SEGMENT_BYTES = 32 * MB;
 export class LiveProgram {
   readonly instance: Instance;
   readonly dispatcher: Dispatcher;
-  /** Of the results that it has been given since this was last emptied. */
+  /** Of the results that it has been given since this was last emptied, and of work that it left unfinished. */
   degradations: Degradation[] = [];
   #started: boolean;
 
@@ -63,6 +63,7 @@ export class LiveProgram {
     signal.addEventListener('abort', interrupt);
     try {
       await this.#loop(turn);
+      this.#noteUnfinished();
     } catch (error) {
       throw signal.aborted ? signal.reason : error;
     } finally {
@@ -80,8 +81,12 @@ export class LiveProgram {
     const { wallTime } = instance.origin.limits;
     const began = Date.now();
     let last = began;
-    if (!this.#started) this.#dispatch(await instance.step([], []));
-    this.#started = true;
+    if (!this.#started) {
+      this.#dispatch(await instance.step([], []));
+      this.#started = true;
+      // When it really began, which is after any wait for a process.
+      last = Math.max(last, instance.clock.now + instance.clock.lag);
+    }
 
     for (let delivered = false; !instance.end;) {
       turn.signal.throwIfAborted();
@@ -141,13 +146,22 @@ export class LiveProgram {
     const deliveries = due.map(({ id, outcome }): Delivery => {
       const now = instance.clock.read(id, time);
       if (outcome.status === 'failed') return { id, now, error: outcome.error };
-      if (outcome.degradation) {
-        this.degradations = mergeDegradations(this.degradations, [outcome.degradation]);
-        dispatcher.run.consume(outcome.degradation);
-      }
+      if (outcome.degradation) this.#degrade(outcome.degradation);
       return { id, now, value: outcome.value };
     });
     return [deliveries, deliveries.map((delivery, index) => entryOf(delivery, due[index]!.stored))];
+  }
+
+  #noteUnfinished(): void {
+    const { unfinished, origin } = this.instance;
+    if (unfinished === undefined) return;
+    const { made } = origin.caller;
+    this.#degrade({ confidence: 'low', reason: made ? `In ${made.name}: ${unfinished}` : unfinished });
+  }
+
+  #degrade(degradation: Degradation): void {
+    this.degradations = mergeDegradations(this.degradations, [degradation]);
+    this.dispatcher.run.consume(degradation);
   }
 
   #dispatch(requests: CallRequest[]): void {

@@ -46,7 +46,7 @@ export class TrackedPromise<T> extends Promise<T> {
 
   /** Inside a promise of ours, since the engine's handlers do not show which promise they settle. */
   static override allSettled(values: Iterable<unknown>): Promise<never> {
-    return new this((resolve) => resolve(super.allSettled(values) as Promise<never>));
+    return new this((resolve, reject) => void (super.allSettled(values) as Promise<never>).then(resolve, reject));
   }
 
   // oxlint-disable-next-line unicorn/no-thenable -- it is a promise
