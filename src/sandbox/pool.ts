@@ -59,7 +59,7 @@ export class Pool {
   /** Oldest first. */
   readonly #leases = new Map<Child, Lease>();
   readonly #homes = new Map<Tenant, Lease>();
-  readonly #waiting = new Map<Tenant, { since: number; settle(home: Home): void }>();
+  readonly #waiting = new Map<Tenant, { since: number; settle: (home: Home) => void }>();
   readonly #sweep = setInterval(() => this.#retireIdle(), IDLE_MS / 2).unref();
   /** Has never held a program. */
   #spare: Child | undefined;

@@ -57,8 +57,10 @@ test('a process that has held one scope is never given to another, and their num
 test('a spare process is started for the next scope', async () => {
   await valueOf('return 1', { scope: 'first' });
   await eventually(() => sandbox.stats().processes === 2);
-  await valueOf('return 1', { scope: 'second' });
-  expect(sandbox.stats().processes).toBe(2);
+  const starting = (await open({ scope: 'second' })).step([]);
+  // Counted at once, as the spare is soon replaced.
+  expect(sandbox.stats()).toEqual({ processes: 2, isolates: 1 });
+  await starting;
 });
 
 test('a program waits for a process with its clock stopped, and may be given up meanwhile', async () => {
@@ -111,8 +113,8 @@ test('a scope that always has a program running still gives way to one that wait
     // Each starts before the last ends, unless it is kept out.
     const next = await open({ scope: '0' });
     const starting = next.step([]);
-    await running.step(answer);
-    if (!served) await Promise.race([starting, waiting]);
+    expect((await running.step(answer)).end.status).toBe('returned');
+    await Promise.race([starting, waiting]);
     running = next;
     return served;
   });
