@@ -22,7 +22,7 @@ test('a parsed value comes back from the store with its types', () => {
   const property = fc.property(value, (given) => {
     expect(fc.stringify(sorted(revive(stored(given), new Map())))).toBe(fc.stringify(sorted(given)));
   });
-  fc.assert(property, { seed: 11, numRuns: 1000 });
+  void fc.assert(property, { seed: 11, numRuns: 1000 });
 });
 
 test('two values have no differences only when they are the same', () => {
@@ -30,7 +30,7 @@ test('two values have no differences only when they are the same', () => {
     expect(differences(stored(a), stored(a))).toEqual([]);
     expect(differences(stored(a), stored(b)).length === 0).toBe(fc.stringify(sorted(a)) === fc.stringify(sorted(b)));
   });
-  fc.assert(property, { seed: 11, numRuns: 1000 });
+  void fc.assert(property, { seed: 11, numRuns: 1000 });
 });
 
 /** The order of keys means nothing. */
