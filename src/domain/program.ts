@@ -36,7 +36,7 @@ export interface ProgramOutcome {
   logs: Payload;
   /** Of the results that it was given. The workflow gathers them. */
   degradations?: Degradation[];
-  /** The calls with the workflow whose results it never got. */
+  /** The calls with the workflow whose results it never got, or had stopped waiting for. */
   unanswered?: number[];
   /** It returned with work that it had not awaited. */
   unfinished?: true;

@@ -69,11 +69,13 @@ export interface GuestReport {
   left?: Leftovers;
 }
 
-/** The work that a program left undone, other than what lost a race. Calls are given by id. */
+/** The work that a program left undone. Calls are given by id. */
 export interface Leftovers {
   unawaited: number[];
   /** Their `Promise.all` had rejected. */
   stranded: number[];
+  /** They lost a race, and the program never looked at their results, if any came. */
+  givenUp: number[];
   /** A timer or a promise would have made further calls. */
   more: boolean;
 }

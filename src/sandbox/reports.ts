@@ -36,7 +36,9 @@ const reportSchema = z.compile(
     logs: z.array(z.string()),
     end: z.union([z.object({ value: wireSchema }), z.object({ error: failureSchema })]).optional(),
     unhandled: z.array(failureSchema).max(10).optional(),
-    left: z.object({ unawaited: z.array(z.int()), stranded: z.array(z.int()), more: z.boolean() }).optional(),
+    left: z
+      .object({ unawaited: z.array(z.int()), stranded: z.array(z.int()), givenUp: z.array(z.int()), more: z.boolean() })
+      .optional(),
   }),
 );
 
@@ -84,7 +86,8 @@ export class ReportReader {
       more: left?.more ?? false,
       rejection: rejections[0],
     });
-    return { ...step, end: { status: 'returned', value, ...(unfinished && { unfinished }) } };
+    const givenUp = left?.givenUp.length ? { givenUp: left.givenUp } : undefined;
+    return { ...step, end: { status: 'returned', value, ...(unfinished && { unfinished }), ...givenUp } };
   }
 
   /** Takes what a step delivered, once its report is read, and tells whether any request is still unanswered. */

@@ -29,6 +29,8 @@ export type ProgramEnd =
       value: Wire;
       /** Says what work it left undone, if any, in a sentence or two. What lost a race does not count. */
       unfinished?: string;
+      /** The calls that lost a race, and whose results it never looked at. */
+      givenUp?: number[];
     }
   | { status: 'failed'; error: Failure };
 

@@ -35,7 +35,7 @@ test('at any depth a stray field is refused, and all else parses as the schema i
     expect(strict.safeParse(nest({ dryRun: true })).error?.message).toContain('dryRun');
     expect(schema.safeParse(nest({ dryRun: true })).success).toBe(true);
   });
-  fc.assert(property, { seed: 5, numRuns: 400 });
+  void fc.assert(property, { seed: 5, numRuns: 400 });
 });
 
 test('a schema that holds itself is strict all the way down', () => {

@@ -51,6 +51,23 @@ test('a write that finishes after its program gave up on it is never passed off 
   });
 });
 
+test.each([
+  ['and never looks at it', '', 'low'],
+  ['and awaits it after all', 'await order;', 'high'],
+])('a program goes on past its deadline while the write is made, %s', async (_what, rest, confidence) => {
+  const { client, questions, shop } = await openShop();
+  const run = await client.exec(`
+    const order = tools.buy({ amount: 5000 });
+    await Promise.race([order, sleep(1)]);
+    await tools.buy({ amount: 6000 });
+    ${rest} return 'Nobody approved'`);
+  const [late, next] = (await questions(run, 2)).sort((a, b) => a.args.amount - b.args.amount);
+  await client.decide(late.id, YES);
+  await until(async () => (await run.timeline()).some(({ type }) => type === 'call.finished'));
+  await client.decide(next.id, YES);
+  expect([(await run.result()).confidence, shop.amounts()]).toEqual([confidence, [5000, 6000]]);
+});
+
 test('a write whose every strategy is skipped is listed as failed', async () => {
   const pay = defineCascade({
     name: 'pay',

@@ -12,6 +12,12 @@ async function play(source, timers: 'skip' | 'wait' = source.includes('order') ?
 
 const MAIN = 'async function main() { await tools.echo(); await tools.save({ id: 1 }); return 7 }\n';
 const EACH = '[1, 2].forEach(async (id) => { await tools.echo({ id }); await tools.save({ id }) });\n';
+/** Two at a time, with no await of those that are left. */
+const POOL = `const pool = new Set();
+  for (const id of [1, 2, 3]) {
+    const work = (async () => { for (let n = 0; n < id * 9; n++) await tools.echo(); await tools.save({ id }); pool.delete(work) })();
+    if (pool.add(work).size === 2) await Promise.race(pool);
+  }`;
 const DAY = 86_400_000;
 
 /** Ways to stop waiting for `work()` after 5 ms. */
@@ -63,6 +69,7 @@ describe('a script with no return', () => {
     ['a chain', 'tools.echo().then(() => tools.save({ id: 1 }));', [1]],
     ['a late microtask', 'Promise.resolve().then().then().then().then().then(() => tools.save({ id: 1 }));', [1]],
     ['forEach', EACH, [1, 2]],
+    ['the last of a pool', POOL, [1, 2, 3]],
     ['a timer', `setTimeout(() => tools.save({ id: 1 }), ${DAY});`, [1]],
     [
       'an interval that clears itself',
@@ -212,6 +219,14 @@ describe('a program that returns', () => {
     ],
   ])('is not blamed for %s, which leads to no call', async (_, source) => {
     expect(await play(`${source} return 1`)).toEqual({ value: 1, logs: [], saved: [] });
+  });
+
+  test('must await the last of a pool, but not the rivals of a call', async () => {
+    expect((await play(`${POOL} return 1`)).unfinished).toContain('1 of echo');
+    const slowly = '(async () => { for (;;) await tools.echo() })()';
+    for (const race of ['race([tools.order(), tools.echo()])', `any([${slowly}, tools.echo()])`]) {
+      expect(await play(`await Promise.${race}; return 1`)).toEqual({ value: 1, logs: [], saved: [] });
+    }
   });
 
   test('names what a rejected Promise.all left, without blaming an await', async () => {

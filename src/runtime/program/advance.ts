@@ -88,7 +88,7 @@ async function handOver(run: ActiveRun, { instance, dispatcher }: LiveProgram, r
 
 async function ending(run: ActiveRun, path: string, outcome: Outcome<Wire>, program?: LiveProgram): Promise<Advanced> {
   program?.dispose();
-  const { calls = [], handed, origin, unfinished, logs = [] } = program?.instance ?? {};
+  const { calls = [], handed, origin, unanswered, unfinished, logs = [] } = program?.instance ?? {};
   // The workflow withdraws the calls that it holds. These never reached it.
   for (const [id, { tool, args }] of calls) {
     if (handed!.has(id)) continue;
@@ -100,7 +100,7 @@ async function ending(run: ActiveRun, path: string, outcome: Outcome<Wire>, prog
   const ended = {
     outcome: await packResult(run, outcome),
     logs: await run.packValue(logs),
-    unanswered: [...(handed ?? [])],
+    unanswered,
     ...(unfinished !== undefined && { unfinished: true as const }),
   };
   return { degradations: program?.degradations ?? [], ended };

@@ -17,6 +17,6 @@ export async function closeProgram({ store, execution }: ActiveRun, closed: Clos
     confidence: 'low',
     reason:
       `${all.length === 1 ? `A write of ${tool}` : `${count(all.length, 'write')} of ${tool}`} finished after the program ` +
-      `had returned. ${all.length === 1 ? 'It was' : 'They were'} made, though the result may say otherwise.`,
+      `had stopped waiting. ${all.length === 1 ? 'It was' : 'They were'} made, though the result may say otherwise.`,
   }));
 }

@@ -34,6 +34,7 @@ export class Instance {
   unsavedBytes = 0;
   readonly isolate: Isolate;
   #unsaved: Pick<Segment, 'entries' | 'handed' | 'lags'> = { entries: [], handed: [] };
+  readonly #everHanded = new Set<number>();
   #requests = createHash('sha256');
 
   /** With no `now`, the program is new. Its clock starts when it has a process, or the wait would use up its deadlines. */
@@ -69,6 +70,12 @@ export class Instance {
     return this.end?.status === 'returned' ? this.end.unfinished : undefined;
   }
 
+  /** The calls that went to the workflow, as every write does, and whose results it never got or never looked at. */
+  get unanswered(): number[] {
+    const givenUp = new Set(this.end?.status === 'returned' ? this.end.givenUp : []);
+    return [...this.handed.union(givenUp.intersection(this.#everHanded))];
+  }
+
   get hasUnsaved(): boolean {
     return this.head === undefined || this.#unsaved.entries.length + this.#unsaved.handed.length > 0;
   }
@@ -84,6 +91,7 @@ export class Instance {
 
   hand(id: number): void {
     this.handed.add(id);
+    this.#everHanded.add(id);
     this.#unsaved.handed.push(id);
   }
 
@@ -114,7 +122,10 @@ export class Instance {
     }
     // Which calls began is not known past this point, so none may be reported as never begun.
     if (this.end) this.calls.clear();
-    for (const id of handed) if (this.calls.has(id)) this.handed.add(id);
+    for (const id of handed) {
+      this.#everHanded.add(id);
+      if (this.calls.has(id)) this.handed.add(id);
+    }
     this.head = hash;
     this.activeMs = activeMs;
   }

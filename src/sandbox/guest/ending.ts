@@ -6,8 +6,8 @@ import type { GuestFailure, GuestReport, Leftovers } from '../protocol.ts';
 import { toFailure } from './failures.ts';
 import { fail, failAsStuck, finish, hasEnded, hasReturned, newestId, sentUpTo } from './outbox.ts';
 import { unhandled } from './promise.ts';
-import { answer, pending, type Request } from './requests.ts';
-import { type Fate, judge } from './work.ts';
+import { answer, judgeRequests, pending, type Request } from './requests.ts';
+import { type Fate, unseen } from './work.ts';
 
 const MAX_UNHANDLED = 10;
 /** Timers that set timers are followed this far. */
@@ -36,7 +36,7 @@ export function review(): void {
   if (!hasEnded() && pending.size === 0) failAsStuck();
   if (!hasEnded() || closing) return;
   const missed: GuestFailure[] = [...unhandled.values()].slice(0, MAX_UNHANDLED).map(toFailure);
-  closing = { unhandled: missed, left: hasReturned() && pending.size > 0 ? leftovers() : undefined };
+  closing = { unhandled: missed, left: hasReturned() ? leftovers() : undefined };
 }
 
 export function closingReport(): Pick<GuestReport, 'unhandled' | 'left'> | undefined {
@@ -84,28 +84,29 @@ function reviewScript(state: NonNullable<typeof script>): void {
  * Such a call may be a write that waits for a yes, and only the program's end withdraws that, so this gives `false`.
  */
 function setAsideGivenUp(): boolean {
-  const fateOf = judge();
-  const givenUp = [...pending.values()].filter(({ work }) => isGivenUp(fateOf(work)));
-  for (const request of givenUp) request.holdBack = (): boolean => isGivenUp(judge()(request.work));
+  const fateOf = judgeRequests();
+  const givenUp = [...pending.values()].filter((request) => isGivenUp(fateOf(request)));
+  for (const request of givenUp) request.holdBack = (): boolean => isGivenUp(judgeRequests()(request));
   return givenUp.every(({ at }) => at !== undefined);
 }
 
 /** Newest first, as the losers of earlier races pile up. */
 function hasWork(): boolean {
-  const fateOf = judge();
+  const fateOf = judgeRequests();
   for (let id = newestId(); id > 0 && pending.size > 0; id--) {
     const request = pending.get(id);
-    if (request && !request.held && ['awaited', 'loose'].includes(fateOf(request.work))) return true;
+    if (request && !request.held && ['awaited', 'loose'].includes(fateOf(request))) return true;
   }
   return false;
 }
 
 function leftovers(): Leftovers {
-  const fateOf = judge();
-  const left: Leftovers = { unawaited: [], stranded: [], more: false };
+  const fateOf = judgeRequests();
+  const left: Leftovers = { unawaited: [], stranded: [], givenUp: [...unseen.values()], more: false };
   const timers: [number, Request][] = [];
   for (const [id, request] of pending) {
-    const fate = fateOf(request.work);
+    const fate = fateOf(request);
+    if (fate === 'lost' && request.tool !== undefined) left.givenUp.push(id);
     if (fate === 'lost') continue;
     if (request.at !== undefined) timers.push([id, request]);
     else if (id > sentUpTo()) left.more = true;

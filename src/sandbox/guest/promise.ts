@@ -1,4 +1,4 @@
-import { current, within, Work } from './work.ts';
+import { current, unseen, within, Work } from './work.ts';
 
 /** The reason of each promise that is rejected and so far has no handler, oldest first. */
 export const unhandled = new Map<object, unknown>();
@@ -44,6 +44,10 @@ export class TrackedPromise<T> extends Promise<T> {
     return TrackedPromise.#marked(super.all(values) as Promise<never>, 'all');
   }
 
+  static override any(values: Iterable<unknown>): Promise<never> {
+    return TrackedPromise.#marked(super.any(values) as Promise<never>, 'any');
+  }
+
   /** Inside a promise of ours, since the engine's handlers do not show which promise they settle. */
   static override allSettled(values: Iterable<unknown>): Promise<never> {
     return new this((resolve, reject) => void (super.allSettled(values) as Promise<never>).then(resolve, reject));
@@ -53,6 +57,8 @@ export class TrackedPromise<T> extends Promise<T> {
   override then<A = T, B = never>(onFulfilled?: Handler<T, A>, onRejected?: Handler<unknown, B>): Promise<A | B> {
     this.#handled = true;
     if (unhandled.size > 0) unhandled.delete(this);
+    const decidedIn = this.#work?.decidedIn;
+    if (onFulfilled && decidedIn !== undefined && decidedIn < current.turn) unseen.delete(decidedIn);
     const { owner } = current;
     // The engine is making one promise follow another, which `resolve` has noted.
     if (!owner) return super.then(onFulfilled, onRejected);

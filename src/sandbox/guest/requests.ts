@@ -5,7 +5,7 @@ import { clock } from './determinism.ts';
 import { toError } from './failures.ts';
 import { fail, nextId, pack, send } from './outbox.ts';
 import { settledBy, TrackedPromise } from './promise.ts';
-import { current, within, Work } from './work.ts';
+import { current, type Fate, judge, unseen, within, Work } from './work.ts';
 
 type Callback = (...args: unknown[]) => void;
 
@@ -17,6 +17,8 @@ const STOPS_A_TIMER = /\bclear(Interval|Timeout)\b/;
 export interface Request {
   work: Work;
   settle(error?: string, value?: Wire): void;
+  /** A timer has none. */
+  tool?: string;
   /** When a timer is due. A call has none. */
   at?: number;
   /** Asked when its answer comes. If it says so, the request is `held`, and stays unanswered. */
@@ -29,6 +31,22 @@ export const pending = new Map<number, Request>();
 /** The request that each timer now waits on. An interval keeps its first id as its handle. */
 const timerRequests = new Map<unknown, number>();
 
+const answeredTools = new Set<string>();
+let hasTimerFired = false;
+
+/**
+ * Tells fates as they are now. Rivals in a race call different tools. A call that was outrun by its like is one of a pool,
+ * which races only to find a free place, and is still wanted.
+ */
+export function judgeRequests(): (request: Request) => Exclude<Fate, 'outrun'> {
+  const fateOf = judge();
+  return ({ work, tool }) => {
+    const fate = fateOf(work);
+    if (fate !== 'outrun') return fate;
+    return tool !== undefined && answeredTools.has(tool) ? 'loose' : 'lost';
+  };
+}
+
 export function answer(id: number, now: number, error?: string, value?: Wire): void {
   const request = pending.get(id);
   if (!request) return;
@@ -37,6 +55,12 @@ export function answer(id: number, now: number, error?: string, value?: Wire): v
   pending.delete(id);
   clock.now = now;
   current.turn++;
+  current.byCall = request.tool !== undefined;
+  if (request.tool === undefined) hasTimerFired = true;
+  else {
+    if (hasTimerFired && judge()(request.work) === 'lost') unseen.set(current.turn, id);
+    answeredTools.add(request.tool);
+  }
   try {
     request.settle(error, value);
   } catch (thrown) {
@@ -61,6 +85,7 @@ function call(tool: string, given: unknown): Promise<unknown> {
     work.kind = 'call';
     pending.set(id, {
       work,
+      tool,
       settle(error, value) {
         if (error === undefined) resolve(value && decodeValue(value));
         else reject(toError(JSON.parse(error) as Failure, site));

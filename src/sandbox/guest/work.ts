@@ -6,17 +6,21 @@
 /**
  * - `awaited`: an async function that has not been given up is waiting for it.
  * - `loose`: nothing waits for it, or only a chain of `then` that leads nowhere.
- * - `lost`: it lost a race.
+ * - `lost`: it lost to a deadline, or in a `Promise.any`.
+ * - `outrun`: it lost a `Promise.race` to a call.
  * - `stranded`: its `Promise.all` has rejected.
  * - `endless`: it is an interval that nothing is left to stop, or one of its ticks began it.
  */
-export type Fate = 'awaited' | 'loose' | 'lost' | 'stranded' | 'endless';
+export type Fate = 'awaited' | 'loose' | 'lost' | 'outrun' | 'stranded' | 'endless';
 
 /** The compiler writes an async function as a `new Promise` whose executor starts a generator. */
 const STARTS_GENERATOR = /\.apply\([\w$]+, ?[\w$]+\)\)\.next\(\)/;
 
-/** `turn` counts deliveries. `owner` is absent while the engine acts for itself. */
-export const current: { turn: number; owner?: Work } = { turn: 0 };
+/** `turn` counts deliveries, of a call's result if `byCall`. `owner` is absent while the engine acts for itself. */
+export const current: { turn: number; byCall: boolean; owner?: Work } = { turn: 0, byCall: false };
+
+/** The calls that were answered after their deadline, by the turn, until the program looks at what that turn decided. */
+export const unseen = new Map<number, number>();
 
 export class Work {
   owner = current.owner;
@@ -25,12 +29,13 @@ export class Work {
   /** Of a promise that `then` made: the promise whose `resolve` or `reject` was its handler. */
   settles: Work | undefined;
   /** `aside` is a `catch` or a `finally`, which shows no wish for the result. */
-  kind: 'call' | 'aside' | 'all' | 'race' | 'interval' | undefined;
+  kind: 'call' | 'aside' | 'all' | 'any' | 'race' | 'interval' | undefined;
   /** It set a timer while it was undecided, so it may be a hand-made deadline. */
   timed = false;
   readonly bornIn = current.turn;
   /** The turn in which it was resolved or rejected. */
   decidedIn: number | undefined;
+  decidedByCall = false;
   #over = false;
 
   add(waiter: Work): void {
@@ -38,7 +43,9 @@ export class Work {
   }
 
   decide(): void {
-    this.decidedIn ??= current.turn;
+    if (this.decidedIn !== undefined) return;
+    this.decidedIn = current.turn;
+    this.decidedByCall = current.byCall;
   }
 
   /** Lets go of its neighbours, or a long loop would keep every promise that it ever made. */
@@ -99,7 +106,8 @@ function fateOf(work: Work, fates: Map<Work, Fate | undefined>): Fate | undefine
   for (const waiter of waiters) if (fate !== 'awaited') fate = fates.get(waiter) ?? fate;
   if (fate === 'awaited') return fate;
   if (settles && settles.decidedIn === undefined) return fates.get(settles) ?? 'loose';
-  if (settles?.kind === 'race') return 'lost';
+  if (settles?.kind === 'race') return settles.decidedByCall ? 'outrun' : 'lost';
+  if (settles?.kind === 'any') return 'lost';
   if (settles?.kind === 'all') return 'stranded';
   return fate ?? (work.kind === 'aside' ? undefined : fateByOwner(work, fates));
 }
