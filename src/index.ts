@@ -22,7 +22,7 @@ export type { ApprovalPage } from './client/approvals.ts';
 export type { PruneOptions } from './client/prune.ts';
 export type { Schedule, ScheduleOptions, Schedules } from './client/schedules.ts';
 export type { Attachment } from './client/start.ts';
-export type { ToolInfo, Tools, ToolSpec } from './client/tools.ts';
+export type { AddOptions, ToolInfo, Tools, ToolSpec } from './client/tools.ts';
 export type {
   Approval,
   ApprovalDetails,
@@ -39,9 +39,11 @@ export type { DeliveredEvent, RunEvent } from './domain/events.ts';
 export type { Json, JsonObject, JsonSchema } from './domain/json.ts';
 export type {
   Creation,
+  Dependency,
   Example,
   MadeToolDetails,
   MadeToolSummary,
+  TestRun,
   ToolManifest,
   ToolVersion,
 } from './domain/made-tool.ts';

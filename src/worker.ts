@@ -7,6 +7,7 @@ import {
   type NativeConnection,
   type Worker as Poller,
 } from '@temporalio/worker';
+import { retest } from './activities/authoring.ts';
 import { createActivities } from './activities/index.ts';
 import { resolveConfig, type Config } from './catalog/config.ts';
 import { messageOf, ToolwrightError } from './domain/errors.ts';
@@ -74,6 +75,7 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Worker>
       configFile: settings.configFile,
       warn: (message) => logger.warn(message),
       timeOfSignal: (runId, heard) => timeOfSignal(temporal, runId, heard),
+      retest,
     });
     resources.defer(() => runtime.close());
     const metricsUrl = await startTelemetry(runtime, { logger, metrics: options.metrics }, resources);

@@ -1,11 +1,14 @@
 import type { ModelAttempt } from '../domain/agent.ts';
 import type { Stage, ToolOrigin } from '../domain/made-tool.ts';
 import type { Steps } from '../authoring/steps.ts';
+import type { Retester } from '../runtime/call/dependencies.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { activity } from './context.ts';
 
 /** Most workers never make a tool, so they never load the parser and the prompts. */
 const load = () => import('../authoring/steps.ts');
+
+export const retest: Retester = async (...args) => (await import('../authoring/retest.ts')).retest(...args);
 
 export function authoringActivities(runtime: Runtime) {
   function step<Args extends unknown[], Result>(take: (steps: Steps, ...args: Args) => Promise<Result>) {

@@ -2,23 +2,41 @@
 import { toSchema, type Schema } from '../catalog/schema.ts';
 import type { Tool } from '../catalog/tool.ts';
 import { served } from '../domain/cascade.ts';
-import type { Failure } from '../domain/errors.ts';
+import type { ErrorCode, Failure } from '../domain/errors.ts';
 import { isRecord, type Json, type JsonObject, type JsonSchema } from '../domain/json.ts';
 import type { Example, Mock } from '../domain/made-tool.ts';
 import { decodeValue, encodeValue, type Wire } from '../domain/wire.ts';
 import type { Bundle } from '../sandbox/types.ts';
 import type { Built } from './build.ts';
 import { differenceOf } from './compare.ts';
+import type { Grants } from './grants.ts';
 import type { Answer, Workshop } from './workshop.ts';
 
 const CALLS_KEPT = 5;
 /** A model may think up an input that no code could finish. */
 const BLIND_CPU_MS = 5000;
+const OUT_OF_BOUNDS: ErrorCode[] = ['limit_exceeded', 'timeout'];
 
-export interface Subject extends Built {
+interface Runnable {
   bundle: Bundle;
   input: Schema;
   output?: Schema;
+  grants: Grants;
+}
+
+export type Subject = Built & Runnable;
+
+export interface Conditions {
+  mocks: Mock[];
+  /** The case was made up by a model, so it gets no real reads. */
+  blind?: boolean;
+  /** The input is another caller's, so no configured tool may be given any of it. */
+  foreign?: boolean;
+  preferReal?: boolean;
+  /** Made tools are run even where they are mocked or write, and the mocks answer their calls. */
+  through?: boolean;
+  /** How many made tools are around it, itself included. */
+  depth?: number;
 }
 
 export interface Attempt {
@@ -26,6 +44,8 @@ export interface Attempt {
   error?: Failure;
   /** It was given data that came from no spec. */
   sawRealData: boolean;
+  /** Some of that came from a configured tool, and so may be this caller's. */
+  sawSource?: boolean;
   /** The first few real reads. */
   reads: { tool: string; args: Wire; answer: Answer }[];
   /** The first real read that failed. */
@@ -35,6 +55,12 @@ export interface Attempt {
   stubbed?: string;
   /** A read that had no mock and could not be made. */
   unanswered?: string;
+  /** The calls that would have changed something. */
+  writes: { tool: string; args: JsonObject }[];
+  /** The made tools that really ran for it. */
+  ran: Set<string>;
+  /** The tools for which a mock or an empty result stood in. */
+  pretended: Set<string>;
 }
 
 /** Gives the compiler's error when the program does not compile. */
@@ -49,23 +75,63 @@ export function mocksOf({ mocks = [] }: Pick<Example, 'mocks'>): Mock[] {
   return Array.isArray(mocks) ? mocks : Object.entries(mocks).map(([tool, result]) => ({ tool, result }));
 }
 
-/** A `blind` case was made up by a model, so it gets no real reads either. */
+export function hitLimit({ error }: Attempt): boolean {
+  return error !== undefined && OUT_OF_BOUNDS.includes(error.code);
+}
+
 export async function attempt(
   shop: Workshop,
-  subject: Subject,
+  subject: Runnable,
   input: JsonObject,
-  { mocks, blind = false, preferReal = false }: { mocks: Mock[]; blind?: boolean; preferReal?: boolean },
+  conditions: Conditions,
 ): Promise<Attempt> {
-  const seen: Attempt = { sawRealData: false, reads: [], mocked: false };
-  const { changing } = subject.grants;
+  const { mocks, blind, foreign, preferReal, through, depth = 1 } = conditions;
+  const seen: Attempt = {
+    sawRealData: false,
+    reads: [],
+    mocked: false,
+    writes: [],
+    ran: new Set(),
+    pretended: new Set(),
+  };
+  const { changing, made } = subject.grants;
 
   async function readForReal(tool: Tool, args: Wire): Promise<Answer | undefined> {
-    const answer = blind || changing.has(tool.name) || tool.network ? undefined : await shop.read(tool, args);
+    if (blind || changing.has(tool.name) || tool.network) return undefined;
+    const isMade = made.has(tool.name);
+    const answer = isMade ? await runMade(tool.name, args) : foreign ? undefined : await shop.read(tool, args);
     if (!answer) return undefined;
     seen.sawRealData = true;
+    seen.sawSource ||= !isMade;
     if (seen.reads.length < CALLS_KEPT) seen.reads.push({ tool: tool.name, args, answer });
-    if ('error' in answer) seen.failedRead ??= answer.error;
+    if ('error' in answer && !isMade) seen.failedRead ??= answer.error;
     return answer;
+  }
+
+  /** Under the same rules as the draft, in the versions that it was granted, and counting as no use of that tool. */
+  async function runMade(name: string, args: Wire): Promise<Answer | undefined> {
+    const { tool, grants } = made.get(name)!;
+    const { nesting } = shop.limits;
+    if (depth >= nesting) {
+      const message = `Made tools call each other more than ${nesting} deep at ${name} (limits.nesting).`;
+      return { error: { code: 'limit_exceeded', message } };
+    }
+    const compiled = await shop.sandbox.compile(tool.code, shop.limits);
+    if ('error' in compiled) return compiled;
+    const inner = await attempt(
+      shop,
+      { ...compiled, input: tool.input, output: tool.output, grants },
+      (decodeValue(args) ?? {}) as JsonObject,
+      { ...conditions, mocks: through ? mocks : [], depth: depth + 1 },
+    );
+    if (inner.unanswered) return undefined;
+    seen.ran.add(name);
+    seen.sawSource ||= inner.sawSource;
+    seen.failedRead ??= inner.failedRead;
+    for (const write of inner.writes) seen.writes.push(write);
+    if (!inner.error) return { value: encodeValue(inner.value) };
+    const { line: _line, column: _column, ...error } = inner.error;
+    return { error: { ...error, message: `In ${name}: ${error.message}` } };
   }
 
   function readMock(tool: Tool, args: JsonObject): Answer | undefined {
@@ -73,6 +139,7 @@ export async function attempt(
     // No model can make up a binary file, and a draft is right to choke on its attempt.
     if (!mock || (blind && wantsBytes(tool, args))) return undefined;
     seen.mocked = true;
+    seen.pretended.add(tool.name);
     if (mock.error !== undefined) return { error: { code: 'tool_failed', message: mock.error } };
     return { value: encodeValue(asReturned(tool, args, mock.result ?? null)) };
   }
@@ -87,16 +154,22 @@ export async function attempt(
         error: { code: 'invalid_input', message: `The arguments of ${name} are not valid: ${checked.problem}` },
       };
     }
+    const answer = through && made.has(name) ? await runMade(name, wire) : await answerOf(tool, wire, args);
+    if (answer) return answer;
+    seen.unanswered ??= name;
+    return { error: { code: 'unavailable', message: `${name} is not called under test, and has no mock.` } };
+  }
+
+  async function answerOf(tool: Tool, wire: Wire, args: JsonObject): Promise<Answer | undefined> {
+    const { name } = tool;
+    if (changing.has(name)) seen.writes.push({ tool: name, args });
     const answer = preferReal
       ? ((await readForReal(tool, wire)) ?? readMock(tool, args))
       : (readMock(tool, args) ?? (await readForReal(tool, wire)));
-    if (answer) return answer;
-    if (changing.has(name)) {
-      seen.stubbed ??= name;
-      return { value: encodeValue(asReturned(tool, args, stubOf(tool.output?.json))) };
-    }
-    seen.unanswered ??= name;
-    return { error: { code: 'unavailable', message: `${name} is not called under test, and has no mock.` } };
+    if (answer || !changing.has(name)) return answer;
+    seen.stubbed ??= name;
+    seen.pretended.add(name);
+    return { value: encodeValue(asReturned(tool, args, stubOf(tool.output?.json))) };
   }
 
   const fits = await subject.input.check(input);

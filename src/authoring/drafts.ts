@@ -7,6 +7,7 @@ import { prepare, type Subject } from './attempt.ts';
 import { build, routeOf, type Built } from './build.ts';
 import { differenceOf } from './compare.ts';
 import { runGate, type Report } from './gate.ts';
+import { sampleOf } from './owners.ts';
 import { askAboutDispute, askForRepair } from './prompts.ts';
 import { readDraft } from './replies.ts';
 import { checkSafety, describeViolation } from './safety.ts';
@@ -89,6 +90,7 @@ function whyNoBlindCases({ options, hasModel }: Workshop, { body, drafts }: Work
 export interface Accepted {
   work: Work & { evidence: Evidence };
   built: Built;
+  report: Report;
   /** Present while a repair might settle a dispute. */
   repair?: Work;
 }
@@ -97,12 +99,13 @@ export interface Accepted {
 export async function testDraft(shop: Workshop, given: Work, noCases?: string): Promise<Accepted | Rejection> {
   const skipped = noCases?.replace(/\.$/, '') ?? whyNoBlindCases(shop, given);
   const work = { ...given, blind: given.blind ?? { cases: [], shown: [], skipped } };
-  const { spec, inherited, sample, blind, drafts } = work;
+  const { spec, inherited, foreign, blind, drafts } = work;
   const built = await build(shop, spec, work.body!, inherited);
   const subject: Subject | { error: Failure } = await prepare(shop, built);
   if ('error' in subject) return subject;
 
-  const report = await runGate(shop, subject, { examples: spec.examples, inherited, sample, blind });
+  const sample = await sampleOf(shop, work);
+  const report = await runGate(shop, subject, { examples: spec.examples, inherited, foreign, sample, blind });
   if (report.faults.length > 0) {
     const message = explain(
       work,
@@ -113,7 +116,7 @@ export async function testDraft(shop: Workshop, given: Work, noCases?: string): 
     return { error: { code: 'tests_failed', message }, repair };
   }
   const evidence: Evidence = { ...report.evidence, safetyCheck: shop.options.safetyCheck ? 'passed' : 'off', drafts };
-  return { work: { ...work, evidence }, built, repair: dispute(work, report) };
+  return { work: { ...work, evidence }, built, report, repair: dispute(work, report) };
 }
 
 /** The author sees one more case a round and never the last, so code that learns cases by heart is still caught. */

@@ -1,6 +1,7 @@
 /** A failed test, told twice: whole for the caller, and without real data for the model that repairs the draft. */
-import type { Example } from '../domain/made-tool.ts';
-import { clip, sentence } from '../domain/text.ts';
+import type { Json } from '../domain/json.ts';
+import type { Example, TestRun } from '../domain/made-tool.ts';
+import { clip, count, sentence } from '../domain/text.ts';
 import { decodeValue } from '../domain/wire.ts';
 import type { Attempt, Subject } from './attempt.ts';
 import { shapeOf } from '../domain/shape.ts';
@@ -9,6 +10,8 @@ import { differenceOf } from './compare.ts';
 import type { Finding } from './workshop.ts';
 
 const MAX_VALUE_CHARS = 300;
+/** A review is stored and sent whole, and a trial may return a whole file. */
+const MAX_REVIEWED_CHARS = 4000;
 
 /** `undefined` when it passed. `withheld` marks an input that the author has not been shown. */
 export function judge(
@@ -45,6 +48,36 @@ export function judge(
       : `failed${where} with ${error.code}: "${redact(error.message, program, Object.values(bundle))}".`;
   const safe = [`${label}, with an input of type ${shape(example.input)}, ${problem}`, ...new Set(reads), WITHHELD];
   return { full, safe: safe.join(' ') };
+}
+
+export function testRunOf(
+  label: string,
+  status: TestRun['status'],
+  example: Pick<Example, 'input'> & Partial<Example>,
+  { value, error, writes }: Attempt,
+): TestRun {
+  const run: TestRun = { label, status, ...(error && { error: clip(error.message, MAX_REVIEWED_CHARS) }) };
+  const values = {
+    input: example.input,
+    mocks: example.mocks,
+    expected: status === 'failed' ? example.output : undefined,
+    output: value,
+    writes: writes.length > 0 ? writes : undefined,
+  };
+  const cuts: string[] = [];
+  for (const field of ['input', 'mocks', 'expected', 'output', 'writes'] as const) {
+    if (values[field] === undefined) continue;
+    const text = JSON.stringify(values[field], withBytesCounted);
+    const isCut = text.length > MAX_REVIEWED_CHARS;
+    run[field] = isCut ? clip(text, MAX_REVIEWED_CHARS) : (JSON.parse(text) as Json);
+    if (isCut) cuts.push(`"${field}" is the start of ${count(text.length, 'character')} of JSON.`);
+  }
+  return cuts.length > 0 ? { ...run, note: cuts.join(' ') } : run;
+}
+
+function withBytesCounted(this: Record<string, unknown>, key: string, value: unknown): unknown {
+  const raw = this[key];
+  return ArrayBuffer.isView(raw) ? `(${count(raw.byteLength, 'byte')})` : value;
 }
 
 const WITHHELD = 'The values are real data, so they are left out.';

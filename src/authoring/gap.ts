@@ -5,18 +5,21 @@ import { ToolwrightError } from '../domain/errors.ts';
 import type { Json } from '../domain/json.ts';
 import type { Example, ToolManifest, ToolOrigin } from '../domain/made-tool.ts';
 import { count } from '../domain/text.ts';
+import { digest } from '../store/hash.ts';
 import type { StoredVersion } from '../store/made-tools.ts';
 import { prepare } from './attempt.ts';
 import { build } from './build.ts';
 import { differenceOf } from './compare.ts';
 import { runGate, type Report, type Tests } from './gate.ts';
-import { grant } from './grants.ts';
+import { callsOf, grant } from './grants.ts';
+import { borrow, ownership, sampleOf } from './owners.ts';
 import { describeBody, describeSpec, paragraphs } from './prompts.ts';
 import { keyOf } from './replies.ts';
 import { bodyOf, inferInput, type Request, type Spec } from './request.ts';
+import { whyLeftAlone } from './standing.ts';
 import type { Work, Workshop } from './workshop.ts';
 
-export type Recognized = { reuse: StoredVersion; reason: string } | { work: Work };
+export type Recognized = { reuse: StoredVersion; reason: string; skipped?: boolean } | { work: Work };
 
 /** Under another name, a tool is taken for the same only when its words are this alike and it passes this many examples. */
 const ALIKE = { words: 0.5, examples: 2 };
@@ -31,16 +34,24 @@ export async function recognize(shop: Workshop, request: Request, by: ToolOrigin
   const repairing = previous !== undefined && !body && (request.repair || previous.state === 'quarantined');
 
   const spec = specOf(request, body ? undefined : previous?.record.manifest, repairing);
-  const borrowed = repairing && previous.failedInput ? { input: previous.failedInput, borrowed: true } : undefined;
-  const sample = request.sample ? { input: request.sample } : borrowed;
-  const inherited = inherit(spec, previous);
-  const work = { by, spec, inherited, sample, replaces: current?.version, body, messages: [], drafts: 0 };
+  const left = body && current && !request.force ? await whyLeftAlone(shop, spec, body, current) : undefined;
+  if (left && by === 'agent') refuse('not_allowed', `Nothing was made. Call ${name}, or ask for a repair. ${left}`);
+  if (left) return { reuse: current!, reason: left, skipped: true };
+
+  const trial = request.sample ? { sample: { input: request.sample } } : repairing ? await borrow(shop, previous) : {};
+  const given = { by, spec, inherited: inherit(spec, previous) };
+  const { inherited } = given;
+  const owned = await ownership(shop, given, previous);
+  const work = { ...given, ...owned, ...trial, replaces: current?.version, body, messages: [], drafts: 0 };
   await checkTests(work);
 
   if (body) {
-    const { hash, route } = await build(shop, spec, body, inherited);
+    const { hash, route, grants } = await build(shop, spec, body, inherited);
     if (previous?.state === 'active' && previous.record.hash === hash) {
-      return { reuse: previous, reason: `Version ${previous.version} is the very same.` };
+      const { calls } = await shop.dependencies(name, previous.version);
+      if (!request.force || digest(calls) === digest(grants.calls)) {
+        return { reuse: previous, reason: `Version ${previous.version} is the very same.` };
+      }
     }
     if (route === 'code' && shop.options.newCode === false) {
       refuse('not_allowed', 'The config forbids new code (authoring.newCode). Give steps or a template in its place.');
@@ -51,9 +62,17 @@ export async function recognize(shop: Workshop, request: Request, by: ToolOrigin
   }
 
   const { tools } = await grant(shop, name, spec.uses);
-  const tests = { examples: spec.examples, inherited: [], sample };
-  const report = previous && (await retest(shop, previous, repairing ? { ...tests, inherited } : tests));
+  const tests = { examples: spec.examples, inherited: [], foreign: owned.foreign, sample: await sampleOf(shop, work) };
+  const report = previous && (await tryOut(shop, previous, repairing ? { ...tests, inherited } : tests, repairing));
   if (previous && !repairing && report?.faults.length === 0 && meets(previous, request, by)) {
+    const { description } = previous.record.manifest;
+    if (spec.examples.length === 0 && description !== spec.description && !isAlike(description, spec.description)) {
+      refuse(
+        'conflict',
+        `${name} exists already, and no example shows that it does what you describe. It does this: ` +
+          `${JSON.stringify(description)} Call it if that serves. Otherwise pick another name, or give examples.`,
+      );
+    }
     return { reuse: previous, reason: `${name} exists already${passing(report)}. To change it, ask for a repair.` };
   }
   const twin = !current && by === 'agent' ? await findTwin(shop, spec, tests) : undefined;
@@ -112,7 +131,7 @@ function inherit({ name, examples }: Spec, previous: StoredVersion | undefined):
       refuse(
         'tests_failed',
         `Example ${index + 1} contradicts an example of version ${previous!.version}, which every new version must ` +
-          `pass. Pick another name, or first run "toolwright tools retire ${name}".`,
+          `pass. Pick another name, or run "toolwright tools retire ${name}" and then add it with --force.`,
       );
     }
     return index === undefined;
@@ -135,11 +154,20 @@ async function checkTests({ spec, sample }: Pick<Work, 'spec' | 'sample'>): Prom
   }
 }
 
-/** `undefined` when it no longer builds, or needs a tool that this run may not use. */
-async function retest(shop: Workshop, { record }: StoredVersion, tests: Tests): Promise<Report | undefined> {
+/**
+ * With the versions that it calls now or, if `afresh`, with those that its successor will call. `undefined` when it no
+ * longer builds, or needs a tool that this run may not use.
+ */
+async function tryOut(
+  shop: Workshop,
+  stored: StoredVersion,
+  tests: Tests,
+  afresh = false,
+): Promise<Report | undefined> {
   try {
-    const { manifest } = record;
-    const subject = await prepare(shop, { ...record, grants: await grant(shop, manifest.name, manifest.uses) });
+    const { name, version, record } = stored;
+    const pins = afresh ? undefined : await callsOf(shop, name, version);
+    const subject = await prepare(shop, { ...record, grants: await grant(shop, name, record.manifest.uses, pins) });
     return 'error' in subject ? undefined : await runGate(shop, subject, tests);
   } catch (error) {
     if (error instanceof ToolwrightError) return undefined;
@@ -157,27 +185,28 @@ function meets({ record: { manifest } }: StoredVersion, request: Request, by: To
   return sameWords && sameSchemas;
 }
 
+function isAlike(one: string, other: string): boolean {
+  const [a, b] = [new Set(termsOf(one)), new Set(termsOf(other))];
+  return a.intersection(b).size / a.union(b).size >= ALIKE.words;
+}
+
 async function findTwin(shop: Workshop, spec: Spec, tests: Tests): Promise<StoredVersion | undefined> {
-  const wanted = new Set(termsOf(spec.description));
-  const alike = (await shop.registry.list({ scope: shop.scope })).filter(({ description }) => {
-    if (description === spec.description) return true;
-    const terms = new Set(termsOf(description));
-    return (
-      spec.examples.length >= ALIKE.examples &&
-      terms.intersection(wanted).size / terms.union(wanted).size >= ALIKE.words
-    );
-  });
+  const alike = (await shop.registry.list({ scope: shop.scope })).filter(
+    ({ description }) =>
+      description === spec.description ||
+      (spec.examples.length >= ALIKE.examples && isAlike(description, spec.description)),
+  );
   for (const { name } of alike.slice(0, MAX_LOOKALIKES)) {
     const stored = (await shop.store.madeTools.current(shop.scope, name))!;
     const granted = await shop.tool(name).then(Boolean, () => false);
-    if (granted && (await retest(shop, stored, tests))?.faults.length === 0) return stored;
+    if (granted && (await tryOut(shop, stored, tests))?.faults.length === 0) return stored;
   }
   return undefined;
 }
 
 function passing({ evidence: { examples, trial } }: Report): string {
-  const passed = [examples > 0 && count(examples, 'example'), trial === 'passed' && 'the trial'].filter(Boolean);
-  return passed.length > 0 ? `, and passes ${passed.join(' and ')}` : '';
+  const shown = [examples > 0 && `passes ${count(examples, 'example')}`, trial === 'passed' && 'runs on the sample'];
+  return shown.some(Boolean) ? `, and ${shown.filter(Boolean).join(' and ')}` : '';
 }
 
 function describePrevious({ record, usage }: StoredVersion, report: Report | undefined): string {

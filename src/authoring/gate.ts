@@ -1,17 +1,18 @@
 /** The test gate: the caller's examples, earlier versions' examples, a trial on the real sample, and blind cases. */
 import type { ErrorCode } from '../domain/errors.ts';
-import type { Evidence, Example } from '../domain/made-tool.ts';
-import { attempt, mocksOf, type Attempt, type Subject } from './attempt.ts';
-import { judge } from './findings.ts';
+import type { Evidence, Example, TestRun } from '../domain/made-tool.ts';
+import { attempt, hitLimit, mocksOf, type Subject } from './attempt.ts';
+import { judge, testRunOf } from './findings.ts';
+import { isForeign, isForeignSample } from './owners.ts';
 import { isWithheld } from './prompts.ts';
 import type { Finding, Work, Workshop } from './workshop.ts';
 
 const MAX_FAULTS = 3;
 /** A read that fails in these ways may have been called wrongly. Any other failure is its own. */
 const CALLERS_FAULT: ErrorCode[] = ['invalid_input', 'not_found', 'not_allowed'];
-const OUT_OF_BOUNDS: ErrorCode[] = ['limit_exceeded', 'timeout'];
+const OTHERS = "It is another caller's, so its values are left out.";
 
-export type Tests = Pick<Work, 'inherited' | 'sample' | 'blind'> & { examples: Example[] };
+export type Tests = Pick<Work, 'inherited' | 'foreign' | 'sample' | 'blind'> & { examples: Example[] };
 
 export interface Report {
   /** With any of these, the draft cannot be registered. */
@@ -21,12 +22,17 @@ export interface Report {
   /** The blind cases that it failed. Either side may be wrong. */
   disputed: { index: number; text: string }[];
   evidence: Omit<Evidence, 'safetyCheck' | 'drafts'>;
+  runs: TestRun[];
+  /** The blind cases that it passed. */
+  cases: Example[];
 }
 
 export async function runGate(shop: Workshop, subject: Subject, tests: Tests): Promise<Report> {
   const report: Report = {
     faults: [],
     disputed: [],
+    runs: [],
+    cases: [],
     evidence: {
       examples: 0,
       inheritedExamples: 0,
@@ -48,18 +54,21 @@ async function runExamples(shop: Workshop, subject: Subject, tests: Tests, repor
     const own = index < tests.examples.length;
     const label = own ? `Example ${index + 1}` : 'An example of the version before';
     const result = await attempt(shop, subject, example.input, { mocks: mocksOf(example) });
-    const finding = judge(label, subject, example, result, isWithheld(example, tests.sample));
+    const finding = judge(label, subject, example, result, isWithheld(example, tests));
+    const foreign = !own && isForeign(example, tests);
+    const status = finding ? 'failed' : 'passed';
+    report.runs.push(foreign ? { label, status, note: OTHERS } : testRunOf(label, status, example, result));
     if (!finding) {
       evidence[own ? 'examples' : 'inheritedExamples']++;
     } else if (!own && (result.failedRead || result.unanswered)) {
-      // It may name a file that only its own run had.
-      evidence.disputes.push(finding.full);
+      // It may name a file that only its own run had. Every caller of the tool can read its evidence.
+      evidence.disputes.push(`${label} could not be tried, because a tool that it calls did not answer.`);
     } else {
       const unmocked = result.unanswered ?? result.stubbed;
       const advice = unmocked
         ? ` ${unmocked} is never really called under test: give the example "mocks": {"${unmocked}": its result}.`
         : '';
-      faults.push({ ...finding, full: `${finding.full}${advice}` });
+      faults.push({ ...finding, full: `${foreign ? finding.safe : finding.full}${advice}` });
       report.hopeless ||= result.unanswered !== undefined;
       // The rest would most likely run to the limit too.
       if (faults.length >= MAX_FAULTS || hitLimit(result)) return;
@@ -71,8 +80,17 @@ async function runTrial(shop: Workshop, subject: Subject, tests: Tests, report: 
   const { sample } = tests;
   if (!sample) return;
   const mocks = [...tests.examples, ...tests.inherited].flatMap(mocksOf);
-  const result = await attempt(shop, subject, sample.input, { mocks, preferReal: true });
-  const finding = judge('The trial on the sample', subject, { input: sample.input }, result, true);
+  const foreign = isForeignSample(sample);
+  const result = await attempt(shop, subject, sample.input, { mocks, foreign, preferReal: true });
+  const label = 'The trial on the sample';
+  const status = result.error ? 'failed' : 'unchecked';
+  const stillFails = `It still fails on the input that it last failed on in use. ${OTHERS}`;
+  const finding = foreign
+    ? result.error && { full: stillFails, safe: stillFails }
+    : judge(label, subject, { input: sample.input }, result, true);
+  report.runs.push(
+    foreign ? { label, status, note: OTHERS } : testRunOf(label, status, { input: sample.input }, result),
+  );
   const { failedRead, unanswered, stubbed, mocked } = result;
   const pretended = mocked || stubbed !== undefined;
   const sourceFailed = failedRead !== undefined && (sample.borrowed || !CALLERS_FAULT.includes(failedRead.code));
@@ -88,10 +106,16 @@ async function runBlindCases(shop: Workshop, subject: Subject, { blind }: Tests,
     if (!(await subject.input.check(example.input)).ok) continue;
     if ((await subject.output?.check(example.output))?.ok === false) continue;
     const result = await attempt(shop, subject, example.input, { mocks: mocksOf(example), blind: true });
-    const finding = judge(`Blind case ${index + 1}`, subject, example, result, false);
+    const label = `Blind case ${index + 1}`;
+    const finding = judge(label, subject, example, result, false);
     if (result.unanswered || (finding && result.stubbed)) continue;
-    blindCases[finding ? 'failed' : 'passed']++;
-    if (!finding) continue;
+    const status = finding ? 'failed' : 'passed';
+    blindCases[status]++;
+    report.runs.push(testRunOf(label, status, example, result));
+    if (!finding) {
+      report.cases.push(example);
+      continue;
+    }
     report.disputed.push({ index, text: finding.safe });
     disputes.push(finding.full);
     if (hitLimit(result)) break;
@@ -100,8 +124,4 @@ async function runBlindCases(shop: Workshop, subject: Subject, { blind }: Tests,
   if (blindCases.passed + blindCases.failed === 0) {
     blindCases.skipped = blind?.skipped ?? "none of the model's cases could be run on made-up data alone";
   }
-}
-
-function hitLimit({ error }: Attempt): boolean {
-  return error !== undefined && OUT_OF_BOUNDS.includes(error.code);
 }

@@ -1,11 +1,16 @@
-import type { Tool } from '../catalog/tool.ts';
+import type { MadeTool, Tool } from '../catalog/tool.ts';
 import { RESERVED_NAMES } from '../domain/agent.ts';
 import { ToolwrightError } from '../domain/errors.ts';
+import type { Pins } from '../domain/made-tool.ts';
+import { pinned } from '../runtime/call/dependencies.ts';
 import type { Workshop } from './workshop.ts';
 
 export interface Grants {
   /** The tools that it may call itself. */
   tools: Map<string, Tool>;
+  /** The made ones among them, each with its own grants. */
+  made: Map<string, { tool: MadeTool; grants: Grants }>;
+  calls: Pins;
   /** These two cover all that those tools may call in turn. */
   effect: 'read' | 'write';
   network: boolean;
@@ -15,48 +20,66 @@ export interface Grants {
   changing: Set<string>;
 }
 
-/** Throws, naming the tool and the next step, when `maker` may not have one of `uses`. */
-export async function grant(shop: Workshop, maker: string, uses: string[]): Promise<Grants> {
-  const reached = new Map<string, Tool>();
-  const queue = new Set(uses);
-  for (const name of queue) {
-    if (name === maker) {
-      throw new ToolwrightError(
-        'invalid_input',
-        `${maker} would call itself, directly or through another made tool. Take that out of "uses".`,
-      );
-    }
-    if (RESERVED_NAMES.includes(name)) {
-      throw new ToolwrightError(
-        'not_allowed',
-        `${name} is the agent's own, so no made tool can call it. Take it out of "uses".`,
-      );
-    }
-    const tool = await shop.tool(name);
-    if (tool.expose === 'direct') {
-      throw new ToolwrightError(
-        'not_allowed',
-        `${maker} cannot use ${name}: a made tool is a program, and programs may not call ${name}. Call it ` +
-          `directly and take it out of "uses", or have the operator set expose: 'both' on it.`,
-      );
-    }
-    reached.set(name, tool);
-    if (tool.kind === 'made') for (const inner of tool.uses) queue.add(inner);
+/**
+ * Made tools are granted in the versions of `pins`, or else in the run's. Throws, naming the tool and the next step,
+ * when `maker` may not have one of `uses`.
+ */
+export async function grant(shop: Workshop, maker: string, uses: string[], pins?: Pins): Promise<Grants> {
+  const tools: Grants['tools'] = new Map();
+  const made: Grants['made'] = new Map();
+  for (const name of uses) {
+    const tool = await grantOne(shop, maker, name, pins);
+    tools.set(name, tool);
+    if (tool.kind !== 'made') continue;
+    const calls = pins ? pins[name]!.calls : await callsOf(shop, name, tool.revision);
+    made.set(name, { tool, grants: await grant(shop, maker, tool.uses, calls) });
   }
-  const all = [...reached.values()];
-  const changes = (name: string, around: string[] = []): boolean => {
-    const tool = reached.get(name)!;
-    if (tool.effect === 'write' || (tool.kind === 'builtin' && name === 'write_file')) return true;
-    return (
-      tool.kind === 'made' && !around.includes(name) && tool.uses.some((inner) => changes(inner, [...around, name]))
-    );
-  };
-  const writers = all.filter(({ effect, kind }) => effect === 'write' && kind !== 'made').map(({ name }) => name);
+  const all = [...tools.values()];
+  const writersOf = ({ name, effect }: Tool): string[] =>
+    made.get(name)?.grants.writers ?? (effect === 'write' ? [name] : []);
+  const changes = ({ name, kind, effect }: Tool): boolean =>
+    effect === 'write' || (kind === 'builtin' && name === 'write_file') || !!made.get(name)?.grants.changing.size;
+  const writers = [...new Set(all.flatMap(writersOf))];
   return {
+    tools,
+    made,
+    calls: Object.fromEntries(
+      [...made].map(([name, { tool, grants }]) => [name, { version: tool.revision, calls: grants.calls }]),
+    ),
     writers,
-    changing: new Set(uses.filter((name) => changes(name))),
-    tools: new Map(uses.map((name) => [name, reached.get(name)!])),
+    changing: new Set(all.filter(changes).map(({ name }) => name)),
     effect: writers.length > 0 ? 'write' : 'read',
-    network: all.some(({ network }) => network),
+    network: all.some(({ name, network }) => network || made.get(name)?.grants.network),
   };
+}
+
+/** Throws `not_allowed` when that version has stopped. */
+export async function callsOf(shop: Workshop, name: string, version: number): Promise<Pins> {
+  const { calls, stopped } = await shop.dependencies(name, version);
+  if (stopped) throw new ToolwrightError('not_allowed', stopped);
+  return calls;
+}
+
+async function grantOne(shop: Workshop, maker: string, name: string, pins?: Pins): Promise<Tool> {
+  if (name === maker) {
+    throw new ToolwrightError(
+      'invalid_input',
+      `${maker} would call itself, directly or through another made tool. Take that out of "uses".`,
+    );
+  }
+  if (RESERVED_NAMES.includes(name)) {
+    throw new ToolwrightError(
+      'not_allowed',
+      `${name} is the agent's own, so no made tool can call it. Take it out of "uses".`,
+    );
+  }
+  const tool = await shop.tool(name, pins?.[name]?.version);
+  if (tool.expose === 'direct') {
+    throw new ToolwrightError(
+      'not_allowed',
+      `${maker} cannot use ${name}: a made tool is a program, and programs may not call ${name}. Call it ` +
+        `directly and take it out of "uses", or have the operator set expose: 'both' on it.`,
+    );
+  }
+  return pins ? pinned(tool, pins) : tool;
 }

@@ -4,13 +4,13 @@ import type { StrategyError } from '../domain/cascade.ts';
 import type { Wire } from '../domain/wire.ts';
 import type { ActiveRun } from '../runtime/active-run.ts';
 import { attemptCall, FIRST_ATTEMPT } from '../runtime/call/attempt.ts';
+import { dependenciesOf } from '../runtime/call/dependencies.ts';
 import type { Answer, Workshop } from './workshop.ts';
 
 /** `path` places its real reads in the run. */
 export function openWorkshop(run: ActiveRun, path: string): Workshop {
   const { config, sandbox, store, registry, catalog } = run.runtime;
   let reads = 0;
-  run.testing = true;
   return {
     options: config.authoring,
     limits: config.limits,
@@ -23,7 +23,9 @@ export function openWorkshop(run: ActiveRun, path: string): Workshop {
     execution: run.execution,
     signal: run.delivery.signal,
     isConfigured: async (name) => (await catalog.configured(name)) !== undefined,
-    tool: (name) => run.tool(name),
+    caller: () => run.caller(),
+    tool: (name, version) => run.tool(name, version),
+    dependencies: (name, version) => dependenciesOf(run, name, version),
     read: (tool, args) => readOnce(run, tool, args, `${path}/${++reads}`),
   };
 }

@@ -11,26 +11,28 @@ import type { ModelRequest } from '../domain/model.ts';
 import { shapeOf } from '../domain/shape.ts';
 import { templatesOf } from './build.ts';
 import { differenceOf } from './compare.ts';
+import { isForeign, isForeignSample } from './owners.ts';
 import type { Spec } from './request.ts';
-import type { Sample, Work, Workshop } from './workshop.ts';
+import type { Work, Workshop } from './workshop.ts';
 
 const MAX_EXAMPLES_SHOWN = 8;
 const MAX_EXAMPLE_CHARS = 600;
 
-/** An example that is long, or is the sample over again, is most likely real data. It is tested but not shown. */
-export function isWithheld(example: Example, sample: Sample | undefined): boolean {
-  const isSample = sample !== undefined && !differenceOf(sample.input, example.input);
-  return isSample || JSON.stringify(example).length > MAX_EXAMPLE_CHARS;
+/**
+ * An example that is long, or is the sample over again, is most likely real data. It is tested but not shown, and
+ * nor is another caller's.
+ */
+export function isWithheld(example: Example, work: Pick<Work, 'sample' | 'foreign'>): boolean {
+  const isSample = work.sample !== undefined && !differenceOf(work.sample.input, example.input);
+  return isSample || isForeign(example, work) || JSON.stringify(example).length > MAX_EXAMPLE_CHARS;
 }
 
-export function describeSpec(
-  { spec, inherited, sample }: Pick<Work, 'spec' | 'inherited' | 'sample'>,
-  tools: Tool[],
-): string {
+export function describeSpec(work: Pick<Work, 'spec' | 'inherited' | 'sample' | 'foreign'>, tools: Tool[]): string {
+  const { spec, inherited, sample } = work;
   const { name, description, input, output } = spec;
   const known = JSON.stringify([description, input, output]);
   const examples = [...spec.examples, ...inherited].slice(0, MAX_EXAMPLES_SHOWN).map((example) => {
-    if (!isWithheld(example, sample)) return JSON.stringify(example);
+    if (!isWithheld(example, work)) return JSON.stringify(example);
     return `(real data) input: ${shapeOf(example.input, known)}, output: ${shapeOf(example.output, known)}`;
   });
   return paragraphs(
@@ -38,7 +40,7 @@ export function describeSpec(
     input && `Input schema: ${JSON.stringify(input)}`,
     output && `Output schema: ${JSON.stringify(output)}`,
     examples.length > 0 && `Examples:\n${examples.join('\n')}`,
-    sample && `It will be tried on a real input of type ${shapeOf(sample.input, known)}.`,
+    sample && !isForeignSample(sample) && `It will be tried on a real input of type ${shapeOf(sample.input, known)}.`,
     tools.length > 0 ? `It may call these tools and no others:\n${fenced('ts', declare(tools))}` : 'It calls no tools.',
   );
 }

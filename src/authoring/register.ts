@@ -1,26 +1,23 @@
 /** Step five: who must say yes to a version, and the version itself. */
-import { createTwoFilesPatch } from 'diff';
 import type { ToolReview } from '../domain/approval.ts';
 import {
   confidenceOf,
   describeEvidence,
+  describePins,
   type Creation,
-  type Evidence,
   type ToolOrigin,
   type ToolRecord,
 } from '../domain/made-tool.ts';
 import { count } from '../domain/text.ts';
-import type { StoredVersion } from '../store/made-tools.ts';
-import type { Built } from './build.ts';
+import { diffOf } from './changes.ts';
+import type { Accepted } from './drafts.ts';
 import type { Work, Workshop } from './workshop.ts';
 
-const DIFF_TIMEOUT_MS = 2000;
-
-export function recordOf(shop: Workshop, work: Work & { evidence: Evidence }, built: Built): ToolRecord {
+export function recordOf(shop: Workshop, { work, built, report }: Accepted): ToolRecord {
   const { manifest, program, route, hash, grants } = built;
-  const { evidence, by, model } = work;
+  const { evidence, by, model, owners } = work;
   const origin: ToolOrigin = { by, runId: shop.runId, model };
-  const { effect, network } = grants;
+  const { effect, network, calls, made } = grants;
   return {
     hash,
     manifest,
@@ -31,6 +28,9 @@ export function recordOf(shop: Workshop, work: Work & { evidence: Evidence }, bu
     evidence,
     confidence: confidenceOf(evidence, route),
     origin,
+    calls,
+    ...(made.size > 0 && { cases: report.cases }),
+    owners,
   };
 }
 
@@ -38,17 +38,16 @@ export function recordOf(shop: Workshop, work: Work & { evidence: Evidence }, bu
 export async function reviewOf(
   shop: Workshop,
   record: ToolRecord,
-  { grants }: Built,
-  replaces: number | undefined,
+  { work: { replaces }, built: { grants }, report }: Accepted,
 ): Promise<{ hint: string; review: ToolReview } | undefined> {
   const { manifest, hash, program, effect, confidence, evidence } = record;
-  const { name, description, uses } = manifest;
+  const { name, description, input, output, uses } = manifest;
   const disputes = evidence.disputes.length;
   const reasons = [
     grants.writers.length > 0 && `It may write, through ${grants.writers.join(', ')}.`,
     record.network && 'It may reach the network.',
     disputes > 0 && `It has ${count(disputes, 'test')} in dispute.`,
-    disputes === 0 && confidence === 'low' && 'No test backs it.',
+    disputes === 0 && confidence === 'low' && record.route === 'code' && 'No test backs it.',
     shop.options.review === 'always' && 'The config has every tool reviewed.',
   ].filter((reason) => reason !== false);
   if (reasons.length === 0) return undefined;
@@ -56,7 +55,9 @@ export async function reviewOf(
   const [previous] = replaces
     ? await shop.store.madeTools.versions({ scope: shop.scope, name, version: replaces })
     : [];
-  const diff = previous && diffOf(previous, record);
+  const { calls } = grants;
+  const before = previous && { ...previous.record, calls: (await shop.dependencies(name, previous.version)).calls };
+  const diff = before && diffOf(previous.version, before, { ...record, calls });
   return {
     hint: `Register ${previous ? `a new version of ${name}` : `the new tool ${name}`}? ${reasons.join(' ')}`,
     review: {
@@ -64,30 +65,24 @@ export async function reviewOf(
       description,
       hash,
       code: program,
+      input,
+      output,
       uses,
+      calls: describePins(calls),
       effect,
       confidence,
       evidence: describeEvidence(evidence),
+      tests: report.runs,
       diff,
     },
   };
 }
 
-/** The grants are part of it: the same code with one more tool in `uses` is a different thing to approve. */
-function diffOf(previous: StoredVersion, next: ToolRecord): string {
-  const text = ({ manifest, program }: ToolRecord): string =>
-    `// uses: ${manifest.uses.join(', ') || 'no tools'}\n${program.trimEnd()}\n`;
-  const [before, after] = [text(previous.record), text(next)];
-  const patch = createTwoFilesPatch(`version ${previous.version}`, 'new version', before, after, undefined, undefined, {
-    timeout: DIFF_TIMEOUT_MS,
-  });
-  return patch?.replace(/^=+\n/, '') ?? 'The two versions differ too much to compare.';
-}
-
 export function creationOf(record: ToolRecord, version: number, status: Creation['status'], reason: string): Creation {
   const { name, description, input, output, uses } = record.manifest;
-  const { hash, effect, confidence } = record;
-  const route = status === 'reused' ? 'reuse' : record.route;
+  const { hash, effect } = record;
+  const confidence = confidenceOf(record.evidence, record.route);
+  const route = status === 'registered' ? record.route : 'reuse';
   const tested = describeEvidence(record.evidence);
   return { status, name, version, route, reason, description, input, output, uses, effect, confidence, tested, hash };
 }

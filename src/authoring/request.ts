@@ -37,6 +37,8 @@ export interface Request extends Partial<Spec> {
   sample?: JsonObject;
   body?: ToolBody;
   repair: boolean;
+  /** An operator's word that this manifest is to be current, whatever was decided before. */
+  force?: boolean;
 }
 
 const json = z.custom<Json>((value) => value !== undefined, 'is missing');
@@ -110,6 +112,7 @@ const request = z.strictObject({
   ).optional(),
   sample: args.optional(),
   repair: unquoted(z.boolean()).default(false),
+  force: z.boolean().optional(),
 });
 
 /** Throws `invalid_input` or `limit_exceeded`. */
@@ -135,7 +138,7 @@ const ALIASES = {
 };
 
 /** An agent's own code was written with the conversation in view, which is what a made tool must never be. */
-function fromAgent({ code: _code, ...fields }: Record<string, unknown>): Record<string, unknown> {
+function fromAgent({ code: _code, force: _force, ...fields }: Record<string, unknown>): Record<string, unknown> {
   for (const [name, aliases] of Object.entries(ALIASES)) {
     for (const alias of aliases) {
       fields[name] ??= fields[alias];

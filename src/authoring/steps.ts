@@ -72,7 +72,8 @@ export class Steps {
       await this.#tell('gap', name, true, 'reuse' in found ? found.reason : found.work.reason);
       if ('reuse' in found) {
         await release(shop, name);
-        return await this.#made(creationOf(found.reuse.record, found.reuse.version, 'reused', found.reason));
+        const { record, version } = found.reuse;
+        return await this.#made(creationOf(record, version, found.skipped ? 'skipped' : 'reused', found.reason));
       }
       const drafted = found.work.body !== undefined;
       const maxDrafts = drafted ? 1 : 1 + shop.options.maxRepairs;
@@ -131,11 +132,11 @@ export class Steps {
     const tested = await testDraft(shop, given, noCases).catch((error: unknown) => ({ error: failureOf(error) }));
     if ('error' in tested) return this.#reject('sandbox-test', name, tested);
 
-    const { work, built, repair } = tested;
-    const record = recordOf(shop, work, built);
+    const { work, repair } = tested;
+    const record = recordOf(shop, tested);
     const disputes = record.evidence.disputes.length;
     await this.#tell('sandbox-test', name, disputes === 0, describeEvidence(record.evidence).slice(1).join(' '));
-    const asked = await reviewOf(shop, record, built, work.replaces);
+    const asked = await reviewOf(shop, record, tested);
     const review: Question | undefined = asked && {
       id: digest(run.execution, this.#stage.path, 'register', record.hash, work.replaces),
       kind: 'register',

@@ -1,10 +1,11 @@
 /** What the lifecycle's steps work with, and what they pass along. */
+import type { Resolution } from '../catalog/dependencies.ts';
 import type { Registry } from '../catalog/registry.ts';
 import type { AuthoringConfig } from '../catalog/templates.ts';
 import type { Tool } from '../catalog/tool.ts';
 import type { Limits } from '../domain/limits.ts';
 import type { JsonObject } from '../domain/json.ts';
-import type { Example, ToolBody, ToolOrigin } from '../domain/made-tool.ts';
+import type { Example, ToolBody, ToolOrigin, ToolRecord } from '../domain/made-tool.ts';
 import type { Message } from '../domain/model.ts';
 import type { Wire } from '../domain/wire.ts';
 import type { CallHandler, Sandbox } from '../sandbox/types.ts';
@@ -25,8 +26,12 @@ export interface Workshop {
   execution: string;
   signal?: AbortSignal;
   isConfigured(name: string): Promise<boolean>;
-  /** Throws `not_found` or `not_allowed` when this run may not use it. */
-  tool(name: string): Promise<Tool>;
+  /** Equal for two runs of one caller. */
+  caller(): Promise<string>;
+  /** Throws `not_found` or `not_allowed` when this run may not use it. `version` picks one of a made tool. */
+  tool(name: string, version?: number): Promise<Tool>;
+  /** What that version of a made tool calls in this run. */
+  dependencies(name: string, version: number): Promise<Resolution>;
   /** Makes a plain read for real. Gives `undefined`, having done nothing, when the call would need a person. */
   read(tool: Tool, args: Wire): Promise<Answer | undefined>;
 }
@@ -35,6 +40,8 @@ export interface Sample {
   input: JsonObject;
   /** It is what an earlier run failed on, so what it names may be gone. */
   borrowed?: boolean;
+  /** That run had the same caller. Otherwise only whether a draft fails on it may be told. */
+  own?: boolean;
 }
 
 export interface BlindCases {
@@ -55,7 +62,13 @@ export interface Work {
   spec: Spec;
   /** The examples of the version that it replaces. */
   inherited: Example[];
+  /** The keys of those that came from another caller's agent. */
+  foreign?: string[];
+  /** For the record. */
+  owners?: ToolRecord['owners'];
   sample?: Sample;
+  /** This version last failed on another caller's input. That is read for each trial, and never stored with this run. */
+  failedVersion?: number;
   /** The version that was current at the start. */
   replaces?: number;
   /** The caller's own, or else the latest draft that passed the safety check. */

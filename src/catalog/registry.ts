@@ -2,9 +2,12 @@
 import { LRUCache } from 'lru-cache';
 import { ToolwrightError } from '../domain/errors.ts';
 import {
+  confidenceOf,
   describeEvidence,
+  doubtOf,
   type MadeToolDetails,
   type MadeToolSummary,
+  type Pins,
   type ToolRecord,
   type ToolVersion,
 } from '../domain/made-tool.ts';
@@ -22,6 +25,9 @@ export interface RegistryView {
   made?: Record<string, number>;
 }
 
+/** A version, without what follows from other tools. */
+export type OwnDetails = Omit<MadeToolDetails, 'calls' | 'stopped' | 'usedBy'>;
+
 export const DEFAULT_QUARANTINE_AFTER = 3;
 const CACHED_VERSIONS = 2000;
 
@@ -29,6 +35,7 @@ export class Registry {
   readonly #store: Store;
   readonly #quarantineAfter: number;
   readonly #tools = new LRUCache<string, MadeTool>({ max: CACHED_VERSIONS });
+  readonly #pins = new LRUCache<string, Pins>({ max: CACHED_VERSIONS });
 
   constructor(store: Store, options: { quarantineAfter?: number } = {}) {
     this.#store = store;
@@ -39,7 +46,7 @@ export class Registry {
   async find(view: RegistryView, name: string): Promise<MadeTool | undefined> {
     const head = headOf(view, await this.#heads(view.scope, name));
     if (!head) return undefined;
-    if (head.state === 'active') return this.#load({ scope: view.scope, name, version: head.version });
+    if (head.state === 'active') return this.load({ scope: view.scope, name, version: head.version });
     throw new ToolwrightError(
       'not_allowed',
       head.state === 'retired'
@@ -56,7 +63,7 @@ export class Registry {
       .sort()
       .map((name) => headOf(view, byName.get(name)!)!)
       .filter(({ state }) => state === 'active');
-    return Promise.all(usable.map(({ name, version }) => this.#load({ scope: view.scope, name, version })));
+    return Promise.all(usable.map(({ name, version }) => this.load({ scope: view.scope, name, version })));
   }
 
   /** A `Fault` is the tool's own, and counts towards its quarantine. `failed` is anyone else's. */
@@ -68,7 +75,7 @@ export class Registry {
   }
 
   /** The current version, whatever its state. */
-  async show(scope: string, name: string): Promise<MadeToolDetails | undefined> {
+  async show(scope: string, name: string): Promise<OwnDetails | undefined> {
     const stored = isName(name) ? await this.#store.madeTools.current(scope, name) : undefined;
     return stored && { ...summaryOf(stored, true), code: stored.record.program, manifest: stored.record.manifest };
   }
@@ -96,27 +103,41 @@ export class Registry {
   }
 
   /** Makes `version` the one that new runs get, even if it was quarantined or retired. Throws `not_found`. */
-  async rollback(scope: string, name: string, version: number): Promise<MadeToolDetails> {
+  async rollback(scope: string, name: string, version: number): Promise<void> {
     const versions = (await this.history(scope, name)).map((each) => each.version);
     if (!versions.includes(version)) {
       throw new ToolwrightError('not_found', `${name} has no version ${version}. It has: ${versions.join(', ')}.`);
     }
     await this.#store.madeTools.restore({ scope, name, version });
-    return (await this.show(scope, name))!;
   }
 
   /** Stops every use of it, in runs in flight too. Its versions stay. Throws `not_found`. */
-  async retire(scope: string, name: string): Promise<MadeToolDetails> {
+  async retire(scope: string, name: string): Promise<void> {
     await this.history(scope, name);
     await this.#store.madeTools.retire(scope, name);
-    return (await this.show(scope, name))!;
   }
 
-  async #heads(scope: string, name: string): Promise<Head[]> {
-    return isName(name) ? this.#store.madeTools.heads(scope, name) : [];
+  /** The made tools whose current versions list this one in `uses`. */
+  async usersOf(scope: string, name: string): Promise<string[]> {
+    const all = await this.#store.madeTools.allCurrent(scope);
+    const users = all.filter(({ state, record }) => state !== 'retired' && record.manifest.uses.includes(name));
+    return users.map((user) => user.name);
   }
 
-  async #load(id: VersionId): Promise<MadeTool> {
+  /** The versions that it was tested with when it was registered. */
+  async testedWith(id: VersionId): Promise<Pins> {
+    const key = JSON.stringify([id.scope, id.name, id.version]);
+    let pins = this.#pins.get(key);
+    if (!pins) {
+      const { record, createdAt } = (await this.#store.madeTools.versions(id))[0]!;
+      pins = record.calls ?? (await this.#currentAt(createdAt, id.scope, record.manifest.uses, [id.name]));
+      this.#pins.set(key, pins);
+    }
+    return pins;
+  }
+
+  /** Whatever its state. */
+  async load(id: VersionId): Promise<MadeTool> {
     const key = JSON.stringify(id);
     let tool = this.#tools.get(key);
     if (!tool) {
@@ -126,11 +147,26 @@ export class Registry {
     }
     return tool;
   }
+
+  async #currentAt(time: number, scope: string, uses: string[], around: string[]): Promise<Pins> {
+    const pins: Pins = {};
+    for (const name of uses.filter((used) => !around.includes(used))) {
+      const version = headOf({ scope, startedAt: time }, await this.#heads(scope, name))?.version;
+      if (version === undefined) continue;
+      const inner = (await this.load({ scope, name, version })).uses;
+      pins[name] = { version, calls: await this.#currentAt(time, scope, inner, [...around, name]) };
+    }
+    return pins;
+  }
+
+  async #heads(scope: string, name: string): Promise<Head[]> {
+    return isName(name) ? this.#store.madeTools.heads(scope, name) : [];
+  }
 }
 
 function toMadeTool(record: ToolRecord, revision: number): MadeTool {
   const { name, description, input, output, uses } = record.manifest;
-  const doubt = record.evidence.disputes.length > 0 ? 'a test of it is in dispute' : 'no test backs it';
+  const { evidence, route } = record;
   return {
     kind: 'made',
     name,
@@ -145,8 +181,8 @@ function toMadeTool(record: ToolRecord, revision: number): MadeTool {
     code: record.program,
     uses,
     // Medium is ordinary for a tested tool. Marking its every result would teach people to ignore the mark.
-    ...(record.confidence === 'low' && {
-      degradation: { confidence: 'low', reason: `${name} is a made tool, and ${doubt}.` },
+    ...(confidenceOf(evidence, route) === 'low' && {
+      degradation: { confidence: 'low', reason: `${name} is a made tool, and ${doubtOf(evidence)}.` },
     }),
   };
 }
@@ -157,14 +193,17 @@ function isName(name: string): boolean {
 }
 
 /** `heads` are those of one tool, oldest first. */
-function headOf({ startedAt = Infinity, made = {} }: RegistryView, heads: Head[]): Head | undefined {
+export function headOf({ startedAt = Infinity, made = {} }: RegistryView, heads: Head[]): Head | undefined {
   return (
-    heads.find(({ name, version }) => made[name] === version) ?? heads.findLast(({ at }) => at <= startedAt) ?? heads[0]
+    heads.findLast(({ name, version }) => made[name] === version) ??
+    heads.findLast(({ at }) => at <= startedAt) ??
+    heads[0]
   );
 }
 
 function summaryOf({ name, version, state, createdAt, usage, record }: StoredVersion, current: boolean): ToolVersion {
-  const { manifest: _manifest, program: _program, ...facts } = record;
-  const tested = describeEvidence(record.evidence);
+  const { hash, route, effect, network, evidence, origin } = record;
+  const facts = { hash, route, effect, network, evidence, confidence: confidenceOf(evidence, route), origin };
+  const tested = describeEvidence(evidence);
   return { name, version, current, state, createdAt: new Date(createdAt).toISOString(), ...facts, tested, usage };
 }

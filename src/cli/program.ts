@@ -105,7 +105,9 @@ startsRun(command('create <name> <description>', 'make-tool', 'have the model ma
   .option('--sample <json>', 'real arguments to try it on')
   .option('--input <schema>', 'a JSON Schema for its arguments, or a file that holds one')
   .option('--output <schema>', 'a JSON Schema for its result, or a file that holds one');
-startsRun(command('add <manifest>', 'make-tool', 'check, test and register code that someone else wrote', tools));
+startsRun(
+  command('add <manifest>', 'make-tool', 'check, test and register code that someone else wrote', tools),
+).option('--force', 'add it even if the tool was retired, or this version was rolled back or quarantined');
 startsRun(command('repair <name>', 'make-tool', 'have the model fix a made tool', tools));
 
 program.commandsGroup('Set up and operate:').helpCommand('help [command]', "print a command's options");

@@ -2,12 +2,14 @@
 import { userInfo } from 'node:os';
 import { createInterface } from 'node:readline/promises';
 import type { Decision, PendingApproval, ToolReview } from '../domain/approval.ts';
-import { clip } from '../domain/text.ts';
+import type { TestRun } from '../domain/made-tool.ts';
+import { clip, count } from '../domain/text.ts';
 import { bullets, fields, indent, note, oneLine, quoted, section } from './output.ts';
 import type { Session } from './session.ts';
 import { fromNow } from './timeline.ts';
 
 const MAX_ARGUMENT_CHARS = 4000;
+const MAX_TESTS = 20;
 
 /** All that a person needs in order to decide, then the commands that answer. */
 export function describeQuestion(session: Session, question: PendingApproval): string {
@@ -25,7 +27,9 @@ export function describeQuestion(session: Session, question: PendingApproval): s
   const body = [
     facts,
     Object.keys(context).length > 0 && section('Context', JSON.stringify(context)),
-    kind === 'register' ? describeReview(question.args as unknown as ToolReview) : describeArguments(session, question),
+    kind === 'register'
+      ? describeReview(session, question.args as unknown as ToolReview)
+      : describeArguments(session, question),
     section('Answer with', answers.join('\n')),
   ];
   return `${oneLine(question.hint)}\n${indent(body.filter(Boolean).join('\n'))}`;
@@ -37,10 +41,13 @@ function describeArguments(session: Session, { args }: PendingApproval): string 
   return section('Arguments', clip(whole, MAX_ARGUMENT_CHARS) + cut);
 }
 
-function describeReview(review: ToolReview): string {
+function describeReview(session: Session, review: ToolReview): string {
   const facts = fields({
     Does: review.description,
     'May call': review.uses.join(', ') || 'no other tool',
+    Versions: review.calls?.join('; '),
+    Takes: review.input && JSON.stringify(review.input),
+    Gives: review.output && JSON.stringify(review.output),
     Effect: review.effect,
     Confidence: review.confidence,
     Hash: review.hash,
@@ -48,10 +55,26 @@ function describeReview(review: ToolReview): string {
   const parts = [
     facts,
     section('Evidence', bullets(review.evidence)),
+    review.tests?.length && section('Tests', describeTests(session, review.tests)),
     section('Code', quoted(review.code)),
     review.diff && section('Changes from the current version', quoted(review.diff)),
   ];
   return parts.filter(Boolean).join('\n');
+}
+
+/** Of many, those that did not pass come first. */
+function describeTests(session: Session, tests: TestRun[]): string {
+  const shown = tests
+    .toSorted((a, b) => Number(a.status === 'passed') - Number(b.status === 'passed'))
+    .slice(0, MAX_TESTS);
+  const lines = shown.map(({ label, status, note: remark, ...values }) => {
+    // Not a table, which would close up the spaces inside a value.
+    const rows = Object.entries(values).map(([name, value]) => `${name.padEnd(8)}  ${JSON.stringify(value)}`);
+    return `${label}: ${status}\n${indent([...rows, remark].filter(Boolean).join('\n'))}`;
+  });
+  const rest = tests.length - shown.length;
+  if (rest > 0) lines.push(`And ${count(rest, 'more test')}; see all: ${session.command('approvals --json')}`);
+  return lines.join('\n');
 }
 
 export function userName(): string | undefined {

@@ -1,5 +1,6 @@
 import { Catalog, noSuchTool } from '../catalog/catalog.ts';
 import type { ResolvedConfig } from '../catalog/config.ts';
+import { Dependencies } from '../catalog/dependencies.ts';
 import { Registry } from '../catalog/registry.ts';
 import type { Effect, Exposure, Tool } from '../catalog/tool.ts';
 import { ToolwrightError } from '../domain/errors.ts';
@@ -39,6 +40,11 @@ export interface Scoped {
   scope?: string;
 }
 
+export interface AddOptions extends RunOptions {
+  /** Adds it even if that brings back a retired tool, or a version that was rolled back or quarantined. Default: false. */
+  force?: boolean;
+}
+
 export interface Tools {
   /** The config's tools, MCP servers' and the scope's usable made tools. */
   list(options?: Scoped): Promise<ToolInfo[]>;
@@ -52,8 +58,8 @@ export interface Tools {
   outages(): Promise<{ server: string; message: string }[]>;
   /** Takes a spec through the six steps. */
   create(spec: ToolSpec, options?: RunOptions): Promise<Run>;
-  /** Checks, tests and registers code that someone else wrote. It needs no model. */
-  add(manifest: ToolManifest, options?: RunOptions): Promise<Run>;
+  /** Checks, tests and registers code that someone else wrote. It needs no model, and is safe to repeat. */
+  add(manifest: ToolManifest, options?: AddOptions): Promise<Run>;
   repair(name: string, options?: RunOptions): Promise<Run>;
   /** Oldest first. */
   history(name: string, options?: Scoped): Promise<ToolVersion[]>;
@@ -73,6 +79,15 @@ export function openTools(
   const scopeOf = ({ scope = DEFAULT_SCOPE }: Scoped = {}): string => scope;
   const listing = (options?: Scoped): ReturnType<Catalog['list']> => catalog.list({ scope: scopeOf(options) });
 
+  async function detailsOf(scope: string, name: string): Promise<MadeToolDetails | undefined> {
+    const own = await registry.show(scope, name);
+    if (!own) return undefined;
+    const isConfigured = async (used: string): Promise<boolean> => (await catalog.configured(used)) !== undefined;
+    const known = new Dependencies({ madeTools: store.madeTools, registry, view: { scope }, isConfigured });
+    const { dependencies, stopped } = await known.of(name, own.version);
+    return { ...own, calls: dependencies, ...(stopped && { stopped }), usedBy: await registry.usersOf(scope, name) };
+  }
+
   const tools: Tools = {
     list: async (options) => (await listing(options)).tools.map(infoOf),
     search: async (query, options) =>
@@ -80,7 +95,7 @@ export function openTools(
     async show(name, options) {
       const configured = await catalog.configured(name);
       if (configured) return infoOf(configured);
-      const made = await registry.show(scopeOf(options), name);
+      const made = await detailsOf(scopeOf(options), name);
       if (!made) throw new ToolwrightError('not_found', noSuchTool(name, await listing(options)));
       const { description, input, output } = made.manifest;
       return { ...made, kind: 'made', expose: 'both', description, input, output };
@@ -88,11 +103,17 @@ export function openTools(
     made: ({ scope } = {}) => registry.overview(scope),
     outages: async () => (await listing()).down,
     create: (spec, options = {}) => make(spec, options),
-    add: (manifest, options = {}) => make(manifest, options),
+    add: (manifest, { force, ...options } = {}) => make({ ...manifest, ...(force && { force }) }, options),
     repair: (name, options = {}) => make({ name, repair: true }, options),
     history: (name, options) => registry.history(scopeOf(options), name),
-    rollback: (name, version, options) => registry.rollback(scopeOf(options), name, version),
-    retire: (name, options) => registry.retire(scopeOf(options), name),
+    async rollback(name, version, options) {
+      await registry.rollback(scopeOf(options), name, version);
+      return (await detailsOf(scopeOf(options), name))!;
+    },
+    async retire(name, options) {
+      await registry.retire(scopeOf(options), name);
+      return (await detailsOf(scopeOf(options), name))!;
+    },
   };
   return { tools, close: () => catalog.close() };
 }

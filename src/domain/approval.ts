@@ -1,6 +1,7 @@
 import type { Confidence } from './confidence.ts';
 import type { Failure } from './errors.ts';
-import { isRecord, type Json, type JsonObject, type Payload } from './json.ts';
+import { isRecord, type Json, type JsonObject, type JsonSchema, type Payload } from './json.ts';
+import type { TestRun } from './made-tool.ts';
 import { clip, sentence } from './text.ts';
 
 export const DECIDE_SIGNAL = 'decide';
@@ -71,7 +72,13 @@ export interface ToolReview {
   confidence: Confidence;
   /** What was tested, a sentence each. */
   evidence: string[];
-  /** A unified diff from the version that it replaces. */
+  /** These four are absent from reviews that an earlier release stored. */
+  input?: JsonSchema;
+  output?: JsonSchema;
+  /** The versions of the made tools that it calls, a line each. */
+  calls?: string[];
+  tests?: TestRun[];
+  /** Every change from the version that it replaces, as a unified diff. */
   diff?: string;
 }
 

@@ -4,12 +4,20 @@ import type { Rung, StrategyError } from './cascade.ts';
 import type { Degradation } from './confidence.ts';
 import type { Failure } from './errors.ts';
 import type { Payload } from './json.ts';
+import type { Pins } from './made-tool.ts';
 
 export interface Caller {
   /** The model and `call` are direct. Programs and made tools are code. */
   via: 'direct' | 'code';
   /** The made tool whose code is calling. `depth` counts the made tools around the call, this one included. */
-  made?: { name: string; uses: string[]; readOnly: boolean; depth: number };
+  made?: {
+    name: string;
+    uses: string[];
+    readOnly: boolean;
+    depth: number;
+    /** The versions of the made tools that it calls. If absent, the run's. */
+    calls?: Pins;
+  };
 }
 
 /** `Value` is a `Payload` in history and a `Wire` inside an activity. */

@@ -58,7 +58,7 @@ export interface Evidence {
   inheritedExamples: number;
   /** `shown` counts those that its author saw during repair. `skipped` says why none ran. */
   blindCases: { passed: number; failed: number; shown?: number; skipped?: string };
-  /** The run on the real sample. `mocked` passed, but some of its calls were not made for real. */
+  /** The run on the real sample. `passed` means only that it ran. So does `mocked`, with some calls not made for real. */
   trial: 'passed' | 'mocked' | 'inconclusive' | 'none';
   /** Every output was checked against a schema. */
   outputSchema: boolean;
@@ -77,6 +77,56 @@ export interface ToolOrigin {
   approval?: { by?: string; note?: string };
 }
 
+/** The versions of the made tools that a made tool calls, by name, and of those that they call in turn. */
+export type Pins = Record<string, Pin>;
+
+export interface Pin {
+  version: number;
+  calls: Pins;
+}
+
+/** What came of testing a tool with other versions of those that it uses. */
+export interface Verdict {
+  /** Why it may not move to them. Absent when it may. */
+  held?: string;
+  /** Another run may find otherwise, as when a source was down. */
+  open?: boolean;
+}
+
+export interface Retest {
+  calls: Pins;
+  held?: string;
+  /** An open verdict holds only for this execution. */
+  onlyFor?: string;
+}
+
+/** A made tool that another calls. */
+export interface Dependency extends Pin {
+  name: string;
+  /** The version that a run gets by calling it directly. */
+  current: number;
+  /** Why its user has not moved to that version, or to what that version calls now. */
+  held?: string;
+}
+
+/** One test of a draft, as its reviewer sees it. */
+export interface TestRun {
+  /** Such as `Example 2`. */
+  label: string;
+  /** `unchecked`: it ran, and there was nothing to compare its result with. */
+  status: 'passed' | 'failed' | 'unchecked';
+  input?: Json;
+  mocks?: Json;
+  /** Present when it differs from `output`. */
+  expected?: Json;
+  output?: Json;
+  error?: string;
+  /** The writes that it asked for, none of which was made. */
+  writes?: Json;
+  /** Why values are left out or cut short. */
+  note?: string;
+}
+
 /** The part of a version that never changes. */
 export interface ToolRecord {
   hash: string;
@@ -90,6 +140,12 @@ export interface ToolRecord {
   evidence: Evidence;
   confidence: Confidence;
   origin: ToolOrigin;
+  /** What it was tested with. If absent, the versions that were current when it was registered. */
+  calls?: Pins;
+  /** The blind cases that it passed, if it calls a made tool and so may be tested again. */
+  cases?: Example[];
+  /** The caller whose agent gave an example, by the example's key. */
+  owners?: Record<string, string>;
 }
 
 export interface ToolUsage {
@@ -101,7 +157,7 @@ export interface ToolUsage {
 }
 
 /** One line of a tool's history. */
-export interface ToolVersion extends Omit<ToolRecord, 'manifest' | 'program'> {
+export interface ToolVersion extends Omit<ToolRecord, 'manifest' | 'program' | 'calls' | 'cases' | 'owners'> {
   name: string;
   version: number;
   /** New runs get this one. */
@@ -123,11 +179,18 @@ export interface MadeToolDetails extends ToolVersion {
   code: string;
   /** What `tools add` accepts. */
   manifest: ToolManifest;
+  /** The made tools that it calls, in the versions that a new run would get as far as is known. */
+  calls: Dependency[];
+  /** Why it cannot run, when one of those is no longer usable. */
+  stopped?: string;
+  /** The made tools that list it in `uses`. */
+  usedBy: string[];
 }
 
 /** The result of `create_tool` and of a `createTool` run. */
 export interface Creation extends Pick<ToolManifest, 'name' | 'description' | 'input' | 'output' | 'uses'> {
-  status: 'registered' | 'reused';
+  /** `skipped`: the tool was left as it is, and `reason` says why. The other fields describe its current version. */
+  status: 'registered' | 'reused' | 'skipped';
   version: number;
   hash: string;
   route: Route;
@@ -185,21 +248,46 @@ export type Tested = ({ passed: Passed } | { error: Failure }) & {
 };
 
 /**
- * High takes two independent witnesses: the caller's examples, and either blind cases or a vetted program.
- * Low means that something is in dispute, or that nothing speaks for the code at all.
+ * High takes two independent witnesses: the caller's examples, and either blind cases or a vetted program. Low means
+ * that something is in dispute, or that no result was ever compared with a right one. A trial compares nothing, and a
+ * vetted program alone speaks for itself only when its caller chose it.
  */
 export function confidenceOf(evidence: Evidence, route: ToolRecord['route']): Confidence {
   if (evidence.disputes.length > 0) return 'low';
   const stated = evidence.examples + evidence.inheritedExamples > 0;
   const { passed, shown = 0 } = evidence.blindCases;
-  const independent = passed > shown || route !== 'code';
-  if (stated && independent) return 'high';
-  return stated || independent || evidence.trial === 'passed' ? 'medium' : 'low';
+  const blind = passed > shown;
+  const vetted = route !== 'code';
+  if (stated) return blind || vetted ? 'high' : 'medium';
+  return blind || (vetted && evidence.drafts === 0) ? 'medium' : 'low';
+}
+
+/** Why a version's confidence is low. */
+export function doubtOf({ disputes, trial }: Evidence): string {
+  if (disputes.length > 0) return 'a test of it is in dispute';
+  return trial === 'passed' || trial === 'mocked'
+    ? 'it ran on a sample, but its result was not checked'
+    : 'no test backs it';
+}
+
+/** A line for each version that is called, such as `version 2 of slugify, through make_url`. */
+export function describePins(pins: Pins, through: string[] = []): string[] {
+  return Object.entries(pins).flatMap(([name, { version, calls }]) => [
+    `version ${version} of ${name}${through.length > 0 ? `, through ${through.join(' and ')}` : ''}`,
+    ...describePins(calls, [...through, name]),
+  ]);
+}
+
+/** What a tool calls, and why it has not moved where it has not. */
+export function describeDependency({ name, version, calls, current, held }: Dependency): string {
+  const called = `Calls ${describePins({ [name]: { version, calls } }).join('; ')}.`;
+  if (!held) return called;
+  return `${called} It has not moved to ${current === version ? `what ${name} calls now` : `version ${current}`}. ${held}`;
 }
 
 const TRIALS: Record<Evidence['trial'], string | undefined> = {
-  passed: 'It passed a trial on the real sample.',
-  mocked: 'It passed a trial on the sample, with some calls mocked.',
+  passed: 'It ran on the real sample, and its result was not checked.',
+  mocked: 'It ran on the sample with some calls mocked, and its result was not checked.',
   inconclusive:
     'The trial on the sample showed nothing, because it returned nothing or a tool that it calls could not answer.',
   none: undefined,

@@ -117,7 +117,9 @@ export const listedApproval = named(
 export const approval = named(
   'Approval',
   question.extend({
-    args: z.unknown().describe("The call's arguments. For `register`: the tool's code, grants, evidence and diff."),
+    args: z
+      .unknown()
+      .describe("The call's arguments. For `register`: the tool's code, schemas, grants, tests and diff."),
     settlement: z
       .object({
         status: z.enum(['approved', 'denied', 'happened', 'not-happened', 'expired', 'withdrawn']),

@@ -50,8 +50,6 @@ export class ActiveRun {
   readonly context: RunContext;
   /** The lowest of what the run has consumed so far. */
   confidence: Confidence;
-  /** Its calls come from a draft under test, whose mistakes must not count against the made tools that it calls. */
-  testing = false;
   readonly #found = new Map<string, Promise<Tool>>();
   readonly #workflowRun: WorkflowRun;
   #refused?: Promise<Set<string>>;
@@ -72,10 +70,11 @@ export class ActiveRun {
     this.confidence = ref.confidence;
   }
 
-  /** Throws `not_found` or `not_allowed` when this run may not use it. */
-  tool(name: string): Promise<Tool> {
-    let tool = this.#found.get(name);
-    if (!tool) this.#found.set(name, (tool = this.#find(name)));
+  /** Throws `not_found` or `not_allowed` when this run may not use it. `version` picks one of a made tool. */
+  tool(name: string, version?: number): Promise<Tool> {
+    const key = JSON.stringify([name, version]);
+    let tool = this.#found.get(key);
+    if (!tool) this.#found.set(key, (tool = this.#find(name, version)));
     return tool;
   }
 
@@ -126,11 +125,12 @@ export class ActiveRun {
     return this.store.blobs.packValue(value, this.execution);
   }
 
-  async #find(name: string): Promise<Tool> {
+  async #find(name: string, version?: number): Promise<Tool> {
     const isAgent = this.record.kind === 'agent';
     const own = isAgent ? agentTool(this, name) : undefined;
     if (own) return own;
-    const tool = await this.runtime.catalog.find(this.view, name);
+    const view = version === undefined ? this.view : { ...this.view, made: { [name]: version } };
+    const tool = await this.runtime.catalog.find(view, name);
     if (!tool) {
       const next = isAgent
         ? `Find others with search_tools${this.runtime.config.agent.createTools ? ', or make it by calling create_tool' : ''}.`

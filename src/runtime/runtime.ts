@@ -13,6 +13,7 @@ import type { RunRecord } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
 import { ActiveRun, type Delivery, type WorkflowRun } from './active-run.ts';
 import { Transcripts } from './agent/transcripts.ts';
+import type { Retester } from './call/dependencies.ts';
 import { strandForgotten } from './call/ledger.ts';
 import { Limiter } from './call/limiter.ts';
 import { finishedKey } from './close-run.ts';
@@ -32,6 +33,8 @@ export interface RuntimeOptions {
   /** When Temporal took a signal, which may be long before a worker saw it. */
   timeOfSignal: (runId: string, heard: Heard) => Promise<number | undefined>;
   configFile?: string;
+  /** Without it, a made tool keeps the versions that it is known to pass with. */
+  retest?: Retester;
 }
 
 /** Hears each event once, on the worker that first recorded it. Must not throw. */
@@ -47,6 +50,7 @@ export class Runtime {
   readonly secrets: Secrets;
   readonly warn: RuntimeOptions['warn'];
   readonly timeOfSignal: RuntimeOptions['timeOfSignal'];
+  readonly retest: RuntimeOptions['retest'];
   readonly registry: Registry;
   readonly catalog: Catalog;
   readonly sandbox: Sandbox;
@@ -58,13 +62,14 @@ export class Runtime {
   readonly #draining = new AbortController();
   readonly #workflowRuns = new LRUCache<string, WorkflowRun>({ max: CACHED_RUNS });
 
-  constructor({ config, store, ownQueue, indexed, secrets, warn, timeOfSignal, configFile }: RuntimeOptions) {
+  constructor({ config, store, ownQueue, indexed, secrets, warn, timeOfSignal, configFile, retest }: RuntimeOptions) {
     this.timeOfSignal = timeOfSignal;
     this.config = config;
     this.store = store;
     this.indexed = indexed;
     this.secrets = secrets;
     this.warn = (message) => warn(secrets.hide(message));
+    this.retest = retest;
     this.registry = new Registry(store, config.authoring);
     this.catalog = new Catalog(config, this.registry);
     this.sandbox = createSandbox({ ...config.sandbox, resolveDir: config.root });

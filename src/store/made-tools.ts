@@ -1,8 +1,9 @@
 import type { Selectable } from 'kysely';
 import type { Failure } from '../domain/errors.ts';
 import type { JsonObject } from '../domain/json.ts';
-import type { ToolRecord, ToolState, ToolUsage } from '../domain/made-tool.ts';
+import type { Pins, Retest, ToolRecord, ToolState, ToolUsage } from '../domain/made-tool.ts';
 import type { Scopes } from '../domain/run.ts';
+import { digest } from './hash.ts';
 import { inScopes, lock, type Db, type Tables } from './tables.ts';
 
 export interface VersionId {
@@ -18,6 +19,8 @@ export interface StoredVersion extends VersionId {
   usage: ToolUsage;
   /** What `usage.lastFailure` failed on, so that a repair can be tried on it. */
   failedInput?: JsonObject;
+  /** Whose input that was. */
+  failedFor?: string;
 }
 
 /** From `at`, new runs got this version. `state` is that version's, as it is now. */
@@ -31,6 +34,7 @@ export interface Head {
 export interface Fault {
   failure: Failure;
   input?: JsonObject;
+  caller?: string;
 }
 
 /** Versions are only ever added, and a version's record never changes. Its state and its counts do. */
@@ -133,6 +137,30 @@ export class MadeTools {
     return head && (await this.versions({ scope, name, version: head.version }))[0];
   }
 
+  /** What this version has been tested with since it was registered. */
+  async retests(id: VersionId): Promise<Retest[]> {
+    const query = this.#db.selectFrom('made_tool_retests').selectAll().orderBy('key');
+    return (await query.where((is) => is.and(id)).execute()).map(toRetest);
+  }
+
+  /** Only an open verdict is ever replaced. Gives the one that stands. */
+  async addRetest(id: VersionId, { calls, held, onlyFor }: Retest): Promise<Retest> {
+    const place = { ...id, key: digest(calls) };
+    const verdict = { held: held ?? null, only_for: onlyFor ?? null };
+    await this.#db
+      .insertInto('made_tool_retests')
+      .values({ ...place, ...verdict, calls: JSON.stringify(calls) })
+      .onConflict((conflict) =>
+        conflict
+          .columns(['scope', 'name', 'version', 'key'])
+          .doUpdateSet(verdict)
+          .where('made_tool_retests.only_for', 'is not', null),
+      )
+      .execute();
+    const query = this.#db.selectFrom('made_tool_retests').selectAll();
+    return toRetest(await query.where((is) => is.and(place)).executeTakeFirstOrThrow());
+  }
+
   /** A call that was not the tool's fault. Only a success ends a streak of faults. */
   async countCall(id: VersionId, succeeded: boolean): Promise<void> {
     await update(this.#db, id)
@@ -178,6 +206,10 @@ async function moveHead(db: Db, id: VersionId, at: number): Promise<void> {
     .execute();
 }
 
+function toRetest({ calls, held, only_for }: Selectable<Tables['made_tool_retests']>): Retest {
+  return { calls: JSON.parse(calls) as Pins, held: held ?? undefined, onlyFor: only_for ?? undefined };
+}
+
 function toVersion(row: Selectable<Tables['made_tools']>): StoredVersion {
   const { scope, name, version, calls, failures } = row;
   const fault = row.last_failure === null ? undefined : (JSON.parse(row.last_failure) as Fault);
@@ -191,5 +223,6 @@ function toVersion(row: Selectable<Tables['made_tools']>): StoredVersion {
     createdAt: row.created_at,
     usage: { calls, failures, lastUsedAt, lastFailure: fault?.failure },
     failedInput: fault?.input,
+    failedFor: fault?.caller,
   };
 }

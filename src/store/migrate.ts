@@ -3,6 +3,7 @@ import { ToolwrightError } from '../domain/errors.ts';
 import { runs } from './migrations/001-runs.ts';
 import { madeTools } from './migrations/002-made-tools.ts';
 import { lineages } from './migrations/003-lineages.ts';
+import { retests } from './migrations/004-retests.ts';
 import type { Db } from './tables.ts';
 
 export type Engine = 'sqlite' | 'postgres';
@@ -18,7 +19,7 @@ interface Dialect {
 export type Migration = (dialect: Dialect) => (string | ((db: Db) => Promise<void>))[];
 
 /** A store's version is how many of these it has had. Once released, a migration never changes. */
-const MIGRATIONS: Migration[] = [runs, madeTools, lineages];
+const MIGRATIONS: Migration[] = [runs, madeTools, lineages, retests];
 
 export const STORE_VERSION = MIGRATIONS.length;
 

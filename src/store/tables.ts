@@ -145,6 +145,19 @@ export interface Tables {
   };
   /** Each time a version became the current one. */
   made_tool_heads: { id: Generated<number>; scope: string; name: string; version: number; at: number };
+  /** Each set of other made tools' versions that a version has been tested with since it was registered. */
+  made_tool_retests: {
+    scope: string;
+    name: string;
+    version: number;
+    /** The digest of `calls`. */
+    key: string;
+    /** `Pins`. */
+    calls: string;
+    /** `null` when it passed. */
+    held: string | null;
+    only_for: string | null;
+  };
 }
 
 export type Db = Kysely<Tables>;

@@ -35,7 +35,7 @@ test('the demo makes its tool, buys the cheapest offers, says what is scripted a
   const env = { TMPDIR: temporary, TOOLWRIGHT_DATABASE_URL: 'sqlite:real.db' };
   const { code, stdout, stderr } = await project.run(['demo', '--json'], { env });
   expect({ code, stderr }).toEqual({ code: 0, stderr: expect.stringContaining("the model's replies are scripted") });
-  expect(stderr).toMatch(/Draft 1 of read_parquet failed its tests[^]*passed a trial on the real sample/);
+  expect(stderr).toMatch(/Draft 1 of read_parquet failed its tests[^]*ran on the real sample/);
 
   const result = JSON.parse(stdout);
   expect(result).toMatchObject({ confidence: 'low', reason: expect.stringContaining('503') });

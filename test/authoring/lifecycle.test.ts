@@ -100,13 +100,10 @@ test('a failure on real data is repaired without the data reaching the author', 
     'export default async ({ path }) => JSON.parse(await tools.read_file({ path }));',
     'export default async ({ path }) => (await tools.read_file({ path })).length;',
   ].map(js);
-  const { create, prompts } = await workshop({ drafts });
+  const { tools, answer, prompts } = await workshop({ drafts });
   const spec = { name: 'measure', description: 'Size of a text', uses: ['read_file'], sample: { path: 'quokka.txt' } };
-  const { result } = await create(spec, { files: [{ path: 'quokka.txt', data: 'wombat 4111222233334444' }] });
-  expect(result).toMatchObject({
-    confidence: 'medium',
-    tested: expect.arrayContaining(['It passed a trial on the real sample.']),
-  });
+  const run = await tools.create(spec, { files: [{ path: 'quokka.txt', data: 'wombat 4111222233334444' }] });
+  expect((await answer(run, true)).args.tests).toMatchObject([{ output: 23 }]);
   expect(prompts('generate')[2]).toContain('is not valid JSON');
   expect([...prompts('generate'), ...prompts('cases')].join()).not.toMatch(/quokka|wombat|4111/);
 });

@@ -63,16 +63,17 @@ test('a trial reads a cascade for real, down to the strategy that answers', asyn
     { name: 'backup', level: 'acceptable', run: () => 2 },
   ];
   const rate = defineCascade({ name: 'rate', description: 'Rate', input: z.object({}), effect: 'read', strategies });
-  const { add, call } = await workshop({ tools: [rate] });
+  const { tools, answer, call } = await workshop({ tools: [rate] });
   const code = 'return input.amount * (await tools.rate({})).result;';
-  const { result } = await add({
+  const run = await tools.add({
     name: 'convert',
     description: 'Converts',
     uses: ['rate'],
     code,
     sample: { amount: 1 },
   });
-  expect(result.tested).toContain('It passed a trial on the real sample.');
+  expect((await answer(run, true)).args.tests).toMatchObject([{ output: 2 }]);
+  await run.result();
   expect(await call('convert', { amount: 3 })).toMatchObject({ result: 6, confidence: 'low' });
 });
 

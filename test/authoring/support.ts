@@ -1,4 +1,5 @@
 import { defineTool, scripted, z } from '../../src/index.ts';
+import { openStore } from '../../src/store/store.ts';
 import { harness } from '../support/harness.ts';
 
 export const js = (code) => `\`\`\`js\n${code}\n\`\`\``;
@@ -28,6 +29,15 @@ export async function workshop({ drafts = [], cases = [], agent = [], ...config 
     prompts: (purpose) => requests.filter((each) => each.purpose === purpose).map((each) => JSON.stringify(each)),
     create: async (spec, options) => (await tools.create(spec, options)).result(),
     add: async (manifest, options) => (await tools.add(manifest, options)).result(),
+    /** Leaves a current version with only the fields that the first release stored. */
+    addAsReleased: async (manifest, changes = {}) => {
+      await (await tools.add(manifest)).result();
+      const store = await openStore(base.settings);
+      const { record } = await store.madeTools.current('default', manifest.name);
+      const { calls: _calls, cases: _cases, owners: _owners, ...released } = record;
+      const evidence = { ...record.evidence, ...changes };
+      await store.madeTools.add('default', { ...released, evidence }, manifest.name).finally(() => store.close());
+    },
     /** Answers the run's next question, and gives it. */
     answer: async (run, approved, note) => {
       const [question] = await base.questions(run);

@@ -80,7 +80,7 @@ test('a new tool is shown with its grants, tests, diff and code, and then with i
   await follow(page, /New tool/);
   await shows(page, 'May call');
   expect(await page.getByRole('article').innerText()).toMatch(
-    /May call\s+buy.*Tests.*passed 1 example.*Code.*return receipt/s,
+    /May call\s+buy.*Tests.*passed 1 example.*Example 1 passed.*"bolt".*output\s+"r1".*"amount": 12.*Code.*return receipt/s,
   );
   expect(await page.locator('.added').allInnerTexts()).toContainEqual(expect.stringContaining('+if (stock >= target)'));
   await inspect(page, 'review');
@@ -95,6 +95,20 @@ test('a new tool is shown with its grants, tests, diff and code, and then with i
     /Version 2.*approved by ana.*Version 1.*approved by ops/s,
   );
   await inspect(page, 'tool');
+});
+
+test('a review that an earlier release stored is still shown', async () => {
+  const { url, client, questions } = await served();
+  const [{ id }] = await questions(await client.tools.add(restock(RESTOCK)));
+  const page = await open(url, 'ana');
+  await page.route(`**/api/approvals/${id}`, async (route) => {
+    const question = await (await route.fetch()).json();
+    const { input: _input, calls: _calls, tests: _tests, ...args } = question.args;
+    await route.fulfill({ json: { ...question, args } });
+  });
+  await follow(page, /New tool/);
+  await shows(page, 'return receipt');
+  expect(await page.getByRole('article').innerText()).toMatch(/passed 1 example(?!.*Example 1)/s);
 });
 
 test('on a phone, an unknown write is settled, and its run, its file and the breakers can be read', async () => {

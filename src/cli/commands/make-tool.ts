@@ -27,13 +27,14 @@ export async function create(session: Session, flags: CreateFlags, name: string,
 }
 
 /** Takes a manifest, or all that `tools show --json` prints. */
-export async function add(session: Session, flags: StartFlags, file: string): Promise<number> {
+export async function add(session: Session, flags: StartFlags & { force?: boolean }, file: string): Promise<number> {
   const read = await readJson(file);
   const manifest: unknown = isRecord(read) && 'manifest' in read ? read.manifest : read;
   if (!isRecord(manifest) || typeof manifest.name !== 'string') {
     throw wrongUsage(`${file} is not a manifest: expected { name, description, input, uses, code, examples }.`);
   }
-  return launch(session, flags, (client, options) => client.tools.add(manifest as ToolManifest, options));
+  const { force } = flags;
+  return launch(session, flags, (client, options) => client.tools.add(manifest as ToolManifest, { ...options, force }));
 }
 
 export function repair(session: Session, flags: StartFlags, name: string): Promise<number> {

@@ -1,5 +1,5 @@
 import type { Scoped, ToolInfo } from '../../client/tools.ts';
-import type { MadeToolDetails, ToolVersion } from '../../domain/made-tool.ts';
+import { describeDependency, type MadeToolDetails, type ToolVersion } from '../../domain/made-tool.ts';
 import { clip, count } from '../../domain/text.ts';
 import { bullets, fields, note, oneLine, quoted, section, table } from '../output.ts';
 import type { Session } from '../session.ts';
@@ -46,13 +46,15 @@ export async function history(session: Session, { scope }: Scoped, name: string)
 
 export async function rollback(session: Session, { scope }: Scoped, name: string, version: number): Promise<void> {
   const tool = await (await session.client()).tools.rollback(name, version, { scope });
-  session.answer(tool, `New runs get version ${version} of ${name}.`);
+  const users = ` Its users are tested again at their next use, and move only if they pass: ${tool.usedBy.join(', ')}.`;
+  session.answer(tool, `New runs get version ${version} of ${name}.${tool.usedBy.length > 0 ? users : ''}`);
 }
 
 export async function retire(session: Session, { scope }: Scoped, name: string): Promise<void> {
   const tool = await (await session.client()).tools.retire(name, { scope });
   const undo = session.command('tools rollback', name, String(tool.version), { scope });
-  session.answer(tool, `Retired ${name}. Bring it back with: ${undo}`);
+  const users = tool.usedBy.length > 0 ? ` Its users stop too: ${tool.usedBy.join(', ')}.` : '';
+  session.answer(tool, `Retired ${name}.${users} Bring it back with: ${undo}`);
 }
 
 function tableOf(tools: ToolInfo[]): string {
@@ -65,12 +67,15 @@ function describeMade(tool: MadeToolDetails): string[] {
     Version: `${tool.version}, ${tool.state}`,
     Origin: originOf(tool),
     'May call': tool.manifest.uses.join(', ') || 'no other tool',
+    'Used by': tool.usedBy.join(', '),
+    Stopped: tool.stopped,
     Confidence: tool.confidence,
     Use: usageOf(tool),
     'Last failure': tool.usage.lastFailure?.message,
     Hash: tool.hash,
   });
-  return [facts, section('Evidence', bullets(tool.tested)), section('Code', quoted(tool.code))];
+  const calls = tool.calls.length > 0 ? [section('Versions', bullets(tool.calls.map(describeDependency)))] : [];
+  return [facts, ...calls, section('Evidence', bullets(tool.tested)), section('Code', quoted(tool.code))];
 }
 
 function originOf({ route, origin }: ToolVersion): string {

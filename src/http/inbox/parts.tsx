@@ -116,8 +116,8 @@ export function Title({ children }: { children: string }): VNode {
 }
 
 const TONES = {
-  good: ['completed', 'done', 'active', 'high', 'approved', 'happened', 'current'],
-  warn: ['waiting', 'medium', 'write', 'half-open', 'unknown', 'Unknown outcome', 'quarantined'],
+  good: ['completed', 'done', 'active', 'high', 'approved', 'happened', 'current', 'passed'],
+  warn: ['waiting', 'medium', 'write', 'half-open', 'unknown', 'Unknown outcome', 'quarantined', 'unchecked'],
   bad: ['failed', 'low', 'none', 'open', 'denied', 'expired'],
   info: ['running', 'New tool'],
 };

@@ -1,8 +1,11 @@
 /** All that a person needs in order to decide. */
 import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
 import type { ApprovalDetails, ApprovalKind, ToolReview } from '../../domain/approval.ts';
 import type { RunEvent } from '../../domain/events.ts';
+import type { TestRun } from '../../domain/made-tool.ts';
 import type { RunSummary } from '../../domain/run.ts';
+import { count } from '../../domain/text.ts';
 import { Answer } from './answer.tsx';
 import { get, url, useLive } from './api.ts';
 import type { Me } from './main.tsx';
@@ -20,6 +23,7 @@ interface Background {
 type Asked = ApprovalDetails & Background;
 
 const SHOWN_DOUBTS = 5;
+const SHOWN_TESTS = 10;
 
 async function backgroundOf({ id, runId }: ApprovalDetails): Promise<Background> {
   const [run, events] = await Promise.all([
@@ -131,8 +135,14 @@ function Review({ review }: { review: ToolReview }): VNode {
   return (
     <>
       <Grants {...review} />
+      {!!review.calls?.length && (
+        <Section title="Versions that it calls">
+          <Bullets lines={review.calls} />
+        </Section>
+      )}
       <Section title="Tests">
         <Bullets lines={review.evidence} />
+        <Tests tests={review.tests ?? []} />
       </Section>
       {review.diff && (
         <Section title="Changes from the current version">
@@ -142,6 +152,33 @@ function Review({ review }: { review: ToolReview }): VNode {
       <Section title="Code">
         <Code text={review.code} />
       </Section>
+      {review.input && (
+        <Section title="Schemas">
+          <Value value={{ input: review.input, ...(review.output && { output: review.output }) }} />
+        </Section>
+      )}
+    </>
+  );
+}
+
+/** Those that did not pass come first. */
+function Tests({ tests }: { tests: TestRun[] }): VNode {
+  const [max, setMax] = useState(SHOWN_TESTS);
+  const sorted = tests.toSorted((a, b) => Number(a.status === 'passed') - Number(b.status === 'passed'));
+  return (
+    <>
+      {sorted.slice(0, max).map(({ label, status, note, ...values }) => (
+        <div class="test">
+          <h4>
+            {label} <Badge>{status}</Badge>
+          </h4>
+          {Object.keys(values).length > 0 && <Value value={values} />}
+          {note && <p class="quiet">{note}</p>}
+        </div>
+      ))}
+      {tests.length > max && (
+        <button onClick={() => setMax(max * 5)}>Show more ({count(tests.length - max, 'test')} left)</button>
+      )}
     </>
   );
 }

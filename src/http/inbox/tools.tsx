@@ -1,6 +1,11 @@
 /** Made tools and their versions. */
 import type { VNode } from 'preact';
-import type { MadeToolDetails, MadeToolSummary, ToolVersion } from '../../domain/made-tool.ts';
+import {
+  describeDependency,
+  type MadeToolDetails,
+  type MadeToolSummary,
+  type ToolVersion,
+} from '../../domain/made-tool.ts';
 import { count } from '../../domain/text.ts';
 import { url, useGet } from './api.ts';
 import { Badge, Bullets, Code, Problem, Row, Section, Split, Text, Title, When } from './parts.tsx';
@@ -46,6 +51,16 @@ function Tool({ scope, name }: { scope: string; name: string }): VNode {
           {tool?.manifest ? (
             <>
               <Grants {...tool} description={tool.manifest.description} uses={tool.manifest.uses} />
+              {tool.stopped && (
+                <p class="caution">
+                  <Text>{tool.stopped}</Text>
+                </p>
+              )}
+              {tool.calls.length > 0 && (
+                <Section title="Versions that it calls">
+                  <Bullets lines={tool.calls.map(describeDependency)} />
+                </Section>
+              )}
               <Section title={`Code of version ${tool.version}`}>
                 <Code text={tool.code} />
               </Section>

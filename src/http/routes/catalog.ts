@@ -6,6 +6,14 @@ import { scopeFor, scopesFor } from '../tokens.ts';
 
 const inOneScope = z.strictObject({ scope: shapes.oneScope });
 
+const dependency = z.object({
+  name: z.string(),
+  version: z.int().describe('The version that it calls.'),
+  calls: shapes.object.describe('The versions that this one calls in turn, by name.'),
+  current: z.int(),
+  held: z.string().optional().describe('Why it has not moved to the current version.'),
+});
+
 export const catalogRoutes = [
   route({
     name: 'listTools',
@@ -22,7 +30,12 @@ export const catalogRoutes = [
     path: '/api/tools/:id',
     summary: 'Get a tool by name; a made tool comes with its code, manifest and current version',
     query: inOneScope,
-    reply: shapes.tool.extend({ code: z.string().optional() }),
+    reply: shapes.tool.extend({
+      code: z.string().optional(),
+      calls: z.array(dependency).optional(),
+      stopped: z.string().optional().describe('Why it cannot run, when a version that it calls is no longer usable.'),
+      usedBy: z.array(z.string()).optional(),
+    }),
     handle: ({ client, caller, id, query }) => client.tools.show(id, { scope: scopeFor(caller, query.scope) }),
   }),
   route({

@@ -5,9 +5,11 @@ import { failed, type AttemptResult, type Call, type Caller, type Outcome } from
 import { combined, type Degradation } from '../../domain/confidence.ts';
 import { ToolwrightError, type Failure } from '../../domain/errors.ts';
 import type { JsonObject, JsonSchema } from '../../domain/json.ts';
+import { describeDependency, type Pins } from '../../domain/made-tool.ts';
 import { decodeValue, type Wire } from '../../domain/wire.ts';
 import type { ActiveRun } from '../active-run.ts';
 import { runInline } from '../program/inline.ts';
+import { checkNeeds, dependenciesOf } from './dependencies.ts';
 import { checkOutput } from './output.ts';
 import type { Prepared } from './prepare.ts';
 
@@ -32,17 +34,18 @@ export async function useMadeTool(
       `Made tools call each other more than ${nesting} deep at ${name} (limits.nesting).`,
     );
   }
-  // Checked first, so that it does not stop halfway through its writes.
-  for (const used of uses) {
-    try {
-      await run.tool(used);
-    } catch (error) {
-      if (error instanceof ToolwrightError) return failed(error.code, `${name} needs ${used}. ${error.message}`);
-      throw error;
-    }
+  // A call from another made tool is part of what that one was tested with.
+  const calls = call.caller.made?.calls?.[name]?.calls ?? (await callsOf(run, tool));
+  if (typeof calls === 'string') return failed('not_allowed', calls);
+  try {
+    // Checked first, so that it does not stop halfway through its writes.
+    await checkNeeds(run, tool, calls);
+  } catch (error) {
+    if (error instanceof ToolwrightError) return failed(error.code, error.message);
+    throw error;
   }
 
-  const caller: Caller = { via: 'code', made: { name, uses, readOnly: effect === 'read', depth } };
+  const caller: Caller = { via: 'code', made: { name, uses, readOnly: effect === 'read', depth, calls } };
   const ended = effect === 'read' && (await runInline(run, { path: call.path, code, input: call.args, caller }, stop));
   if (ended) {
     const outcome = await checked(run, tool, ended.outcome, combined([...ended.degradations, tool.degradation]));
@@ -50,6 +53,17 @@ export async function useMadeTool(
   }
   const program = { source: await run.packValue(code), input: await run.pack(call.args), caller };
   return { status: 'program', program, output: await run.packValue(tool.output?.json), degradation: tool.degradation };
+}
+
+/** Gives the reason when it has stopped. */
+async function callsOf(run: ActiveRun, { name, revision }: MadeTool): Promise<Pins | string> {
+  const { calls, dependencies, stopped } = await dependenciesOf(run, name, revision);
+  if (stopped) return stopped;
+  for (const dependency of dependencies.filter(({ held }) => held)) {
+    const message = `${name}: ${describeDependency(dependency)}`;
+    await run.emit({ type: 'notice', message }, `held:${name}:${dependency.name}`);
+  }
+  return calls;
 }
 
 /** The end of a sub-program. */
@@ -81,11 +95,13 @@ async function countUse(
   outcome: Outcome<Wire>,
 ): Promise<Outcome<Wire>> {
   // It may have been retired while it ran.
-  const tool = await run.tool(call.tool).catch(() => undefined);
-  if (tool?.kind !== 'made' || run.testing) return outcome;
+  const tool = await run.tool(call.tool, call.caller.made?.calls?.[call.tool]?.version).catch(() => undefined);
+  if (tool?.kind !== 'made') return outcome;
   const failure = ended.status === 'failed' ? ended.error : outcome.status === 'failed' ? outcome.error : undefined;
   const isOwn = failure && (ended.status === 'done' || isOwnFault(tool, failure));
-  const fault = isOwn ? { failure, input: JSON.parse(call.args.json) as JsonObject } : undefined;
+  const fault = isOwn
+    ? { failure, input: JSON.parse(call.args.json) as JsonObject, caller: await run.caller() }
+    : undefined;
   await run.runtime.registry.recordUse(run.record.scope, tool, fault ?? (failure ? 'failed' : 'done'));
   return outcome;
 }

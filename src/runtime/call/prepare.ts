@@ -20,7 +20,7 @@ export async function grant(run: ActiveRun, name: string, { via, made }: Caller)
   if (made && !made.uses.includes(name)) {
     throw refuse(`${made.name} may call only the tools in its "uses": ${made.uses.join(', ') || 'none'}.`);
   }
-  const tool = await run.tool(name);
+  const tool = await run.tool(name, made?.calls?.[name]?.version);
   if (tool.expose === 'direct' && via === 'code') {
     throw refuse(`${name} cannot be called from code (its "expose" is "direct"). Call it directly.`);
   }
