@@ -23,6 +23,7 @@ export function openWorkshop(run: ActiveRun, path: string): Workshop {
     execution: run.execution,
     signal: run.delivery.signal,
     isConfigured: async (name) => (await catalog.configured(name)) !== undefined,
+    hasContext: Object.keys(run.record.context).length > 0,
     caller: () => run.caller(),
     tool: (name, version) => run.tool(name, version),
     dependencies: (name, version) => dependenciesOf(run, name, version),

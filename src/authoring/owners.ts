@@ -1,6 +1,6 @@
 /**
- * A tool is shared by its scope, but the input that it failed on and the examples that an agent took from its task are
- * one caller's. Later versions are tested on them, and no other caller's run is shown them.
+ * A tool is shared by its scope, but the input that it failed on is one caller's. So are examples that an agent took
+ * from its task, or that came with a context. Later versions are tested on them, and no other caller is shown them.
  */
 import type { Example, ToolRecord } from '../domain/made-tool.ts';
 import type { StoredVersion } from '../store/made-tools.ts';
@@ -23,7 +23,7 @@ export async function ownership(
 ): Promise<Pick<Work, 'owners' | 'foreign'>> {
   const before = previous ? ownersOf(previous.record) : {};
   const kept = inherited.map(keyOf).filter((key) => key in before);
-  const given = by === 'agent' ? spec.examples.map(keyOf) : [];
+  const given = by === 'agent' || shop.hasContext ? spec.examples.map(keyOf) : [];
   if (kept.length + given.length === 0) return { owners: {} };
   const caller = await shop.caller();
   return {

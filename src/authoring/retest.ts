@@ -78,7 +78,9 @@ async function runTest(
     // Real data may have changed, or differ for this caller. Then it fails with the old versions too.
     const control = before && (await attempt(shop, before, example.input, { mocks, blind }));
     const isAtFault = control && !judge(label, after, example, control, false);
-    const isPrivate = result.sawSource || keyOf(example) in ownersOf(record);
+    // A blind case may echo the examples that its model saw.
+    const owned = Object.keys(ownersOf(record));
+    const isPrivate = result.sawSource || (blind ? owned.length > 0 : owned.includes(keyOf(example)));
     const what = result.error ? `fails with ${result.error.code}` : 'gives the wrong result';
     return { held: isPrivate ? `${label} ${what}.` : finding.full, open: !isAtFault || isShaky(result) };
   }

@@ -26,6 +26,8 @@ export interface Workshop {
   execution: string;
   signal?: AbortSignal;
   isConfigured(name: string): Promise<boolean>;
+  /** The run acts for someone, as a deploy does not. */
+  hasContext: boolean;
   /** Equal for two runs of one caller. */
   caller(): Promise<string>;
   /** Throws `not_found` or `not_allowed` when this run may not use it. `version` picks one of a made tool. */
@@ -62,7 +64,7 @@ export interface Work {
   spec: Spec;
   /** The examples of the version that it replaces. */
   inherited: Example[];
-  /** The keys of those that came from another caller's agent. */
+  /** The keys of those that are another caller's. */
   foreign?: string[];
   /** For the record. */
   owners?: ToolRecord['owners'];

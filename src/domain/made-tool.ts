@@ -144,7 +144,7 @@ export interface ToolRecord {
   calls?: Pins;
   /** The blind cases that it passed, if it calls a made tool and so may be tested again. */
   cases?: Example[];
-  /** The caller whose agent gave an example, by the example's key. */
+  /** Whose an example is, by its key. One that is not listed is the whole scope's. */
   owners?: Record<string, string>;
 }
 

@@ -82,3 +82,14 @@ test("an example that one caller's agent gave binds later versions, and no other
   expect(JSON.stringify([await failing.result(), await failing.timeline(), asked])).not.toContain('wombat');
   expect((await (await tools.repair('check', ANN)).result()).error.message).toContain('wombat');
 });
+
+test('examples that came with a context are shown to no other caller, and those of a deploy to all', async () => {
+  const { add, tools, prompts } = await workshop({ drafts: () => js(BROKEN) });
+  const refused = (card) => ({ ...CHECK, code: MENDED, examples: [{ input: { card }, output: false }] });
+  await add(refused('public-0000'));
+  await add(refused('wombat-4111'), ANN);
+  const failing = await tools.repair('check', BOB);
+  const seen = JSON.stringify([await failing.result(), await failing.timeline(), prompts('generate')]);
+  expect(seen).toContain('public-0000');
+  expect(seen).not.toContain('wombat');
+});
