@@ -1,8 +1,9 @@
 /** A deploy adds the same manifests again and again. That must never reverse what was decided about a tool since. */
+import { rolledBack } from '../catalog/registry.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { ToolBody, ToolManifest } from '../domain/made-tool.ts';
 import { digest } from '../store/hash.ts';
-import type { Head, StoredVersion } from '../store/made-tools.ts';
+import type { StoredVersion } from '../store/made-tools.ts';
 import { build } from './build.ts';
 import { bodyOf, type Spec } from './request.ts';
 import type { Workshop } from './workshop.ts';
@@ -31,7 +32,8 @@ export async function whyLeftAlone(
   const left = (what: string): string =>
     `This is version ${known.version} of ${name}, which was ${what}, ${stays}. To use it again, run ${back}.`;
   if (known.state !== 'active') return left(known.state);
-  if (rolledBack(await shop.store.madeTools.heads(scope, name)).has(known.version)) return left('rolled back');
+  const heads = await shop.store.madeTools.heads(scope, name);
+  if (rolledBack(heads, { left: true }).has(known.version)) return left('rolled back');
   if (!isCurrent || !hasExamples(known, spec)) return undefined;
 
   const { dependencies, stopped } = await shop.dependencies(name, known.version);
@@ -75,19 +77,4 @@ function agrees(manifest: ToolManifest, { description, input, output, uses }: Sp
 function hasExamples({ record }: StoredVersion, { examples }: Spec): boolean {
   const stored = new Set(record.manifest.examples.map((example) => digest(example)));
   return examples.every((example) => stored.has(digest(example)));
-}
-
-/** A rollback puts aside the version that it leaves, and all that are newer than the one that it restores. */
-function rolledBack(heads: Head[]): Set<number> {
-  const aside = new Set<number>();
-  let newest = 0;
-  for (const [index, { version }] of heads.entries()) {
-    if (version <= newest) {
-      aside.add(heads[index - 1]!.version);
-      for (let newer = version + 1; newer <= newest; newer++) aside.add(newer);
-      aside.delete(version);
-    }
-    newest = Math.max(newest, version);
-  }
-  return aside;
 }

@@ -3,13 +3,14 @@
  *
  * Invariants:
  * - It calls only versions that it has passed its tests with, all the way down.
+ * - It stops rather than call one that is retired, quarantined or rolled back.
  * - Nothing is stored but verdicts. What it calls follows from those and from the run's view, so a rollback needs no
  *   worker, and a run keeps the versions that it started with.
  */
 import type { Dependency, Pin, Pins, Retest, Verdict } from '../domain/made-tool.ts';
 import { digest } from '../store/hash.ts';
 import type { Head, MadeTools, VersionId } from '../store/made-tools.ts';
-import { headOf, type Registry, type RegistryView } from './registry.ts';
+import { headOf, rolledBack, type Registry, type RegistryView } from './registry.ts';
 
 export interface Sources {
   madeTools: MadeTools;
@@ -98,7 +99,7 @@ export class Dependencies {
     });
   }
 
-  /** Of all that it has passed with, what was current most recently: never a version that a rollback has since left. */
+  /** Of all that it has passed with, what was current most recently. What was rolled back comes last. */
   async #latest(passed: Pins[]): Promise<Pins> {
     const aged = await Promise.all(
       passed.map(async (pins) => ({ pins, ages: await this.#ages(Object.entries(pins)) })),
@@ -113,10 +114,9 @@ export class Dependencies {
     if (level.length === 0) return [];
     let age = 0;
     for (const [name, { version }] of level) {
-      const heads = await this.#headsOf(name);
-      const own = headOf(this.#sources.view, heads)!;
-      const seen = heads.slice(0, heads.indexOf(own) + 1);
-      age += seen.length - 1 - seen.findLastIndex((head) => head.version === version);
+      const seen = await this.#seenHeads(name);
+      const at = rolledBack(seen).has(version) ? -1 : seen.findLastIndex((head) => head.version === version);
+      age += seen.length - 1 - at;
     }
     return [age, ...(await this.#ages(level.flatMap(([, { calls }]) => Object.entries(calls))))];
   }
@@ -125,7 +125,9 @@ export class Dependencies {
     for (const [name, { version, calls }] of Object.entries(pins)) {
       if (await this.#sources.isConfigured(name)) continue;
       const { state } = (await this.#headsOf(name)).find((head) => head.version === version)!;
-      const problem = state === 'active' ? await this.#unusable(calls) : `Version ${version} of ${name} is ${state}.`;
+      if (state !== 'active') return `Version ${version} of ${name} is ${state}.`;
+      if (rolledBack(await this.#seenHeads(name)).has(version)) return `Version ${version} of ${name} was rolled back.`;
+      const problem = await this.#unusable(calls);
       if (problem) return problem;
     }
     return undefined;
@@ -145,6 +147,12 @@ export class Dependencies {
       return `${user} needs version ${version} of ${name}, which it was tested with. ${problem} ${next}`;
     }
     return undefined;
+  }
+
+  /** Up to the one that this view gets. */
+  async #seenHeads(name: string): Promise<Head[]> {
+    const heads = await this.#headsOf(name);
+    return heads.slice(0, heads.indexOf(headOf(this.#sources.view, heads)!) + 1);
   }
 
   #headsOf(name: string): Promise<Head[]> {

@@ -201,6 +201,24 @@ export function headOf({ startedAt = Infinity, made = {} }: RegistryView, heads:
   );
 }
 
+/**
+ * The versions that a rollback went back past, and that none has restored since. With `left`, also those that a
+ * rollback left for a newer one. `heads` are those of one tool, oldest first.
+ */
+export function rolledBack(heads: Head[], { left = false } = {}): Set<number> {
+  const aside = new Set<number>();
+  let newest = 0;
+  for (const [index, { version }] of heads.entries()) {
+    if (version <= newest) {
+      if (left) aside.add(heads[index - 1]!.version);
+      for (let newer = version + 1; newer <= newest; newer++) aside.add(newer);
+      aside.delete(version);
+    }
+    newest = Math.max(newest, version);
+  }
+  return aside;
+}
+
 function summaryOf({ name, version, state, createdAt, usage, record }: StoredVersion, current: boolean): ToolVersion {
   const { hash, route, effect, network, evidence, origin } = record;
   const facts = { hash, route, effect, network, evidence, confidence: confidenceOf(evidence, route), origin };

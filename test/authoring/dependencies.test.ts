@@ -76,14 +76,54 @@ test('a tool that fails with the new version keeps its own and says why, and sto
   expect((await tools.show('outer')).stopped).toBe(message);
 });
 
-test('a tool made with the newer version is tested again after a rollback', async () => {
+test('a tool made with the newer version follows a rollback if it passes, and otherwise stops', async () => {
   const { add, tag, tools } = await bench();
   await add(base('v1'));
   await add(base('v2', 11));
   await add(user('picky', 'base', [example(1, 11)]));
   await add(user('easy', 'base', [example(0, 0)]));
   await tools.rollback('base', 1);
-  expect([await tag('picky'), await tag('easy')]).toEqual(['v2', 'v1']);
+  expect(await tag('easy')).toBe('v1');
+  const { code, message } = await tag('picky');
+  expect(code).toBe('not_allowed');
+  expect(message).toMatch(/Version 2 of base was rolled back.*cannot move to version 1.*gave 10.*tools repair picky/);
+  expect((await tools.show('picky')).stopped).toBe(message);
+
+  await tools.rollback('base', 2);
+  expect(await tag('picky')).toBe('v2');
+});
+
+test('a rollback returns a tool to the version that it kept before', async () => {
+  const { add, tag, tools } = await bench();
+  await add(base('v1'));
+  await add(user('outer', 'base'));
+  await add(base('v2', 11));
+  await add(base('v3'));
+  expect(await tag('outer')).toBe('v3');
+  await tools.rollback('base', 2);
+  expect(await tag('outer')).toBe('v1');
+});
+
+test('going forward again after a rollback leaves the older version usable', async () => {
+  const { add, tag, tools } = await bench();
+  await add(base('v1'));
+  await add(user('outer', 'base'));
+  await add(base('v2', 11));
+  await tools.rollback('base', 1);
+  await tools.rollback('base', 2);
+  expect(await tag('outer')).toBe('v1');
+});
+
+test('a run that began before a rollback finishes with the versions that it started with', async () => {
+  const { add, tools, client, questions, answer } = await bench({ tools: shop().tools });
+  await add(base('v1'));
+  await add(base('v2', 11));
+  await add(user('picky', 'base', [example(1, 11)]));
+  const run = await client.exec('await tools.buy({ amount: 1000 });\nreturn tools.picky({ n: 2 });');
+  await questions(run);
+  await tools.rollback('base', 1);
+  await answer(run, true);
+  expect((await run.result()).result).toBe('v2');
 });
 
 test('faults count against the version that ran, and its users move to its repair', async () => {
@@ -247,12 +287,13 @@ test('a version that records no versions counts as tested with those that were c
   expect([await tag('top'), await tag('middle')]).toEqual(['v2', 'v3']);
 });
 
-test('a rollback that closes a circle leaves both tools working', async () => {
+test('a rollback that closes a circle stops only the tool that would call itself', async () => {
   const { add, tag, tools } = await bench();
   await add(base('v1'));
   await add(user('outer', 'base'));
   await add({ ...base('alone'), name: 'outer' });
   await add(user('base', 'outer'));
   await tools.rollback('outer', 1);
-  expect([await tag('outer'), await tag('base')]).toEqual(['v1', 'alone']);
+  expect(await tag('outer')).toBe('v1');
+  expect((await tag('base')).message).toContain('Version 2 of outer was rolled back');
 });

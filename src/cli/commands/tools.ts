@@ -46,7 +46,7 @@ export async function history(session: Session, { scope }: Scoped, name: string)
 
 export async function rollback(session: Session, { scope }: Scoped, name: string, version: number): Promise<void> {
   const tool = await (await session.client()).tools.rollback(name, version, { scope });
-  const users = ` Its users are tested again at their next use, and move only if they pass: ${tool.usedBy.join(', ')}.`;
+  const users = ` Its users are tested again at their next use, and those of a newer version stop unless they pass: ${tool.usedBy.join(', ')}.`;
   session.answer(tool, `New runs get version ${version} of ${name}.${tool.usedBy.length > 0 ? users : ''}`);
 }
 
