@@ -177,7 +177,7 @@ export async function attempt(
     return { ...seen, error: { code: 'invalid_input', message: `The input is not valid: ${fits.problem}` } };
   const limits = blind ? { ...shop.limits, cpu: Math.min(shop.limits.cpu, BLIND_CPU_MS) } : shop.limits;
   const options = { input: encodeValue(input), limits, onCall, timers: 'skip' as const, signal: shop.signal };
-  const end = await shop.sandbox.run(subject.bundle, { ...options, scope: shop.scope });
+  const end = await shop.sandbox.run(subject.bundle, { ...options, scope: shop.scope, depth });
   if (end.status === 'failed') return { ...seen, error: end.error };
   const value = decodeValue(end.value);
   const checked = await subject.output?.check(value);
