@@ -180,6 +180,7 @@ export async function attempt(
   const end = await shop.sandbox.run(subject.bundle, { ...options, scope: shop.scope, depth });
   if (end.status === 'failed') return { ...seen, error: end.error };
   const value = decodeValue(end.value);
+  if (end.unfinished) return { ...seen, value, error: { code: 'program_error', message: end.unfinished } };
   const checked = await subject.output?.check(value);
   if (checked && !checked.ok) {
     const message = `The result does not fit the output schema: ${checked.problem}`;

@@ -61,6 +61,16 @@ test('a large result is cut short in a review, which says so', async () => {
   expect([output.length, note]).toEqual([4000, '"output" is the start of 1,000,002 characters of JSON.']);
 });
 
+test('code that gives the right result but leaves a call unfinished fails its tests', async () => {
+  const { add } = await workshop({ tools: shop().tools });
+  const code = 'tools.get_order({ id: 1 }).then(() => tools.get_order({ id: 2 })); return 1;';
+  const manifest = { name: 'hasty', description: 'Hasty', uses: ['get_order'], examples: [{ input: {}, output: 1 }] };
+  expect((await add({ ...manifest, code })).error).toMatchObject({
+    code: 'tests_failed',
+    message: expect.stringContaining('an await is missing'),
+  });
+});
+
 const PAGES = { name: 'pages', description: 'Counts pages', sample: { path: 'a.pdf' } };
 
 test('a tool that only ran on its sample has low confidence, because nothing checked its result', async () => {
