@@ -5,12 +5,11 @@ import type { RunEvent } from '../domain/events.ts';
 import { note } from './output.ts';
 import { ask, canAsk, describeQuestion } from './questions.ts';
 import { reportResult } from './result.ts';
+import type { OutFlags } from './save-files.ts';
 import type { Session } from './session.ts';
 import { linesOf } from './timeline.ts';
 
-export interface FollowOptions {
-  /** Where to save the files that the run wrote. */
-  out?: string;
+export interface FollowOptions extends OutFlags {
   /** Answers a question, or leaves it open. `signal` aborts when it is settled elsewhere. Default: ask a terminal. */
   answer?: (question: PendingApproval, signal: AbortSignal) => Promise<Decision | undefined>;
 }
@@ -34,10 +33,11 @@ export async function follow(session: Session, run: Run, options: FollowOptions 
     clearTimeout(advice);
     await questions.close();
   }
-  if (!interrupted.aborted) return reportResult(session, run, await session.guard(run.result()), options.out);
+  if (!interrupted.aborted) return reportResult(session, run, await session.guard(run.result()), options);
 
   const fate = (await session.isServed()) ? 'goes on' : 'is paused, and nothing is lost';
-  note(`Stopped following. The run ${fate}. Pick it up with: ${session.command('wait', run.id)}`, 'yellow');
+  const wait = session.command('wait', run.id, { out: options.out, force: options.force });
+  note(`Stopped following. The run ${fate}. Pick it up with: ${wait}`, 'yellow');
   session.answer({ runId: run.id, status: await run.status() }, '');
   return interrupted.reason as number;
 }

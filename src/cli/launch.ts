@@ -3,7 +3,7 @@ import type { Client, Run, RunOptions } from '../client.ts';
 import { follow, type FollowOptions } from './follow.ts';
 import { checkFile, objectArgument } from './input.ts';
 import { note } from './output.ts';
-import { makeOutFolder } from './save-files.ts';
+import { prepareOut } from './save-files.ts';
 import type { Session } from './session.ts';
 
 export interface StartFlags extends FollowOptions {
@@ -21,10 +21,10 @@ export async function launch(
   flags: StartFlags,
   start: (client: Client, options: RunOptions) => Promise<Run>,
 ): Promise<number> {
-  const { file: files = [], id, scope, tools, out, detach } = flags;
+  const { file: files = [], id, scope, tools, detach } = flags;
   const context = await objectArgument(flags.context, '--context');
   await Promise.all(files.map(checkFile));
-  if (out !== undefined) await makeOutFolder(out);
+  await prepareOut(flags);
 
   const working = detach ? session.lease() : session.ensureWorker();
   const [client] = await Promise.all([session.client(), working]);

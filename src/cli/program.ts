@@ -36,18 +36,24 @@ function integer(min: number, max = Number.MAX_SAFE_INTEGER): (text: string) => 
 const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 const names = (text: string, earlier: string[] = []): string[] => [...earlier, ...(text.match(/[^,\s]+/g) ?? [])];
 
-const OUT = ['--out <dir>', 'save the files that the run writes in this folder'] as const;
 const SCOPE = ['--scope <scope>', 'the tenant (default: "default")'] as const;
 const ONLY_SCOPE = ['--scope <scope>', 'only those of this tenant'] as const;
 
-function startsRun(declared: Command): Command {
+function savesFiles(declared: Command): Command {
   return declared
-    .option('--file <path>', 'attach a file (repeatable)', repeated)
-    .option(...OUT)
+    .option('--out <dir>', 'save the files that the run writes in this folder')
+    .option('--force', 'let --out replace files that hold something else');
+}
+
+function startsRun(declared: Command): Command {
+  return savesFiles(declared.option('--file <path>', 'attach a file (repeatable)', repeated))
     .option(...SCOPE)
     .option('--context <json>', 'who is asking; reaches tools and approvals, never the model')
     .option('--tools <names>', 'the only tools that the run may use, with commas between', names)
-    .option('--id <id>', "the run's id; the same id again attaches to that run")
+    .option(
+      '--id <id>',
+      "the run's id; the same request with the same id attaches to that run, and any other is refused",
+    )
     .addOption(new Option('--detach', "print the run's id and do not wait for it").conflicts('out'));
 }
 
@@ -75,7 +81,11 @@ command('approvals', 'approvals', 'list the questions that wait for a person')
 answers(command('approve <id>', 'approvals', 'say yes'));
 answers(command('deny <id>', 'approvals', 'say no'));
 answers(
-  command('settle <id> <outcome>', 'approvals', 'say whether an unknown write "happened" or "not-happened"'),
+  command(
+    'settle <id> <outcome>',
+    'approvals',
+    'say whether an unknown write "happened" or "not-happened"; the id is its question\'s, or its key',
+  ),
 ).option('--result <json>', 'what the write returned, if it happened');
 
 program.commandsGroup('Look after runs:');
@@ -84,7 +94,7 @@ command('runs', 'runs', 'list runs, newest first')
   .addOption(new Option('--status <status>').choices(['running', 'waiting', 'completed', 'failed', 'cancelled']))
   .option('--limit <n>', 'the most to list', integer(1), 50);
 command('show <run>', 'runs', "print a run's timeline");
-command('wait <run>', 'runs', 'follow a run to its end').option(...OUT);
+savesFiles(command('wait <run>', 'runs', 'follow a run to its end'));
 command('cancel <run>', 'runs', 'cancel a run; writes that have begun finish first');
 
 program.commandsGroup('Tools:');
@@ -150,8 +160,8 @@ command('mcp', 'mcp', "serve the tools, and programs that call them, to an MCP c
   .option('--wait <duration>', 'how long a request waits for its run before it answers "waiting"', '25s');
 command('doctor', 'doctor', 'check Node, the config, Temporal, the store, models, MCP servers and the sandbox');
 const breakers = program.command('breakers').description('list and reset circuit breakers');
-command('list', 'breakers', 'list the breakers of failing sources', breakers, true);
-command('reset [name]', 'breakers', 'close one breaker, or all', breakers);
+command('list', 'breakers', 'list the breakers of failing sources', breakers, true).option(...ONLY_SCOPE);
+command('reset [name]', 'breakers', 'close one breaker, or all', breakers).option(...ONLY_SCOPE);
 const schedule = program.command('schedule').description('start runs by the clock');
 command('create <id>', 'schedule', 'schedule a task, a program or a call', schedule)
   .option('--cron <expression>', 'when, in five fields, as in "0 9 * * MON-FRI"')

@@ -1,29 +1,57 @@
-import { lstat, mkdir, rm, writeFile } from 'node:fs/promises';
-import { isAbsolute, join, relative, resolve, sep } from 'node:path';
-import { messageOf, ToolwrightError } from '../domain/errors.ts';
+/** What a command does about the files that a run wrote. */
+import { mkdir } from 'node:fs/promises';
+import type { Run } from '../client.ts';
+import { messageOf } from '../domain/errors.ts';
+import type { RunFile } from '../domain/run.ts';
+import { count } from '../domain/text.ts';
 import { wrongUsage } from './input.ts';
+import { newFolderFor, OutFolder } from './out-folder.ts';
+import { note, oneLine } from './output.ts';
+import type { Session } from './session.ts';
 
-export async function makeOutFolder(folder: string): Promise<void> {
-  await mkdir(folder, { recursive: true }).catch((error: unknown) => {
-    throw wrongUsage(`--out needs a folder, and ${folder} cannot be one (${messageOf(error)}).`);
+export interface OutFlags {
+  /** Where to save the files that the run wrote. */
+  out?: string;
+  /** Whether they may replace files that hold something else. */
+  force?: boolean;
+}
+
+/** Finds wrong usage before a run is started. */
+export async function prepareOut({ out, force }: OutFlags): Promise<void> {
+  if (out === undefined) {
+    if (force) throw wrongUsage('--force goes with --out: it lets the saved files replace others.');
+    return;
+  }
+  await mkdir(out, { recursive: true }).catch((error: unknown) => {
+    throw wrongUsage(`--out needs a folder, and ${out} cannot be one (${messageOf(error)}).`);
   });
 }
 
-/** A model chose `path`, so neither it nor a link that is already in `folder` may lead outside. */
-export async function saveInside(folder: string, path: string, data: Uint8Array | string): Promise<void> {
-  const refused = (why: string): Error => new ToolwrightError('not_allowed', `${path} was not saved: ${why}.`);
-  const inside = relative(folder, resolve(folder, path));
-  const parts = inside.split(sep);
-  if (inside === '' || parts[0] === '..' || isAbsolute(inside)) throw refused(`it lies outside ${folder}`);
-
-  let parent = folder;
-  for (const part of parts.slice(0, -1)) {
-    parent = join(parent, part);
-    const found = await lstat(parent).catch(() => undefined);
-    if (found === undefined) await mkdir(parent);
-    else if (!found.isDirectory()) throw refused(`${parent} is a link or a file, not a folder`);
+/** Saves the files, or with no `out` says how to. Resolves to false when one that was wanted is not saved. */
+export async function saveFiles(session: Session, run: Run, files: RunFile[], flags: OutFlags): Promise<boolean> {
+  const { out, force } = flags;
+  const saving = (options: OutFlags): string => session.command('wait', run.id, { ...options });
+  if (out === undefined) {
+    if (files.length > 0) note(`Save them with: ${saving({ out: newFolderFor(run.id) })}`);
+    return true;
   }
-  // Replaces a link itself, where writing in place would change what it points to.
-  await rm(join(folder, inside), { force: true });
-  await writeFile(join(folder, inside), data, { flag: 'wx' });
+
+  const folder = new OutFolder(out, { force });
+  const refusals: ('kept' | 'blocked')[] = [];
+  for (const { path } of files) {
+    const outcome = await folder.save(path, await run.readFile(path));
+    if (outcome.status !== 'saved') {
+      refusals.push(outcome.status);
+      note(oneLine(`${path} was not saved: ${outcome.why}.`), 'red');
+    } else if (outcome.as !== path) {
+      note(oneLine(`${path} is saved as ${outcome.as}, since this disk takes it for another of the files.`), 'yellow');
+    }
+  }
+  note(`Saved ${count(files.length - refusals.length, 'file')} in ${out}.`);
+  if (refusals.length === 0) return true;
+
+  note('The run keeps its files, so there is no need to run it again.');
+  note(`Save them all in a new folder with: ${saving({ out: newFolderFor(run.id, out) })}`);
+  if (!refusals.includes('blocked')) note(`Or replace what is there with: ${saving({ out, force: true })}`);
+  return false;
 }

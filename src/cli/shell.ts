@@ -11,11 +11,13 @@ function programName(): string {
   return env.npm_command === 'exec' ? 'npx toolwright' : 'toolwright';
 }
 
-/** Options by name; those with no value are left out. */
-export type Flags = Record<string, string | undefined>;
+/** Options by name. `true` is a switch, and those with no value are left out. */
+export type Flags = Record<string, string | boolean | undefined>;
 
 export function commandLine(command: string, operands: string[], options: Flags): string {
-  const flags = Object.entries(options).flatMap(([name, value]) => (value === undefined ? [] : [`--${name}`, value]));
+  const flags = Object.entries(options).flatMap(([name, value]) =>
+    typeof value === 'string' ? [`--${name}`, value] : value ? [`--${name}`] : [],
+  );
   const dashed = operands.some((operand) => operand.startsWith('-'));
   const words = dashed ? [...flags, '--', ...operands] : [...operands, ...flags];
   return [programName(), command, ...words.map(shellQuote)].join(' ');

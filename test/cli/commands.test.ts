@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
 import { BIN, onSharedServer } from '../support/cli.ts';
+import { paste } from './paste.ts';
 import { ASKS, createShop } from './shop.ts';
 
 // Each test starts several processes, and they all run at once.
@@ -23,6 +24,19 @@ test.concurrent('exec takes input and files as PowerShell saves them, and --out 
   const done = await shop.run(['exec', 'greet.ts', '--input', '@word.json', '--file', 'name.txt', '--out', 'out']);
   expect(done).toMatchObject({ code: 0, stdout: 'Zoë\n' });
   expect(shop.read('out/cards/card.txt')).toBe('Grüezi\nZoë');
+});
+
+test.concurrent('--out replaces nothing unasked, and each command that it then prints saves the rest', async () => {
+  shop.write('notes.txt', 'mine');
+  const input = `for (const path of ['notes.txt', 'sums.txt']) await tools.write_file({ path, content: 'theirs' });`;
+  const { code, stderr } = await shop.run(['exec', '-', '--out', '.', '--id', 'my notes'], { input });
+  expect([code, shop.read('notes.txt'), shop.read('sums.txt')]).toEqual([1, 'mine', 'theirs']);
+  expect(stderr).toContain('notes.txt was not saved: notes.txt holds something else.');
+
+  expect((await paste(shop, /new folder with: (.*)/.exec(stderr)[1])).code).toBe(0);
+  expect([shop.read('notes.txt'), shop.read('my-notes/notes.txt')]).toEqual(['mine', 'theirs']);
+  expect((await paste(shop, /what is there with: (.*)/.exec(stderr)[1])).code).toBe(0);
+  expect(shop.read('notes.txt')).toBe('theirs');
 });
 
 test.concurrent('a program that throws exits with 1, and its line and logs are shown', async () => {

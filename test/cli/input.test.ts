@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { execFileSync } from 'node:child_process';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -6,7 +6,6 @@ import { afterAll, expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import { jsonArgument, readJson } from '../../src/cli/input.ts';
 import { escaped } from '../../src/cli/output.ts';
-import { saveInside } from '../../src/cli/save-files.ts';
 import { shellQuote } from '../../src/cli/shell.ts';
 
 const root = mkdtempSync(join(tmpdir(), 'input-'));
@@ -60,15 +59,4 @@ test('a shell reads each quoted word back as it was', async () => {
   const words = await fc.sample(fc.string(), { seed: 1, numRuns: 200 });
   const echoed = execFileSync('sh', ['-c', `printf '%s\\n' ${words.map(shellQuote).join(' ')}`], { cwd: root });
   expect(String(echoed)).toBe(`${words.join('\n')}\n`);
-});
-
-test('a saved file never lands outside its folder, by path or by link', async () => {
-  const [out, outside] = ['out', 'outside'].map((name) => mkdirSync(join(root, name), { recursive: true }));
-  symlinkSync(outside, join(out, 'folder'));
-  symlinkSync(join(outside, 'target'), join(out, 'link'));
-  for (const path of ['../outside/a', join(outside, 'a'), 'folder/a']) {
-    await expect(saveInside(out, path, 'data')).rejects.toThrow(/was not saved/);
-  }
-  await saveInside(out, 'link', 'data');
-  expect([readFileSync(join(out, 'link'), 'utf8'), readdirSync(outside)]).toEqual(['data', []]);
 });

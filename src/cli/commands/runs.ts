@@ -4,7 +4,7 @@ import { eventsOf, follow, showProgress } from '../follow.ts';
 import { fields, note, quoted, section, table } from '../output.ts';
 import { describeQuestion } from '../questions.ts';
 import { answerOf, remarksOn } from '../result.ts';
-import { makeOutFolder } from '../save-files.ts';
+import { prepareOut, type OutFlags } from '../save-files.ts';
 import type { Session } from '../session.ts';
 import { fromNow, linesOf } from '../timeline.ts';
 
@@ -65,11 +65,11 @@ export async function show(session: Session, _flags: object, id: string): Promis
   session.answer({ ...summary, ...result, approvals, timeline }, parts.filter(Boolean).join('\n\n'));
 }
 
-export async function wait(session: Session, { out }: { out?: string }, id: string): Promise<number> {
+export async function wait(session: Session, { out, force }: OutFlags, id: string): Promise<number> {
   const run = await (await session.bareClient()).getRun(id);
-  if (out !== undefined) await makeOutFolder(out);
+  await prepareOut({ out, force });
   if (isOpen(await run.status())) await session.ensureWorker();
-  return follow(session, run, { out });
+  return follow(session, run, { out, force });
 }
 
 /** Waits for the run to end, because only then is it known which writes went through. */
