@@ -5,7 +5,8 @@ import type { RunEvent } from '../domain/events.ts';
 import { note } from './output.ts';
 import { ask, canAsk, describeQuestion } from './questions.ts';
 import { reportResult } from './result.ts';
-import type { OutFlags } from './save-files.ts';
+import { routeOf, type Route } from './routes.ts';
+import { waitCommand, type OutFlags } from './save-files.ts';
 import type { Session } from './session.ts';
 import { linesOf } from './timeline.ts';
 
@@ -20,7 +21,8 @@ const NO_WORKER_MS = 5000;
 /** Follows `run` to its end and prints its result. Resolves to the exit code. */
 export async function follow(session: Session, run: Run, options: FollowOptions = {}): Promise<number> {
   const { interrupted } = session;
-  const questions = new Questions(session, run, options.answer ?? (canAsk() ? ask : undefined));
+  const route = await routeOf(session, run);
+  const questions = new Questions(session, route, options.answer ?? (canAsk() ? ask : undefined));
   const advice = setTimeout(() => {
     if (session.settings.address !== undefined) note(noWorker(session), 'yellow');
   }, NO_WORKER_MS);
@@ -35,8 +37,8 @@ export async function follow(session: Session, run: Run, options: FollowOptions 
   }
   if (!interrupted.aborted) return reportResult(session, run, await session.guard(run.result()), options);
 
-  const fate = (await session.isServed()) ? 'goes on' : 'is paused, and nothing is lost';
-  const wait = session.command('wait', run.id, { out: options.out, force: options.force });
+  const fate = (await session.isServed(route.queue)) ? 'goes on' : 'is paused, and nothing is lost';
+  const wait = waitCommand(route.session, run.id, options);
   note(`Stopped following. The run ${fate}. Pick it up with: ${wait}`, 'yellow');
   session.answer({ runId: run.id, status: await run.status() }, '');
   return interrupted.reason as number;
@@ -67,15 +69,15 @@ function noWorker({ settings }: Session): string {
 /** Puts a run's open questions to a person one at a time, and holds progress back while a prompt is on the screen. */
 class Questions {
   readonly #session: Session;
-  readonly #run: Run;
+  readonly #route: Route;
   readonly #answer: FollowOptions['answer'];
   readonly #open = new Map<string, AbortController>();
   #held?: RunEvent[];
   #queue = Promise.resolve();
 
-  constructor(session: Session, run: Run, answer: FollowOptions['answer']) {
+  constructor(session: Session, route: Route, answer: FollowOptions['answer']) {
     this.#session = session;
-    this.#run = run;
+    this.#route = route;
     this.#answer = answer;
   }
 
@@ -102,12 +104,12 @@ class Questions {
 
   async #find(id: string): Promise<PendingApproval | undefined> {
     const client = await this.#session.bareClient();
-    return (await client.approvals({ runId: this.#run.id })).find((question) => question.id === id);
+    return (await client.approvals({ runId: this.#route.runId })).find((question) => question.id === id);
   }
 
   async #put(question: PendingApproval, settled: AbortSignal): Promise<void> {
     if (settled.aborted) return;
-    note(`\n${describeQuestion(this.#session, question)}\n`);
+    note(`\n${describeQuestion(this.#route.session, question)}\n`);
     if (this.#answer === undefined) return;
     const held = (this.#held = []);
     const decision = await this.#answer(question, settled).finally(() => (this.#held = undefined));

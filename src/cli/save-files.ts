@@ -1,5 +1,6 @@
 /** What a command does about the files that a run wrote. */
 import { mkdir } from 'node:fs/promises';
+import { resolve } from 'node:path';
 import type { Run } from '../client.ts';
 import { messageOf } from '../domain/errors.ts';
 import type { RunFile } from '../domain/run.ts';
@@ -25,6 +26,11 @@ export async function prepareOut({ out, force }: OutFlags): Promise<void> {
   await mkdir(out, { recursive: true }).catch((error: unknown) => {
     throw wrongUsage(`--out needs a folder, and ${out} cannot be one (${messageOf(error)}).`);
   });
+}
+
+/** The `wait` that picks up where this command leaves off. Another config's command may change folder first. */
+export function waitCommand(session: Session, runId: string, { out, force }: OutFlags): string {
+  return session.command('wait', runId, { out: out && resolve(out), force });
 }
 
 /** Saves the files, or with no `out` says how to. Resolves to false when one that was wanted is not saved. */

@@ -1,15 +1,19 @@
 /** What one command uses: config, client, server and worker. Each is made on first use and closed at the end. */
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { relative } from 'node:path';
 import type { Config } from '../catalog/config.ts';
 import type { Client } from '../client.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import { findConfig } from '../local/config-file.ts';
+import { hasFile, identifyConfig, locateConfig, rememberConfig, type KnownConfig } from '../local/known-configs.ts';
 import { joinServer, leaseServer, type Lease, type LeaseOptions } from '../local/lease.ts';
+import { queueOfConfig } from '../local/queues.ts';
 import { settingsFrom, type Settings } from '../local/settings.ts';
 import type { Worker, WorkerOptions } from '../worker.ts';
 import { watchInterrupts } from './interrupt.ts';
 import { note, print, printJson } from './output.ts';
-import { commandLine, type Flags } from './shell.ts';
+import { commandLine, shellQuote, type Flags } from './shell.ts';
 
 export interface GlobalOptions {
   json?: boolean;
@@ -23,6 +27,7 @@ const QUIET_DRAIN_MS = 2000;
 
 export class Session {
   readonly json: boolean;
+  /** Its `taskQueue` is the shared one. */
   readonly settings: Settings;
   /** Whether stdout has had its one value. */
   answered = false;
@@ -33,9 +38,14 @@ export class Session {
   #client?: Promise<Client>;
   #bareClient?: Promise<Client>;
   #lease?: Promise<Lease>;
-  #worker?: Promise<Worker>;
-  #running?: Promise<void>;
-  #standby?: NodeJS.Timeout;
+  readonly #announced: Lease[] = [];
+  /** Each by its task queue. */
+  readonly #workers = new Map<string, Promise<Worker>>();
+  readonly #standbys = new Map<string, NodeJS.Timeout>();
+  readonly #running = new Map<Worker, Promise<void>>();
+  #known?: KnownConfig;
+  /** What a printed command starts with. */
+  #preamble = '';
 
   /** `given` replaces what the config file and the environment would say. */
   constructor(options: GlobalOptions, given: Partial<Settings> & { config?: Config } = {}) {
@@ -61,10 +71,42 @@ export class Session {
   /** A command to paste, which reaches the same config as this one. */
   command(name: string, ...words: (string | Flags)[]): string {
     const operands = words.filter((word) => typeof word === 'string');
-    return commandLine(name, operands, {
-      ...words.find((word) => typeof word === 'object'),
-      config: this.#options.config,
-    });
+    const flags = { ...words.find((word) => typeof word === 'object'), config: this.#options.config };
+    return this.#preamble + commandLine(name, operands, flags);
+  }
+
+  /** A session for printing the commands of the config with this label, as they must be pasted here. */
+  under(label: string): Session {
+    const { home } = this.settings;
+    const known = locateConfig(home, label);
+    if (known === undefined) return this;
+    // A config may read files from its working folder, such as a .env.
+    const isElsewhere = known.cwd !== process.cwd() && existsSync(known.cwd);
+    const isDefault = !hasFile(known) || (!isElsewhere && known.file === findConfig(process.cwd()));
+    const config = isDefault ? undefined : isElsewhere ? known.file : relative(process.cwd(), known.file);
+    const other = new Session({ config }, this.settings);
+    if (isElsewhere) other.#preamble = `cd ${shellQuote(known.cwd)} && TOOLWRIGHT_HOME=${shellQuote(home)} `;
+    return other;
+  }
+
+  /** Stands for this command's config file on the embedded server. */
+  get label(): string {
+    return this.#knownConfig().label;
+  }
+
+  /** The task queue of the runs that this command starts. */
+  get queue(): string {
+    return this.#ownSettings().taskQueue;
+  }
+
+  #knownConfig(): KnownConfig {
+    return (this.#known ??= identifyConfig(this.settings.home, process.cwd(), this.#options.config));
+  }
+
+  #ownSettings(): Settings {
+    const { settings } = this;
+    if (settings.address !== undefined) return settings;
+    return { ...settings, configFile: this.label, taskQueue: queueOfConfig(settings.taskQueue, this.label) };
   }
 
   /** The file that the config comes from, if there is one. */
@@ -91,7 +133,7 @@ export class Session {
 
   async #open(loading?: Promise<Config>): Promise<Client> {
     const [{ createClient }, config] = await Promise.all([import('../client.ts'), loading]);
-    return createClient({ config, ...this.settings });
+    return createClient({ config, ...this.#ownSettings() });
   }
 
   /** This command's lease on the embedded server. There is none with `TEMPORAL_ADDRESS`. */
@@ -99,47 +141,78 @@ export class Session {
     const { address, home, namespace } = this.settings;
     if (address !== undefined) return undefined;
     return (this.#lease ??= leaseServer({ home, namespace, ...options }).then((lease) => {
+      rememberConfig(home, this.#knownConfig());
       const stopped = 'The embedded Temporal server stopped; nothing is lost, so run the command again.';
       void lease.ended.then(() => this.#broken.reject(new ToolwrightError('unavailable', stopped)));
       return lease;
     }));
   }
 
-  /** Whether runs go on after this command: a `dev` or `worker` process serves them, or should. */
-  async isServed(): Promise<boolean> {
-    return (await this.lease())?.served.includes(this.settings.taskQueue) ?? true;
-  }
-
-  /** Makes sure that runs advance while this command lasts, with a worker of its own if need be. */
-  async ensureWorker(): Promise<void> {
-    const { address, home, taskQueue } = this.settings;
-    if (address !== undefined) return;
-    const isServedNow = async (): Promise<boolean> => {
-      const lease = await joinServer({ home });
-      await lease?.release();
-      return lease?.served.includes(taskQueue) ?? false;
-    };
-    if (!(await isServedNow())) return this.startWorker();
+  /** Lists `serves` among what the embedded server's later leases are told is served, until this command ends. */
+  async announce(serves: string): Promise<Lease> {
     await this.lease();
-    const takeOver = async (): Promise<unknown> => (await isServedNow()) || (this.#standby && this.startWorker());
-    this.#standby ??= setInterval(() => void takeOver().catch(this.#broken.reject), STANDBY_MS);
+    const lease = await leaseServer({ home: this.settings.home, serves });
+    this.#announced.push(lease);
+    return lease;
   }
 
-  /** This process's worker, which takes no task before `startWorker`. Only the first call's options count. */
+  /** What is served on the embedded server at this moment. It starts none. */
+  async servedNow(): Promise<string[]> {
+    const lease = await joinServer({ home: this.settings.home });
+    await lease?.release();
+    return lease?.served ?? [];
+  }
+
+  /** Whether the runs of `queue` go on after this command: a `dev` or `worker` process serves them, or should. */
+  async isServed(queue = this.queue): Promise<boolean> {
+    return (await this.lease())?.served.includes(queue) ?? true;
+  }
+
+  /**
+   * Makes sure that the runs of `queue` advance while this command lasts, with a worker of its own if need be.
+   * `admit` comes before that worker, and throws if this command may not have one.
+   */
+  async ensureWorker(queue = this.queue, admit?: () => Promise<void>): Promise<void> {
+    if (this.settings.address !== undefined) return;
+    const isServedNow = async (): Promise<boolean> => (await this.servedNow()).includes(queue);
+    const start = async (): Promise<void> => {
+      if (!this.#workers.has(queue)) await admit?.();
+      await this.startWorker({ taskQueue: queue });
+    };
+    if (!(await isServedNow())) return start();
+    await this.lease();
+    const takeOver = async (): Promise<void> => {
+      if ((await isServedNow()) || !this.#standbys.has(queue)) return;
+      clearInterval(this.#standbys.get(queue));
+      await start();
+    };
+    if (!this.#standbys.has(queue))
+      this.#standbys.set(
+        queue,
+        setInterval(() => void takeOver().catch(this.#broken.reject), STANDBY_MS),
+      );
+  }
+
+  /** This process's worker on a queue, which takes no task before `startWorker`. Only the first call's options count. */
   worker(options: WorkerOptions = {}): Promise<Worker> {
+    const { taskQueue = this.queue } = options;
     // The server starts while the modules load.
-    return (this.#worker ??= Promise.all([this.lease(), import('../worker.ts'), this.config()]).then(
-      ([, { createWorker }, config]) => createWorker({ config, ...this.settings, ...options }),
-    ));
+    const worker =
+      this.#workers.get(taskQueue) ??
+      Promise.all([this.lease(), import('../worker.ts'), this.config()]).then(([, { createWorker }, config]) =>
+        createWorker({ config, ...this.#ownSettings(), ...options }),
+      );
+    this.#workers.set(taskQueue, worker);
+    return worker;
   }
 
   /** Runs a worker in this process until the session closes. */
-  async startWorker(): Promise<void> {
-    clearInterval(this.#standby);
-    const worker = await this.worker();
+  async startWorker(options: WorkerOptions = {}): Promise<Worker> {
+    const worker = await this.worker(options);
     // From here a signal must not end the process outright, because a write may be in flight.
     this.#interrupted ??= watchInterrupts();
-    this.#running ??= worker.run().catch(this.#broken.reject);
+    if (!this.#running.has(worker)) this.#running.set(worker, worker.run().catch(this.#broken.reject));
+    return worker;
   }
 
   /** `work`, unless this session's server or worker dies first. */
@@ -153,15 +226,14 @@ export class Session {
 
   /** Lets calls in flight finish, so that stopping never leaves a write's outcome open. */
   async close(): Promise<void> {
-    clearInterval(this.#standby);
-    this.#standby = undefined;
-    const worker = await this.#worker?.catch(() => undefined);
-    if (worker) {
-      const explain = setTimeout(note, QUIET_DRAIN_MS, 'Letting the calls in flight finish; Ctrl-C stops at once.');
-      await worker.shutdown();
-      await this.#running;
-      clearTimeout(explain);
-    }
+    for (const standby of this.#standbys.values()) clearInterval(standby);
+    this.#standbys.clear();
+    const workers = await Promise.all([...this.#workers.values()].map((worker) => worker.catch(() => undefined)));
+    const explain = setTimeout(note, QUIET_DRAIN_MS, 'Letting the calls in flight finish; Ctrl-C stops at once.');
+    await Promise.all(workers.map(async (worker) => worker?.shutdown()));
+    await Promise.all(this.#running.values());
+    clearTimeout(explain);
+    for (const lease of this.#announced) await lease.release();
     for (const client of [this.#client, this.#bareClient]) await (await client?.catch(() => undefined))?.close();
     await (await this.#lease?.catch(() => undefined))?.release();
   }

@@ -29,7 +29,9 @@ test.concurrent('Ctrl-C leaves nothing running and loses nothing: a later answer
   expect(processesMentioning(paused.folder)).toEqual([]);
 
   paused.write('other.mjs', 'export default {};');
-  expect((await paused.json(['approve', id, '--config', 'other.mjs'], 2)).error.message).toMatch(/no tool "buy"/);
+  expect((await paused.json(['approve', id, '--config', 'other.mjs'], 2)).error.message).toMatch(
+    /began under toolwright.config.mjs/,
+  );
   await paused.json(['approve', id]);
   expect(paused.purchases('belt')).toHaveLength(1);
   expect(await paused.json(['wait', 'belt'])).toMatchObject({ result: { receipt: 'receipt for belt' } });

@@ -5,6 +5,7 @@ import { eventsOf, showProgress } from '../follow.ts';
 import { jsonArgument, wrongUsage } from '../input.ts';
 import { note } from '../output.ts';
 import { describeQuestion, userName } from '../questions.ts';
+import { otherConfig, routeOf, workOn, type Instead } from '../routes.ts';
 import type { Session } from '../session.ts';
 
 interface AnswerFlags {
@@ -15,21 +16,28 @@ interface AnswerFlags {
 const REFUSED: Record<Exclude<Verdict, 'accepted'>, (id: string) => string> = {
   already_decided: (id) => `Question ${id} was already decided or withdrawn, so this answer changed nothing.`,
   expired: (id) => `Question ${id} had expired, so this answer changed nothing.`,
-  not_found: (id) => `There is no question ${id}; "toolwright approvals" lists those that wait.`,
+  not_found: (id) => `There is no question or unknown write ${id}; "toolwright approvals" lists those that wait.`,
 };
 
 export async function approvals(session: Session, { scope, run }: { scope?: string; run?: string }): Promise<void> {
-  const waiting = await (await session.bareClient()).approvals({ scope, runId: run });
-  const described = waiting.map((question) => describeQuestion(session, question));
+  const client = await session.bareClient();
+  const waiting = await client.approvals({ scope, runId: run });
+  const described: string[] = [];
+  for (const question of session.json ? [] : waiting) {
+    const route = await routeOf(session, await client.getRun(question.runId));
+    described.push(describeQuestion(route.session, question));
+  }
   session.answer(waiting, described.join('\n\n') || 'No question is waiting.');
 }
 
 export function approve(session: Session, flags: AnswerFlags, id: string): Promise<number> {
-  return decide(session, id, { ...signed(flags), approved: true }, 'Approved');
+  const instead: Instead = (own) => own.command('approve', id, { by: flags.by, note: flags.note });
+  return decide(session, id, { ...signed(flags), approved: true }, 'Approved', instead);
 }
 
 export function deny(session: Session, flags: AnswerFlags, id: string): Promise<number> {
-  return decide(session, id, { ...signed(flags), approved: false }, 'Denied');
+  const instead: Instead = (own) => own.command('deny', id, { by: flags.by, note: flags.note });
+  return decide(session, id, { ...signed(flags), approved: false }, 'Denied', instead);
 }
 
 export async function settle(
@@ -45,21 +53,37 @@ export async function settle(
     throw wrongUsage('Only a write that happened has a --result.');
   }
   const result = flags.result === undefined ? undefined : await jsonArgument(flags.result, '--result');
-  return decide(session, id, { ...signed(flags), outcome, result }, `Settled as ${outcome}`);
+  const instead: Instead = (own) =>
+    own.command('settle', id, outcome, { by: flags.by, note: flags.note, result: JSON.stringify(result) });
+  return decide(session, id, { ...signed(flags), outcome, result }, `Settled as ${outcome}`, instead);
 }
 
 function signed({ by = userName(), note }: AnswerFlags): AnswerFlags {
   return { by, note };
 }
 
-async function decide(session: Session, id: string, decision: Decision, done: string): Promise<number> {
+async function decide(
+  session: Session,
+  id: string,
+  decision: Decision,
+  done: string,
+  instead: Instead,
+): Promise<number> {
   const hasResult = 'outcome' in decision && decision.result !== undefined;
   const client = await (hasResult ? session.client() : session.bareClient());
-  const question = (await client.approvals()).find((waiting) => waiting.id === id);
-  if (question) {
-    checkFits(session, question, decision);
-    if (question.kind === 'call' && !(await session.isServed())) await checkConfig(session, question);
-    await session.ensureWorker();
+  // A write's key names no question. Like a closed question, it is settled with no worker.
+  const question = await client.getApproval(id);
+  const run = question && (await client.getRun(question.runId));
+  const route = run && (await routeOf(session, run));
+  // The result is checked against this config's tool of that name.
+  if (hasResult && route?.other !== undefined) throw otherConfig(session, route, instead);
+  const waits = question !== undefined && route !== undefined && question.settlement === undefined;
+  if (waits) {
+    checkFits(route.session, question, decision);
+    if (question.kind === 'call' && route.other === undefined && !(await session.isServed(route.queue))) {
+      await checkConfig(session, question);
+    }
+    await workOn(session, route, instead);
   }
   const verdict = await session.guard(client.decide(id, decision));
   const answer = { id, verdict, runId: question?.runId };
@@ -69,9 +93,9 @@ async function decide(session: Session, id: string, decision: Decision, done: st
     return 1;
   }
   session.answer(answer, `${done}${question ? `: ${question.tool}, in run ${question.runId}` : ''}.`);
-  if (question === undefined) return 0;
-  if (await session.isServed()) note(`Follow it with: ${session.command('wait', question.runId)}`);
-  else await carryOn(session, client, await client.getRun(question.runId), id);
+  if (!waits) return 0;
+  if (await session.isServed(route.queue)) note(`Follow it with: ${route.session.command('wait', route.runId)}`);
+  else await carryOn(session, client, await client.getRun(route.runId), id);
   return 0;
 }
 

@@ -1,9 +1,11 @@
 import { stat } from 'node:fs/promises';
+import type { Run } from '../../client.ts';
 import { durationMs } from '../../domain/duration.ts';
 import { DEFAULT_SCOPE } from '../../domain/run.ts';
 import { openChannel, relay } from '../../mcp/channel.ts';
 import { checkFile, objectArgument, wrongUsage } from '../input.ts';
 import { note } from '../output.ts';
+import { routeOf, workOn } from '../routes.ts';
 import type { Session } from '../session.ts';
 
 interface McpFlags {
@@ -43,11 +45,22 @@ export async function mcp(session: Session, flags: McpFlags): Promise<number | v
     session.client(),
   ]);
   const served = serve(channel, {
-    backend: { client, ensureWorker: () => session.ensureWorker(), guard: (work) => session.guard(work) },
+    backend: {
+      client,
+      ensureWorker: (run) => (run ? carry(session, run) : session.ensureWorker()),
+      guard: (work) => session.guard(work),
+    },
     terms: { scope, context, tools, files, waitMs },
     libraries: librariesOf(config.sandbox?.libraries ?? []),
     warn: note,
   });
   await Promise.race([served, session.untilInterrupted()]);
   channel.destroy();
+}
+
+/** A run of another config is only watched: this server outlasts the process that serves it, and must not end with that. */
+async function carry(session: Session, run: Run): Promise<void> {
+  const route = await routeOf(session, run);
+  if (route.other !== undefined && (await session.servedNow()).includes(route.queue)) return;
+  await workOn(session, route, (own) => own.command('wait', run.id));
 }

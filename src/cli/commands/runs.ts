@@ -4,7 +4,8 @@ import { eventsOf, follow, showProgress } from '../follow.ts';
 import { fields, note, quoted, section, table } from '../output.ts';
 import { describeQuestion } from '../questions.ts';
 import { answerOf, remarksOn } from '../result.ts';
-import { prepareOut, type OutFlags } from '../save-files.ts';
+import { nameOf, routeOf, workOn } from '../routes.ts';
+import { prepareOut, waitCommand, type OutFlags } from '../save-files.ts';
 import type { Session } from '../session.ts';
 import { fromNow, linesOf } from '../timeline.ts';
 
@@ -37,6 +38,7 @@ export async function show(session: Session, _flags: object, id: string): Promis
   const run = await client.getRun(id);
   const summary = await run.summary();
   const timeline = await run.timeline();
+  const route = await routeOf(session, run);
   const approvals = await client.approvals({ runId: id });
   const result = isOpen(summary.status) ? undefined : await run.result();
 
@@ -49,12 +51,13 @@ export async function show(session: Session, _flags: object, id: string): Promis
       Kind: summary.kind,
       Status: summary.status,
       Scope: summary.scope,
+      Config: route.other && nameOf(session, route.other),
       Context: Object.keys(summary.context).length > 0 && JSON.stringify(summary.context),
       Started: `${summary.startedAt} (${fromNow(summary.startedAt)})`,
       Finished: summary.finishedAt,
     }),
     steps.join('\n'),
-    ...approvals.map((question) => describeQuestion(session, question)),
+    ...approvals.map((question) => describeQuestion(route.session, question)),
     result && result.logs.length > 0 && section('Logs', quoted(result.logs.join('\n'))),
     result && answerOf(result) && section('Result', quoted(answerOf(result))),
     result &&
@@ -68,7 +71,9 @@ export async function show(session: Session, _flags: object, id: string): Promis
 export async function wait(session: Session, { out, force }: OutFlags, id: string): Promise<number> {
   const run = await (await session.bareClient()).getRun(id);
   await prepareOut({ out, force });
-  if (isOpen(await run.status())) await session.ensureWorker();
+  if (isOpen(await run.status())) {
+    await workOn(session, await routeOf(session, run), (own) => waitCommand(own, id, { out, force }));
+  }
   return follow(session, run, { out, force });
 }
 
@@ -78,12 +83,16 @@ export async function cancel(session: Session, _flags: object, id: string): Prom
   const wasOpen = isOpen(await run.status());
   if (wasOpen) {
     const seen = (await run.timeline()).at(-1)?.id ?? 0;
-    await session.ensureWorker();
+    const route = await routeOf(session, run);
+    await workOn(session, route, (own) => own.command('cancel', id));
     await run.cancel();
     note('Cancelling; writes that have begun finish first.');
     for await (const event of eventsOf(session, run)) if (event.id > seen) showProgress(event);
     if (session.interrupted.aborted) {
-      session.answer({ runId: id, status: await run.status() }, `Asked to cancel. See: ${session.command('wait', id)}`);
+      session.answer(
+        { runId: id, status: await run.status() },
+        `Asked to cancel. See: ${route.session.command('wait', id)}`,
+      );
       return session.interrupted.reason as number;
     }
   }

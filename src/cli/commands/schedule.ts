@@ -22,7 +22,7 @@ export async function create(session: Session, flags: CreateFlags, id: string): 
   const work = await workOf(flags);
   const context = await objectArgument(flags.context, '--context');
   await Promise.all(files.map(checkFile));
-  const client = await session.client();
+  const [client] = await Promise.all([session.client(), session.lease()]);
   const created = await client.schedules.create(id, {
     ...work,
     cron,

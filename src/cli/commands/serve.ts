@@ -6,6 +6,7 @@ import { temporaryToken, Tokens } from '../../http/tokens.ts';
 import { wrongUsage } from '../input.ts';
 import { fields, note } from '../output.ts';
 import { userName } from '../questions.ts';
+import { serveQueues } from '../routes.ts';
 import type { Session } from '../session.ts';
 
 const USUAL_PORT = 8234;
@@ -26,10 +27,10 @@ export async function serve(session: Session, flags: { host?: string; port?: num
   const listen = prepare(session, { ...options, host }, isPersonal);
   const stopped = session.untilInterrupted();
   stopped.catch(() => undefined);
-  const lease = await session.lease({ ui: true, serves: session.settings.taskQueue });
+  const secondQueue = await serveQueues(session, { ui: true });
   const inbox = await listen(port);
   try {
-    if (lease) await session.startWorker();
+    if (await session.lease()) await session.startWorker({ secondQueue });
     session.answer({ url: inbox.url, inboxUrl: inbox.link }, fields({ Inbox: inbox.link, API: `${inbox.url}/api` }));
     note(`Serving${isPersonal ? '; the token in the link lasts until this stops' : ''}. Ctrl-C stops it.`);
     await stopped;

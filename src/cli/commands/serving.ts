@@ -6,6 +6,7 @@ import type { WorkerOptions } from '../../worker.ts';
 import { wrongUsage } from '../input.ts';
 import { observe, type ObserveFlags } from '../observe.ts';
 import { fields, note } from '../output.ts';
+import { serveQueues } from '../routes.ts';
 import type { Session } from '../session.ts';
 
 /** Where Temporal's own tools look first. */
@@ -16,39 +17,38 @@ export async function dev(
   session: Session,
   flags: { port?: number; uiPort?: number; inboxPort?: number },
 ): Promise<void> {
-  const { address, taskQueue } = session.settings;
-  if (address !== undefined) {
+  if (session.settings.address !== undefined) {
     throw wrongUsage(`"dev" runs its own server, but TEMPORAL_ADDRESS is set; unset it, or use "toolwright worker".`);
   }
   const ifFree = async (port: number): Promise<number | undefined> => ((await isPortFree(port)) ? port : undefined);
   const port = flags.port ?? (await ifFree(USUAL_PORT));
   const uiPort = flags.uiPort ?? (await ifFree(USUAL_UI_PORT));
-  const [lease] = await Promise.all([session.lease({ port, uiPort, ui: true, serves: taskQueue }), session.config()]);
-  if (lease?.uiUrl === undefined) {
+  const secondQueue = await serveQueues(session, { port, uiPort, ui: true });
+  if ((await session.lease())?.uiUrl === undefined) {
     note(
       'Joined the server of another command, which has no Web UI. For one, restart "dev" after that ends.',
       'yellow',
     );
   }
   const inbox = await (await import('./serve.ts')).openDevInbox(session, flags.inboxPort);
-  await work(session, inbox.link).finally(() => inbox.close());
+  await work(session, { secondQueue }, inbox.link).finally(() => inbox.close());
 }
 
 export async function worker(session: Session, flags: ObserveFlags): Promise<void> {
   const observing = await observe(flags);
-  await Promise.all([session.lease({ serves: session.settings.taskQueue }), session.config()]);
-  await work(session, undefined, observing);
+  await work(session, { ...observing, secondQueue: await serveQueues(session) });
 }
 
-async function work(session: Session, inboxUrl?: string, observing: WorkerOptions = {}): Promise<void> {
+async function work(session: Session, options: WorkerOptions, inboxUrl?: string): Promise<void> {
   // On a large machine V8 lets a heap grow to four times what is live before it collects.
   setFlagsFromString('--heap-growing-percent=50');
   const stopped = session.untilInterrupted();
   stopped.catch(() => undefined);
-  const { metricsUrl } = await session.worker(observing);
-  await session.startWorker();
+  const { metricsUrl } = await session.startWorker(options);
   const lease = await session.lease();
-  const { address = lease?.address, namespace, taskQueue } = session.settings;
+  const { address = lease?.address, namespace } = session.settings;
+  // The one by which other clients reach this worker.
+  const taskQueue = options.secondQueue ?? session.queue;
   const where = { address, namespace, taskQueue, uiUrl: lease?.uiUrl, inboxUrl, metricsUrl };
   const banner = fields({
     Inbox: inboxUrl,
@@ -59,10 +59,10 @@ async function work(session: Session, inboxUrl?: string, observing: WorkerOption
     Metrics: metricsUrl,
   });
   // A container's log has both streams, so with JSON logs there is no banner.
-  observing.logger?.info('worker.started', where);
-  session.answer(where, observing.logger ? '' : banner);
+  options.logger?.info('worker.started', where);
+  session.answer(where, options.logger ? '' : banner);
   note('The worker is running. Ctrl-C stops it, and runs go on when it is back.');
-  watchConfig(session, observing);
+  watchConfig(session, options);
   await stopped;
 }
 

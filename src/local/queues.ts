@@ -1,0 +1,10 @@
+/** On the embedded server, the runs of each config file have a task queue of their own, named after the shared one. */
+
+export function queueOfConfig(sharedQueue: string, label: string): string {
+  return `${sharedQueue}/${label}`;
+}
+
+/** The shared queue that `queue` is, or is named after. */
+export function sharedQueueOf(queue: string): string {
+  return queue.replace(/\/[\w.-]*-[\da-f]{12}$/, '');
+}
