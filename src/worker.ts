@@ -39,6 +39,8 @@ export interface WorkerOptions extends Partial<Settings> {
   logger?: Logger;
   /** Where to serve Prometheus metrics. Default: nowhere. */
   metrics?: MetricsOptions;
+  /** @internal Another task queue to take runs from. */
+  secondQueue?: string;
 }
 
 export interface Worker {
@@ -84,11 +86,13 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Worker>
     let running: Promise<void> | undefined;
 
     async function work(): Promise<void> {
-      const activities = createActivities(runtime);
+      const activities = createActivities(runtime, settings.configFile);
+      const queues = [settings.taskQueue, ...(options.secondQueue === undefined ? [] : [options.secondQueue])];
       const pollers = await createPollers({
         connection,
         dataConverter,
         settings,
+        queues,
         ownQueue,
         identity: identityOf(store),
         activities,
@@ -96,8 +100,10 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Worker>
       }).catch((cause: unknown) =>
         Promise.reject(new ToolwrightError('unavailable', `The worker cannot start: ${messageOf(cause)}.`, { cause })),
       );
-      resources.use(watchPeers({ connection, settings, store }, runtime.warn));
-      resources.use(keepUp(runtime, temporal, settings.taskQueue));
+      for (const taskQueue of queues) {
+        resources.use(watchPeers({ connection, settings: { ...settings, taskQueue }, store }, runtime.warn));
+      }
+      resources.use(keepUp(runtime, temporal, queues));
       const polling = pollers.map((poller) => poller.run());
       await Promise.race([stopping.promise, ...polling]).catch(() => undefined);
       runtime.drain();

@@ -13,11 +13,16 @@ import { activity, delivered } from './context.ts';
 
 export type Activities = ReturnType<typeof createActivities>;
 
-export function createActivities(runtime: Runtime) {
-  const { blobs } = runtime.store;
+/** With `configFile`, a run that named no config begins under that one. */
+export function createActivities(runtime: Runtime, configFile?: string) {
+  const { blobs, runs } = runtime.store;
   return {
     openRun: (ref: RunRef, kind: RunKind, input: unknown) =>
-      delivered(runtime, (delivery) => openRun(runtime, ref, delivery, kind, input)),
+      delivered(runtime, async (delivery) => {
+        const opened = await openRun(runtime, ref, delivery, kind, input);
+        if (configFile !== undefined) await runs.adopt(ref.execution, configFile);
+        return opened;
+      }),
     closeRun: activity(runtime, closeRun),
     saveState: activity(runtime, (run, piece: string) => blobs.putValue(piece, run.execution)),
     loadState: activity(runtime, (_run, hash: string) => blobs.getValue<string>(hash)),

@@ -39,9 +39,8 @@ export async function routeOf(session: Session, run: Run): Promise<Route> {
   const { address, taskQueue } = session.settings;
   const here = { runId: run.id, queue: taskQueue, session };
   if (address !== undefined) return here;
-  const { configFile } = await run.summary();
-  const queue = configFile === undefined ? taskQueue : queueOfConfig(taskQueue, configFile);
-  const label = configFile ?? (await openedUnder(run));
+  const { configFile: label, adopted } = await run.summary();
+  const queue = label === undefined || adopted ? taskQueue : queueOfConfig(taskQueue, label);
   if (label === undefined || label === session.label) return { ...here, queue };
   return { ...here, queue, other: label, session: session.under(label) };
 }
@@ -94,10 +93,6 @@ export function nameOf({ settings }: Session, label: string): string {
   return hasFile(known) ? relative(process.cwd(), known.file) : `the defaults in ${known.cwd}`;
 }
 
-async function openedUnder(run: Run): Promise<string | undefined> {
-  return (await run.timeline()).find((event) => event.type === 'run.started')?.configFile;
-}
-
 /** Keeps other configs off the shared queue until this command ends, unless one of them has it. */
 async function takeSharedQueue(session: Session): Promise<Holder | undefined> {
   const open = await openSharedRuns(session);
@@ -112,9 +107,8 @@ async function openSharedRuns(session: Session): Promise<Holder[]> {
   const client = await session.bareClient();
   const open: Holder[] = [];
   for (const status of ['running', 'waiting'] as const) {
-    for (const { runId, configFile } of await client.runs({ status, limit: Number.MAX_SAFE_INTEGER })) {
-      const label = configFile === undefined ? await openedUnder(await client.getRun(runId)) : undefined;
-      if (label !== undefined) open.push({ label, runId });
+    for (const { runId, configFile, adopted } of await client.runs({ status, limit: Number.MAX_SAFE_INTEGER })) {
+      if (adopted) open.push({ label: configFile!, runId });
     }
   }
   return open;

@@ -89,6 +89,8 @@ export interface RunSummary {
   finishedAt?: string;
   /** On the embedded server, the config file that it began under. */
   configFile?: string;
+  /** It named no config, so `configFile` is that of the worker that took it from the shared task queue. */
+  adopted?: true;
 }
 
 /** What an activity is told about the run that it serves. */

@@ -75,6 +75,10 @@ export function locateConfig(home: string, label: string): KnownConfig | undefin
   return { ...known, file: file ?? known.file };
 }
 
+export function knownLabels(home: string): string[] {
+  return readAll(home).map(({ label }) => label);
+}
+
 export function hasFile({ file }: KnownConfig): boolean {
   return basename(file) !== NO_FILE;
 }

@@ -3,8 +3,3 @@
 export function queueOfConfig(sharedQueue: string, label: string): string {
   return `${sharedQueue}/${label}`;
 }
-
-/** The shared queue that `queue` is, or is named after. */
-export function sharedQueueOf(queue: string): string {
-  return queue.replace(/\/[\w.-]*-[\da-f]{12}$/, '');
-}

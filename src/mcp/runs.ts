@@ -22,8 +22,8 @@ export interface Terms {
 
 export interface Backend {
   client: Client;
-  /** Resolves once runs advance. It is first called when a run needs it. */
-  ensureWorker(): Promise<void>;
+  /** Resolves once this server's own runs advance, or else `run`, which another may have started. */
+  ensureWorker(run?: Run): Promise<void>;
   /** `work`, unless the server or the worker dies first. */
   guard<T>(work: Promise<T>): Promise<T>;
 }
@@ -84,7 +84,9 @@ export class Runs {
 
   async report(runId: string, waitForAnswer: boolean, cancelled: AbortSignal): Promise<Report> {
     const patience = this.#patience(cancelled);
-    return this.#follow(await this.find(runId), patience, cancelled, waitForAnswer);
+    const run = await this.find(runId);
+    if (!(await isOver(run))) await this.#backend.ensureWorker(run);
+    return this.#follow(run, patience, cancelled, waitForAnswer);
   }
 
   /** A run of another caller is not there. */
@@ -121,7 +123,6 @@ export class Runs {
       }
     };
     if (!(await isOver(run))) {
-      await this.#ensureWorker();
       await this.#backend.guard(watch()).catch((error: unknown) => patience.aborted || Promise.reject(error));
     }
     if (!(await isOver(run))) {

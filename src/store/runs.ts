@@ -18,6 +18,8 @@ export interface RunSettings {
   output?: JsonSchema;
   /** `output` stands for a zod schema that checks more, in the process that started the run. */
   refined?: boolean;
+  /** It named no config, so its `configFile` is that of the worker that opened it. */
+  adopted?: true;
 }
 
 export interface RunRecord {
@@ -87,6 +89,19 @@ export class Runs {
       .onConflict((conflict) =>
         notifies ? conflict.column('execution').doUpdateSet({ notifies: 1 }) : conflict.doNothing(),
       )
+      .execute();
+  }
+
+  /** Gives a run this config, unless it has one. */
+  async adopt(execution: string, configFile: string): Promise<void> {
+    const run = await this.byExecution(execution);
+    if (run === undefined || run.configFile !== undefined) return;
+    const settings: RunSettings = { ...run.settings, adopted: true };
+    await this.#db
+      .updateTable('runs')
+      .set({ config_file: configFile, settings: JSON.stringify(settings) })
+      .where('execution', '=', execution)
+      .where('config_file', 'is', null)
       .execute();
   }
 
@@ -177,6 +192,7 @@ export function summaryOf({
   startedAt,
   finishedAt,
   configFile,
+  settings,
 }: RunRecord & Pick<StoredRun, 'status' | 'finishedAt'>): RunSummary {
   const finished = finishedAt === undefined ? {} : { finishedAt: new Date(finishedAt).toISOString() };
   return {
@@ -189,6 +205,7 @@ export function summaryOf({
     startedAt: new Date(startedAt).toISOString(),
     ...finished,
     ...(configFile !== undefined && { configFile }),
+    ...(settings.adopted && { adopted: true }),
   };
 }
 

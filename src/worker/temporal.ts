@@ -1,4 +1,4 @@
-/** The worker's side of Temporal: its connection and its two pollers. */
+/** The worker's side of Temporal: its connection and its pollers. */
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { fileURLToPath } from 'node:url';
@@ -26,6 +26,8 @@ export interface Polling {
   connection: NativeConnection;
   dataConverter?: DataConverter;
   settings: Settings;
+  /** Those that it takes runs from. */
+  queues: string[];
   ownQueue: string;
   identity: string;
   activities: Activities;
@@ -81,11 +83,12 @@ export function ownQueueFor(taskQueue: string): string {
   return `${taskQueue}@${hostname()}-${randomUUID().slice(0, 8)}`;
 }
 
-/** One polls the shared queue. The other takes only the next steps of the programs that are parked here. */
+/** One polls each of `queues`. The last takes only the next steps of the programs that are parked here. */
 export function createPollers({
   connection,
   dataConverter,
   settings,
+  queues,
   ownQueue,
   identity,
   activities,
@@ -101,15 +104,17 @@ export function createPollers({
     maxConcurrentActivityTaskExecutions: worker.concurrency,
   } satisfies Partial<WorkerOptions>;
   return Promise.all([
-    Worker.create({
-      ...common,
-      taskQueue: settings.taskQueue,
-      activities,
-      workflowBundle: { codePath: WORKFLOW_BUNDLE },
-      maxCachedWorkflows: CACHED_WORKFLOWS,
-      // How long a run stays tied to a worker that has died.
-      stickyQueueScheduleToStartTimeout: 1000,
-    }),
+    ...queues.map((taskQueue) =>
+      Worker.create({
+        ...common,
+        taskQueue,
+        activities,
+        workflowBundle: { codePath: WORKFLOW_BUNDLE },
+        maxCachedWorkflows: CACHED_WORKFLOWS,
+        // How long a run stays tied to a worker that has died.
+        stickyQueueScheduleToStartTimeout: 1000,
+      }),
+    ),
     Worker.create({ ...common, taskQueue: ownQueue, activities: { advance: activities.advance } }),
   ]);
 }

@@ -13,7 +13,7 @@ const LIST_LAG_MS = 300_000;
 const UNSENT_AFTER_MS = 5000;
 
 /** Looks at once and then every few seconds, until it is disposed. */
-export function keepUp(runtime: Runtime, temporal: Temporal, taskQueue: string): AsyncDisposable {
+export function keepUp(runtime: Runtime, temporal: Temporal, queues: string[]): AsyncDisposable {
   const stop = new AbortController();
   let timer: NodeJS.Timeout | undefined;
   const resent = new Set<string>();
@@ -25,7 +25,7 @@ export function keepUp(runtime: Runtime, temporal: Temporal, taskQueue: string):
     try {
       await temporal.withAbortSignal(stop.signal, async () => {
         await resendAnswers(runtime, temporal, resent);
-        await closeEndedRuns(runtime, temporal, taskQueue, lastLook);
+        for (const queue of queues) await closeEndedRuns(runtime, temporal, queue, lastLook);
       });
       [lastLook, said] = [began, undefined];
     } catch (error) {

@@ -3,7 +3,6 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterAll, expect, test } from '@jest/globals';
 import { identifyConfig, locateConfig, rememberConfig } from '../../src/local/known-configs.ts';
-import { queueOfConfig, sharedQueueOf } from '../../src/local/queues.ts';
 
 const root = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'configs-')));
 afterAll(() => fs.rmSync(root, { recursive: true }));
@@ -31,7 +30,6 @@ test('each file has one label, however it is named, and no other file has it', (
   const { at, use } = diskWith('a/toolwright.config.ts', ...others.map((name) => `a/${name}`));
   const labels = [use('a'), ...others.map((config) => use('a', { config }))];
   expect(new Set(labels).size).toBe(5);
-  for (const label of labels) expect(sharedQueueOf(queueOfConfig('team/orders', label))).toBe('team/orders');
 
   fs.symlinkSync('staging.mjs', at('a/current.mjs'));
   for (const config of ['./eu/../staging.mjs', at('a/staging.mjs'), 'current.mjs']) {

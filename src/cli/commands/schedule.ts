@@ -1,7 +1,11 @@
-import type { Schedule, ScheduledWork, ScheduleTiming } from '../../client/schedules.ts';
+import type { Schedule, ScheduledWork, Schedules, ScheduleTiming } from '../../client/schedules.ts';
+import { ToolwrightError } from '../../domain/errors.ts';
 import { clip } from '../../domain/text.ts';
+import { knownLabels } from '../../local/known-configs.ts';
+import { queueOfConfig } from '../../local/queues.ts';
 import { checkFile, jsonArgument, objectArgument, readText, wrongUsage } from '../input.ts';
 import { note, table } from '../output.ts';
+import { nameOf } from '../routes.ts';
 import type { Session } from '../session.ts';
 
 interface CreateFlags extends ScheduleTiming {
@@ -43,25 +47,56 @@ export async function create(session: Session, flags: CreateFlags, id: string): 
 }
 
 export async function list(session: Session, { scope }: { scope?: string }): Promise<void> {
-  const schedules = await (await session.client()).schedules.list({ scope });
+  const schedules: (Schedule & { configFile?: string })[] = [];
+  for await (const queue of everyQueue(session)) {
+    const { configFile } = queue;
+    for (const each of await queue.schedules.list({ scope })) schedules.push({ ...each, configFile });
+  }
+  schedules.sort((a, b) => (a.id < b.id ? -1 : 1));
+  const hasOthers = schedules.some(({ configFile }) => configFile !== undefined && configFile !== session.label);
   const rows = schedules.map((each) => [
     each.id,
     timingOf(each),
     each.paused ? 'paused' : (each.nextRunAt ?? ''),
     each.scope,
     each.kind,
+    ...(hasOthers ? [each.configFile === undefined ? '' : nameOf(session, each.configFile)] : []),
     clip(each.title, MAX_TITLE_CHARS),
   ]);
-  const heads = ['SCHEDULE', 'WHEN', 'NEXT RUN', 'SCOPE', 'KIND', 'TITLE'];
+  const heads = ['SCHEDULE', 'WHEN', 'NEXT RUN', 'SCOPE', 'KIND', ...(hasOthers ? ['CONFIG'] : []), 'TITLE'];
   session.answer(schedules, rows.length === 0 ? 'There are no schedules.' : table([heads, ...rows]));
 }
 
 async function remove(session: Session, _flags: object, id: string): Promise<void> {
-  await (await session.client()).schedules.delete(id);
-  session.answer({ deleted: id }, `Deleted ${id}. Runs that it has started go on.`);
+  let missing: unknown;
+  for await (const { schedules } of everyQueue(session)) {
+    try {
+      await schedules.delete(id);
+      return session.answer({ deleted: id }, `Deleted ${id}. Runs that it has started go on.`);
+    } catch (error) {
+      if (!(error instanceof ToolwrightError) || error.code !== 'not_found') throw error;
+      missing = error;
+    }
+  }
+  throw missing;
 }
 
 export { remove as delete };
+
+/** A client sees the schedules of one task queue. The embedded server has the shared one, and one for each config. */
+async function* everyQueue(session: Session): AsyncGenerator<{ schedules: Schedules; configFile?: string }> {
+  const { settings } = session;
+  const [{ createClient }, lease] = await Promise.all([import('../../client.ts'), session.lease()]);
+  for (const configFile of [undefined, ...(lease ? knownLabels(settings.home) : [])]) {
+    const taskQueue = configFile === undefined ? settings.taskQueue : queueOfConfig(settings.taskQueue, configFile);
+    const client = await createClient({ ...settings, taskQueue });
+    try {
+      yield { schedules: client.schedules, configFile };
+    } finally {
+      await client.close();
+    }
+  }
+}
 
 async function workOf({ task, program, call, input }: CreateFlags): Promise<ScheduledWork> {
   if ([task, program, call].filter((given) => given !== undefined).length !== 1) {
