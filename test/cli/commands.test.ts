@@ -44,12 +44,15 @@ test.concurrent('a program that throws exits with 1, and its line and logs are s
   expect(done).toMatchObject({ code: 1, stdout: '', stderr: expect.stringMatching(/│ so far\n.*no stock.*line 2/) });
 });
 
-test.concurrent('the same id attaches to the run, which got its scope and context', async () => {
+test.concurrent('only the same request attaches to a run, which got its scope and context', async () => {
   const args = ['call', 'get_price', '{"part":"bolt"}', '--id', 'once', '--scope', 'acme', '--context', '{"user":7}'];
   expect(await shop.json([...args, '--detach'])).toEqual({ runId: 'once' });
-  expect(await shop.json(args)).toMatchObject({ runId: 'once', status: 'completed', result: 4000 });
-  const other = await shop.run(args.with(2, '{"part":"washer"}'));
-  expect(other.stderr).toMatch(/^Nothing new was started: once is the call run of /);
+  expect(await shop.run(args)).toMatchObject({
+    code: 0,
+    stdout: '4000\n',
+    stderr: expect.stringMatching(/^Nothing new was started: once is the call run of /),
+  });
+  expect((await shop.json(args.with(2, '{"part":"washer"}'), 1)).error).toMatchObject({ code: 'conflict' });
   expect(shop.reads('bolt')).toEqual([{ part: 'bolt', scope: 'acme', context: { user: 7 } }]);
   expect(await shop.json(['runs', '--scope', 'acme'])).toMatchObject([{ runId: 'once', status: 'completed' }]);
 });
@@ -109,9 +112,14 @@ test.concurrent('cancel withdraws the question, and the command that waited exit
   expect((await waiting.ended).code).toBe(1);
 });
 
-test.concurrent('a cascade that fails wholly fails the call, and its breaker can be reset', async () => {
+test.concurrent('a cascade that fails wholly fails the call, and each scope has a breaker to reset', async () => {
   expect(await shop.json(['call', 'get_rate'], 1)).toMatchObject({ status: 'failed', confidence: 'none' });
-  expect((await shop.run(['breakers'])).stdout).toMatch(/get_rate.* open .*the bank is closed/);
+  await shop.json(['call', 'get_rate', '--scope', 'globex'], 1);
+  expect((await shop.run(['breakers', '--scope', 'globex'])).stdout).toMatch(
+    /^.*\nget_rate.* globex +open .*the bank is closed.*\n$/,
+  );
+  await shop.json(['breakers', 'reset', '--scope', 'globex']);
+  expect(await shop.json(['breakers'])).toMatchObject([{ scope: 'default', state: 'open' }]);
   expect((await shop.json(['breakers', 'reset'])).reset).toHaveLength(1);
   expect(await shop.json(['breakers'])).toEqual([]);
 });

@@ -16,13 +16,14 @@ afterAll(() => Promise.all(projects.map((project) => project.remove())));
 
 /** Its one tool notes in the working folder which config made each write. */
 const config = (name) => `
-  import { appendFileSync } from 'node:fs';
+  import { appendFileSync, writeFileSync } from 'node:fs';
   import { defineTool, z } from 'toolwright';
   const ship = defineTool({
     name: 'ship', description: 'Ship an order', effect: 'write', expose: 'both',
     input: z.object({ order: z.string() }),
     confirm: ({ order }) => order.startsWith('large'),
-    run({ order }) {
+    run({ order }, { idempotencyKey }) {
+      writeFileSync('key.txt', idempotencyKey);
       appendFileSync('shipped.txt', '${name}: ' + order + '\\n');
       if (order === 'lost') throw new Error('the line went dead');
     },
@@ -74,6 +75,25 @@ test.concurrent("a question is answered only under its run's config, which every
   const { code, stderr } = await depot.run(['settle', lost, 'happened', '--result', '"it\'s there"', ...STAGING]);
   expect([code, (await paste(depot, printed('settle', stderr))).code]).toEqual([2, 0]);
   expect(await depot.json(['wait', 'lost', ...STAGING])).toMatchObject({ result: "it's there" });
+});
+
+test.concurrent('a write is settled by its key, while its run waits and after its end', async () => {
+  const depot = createDepot();
+  const lose = (id) => depot.leaveWaiting([...ship('lost').with(-1, id), ...STAGING]);
+  await lose('ended');
+  const { writes } = await depot.json(['cancel', 'ended', ...STAGING]);
+  const settle = printed('settle', (await depot.run(['show', 'ended'])).stdout);
+  expect(settle).toBe(`toolwright settle ${writes[0].key} happened --config staging.mjs`);
+  expect(await paste(depot, settle)).toMatchObject({ code: 0, stdout: 'Settled as happened: ship, in run ended.\n' });
+  expect((await depot.json(['show', 'ended'])).writes).toMatchObject([{ status: 'done' }]);
+  expect(await depot.json(['settle', writes[0].key, 'not-happened'], 1)).toMatchObject({ verdict: 'already_decided' });
+
+  await lose('waiting');
+  const byKey = ['settle', depot.read('key.txt'), 'happened'];
+  await depot.json(byKey, 2);
+  await depot.json([...byKey, ...STAGING]);
+  expect(await depot.json(['show', 'waiting'])).toMatchObject({ status: 'completed' });
+  expect(depot.shipped()).toEqual(['staging: lost', 'staging: lost']);
 });
 
 test.concurrent("no other config's worker takes a run or a schedule's runs, and its own does", async () => {

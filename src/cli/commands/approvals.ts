@@ -7,6 +7,7 @@ import { note } from '../output.ts';
 import { describeQuestion, userName } from '../questions.ts';
 import { otherConfig, routeOf, workOn, type Instead } from '../routes.ts';
 import type { Session } from '../session.ts';
+import { subjectOf } from '../subject.ts';
 
 interface AnswerFlags {
   by?: string;
@@ -14,7 +15,7 @@ interface AnswerFlags {
 }
 
 const REFUSED: Record<Exclude<Verdict, 'accepted'>, (id: string) => string> = {
-  already_decided: (id) => `Question ${id} was already decided or withdrawn, so this answer changed nothing.`,
+  already_decided: (id) => `${id} was already decided or withdrawn, so this answer changed nothing.`,
   expired: (id) => `Question ${id} had expired, so this answer changed nothing.`,
   not_found: (id) => `There is no question or unknown write ${id}; "toolwright approvals" lists those that wait.`,
 };
@@ -71,13 +72,13 @@ async function decide(
 ): Promise<number> {
   const hasResult = 'outcome' in decision && decision.result !== undefined;
   const client = await (hasResult ? session.client() : session.bareClient());
-  // A write's key names no question. Like a closed question, it is settled with no worker.
-  const question = await client.getApproval(id);
-  const run = question && (await client.getRun(question.runId));
+  const subject = await subjectOf(session, client, id);
+  const question = subject?.waiting;
+  const run = subject && (await client.getRun(subject.runId));
   const route = run && (await routeOf(session, run));
   // The result is checked against this config's tool of that name.
   if (hasResult && route?.other !== undefined) throw otherConfig(session, route, instead);
-  const waits = question !== undefined && route !== undefined && question.settlement === undefined;
+  const waits = question !== undefined && route !== undefined;
   if (waits) {
     checkFits(route.session, question, decision);
     if (question.kind === 'call' && route.other === undefined && !(await session.isServed(route.queue))) {
@@ -86,16 +87,16 @@ async function decide(
     await workOn(session, route, instead);
   }
   const verdict = await session.guard(client.decide(id, decision));
-  const answer = { id, verdict, runId: question?.runId };
+  const answer = { id, verdict, runId: subject?.runId };
   if (verdict !== 'accepted') {
     session.answer(answer, '');
     note(REFUSED[verdict](id), 'red');
     return 1;
   }
-  session.answer(answer, `${done}${question ? `: ${question.tool}, in run ${question.runId}` : ''}.`);
+  session.answer(answer, `${done}${subject ? `: ${subject.tool}, in run ${subject.runId}` : ''}.`);
   if (!waits) return 0;
   if (await session.isServed(route.queue)) note(`Follow it with: ${route.session.command('wait', route.runId)}`);
-  else await carryOn(session, client, await client.getRun(route.runId), id);
+  else await carryOn(session, client, await client.getRun(route.runId), question.id);
   return 0;
 }
 

@@ -61,7 +61,7 @@ export async function show(session: Session, _flags: object, id: string): Promis
     result && result.logs.length > 0 && section('Logs', quoted(result.logs.join('\n'))),
     result && answerOf(result) && section('Result', quoted(answerOf(result))),
     result &&
-      remarksOn(result)
+      remarksOn(route.session, result)
         .map(({ text }) => text)
         .join('\n'),
   ];
@@ -80,10 +80,10 @@ export async function wait(session: Session, { out, force }: OutFlags, id: strin
 /** Waits for the run to end, because only then is it known which writes went through. */
 export async function cancel(session: Session, _flags: object, id: string): Promise<number> {
   const run = await (await session.bareClient()).getRun(id);
+  const route = await routeOf(session, run);
   const wasOpen = isOpen(await run.status());
   if (wasOpen) {
     const seen = (await run.timeline()).at(-1)?.id ?? 0;
-    const route = await routeOf(session, run);
     await workOn(session, route, (own) => own.command('cancel', id));
     await run.cancel();
     note('Cancelling; writes that have begun finish first.');
@@ -100,6 +100,7 @@ export async function cancel(session: Session, _flags: object, id: string): Prom
   const cancelled = result.status === 'cancelled';
   const outcome = cancelled ? `is ${wasOpen ? '' : 'already '}cancelled` : `had already ${result.status}`;
   session.answer(result, `Run ${id} ${outcome}.`);
-  for (const { text, style } of remarksOn({ ...result, error: undefined, reason: undefined })) note(text, style);
+  const remarks = remarksOn(route.session, { ...result, error: undefined, reason: undefined });
+  for (const { text, style } of remarks) note(text, style);
   return cancelled ? 0 : 1;
 }
