@@ -28,6 +28,8 @@ export const oneScope = label.optional().describe("Default: the token's scope if
 export const limit = z.coerce.number().int().min(1).max(500).default(50);
 export const count = z.coerce.number().int().min(0).default(0);
 
+const configFile = z.string().optional().describe('On the embedded server, the config that the run began under.');
+
 const failure = named('Failure', z.object({ code: z.string(), message: z.string(), details: z.unknown().optional() }));
 export const problem = named('Problem', z.object({ error: failure }));
 
@@ -77,6 +79,8 @@ export const runSummary = named(
     status: runStatus,
     startedAt: time,
     finishedAt: time.optional(),
+    configFile,
+    adopted: z.literal(true).optional().describe('It named no config, and took that of its first worker.'),
   }),
 );
 
@@ -104,6 +108,7 @@ const question = z.object({
   context: object,
   requestedAt: time,
   expiresAt: time,
+  configFile,
 });
 
 export const listedApproval = named(

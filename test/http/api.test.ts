@@ -59,6 +59,8 @@ test("a decision is recorded under the token's name, and only the first counts",
   expect(await approver.post('runs', purchase('belt'))).toMatchObject(refusal(403, '"start"'));
   expect(await approver.post(`runs/${runId}/cancel`)).toMatchObject(refusal(403, '"start"'));
   expect(await decide(approver, { approved: true, by: 'the boss' })).toMatchObject(refusal(400, '"by"'));
+  expect(await decide(approver, { approved: true, amount: 1 })).toMatchObject(refusal(400, '"amount"'));
+  expect(await decide(approver, { approved: true, outcome: 'not-happened' })).toMatchObject(refusal(400, 'either'));
   expect(await decide(approver, { approved: 'false' })).toMatchObject(refusal(400, 'approved'));
   expect(await decide(approver, { outcome: 'happened' })).toMatchObject(refusal(400, 'approved: true'));
   expect(await decide(approver, {})).toMatchObject(refusal(400, 'approved: true'));
@@ -68,6 +70,22 @@ test("a decision is recorded under the token's name, and only the first counts",
   expect(await decide(as('ana'), { approved: false })).toMatchObject(refusal(409, 'already approved by approver'));
   expect((await backend.result(runId)).writes).toMatchObject([{ status: 'done', approvedBy: 'approver' }]);
   expect(purchases).toHaveLength(1);
+});
+
+test("an unknown write is settled after its run's end, once, and only within its scope", async () => {
+  const { as } = await served();
+  const acme = as('acme');
+  for (const by of ['key', 'question']) {
+    const { id, runId } = await acme.ask({ kind: 'call', tool: 'wire', args: { amount: 5 } });
+    await acme.post(`runs/${runId}/cancel`);
+    const [write] = (await acme.result(runId)).writes;
+    expect(write.status).toBe('unknown');
+    const settle = (who, outcome) => who.post(`approvals/${by === 'key' ? write.key : id}/decision`, { outcome });
+    expect((await settle(as('globex'), 'happened')).status).toBe(404);
+    expect((await settle(acme, 'happened')).status).toBe(200);
+    expect((await settle(acme, 'not-happened')).status).toBe(409);
+    expect((await acme.result(runId)).writes).toMatchObject([{ status: 'done' }]);
+  }
 });
 
 test('an answer that comes too late is refused as expired', async () => {
@@ -223,6 +241,7 @@ test('the OpenAPI document describes what every route really takes and gives', a
     listVersions: { id: 'double' },
     listMadeTools: {},
     listBreakers: {},
+    resetBreakers: { body: { name: 'quote/live' } },
     getCaller: {},
     getOpenApi: {},
   };
@@ -248,7 +267,7 @@ test('the OpenAPI document describes what every route really takes and gives', a
   expect(await ana.get('runs/r/file?path=in.txt')).toEqual({ status: 200, body: 'hello' });
 });
 
-test('a number that would be rounded is refused, and a repeated id says that it attached', async () => {
+test('a number that would be rounded is refused, and an id attaches only the same request', async () => {
   const { url, as } = await served();
   const response = await fetch(`${url}/api/runs`, {
     method: 'POST',
@@ -259,4 +278,7 @@ test('a number that would be rounded is refused, and a repeated id says that it 
   const start = { kind: 'program', code: 'return 1', id: crypto.randomUUID() };
   const replies = [await as('ana').post('runs', start), await as('ana').post('runs', start)];
   expect(replies.map(({ body }) => body.attached)).toEqual([false, true]);
+  for (const other of [{ code: 'return 2' }, { context: { user: 'bo' } }]) {
+    expect(await as('ana').post('runs', { ...start, ...other })).toMatchObject(refusal(409, 'Choose another id'));
+  }
 });

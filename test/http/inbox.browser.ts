@@ -234,7 +234,7 @@ test('a link to a question leads through the sign-in form, and a token gets only
   await signIn(secretOf('acme'));
   await shows(page, 'There is no question');
   await shows(page, 'acme');
-  expect(await page.locator('body').innerText()).not.toMatch(/motor|Breakers/);
+  expect(await page.locator('body').innerText()).not.toMatch(/motor/);
 });
 
 test('with 2,000 questions, the page holds 50, and paging and search reach the rest', async () => {

@@ -31,12 +31,11 @@ test("to a token, another scope's runs, files and questions look just like ones 
   for (const query of ['runId=order-1', 'search=motor'])
     expect((await globex.get(`approvals?${query}`)).body.total).toBe(0);
   expect((await globex.get('runs')).body).toMatchObject([{ runId: own.runId }]);
-  for (const list of ['runs', 'approvals', 'tools', 'tools/buy', 'tools/buy/versions', 'made-tools']) {
+  for (const list of ['runs', 'approvals', 'tools', 'tools/buy', 'tools/buy/versions', 'made-tools', 'breakers']) {
     expect((await globex.get(`${list}?scope=acme`)).status).toBe(403);
   }
   expect((await globex.post('runs', purchase('nut', { scope: 'acme' }))).status).toBe(403);
   expect((await globex.post('runs', purchase('nut', { id: 'order-1' }))).status).toBe(409);
-  expect((await globex.get('breakers')).status).toBe(403);
 
   await as('ana').ask(purchase('chain'));
   expect((await as('both').get('approvals')).body).toEqual({ total: 2, approvals: [theirs, own] });
@@ -65,7 +64,7 @@ test("a made tool is its scope's alone: in the API, in calls, in programs and in
   expect(await seenBy(as('globex'))).toEqual(Array(7).fill(false));
 });
 
-test("a run gets nothing from another scope's cache or errors, though they share a breaker", async () => {
+test("a run gets nothing from another scope's cache, errors or breaker", async () => {
   let isUp = true;
   const balance = defineCascade({
     name: 'balance',
@@ -92,8 +91,42 @@ test("a run gets nothing from another scope's cache or errors, though they share
   });
 
   const other = await as('globex').finish(call('balance'));
-  expect(other).toMatchObject({ status: 'failed', error: { message: expect.stringContaining('breaker is open') } });
+  expect(other).toMatchObject({
+    status: 'failed',
+    error: { message: expect.stringContaining('no answer about globex') },
+  });
   expect(JSON.stringify([other, await as('globex').get(`runs/${other.runId}/events`)])).not.toContain('acme');
+});
+
+test("a limited token sees and resets only its own scopes' breakers", async () => {
+  const failing = (name, breaker) =>
+    defineCascade({
+      name,
+      description: 'A source that is down',
+      input: z.object({}),
+      effect: 'read',
+      strategies: [{ name: 'live', level: 'ideal', run: () => Promise.reject(new ToolError('down')) }],
+      breaker,
+    });
+  const { as } = await served({ tools: [failing('own'), failing('shared', { key: () => 'eu' })] });
+  await Promise.all([
+    as('acme').finish(call('own')),
+    as('globex').finish(call('own')),
+    as('acme').finish(call('shared')),
+  ]);
+  const seenBy = async (name, query = '') => (await as(name).get(`breakers${query}`)).body.map(({ scope }) => scope);
+  expect(await seenBy('ana')).toEqual(['acme', 'globex', undefined]);
+  expect(await seenBy('acme')).toEqual(['acme']);
+  expect(await seenBy('both', '?scope=globex')).toEqual(['globex']);
+
+  const reset = async (who, name, scope) => (await as(who).post('breakers/reset', { name, scope })).status;
+  expect(await reset('approver', 'own/live')).toBe(403);
+  expect(await reset('acme', 'own/live', 'globex')).toBe(403);
+  expect(await reset('acme', 'shared/live/eu')).toBe(404);
+  expect(await reset('acme', 'own/live')).toBe(200);
+  expect(await seenBy('ana')).toEqual(['globex', undefined]);
+  expect(await reset('ana', 'shared/live/eu')).toBe(200);
+  expect(await seenBy('ana')).toEqual(['globex']);
 });
 
 test("a write's own key neither returns nor conflicts with another scope's receipt", async () => {

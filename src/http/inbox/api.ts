@@ -4,8 +4,8 @@ import type { Failure } from '../../domain/errors.ts';
 const POLL_MS = 2000;
 /** Browsers slow a hidden tab further. It polls only to keep the count in its title true. */
 const HIDDEN_POLL_MS = 15_000;
-/** Longer than a decision waits for a worker. */
-const TIMEOUT_MS = 45_000;
+/** Longer than a decision waits for a worker, or for the deadline of a write. */
+const TIMEOUT_MS = 75_000;
 
 let authorization = '';
 

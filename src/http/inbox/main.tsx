@@ -50,7 +50,7 @@ function Inbox({ signOut }: { signOut: () => void }): VNode {
     questions: me && <Questions me={me} id={first} onAnswer={waiting.refresh} />,
     runs: me && <Runs me={me} id={first} />,
     tools: <Tools scope={first} name={second} />,
-    ...(me && !me.scopes && { breakers: <Breakers /> }),
+    breakers: me && <Breakers me={me} />,
   };
   const current = section !== undefined && Object.hasOwn(views, section) ? section : 'questions';
   return (

@@ -3,7 +3,7 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { RunEvent } from '../../domain/events.ts';
 import { describeEvent } from '../../domain/narration.ts';
-import type { RunResult, RunSummary } from '../../domain/run.ts';
+import type { RunResult, RunSummary, WriteReport } from '../../domain/run.ts';
 import { clip, count } from '../../domain/text.ts';
 import { get, send, url, useLive } from './api.ts';
 import type { Me } from './main.tsx';
@@ -14,6 +14,8 @@ interface Followed extends RunSummary {
   result?: RunResult;
   events: RunEvent[];
 }
+
+type Settle = (write: WriteReport, outcome: 'happened' | 'not-happened') => void;
 
 const SHOWN_EVENTS = 300;
 const SHOWN_WRITES = 100;
@@ -42,6 +44,11 @@ export function Run({ id, me }: { id: string; me: Me }): VNode {
   const cancel = (): void => {
     if (confirm('Cancel this run? Writes that have begun finish first.')) {
       attempt(send(url`runs/${id}/cancel`, {}).then(live.refresh));
+    }
+  };
+  const settle: Settle = ({ key, tool }, outcome) => {
+    if (confirm(`Record that ${tool} ${outcome === 'happened' ? 'happened' : 'did not happen'}? This is final.`)) {
+      attempt(send(url`approvals/${key}/decision`, { outcome }).finally(live.refresh));
     }
   };
   return (
@@ -84,7 +91,13 @@ export function Run({ id, me }: { id: string; me: Me }): VNode {
               </button>
             )}
           </div>
-          {run.result && <Result result={run.result} save={(path) => attempt(download(id, path))} />}
+          {run.result && (
+            <Result
+              result={run.result}
+              save={(path) => attempt(download(id, path))}
+              settle={me.can.includes('decide') ? settle : undefined}
+            />
+          )}
           <Section title="Timeline">
             <Timeline events={run.events} />
           </Section>
@@ -105,7 +118,7 @@ async function download(id: string, path: string): Promise<void> {
   URL.revokeObjectURL(href);
 }
 
-function Result({ result, save }: { result: RunResult; save: (path: string) => void }): VNode {
+function Result({ result, save, settle }: { result: RunResult; save: (path: string) => void; settle?: Settle }): VNode {
   const { error, reason = error?.message, writes, files, logs } = result;
   return (
     <>
@@ -122,19 +135,17 @@ function Result({ result, save }: { result: RunResult; save: (path: string) => v
       {writes.length > 0 && (
         <Section
           title={
-            writes.length > SHOWN_WRITES ? `The first ${SHOWN_WRITES} of ${count(writes.length, 'write')}` : 'Writes'
+            writes.length > SHOWN_WRITES
+              ? `The first ${SHOWN_WRITES} of ${count(writes.length, 'write')}, and any in doubt`
+              : 'Writes'
           }
         >
           <ul class="plain">
-            {writes.slice(0, SHOWN_WRITES).map(({ tool, args, status, approvedBy }) => (
-              <li>
-                <Badge>{status}</Badge>{' '}
-                <code>
-                  <Text>{`${tool} ${clip(JSON.stringify(args), 200)}`}</Text>
-                </code>
-                {approvedBy && <Text>{` approved by ${approvedBy}`}</Text>}
-              </li>
-            ))}
+            {writes
+              .filter((write, at) => at < SHOWN_WRITES || isInDoubt(write))
+              .map((write) => (
+                <Write write={write} settle={settle} />
+              ))}
           </ul>
         </Section>
       )}
@@ -158,6 +169,31 @@ function Result({ result, save }: { result: RunResult; save: (path: string) => v
         </Section>
       )}
     </>
+  );
+}
+
+function isInDoubt({ status, conflict }: WriteReport): boolean {
+  return status === 'unknown' || conflict === true;
+}
+
+function Write({ write, settle }: { write: WriteReport; settle?: Settle }): VNode {
+  const { tool, args, status, approvedBy, reused, conflict } = write;
+  return (
+    <li>
+      <Badge>{status}</Badge>{' '}
+      <code>
+        <Text>{`${tool} ${clip(JSON.stringify(args), 200)}`}</Text>
+      </code>
+      {approvedBy && <Text>{` approved by ${approvedBy}`}</Text>}
+      {reused && ' (made by an earlier call with the same key)'}
+      {conflict && <p class="problem">An attempt outlived "not happened", so check whether it was made twice.</p>}
+      {status === 'unknown' && settle && (
+        <div class="actions start">
+          <button onClick={() => settle(write, 'not-happened')}>It did not happen</button>
+          <button onClick={() => settle(write, 'happened')}>It happened</button>
+        </div>
+      )}
+    </li>
   );
 }
 

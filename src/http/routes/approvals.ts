@@ -17,6 +17,9 @@ const decision = z
   })
   .refine(({ outcome, result }) => result === undefined || outcome === 'happened', {
     error: 'result goes only with the outcome "happened"',
+  })
+  .refine(({ approved, outcome }) => approved === undefined || outcome === undefined, {
+    error: 'give either approved or outcome',
   });
 
 async function find(client: Client, caller: Caller, id: string): Promise<ApprovalDetails> {
@@ -53,7 +56,8 @@ export const approvalRoutes = [
     name: 'decide',
     method: 'post',
     path: '/api/approvals/:id/decision',
-    summary: "Answer a question under the token's name; 409 if another answer came first, 410 if it has expired",
+    summary:
+      "Answer a question under the token's name, or settle an unknown write by its key; 409 if another answer came first, 410 if it has expired",
     needs: 'decide',
     body: decision,
     reply: z.object({ verdict: z.literal('accepted') }),
@@ -61,11 +65,13 @@ export const approvalRoutes = [
       const verdict = await client.decide(id, { ...body, by: caller.name } as Decision, { scope: caller.scopes });
       if (verdict === 'accepted') return { verdict };
       if (verdict === 'expired') throw new ToolwrightError('expired', 'This question has expired.');
-      const question =
-        verdict === 'not_found'
-          ? await find(client, caller, id)
-          : await client.getApproval(id, { scope: caller.scopes });
-      const { status = 'decided', by } = question?.settlement ?? {};
+      const question = await client.getApproval(id, { scope: caller.scopes });
+      if (!question) {
+        throw verdict === 'not_found'
+          ? new ToolwrightError('not_found', `There is no question or unknown write "${clip(id, 200)}".`)
+          : new ToolwrightError('conflict', 'The outcome of this write is already known.');
+      }
+      const { status = 'decided', by } = question.settlement ?? {};
       const how = status === 'happened' || status === 'not-happened' ? `settled as ${status}` : status;
       throw new ToolwrightError('conflict', `This question was already ${how}${by ? ` by ${by}` : ''}.`);
     },

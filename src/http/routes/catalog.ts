@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { ToolwrightError } from '../../domain/errors.ts';
 import { route } from '../route.ts';
 import * as shapes from '../schemas.ts';
 import { scopeFor, scopesFor } from '../tokens.ts';
@@ -55,16 +54,5 @@ export const catalogRoutes = [
     query: z.strictObject({ scope: shapes.scopeFilter }),
     reply: z.array(shapes.madeTool),
     handle: ({ client, caller, query }) => client.tools.made({ scope: scopesFor(caller, query.scope) }),
-  }),
-  route({
-    name: 'listBreakers',
-    method: 'get',
-    path: '/api/breakers',
-    summary: 'List the breakers of failing sources; needs a token that is not limited to scopes',
-    reply: z.array(shapes.breaker),
-    handle({ client, caller }) {
-      if (caller.scopes === undefined) return client.breakers.list();
-      throw new ToolwrightError('not_allowed', 'All scopes share the breakers, so a limited token cannot see them.');
-    },
   }),
 ];

@@ -2,6 +2,7 @@ import { openApiOf } from '../openapi.ts';
 import { route, type Route } from '../route.ts';
 import * as shapes from '../schemas.ts';
 import { approvalRoutes } from './approvals.ts';
+import { breakerRoutes } from './breakers.ts';
 import { catalogRoutes } from './catalog.ts';
 import { runRoutes } from './runs.ts';
 
@@ -9,6 +10,7 @@ export const routes: Route[] = [
   ...runRoutes,
   ...approvalRoutes,
   ...catalogRoutes,
+  ...breakerRoutes,
   route({
     name: 'getCaller',
     method: 'get',
