@@ -70,7 +70,10 @@ test.concurrent("a question is answered only under its run's config, which every
   expect((await depot.json(ship('large'), 1)).error).toMatchObject({ code: 'conflict' });
   expect((await paste(depot, approve)).code).toBe(0);
   expect(depot.shipped()).toEqual(['staging: large']);
+});
 
+test.concurrent("a stated result is taken only under its run's config", async () => {
+  const depot = createDepot();
   const lost = await depot.leaveWaiting(ship('lost'));
   const { code, stderr } = await depot.run(['settle', lost, 'happened', '--result', '"it\'s there"', ...STAGING]);
   expect([code, (await paste(depot, printed('settle', stderr))).code]).toEqual([2, 0]);

@@ -26,7 +26,7 @@ test('an answer that no worker confirms is reported as saved, and counts when on
   await workers[0].stop();
   await expect(client.decide(id, { approved: true })).rejects.toMatchObject({
     code: 'unavailable',
-    message: expect.stringMatching(/saved the answer.*none is running, or all are busy/),
+    message: expect.stringMatching(/answer is saved.*None is running, or all are busy/),
   });
   expect(bought).toEqual([]);
   await startWorker();
@@ -69,7 +69,9 @@ test('a pruned run that is reset in Temporal does not write again', async () => 
     workflowTaskFinishEventId: events.find((event) => event.workflowTaskCompletedEventAttributes).eventId,
     requestId: randomUUID(),
   });
-  expect(await temporal.workflow.getHandle(runId).result()).toMatchObject({ error: { code: 'conflict' } });
+  await expect(temporal.workflow.getHandle(runId).result()).rejects.toMatchObject({
+    cause: { message: expect.stringContaining('conflict') },
+  });
   expect(bought).toEqual(['a']);
 });
 
