@@ -40,8 +40,9 @@ describe.each(CASES)('what %s left on %s', (release, engine) => {
     closers.push(() => rmSync(home, { recursive: true }));
     left = unpack(release, engine, home);
     const databaseUrl = engine === 'postgres' ? await restorePostgres() : `sqlite:${join(home, 'store.db')}`;
-    const { address, stop } = await startServer({ file: join(home, 'temporal.db') });
-    closers.push(stop);
+    const server = await startServer({ file: join(home, 'temporal.db') });
+    const { address } = server;
+    closers.push(() => server.stop());
     const config = office(toolwright, join(home, 'book.txt'));
     const options = { config, home, databaseUrl, address, namespace: 'default', taskQueue: 'toolwright' };
     client = await toolwright.createClient(options);
