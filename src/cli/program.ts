@@ -39,14 +39,12 @@ const names = (text: string, earlier: string[] = []): string[] => [...earlier, .
 const SCOPE = ['--scope <scope>', 'the tenant (default: "default")'] as const;
 const ONLY_SCOPE = ['--scope <scope>', 'only those of this tenant'] as const;
 
-function savesFiles(declared: Command): Command {
-  return declared
-    .option('--out <dir>', 'save the files that the run writes in this folder')
-    .option('--force', 'let --out replace files that hold something else');
+function savesFiles(declared: Command, forces = 'let --out replace files that hold something else'): Command {
+  return declared.option('--out <dir>', 'save the files that the run writes in this folder').option('--force', forces);
 }
 
-function startsRun(declared: Command): Command {
-  return savesFiles(declared.option('--file <path>', 'attach a file (repeatable)', repeated))
+function startsRun(declared: Command, forces?: string): Command {
+  return savesFiles(declared.option('--file <path>', 'attach a file (repeatable)', repeated), forces)
     .option(...SCOPE)
     .option('--context <json>', 'who is asking; reaches tools and approvals, never the model')
     .option('--tools <names>', 'the only tools that the run may use, with commas between', names)
@@ -117,7 +115,8 @@ startsRun(command('create <name> <description>', 'make-tool', 'have the model ma
   .option('--output <schema>', 'a JSON Schema for its result, or a file that holds one');
 startsRun(
   command('add <manifest>', 'make-tool', 'check, test and register code that someone else wrote', tools),
-).option('--force', 'add it even if the tool was retired, or this version was rolled back or quarantined');
+  'add it even if the tool was retired, or this version was rolled back or quarantined',
+);
 startsRun(command('repair <name>', 'make-tool', 'have the model fix a made tool', tools));
 
 program.commandsGroup('Set up and operate:').helpCommand('help [command]', "print a command's options");

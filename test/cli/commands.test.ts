@@ -141,6 +141,10 @@ test.concurrent('a tool is added from a manifest, found, retired and brought bac
   expect((await shop.run(['tools', 'history', 'double'])).stdout).toMatch(/1 \(current\) +retired/);
   await shop.json(['tools', 'rollback', 'double', '1']);
   expect(await shop.json(['call', 'double', '{"n":21}'])).toMatchObject({ result: 42 });
+
+  await shop.json(['tools', 'retire', 'double']);
+  await shop.json(['tools', 'add', 'double.json', '--force']);
+  expect((await shop.run(['tools', 'history', 'double'])).stdout).toMatch(/\(current\) +active/);
 });
 
 test.concurrent('doctor passes a sound project', async () => {

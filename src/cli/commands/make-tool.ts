@@ -26,14 +26,13 @@ export async function create(session: Session, flags: CreateFlags, name: string,
   return launch(session, flags, (client, options) => client.tools.create(spec, options));
 }
 
-/** Takes a manifest, or all that `tools show --json` prints. */
-export async function add(session: Session, flags: StartFlags & { force?: boolean }, file: string): Promise<number> {
+/** Takes a manifest, or all that `tools show --json` prints. Its `force` is about the tool, and replaces no file. */
+export async function add(session: Session, { force, ...flags }: StartFlags, file: string): Promise<number> {
   const read = await readJson(file);
   const manifest: unknown = isRecord(read) && 'manifest' in read ? read.manifest : read;
   if (!isRecord(manifest) || typeof manifest.name !== 'string') {
     throw wrongUsage(`${file} is not a manifest: expected { name, description, input, uses, code, examples }.`);
   }
-  const { force } = flags;
   return launch(session, flags, (client, options) => client.tools.add(manifest as ToolManifest, { ...options, force }));
 }
 
