@@ -282,6 +282,11 @@ test('a renamed tool cannot hide another', async () => {
   expect(down).toEqual([{ server: 'shop', message: expect.stringContaining('named shop__sell') }]);
 });
 
+test('where annotations are trusted, a confirm for a misspelt tool is an error', async () => {
+  const { down } = await shop({ trustAnnotations: true, tools: { byu: { confirm: true } } });
+  expect(down).toEqual([{ server: 'shop', message: expect.stringContaining('confirm for byu') }]);
+});
+
 test('JSON text is parsed, and a long id keeps its digits', async () => {
   const { server, tools } = await shop();
   server.answer = () => said('{"id": 12345678901234567890, "total": 5}');

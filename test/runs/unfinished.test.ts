@@ -72,6 +72,11 @@ test('a deadline that nobody meets withdraws the question, and is no fault', asy
 test.each([
   ['main() on its last line', `${MAIN}\nmain();`, [1]],
   ['main() before its last line', `${MAIN}\nmain();\nconsole.log('started');`, [1]],
+  [
+    'a main() that does not await',
+    'function main() { tools.read({}).then(() => tools.buy({ amount: 1 })) }\nmain();',
+    [1],
+  ],
   ['forEach', EACH, [1, 2]],
 ])('a script with %s and no return ends when its work does', async (_, source, amounts) => {
   const { exec, shop } = await setUp();

@@ -15,6 +15,8 @@ export interface RemoteCall {
   trustErrors: boolean;
 }
 
+const GUARDS = ['confirm', 'action', 'minConfidence', 'effect', 'idempotent', 'key'] as const;
+
 export function toTools(
   server: string,
   options: ServerOptions,
@@ -23,6 +25,7 @@ export function toTools(
 ): HostTool[] {
   const remote = new Map(listed.map((tool) => [tool.name, tool]));
   const names = nameTools(server, [...remote.keys()]);
+  if (options.trustAnnotations) checkGuards(options, new Set([...names].flat()));
   const included = options.include?.map((pattern) => new RegExp(`^${pattern.split('*').map(literal).join('.*')}$`));
 
   return [...remote.values()]
@@ -75,6 +78,16 @@ function partOf(part: ContentBlock): unknown {
   if (part.type === 'image' || part.type === 'audio') return { ...part, data: bytes(part.data) };
   if (part.type !== 'resource' || !('blob' in part.resource)) return part;
   return { ...part, resource: { ...part.resource, blob: bytes(part.resource.blob) } };
+}
+
+/** Where annotations can let a call through unasked, a guard that misses its tool by a slip must not go unnoticed. */
+function checkGuards({ tools }: ServerOptions, known: Set<string>): void {
+  for (const [name, override] of Object.entries(tools)) {
+    const guard = GUARDS.find((option) => override[option] !== undefined);
+    if (guard && !known.has(name)) {
+      throw new Error(`the config sets ${guard} for ${name}, but it has no such tool: correct that name, or remove it`);
+    }
+  }
 }
 
 /** People write either name, and a `confirm` that was passed over in silence would let a call through. */
