@@ -1,12 +1,18 @@
-/** The person. Says yes or no as planned, and answers "did it happen?" truthfully from the service's records. */
+/**
+ * The person, scripted. It reads no hint: it says yes unless it planned a no or the service has made the write already,
+ * and answers "did it happen?" truthfully from the service's records.
+ */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, Decision, PendingApproval } from 'toolwright';
+import { now } from './clock.ts';
 import type { Write } from './plan.ts';
 import type { Service } from './service.ts';
 
 export interface Answer {
   op: string;
   runId: string;
+  /** As the question showed them. */
+  args: unknown;
   /** Taken before the answer is sent. */
   at: number;
   said: 'yes' | 'no' | 'happened' | 'not-happened';
@@ -15,7 +21,7 @@ export interface Answer {
 const POLL_MS = 200;
 
 export class Approver {
-  /** By question, so one that is sent again after an outage counts once. */
+  /** By question, asking and answer, so one that is sent again after an outage counts once. */
   readonly answers = new Map<string, Answer>();
   readonly #client: Client;
   readonly #writes: Map<string, Write>;
@@ -40,15 +46,15 @@ export class Approver {
     }
   }
 
-  async #answer({ id, runId, kind, args, hint }: PendingApproval): Promise<void> {
+  async #answer({ id, runId, kind, args, requestedAt }: PendingApproval): Promise<void> {
     const { op, denied, thinkMs } = this.#writes.get((args as { op: string }).op)!;
     await sleep(thinkMs);
+    const happened = this.#service.happened(op);
     const decision: Decision =
-      kind === 'outcome'
-        ? { outcome: this.#service.happened(op) ? 'happened' : 'not-happened' }
-        : { approved: !denied && !hint.includes('with the same arguments') };
+      kind === 'outcome' ? { outcome: happened ? 'happened' : 'not-happened' } : { approved: !denied && !happened };
     const said = 'outcome' in decision ? decision.outcome : decision.approved ? 'yes' : 'no';
-    if (!this.answers.has(id)) this.answers.set(id, { op, runId, said, at: performance.now() });
+    const name = `${id} ${requestedAt} ${said}`;
+    if (!this.answers.has(name)) this.answers.set(name, { op, runId, args, said, at: now() });
     await this.#client.decide(id, { ...decision, by: 'chaos' });
   }
 }

@@ -1,72 +1,153 @@
 /** Holds what the runs say against what the service saw. Each finding is a sentence, and every list must be empty. */
-import type { RunResult } from 'toolwright';
+import { isDeepStrictEqual } from 'node:util';
+import type { WriteReport } from 'toolwright';
 import type { Answer } from './approver.ts';
-import { ASKS_FROM, type Plan, type PlannedRun } from './plan.ts';
+import type { Attempt } from './attempts.ts';
+import type { Frozen } from './fleet.ts';
+import { ASKS_FROM, TIMEOUT_MS, type Plan, type PlannedRun } from './plan.ts';
+import type { Report } from './reports.ts';
 import type { Received } from './service.ts';
 
 export interface Evidence extends Pick<Plan, 'runs' | 'writes'> {
-  results: Map<string, RunResult>;
+  reports: Map<string, Report>;
   received: Received[];
   answers: Answer[];
+  attempts: Attempt[];
+  freezes: Frozen[];
   /** The ops that a `reconcile` was told had not happened. */
   disowned: Set<string>;
 }
 
-export type Findings = Record<'repeatedWrites' | 'unapprovedWrites' | 'lostRuns' | 'wrongReports', string[]>;
+export type Findings = Record<
+  'repeatedWrites' | 'unapprovedWrites' | 'alteredWrites' | 'lostRuns' | 'wrongReports' | 'wrongConflicts',
+  string[]
+>;
+
+/** An attempt that has just timed out can still be frozen before it has recorded that. */
+const RECORDING_MS = 2000;
 
 export function audit(evidence: Evidence): Findings {
-  const { runs, writes, results, received, answers } = evidence;
-  const made = Map.groupBy(
-    received.filter((request) => request.made),
-    ({ op }) => op,
-  );
-  const hadYes = ({ op, runId, at }: Received): boolean =>
-    answers.some((answer) => answer.op === op && answer.runId === runId && answer.said === 'yes' && answer.at < at);
+  const { runs, reports, received } = evidence;
+  const excused = excusedRepeats(evidence);
   return {
-    repeatedWrites: [...made]
-      .filter(([, all]) => all.length > 1)
+    repeatedWrites: repeats(evidence)
+      .filter(([op]) => !excused.includes(op))
       .map(([op, all]) => `${op} was made ${all.length} times, by ${all.map(({ runId }) => runId).join(', ')}`),
     unapprovedWrites: received
-      .filter((request) => writes.get(request.op)!.amount >= ASKS_FROM && !hadYes(request))
+      .filter((request) => needsYes(request, evidence) && yesesFor(request, evidence).length === 0)
       .map(({ op, runId }) => `${runId} sent ${op} with no yes`),
-    lostRuns: runs.flatMap((run) => lossOf(run, results.get(run.id))),
-    wrongReports: runs.flatMap((run) => (results.has(run.id) ? misreports(run, evidence) : [])),
+    alteredWrites: received.flatMap((request) => alterationOf(request, evidence)),
+    lostRuns: runs.flatMap((run) => lossOf(run, reports.get(run.id))),
+    wrongReports: runs.flatMap((run) => (reports.has(run.id) ? misreports(run, evidence) : [])),
+    wrongConflicts: wrongConflicts(excused, evidence),
   };
 }
 
-/** Programs and agents carry on past a failed write, so only a lone call may fail, and only as its write did. */
-function lossOf({ id, kind }: PlannedRun, result: RunResult | undefined): string[] {
-  if (!result) return [`${id} never finished`];
-  const { code = '', message } = result.error ?? {};
-  const isFair = result.status === 'completed' || (kind === 'call' && ['denied', 'tool_failed'].includes(code));
-  return isFair ? [] : [`${id} ended as ${result.status}: ${message}`];
+/** The ops that were made again only because a worker froze in the act of sending and woke after its deadline. */
+export function excusedRepeats(evidence: Evidence): string[] {
+  const wasLate = ({ pid, beganAt, sentAt, at }: Received): boolean =>
+    evidence.freezes.some(
+      ({ to, ...frozen }) => frozen.pid === pid && sentAt < to && to <= at && beganAt + TIMEOUT_MS <= to,
+    );
+  return repeats(evidence)
+    .filter(([, all]) => all.filter((request) => !wasLate(request)).length <= 1)
+    .map(([op]) => op);
+}
+
+/** The ops that any run reports with `conflict`. */
+export function conflicts({ reports }: Evidence): Set<string> {
+  const lines = [...reports.values()].flatMap(({ result }) => result.writes);
+  return new Set(lines.filter(({ conflict }) => conflict).map(opOf));
+}
+
+function repeats({ received }: Evidence): [string, Received[]][] {
+  const made = received.filter((request) => request.made);
+  return [...Map.groupBy(made, ({ op }) => op)].filter(([, all]) => all.length > 1);
+}
+
+function opOf({ args }: { args: unknown }): string {
+  return (args as { op: string }).op;
+}
+
+/** A write that was denied needs one however small it is made. */
+function needsYes({ op, args }: Received, { writes }: Evidence): boolean {
+  return args.amount >= ASKS_FROM || writes.get(op)!.denied;
+}
+
+/** Those that came before the request's attempt began. */
+function yesesFor({ op, runId, beganAt }: Received, { answers }: Evidence): Answer[] {
+  return answers.filter((each) => each.op === op && each.runId === runId && each.said === 'yes' && each.at < beganAt);
+}
+
+function alterationOf(request: Received, evidence: Evidence): string[] {
+  const { runId, op, args } = request;
+  const approved = yesesFor(request, evidence).map((yes) => yes.args);
+  if (approved.length === 0 || approved.some((each) => isDeepStrictEqual(each, args))) return [];
+  return [`${runId} sent ${op} as ${JSON.stringify(args)}, but the yes was for ${JSON.stringify(approved.at(-1))}`];
+}
+
+/** Programs and agents carry on past a failed write, so a run may fail only as planned, or as its lone call did. */
+function lossOf({ id, kind, fails }: PlannedRun, report: Report | undefined): string[] {
+  if (!report) return [`${id} never finished`];
+  const { status, error } = report.result;
+  if (report.listedAs !== status) return [`${id} has ended, but is listed as ${report.listedAs}`];
+  const fair = kind === 'call' ? ['denied', 'tool_failed'] : fails ? ['model_failed'] : [];
+  return status === 'completed' || fair.includes(error?.code ?? '')
+    ? []
+    : [`${id} ended as ${status}: ${error?.message}`];
+}
+
+/** Any worker's freeze counts, because the others may have been waiting for a lock that it held. */
+function wrongConflicts(excused: string[], evidence: Evidence): string[] {
+  const { reports, attempts, freezes } = evidence;
+  const flagged = conflicts(evidence);
+  const events = new Set([...reports.values()].flatMap(({ conflictEvents }) => conflictEvents));
+  const lines = [...reports.values()].flatMap(({ result }) => result.writes);
+  const hasEvent = (op: string): boolean => lines.some((line) => opOf(line) === op && events.has(line.key));
+  const wasStalled = ({ beganAt }: Attempt): boolean =>
+    freezes.some(({ from, to }) => from - RECORDING_MS <= beganAt + TIMEOUT_MS && beganAt + TIMEOUT_MS <= to);
+  return [
+    ...excused.filter((op) => !flagged.has(op)).map((op) => `${op} was repeated by a late request, with no conflict`),
+    ...[...flagged].filter((op) => !hasEvent(op)).map((op) => `${op} is in conflict, with no write.conflict event`),
+    ...[...flagged]
+      .filter((op) => !attempts.some((attempt) => attempt.op === op && wasStalled(attempt)))
+      .map((op) => `${op} is in conflict, though no freeze outlasted its deadline`),
+  ];
 }
 
 function misreports({ id, kind, stages }: PlannedRun, evidence: Evidence): string[] {
-  const { writes, results, received, answers, disowned } = evidence;
-  const result = results.get(id)!;
+  const { writes, reports, received, answers, disowned } = evidence;
+  const { result } = reports.get(id)!;
   const told = kind === 'program' ? ((result.result ?? []) as { op: string; ok: boolean }[]) : undefined;
-  const opOf = ({ args }: { args: unknown }): string => (args as { op: string }).op;
+  const flagged = conflicts(evidence);
 
   return [...new Set([...stages.flat(), ...result.writes].map(opOf))].flatMap((op) => {
     const planned = writes.get(op);
     if (!planned) return [];
     const lines = result.writes.filter((line) => opOf(line) === op);
     const done = lines.filter(({ status }) => status === 'done');
-    const makers = received.filter((request) => request.op === op && request.made).map(({ runId }) => runId);
-    const madeHere = makers.filter((runId) => runId === id).length;
+    const own = done.filter(({ reused }) => !reused);
+    const made = received.filter((request) => request.op === op && request.made);
+    const madeHere = made.filter(({ runId }) => runId === id);
     const wasToldOk = told ? told.some((each) => each.op === op && each.ok) : result.status === 'completed';
+    const wasRefused = answers.some((each) => each.op === op && each.runId === id && each.said === 'no');
     const isExcused = disowned.has(op) || answers.some((each) => each.op === op && each.said === 'not-happened');
     // Both of a cascade's breakers may be open, and then nothing is tried.
-    const mustBeMade = !planned.denied && !isExcused && planned.tool !== 'book';
+    const mustBeMade = !planned.denied && !wasRefused && !isExcused && planned.tool !== 'book';
+    // A conflict says that the count, and what the caller was told, may be wrong.
+    const isSure = !flagged.has(op);
+    const wasReceived = (line: WriteReport): boolean => madeHere.some(({ args }) => isDeepStrictEqual(args, line.args));
     const faults = {
-      'is not reported as often as the service made it': done.filter(({ reused }) => !reused).length !== madeHere,
-      'is reported done, but the service never made it': done.length > 0 && makers.length === 0,
-      'is left unknown or in conflict': lines.some(({ status, conflict }) => status === 'unknown' || conflict),
+      'is not reported as often as the service made it': isSure && own.length !== madeHere.length,
+      'is reported done, but the service never made it': done.length > 0 && made.length === 0,
+      'is in conflict and was made, but is not reported done': !isSure && madeHere.length > 0 && done.length === 0,
+      'is reported with other arguments than the service got': isSure && madeHere.length > 0 && !own.every(wasReceived),
+      'is left unknown': lines.some(({ status }) => status === 'unknown'),
       'was not made, for no reason': mustBeMade && done.length === 0,
       'was denied, but is not reported so': planned.denied && planned.tool !== 'book' && lines[0]?.status !== 'denied',
       'is reported with no approver': planned.amount >= ASKS_FROM && done.some(({ approvedBy }) => !approvedBy),
-      'gave its caller the wrong outcome': kind !== 'agent' && (wasToldOk ? makers.length === 0 : madeHere > 0),
+      'gave its caller the wrong outcome':
+        kind !== 'agent' && (wasToldOk ? made.length === 0 : madeHere.length > 0 && isSure && !wasRefused),
     };
     const reported = lines.map(({ status }) => status).join(', ') || 'nothing';
     return Object.entries(faults).flatMap(([fault, is]) => (is ? [`${id}: ${op} ${fault} (${reported})`] : []));

@@ -3,8 +3,20 @@ import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Worker } from 'node:worker_threads';
+import { now } from './clock.ts';
+import { TIMEOUT_MS, type Point } from './plan.ts';
+import type { Thaw } from './thaw.ts';
+
+export interface Frozen {
+  pid: number;
+  point: Point | 'any';
+  from: number;
+  to: number;
+}
 
 const COMMAND = [
+  `--import=${import.meta.resolve('./probes.ts')}`,
   join(import.meta.dirname, '../bin/toolwright.js'),
   'worker',
   '--config',
@@ -12,14 +24,19 @@ const COMMAND = [
 ];
 /** One may rightly give up when it starts during an outage, but not this many in a row. */
 const MAX_FAILED_STARTS = 30;
+/** Only a worker that wakes past a deadline knows what it then sent, so it is not killed before it has had time to say. */
+const SPARED_MS = 8000;
 
 export class Fleet {
   /** Those that have said that they are running. */
   readonly ready: ChildProcess[] = [];
   /** How each running worker ended that nobody had killed. */
   readonly crashes: string[] = [];
+  /** Those that are over. */
+  readonly freezes: Frozen[] = [];
   kills = 0;
   readonly #all = new Set<ChildProcess>();
+  readonly #sparedUntil = new Map<ChildProcess, number>();
   readonly #folder: string;
   readonly #env: NodeJS.ProcessEnv;
   #failedStarts = 0;
@@ -31,18 +48,63 @@ export class Fleet {
     while (this.#all.size < size) this.#start();
   }
 
-  /** Does nothing unless `pid` is a live worker of this fleet. Says whether it was. */
+  /** The pid of a running worker that may be killed, if there is one. */
+  pick(luck: number): number | undefined {
+    const fair = this.ready.filter((child) => !child.killed && !this.#isSpared(child));
+    return fair[Math.floor(luck * fair.length)]?.pid;
+  }
+
+  /** Does nothing unless `pid` is a live worker of this fleet that may be killed. Says whether it was. */
   async kill(pid: number | undefined): Promise<boolean> {
-    const child = [...this.#all].find((each) => each.pid === pid && !each.killed);
-    if (!child?.kill('SIGKILL')) return false;
+    const child = this.#find(pid);
+    if (!child || this.#isSpared(child) || !child.kill('SIGKILL')) return false;
     this.kills++;
     await once(child, 'exit');
     return true;
   }
 
+  /** Freezes it at once, for `ms` or until `sooner`. Gives nothing unless `pid` is a live worker of this fleet. */
+  freeze(
+    pid: number | undefined,
+    point: Frozen['point'],
+    ms: number,
+    sooner?: Promise<unknown>,
+  ): Promise<Frozen> | undefined {
+    const child = this.#find(pid);
+    if (!child) return undefined;
+    // Not `child.kill`, which would mark it as killed.
+    process.kill(pid!, 'SIGSTOP');
+    const from = now();
+    this.#sparedUntil.set(child, Infinity);
+    const thaw: Thaw = { pid: pid!, latestAt: from + ms, bell: new Int32Array(new SharedArrayBuffer(4)) };
+    const thread = new Worker(new URL('thaw.ts', import.meta.url), { workerData: thaw });
+    // Once the worker is gone, its pid is not ours to signal.
+    const abandon = (): unknown => thread.terminate();
+    child.once('exit', abandon);
+    void sooner?.then(() => {
+      Atomics.store(thaw.bell, 0, 1);
+      return Atomics.notify(thaw.bell, 0);
+    });
+    return once(thread, 'message').then((message) => {
+      const frozen = { pid: pid!, point, from, to: message[0] as number };
+      child.off('exit', abandon);
+      this.#sparedUntil.set(child, frozen.to - from > TIMEOUT_MS / 2 ? now() + SPARED_MS : 0);
+      this.freezes.push(frozen);
+      return frozen;
+    });
+  }
+
   async stop(): Promise<void> {
     this.#stopped = true;
     await Promise.all([...this.#all].map(async (child) => child.kill('SIGKILL') && once(child, 'exit')));
+  }
+
+  #find(pid: number | undefined): ChildProcess | undefined {
+    return [...this.#all].find((each) => each.pid === pid && !each.killed);
+  }
+
+  #isSpared(child: ChildProcess): boolean {
+    return now() < (this.#sparedUntil.get(child) ?? 0);
   }
 
   #start(): void {

@@ -1,21 +1,29 @@
-/** `npm run chaos`: many runs with writes, while workers and servers are killed. See docs/chaos.md. */
+/** `npm run chaos`: many runs with writes, while workers and servers are killed or frozen. See docs/chaos.md. */
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Client as Temporal, Connection } from '@temporalio/client';
 import { Command, InvalidArgumentError } from 'commander';
 import { createClient } from 'toolwright';
 import { startServer } from '../src/local/server.ts';
 import { startPostgres } from '../test/support/postgres.ts';
 import { Approver } from './approver.ts';
-import { audit, type Evidence } from './audit.ts';
+import { attemptsIn } from './attempts.ts';
+import { audit, conflicts, excusedRepeats, type Evidence } from './audit.ts';
+import { now } from './clock.ts';
+import { runOnCopy } from './copy.ts';
 import { Fleet } from './fleet.ts';
 import { planOf, type Size } from './plan.ts';
+import { reportsOf } from './reports.ts';
 import { Service } from './service.ts';
 import { storm, type World } from './storm.ts';
 
-const FULL: Size = { runs: 200, kills: 50, temporalRestarts: 3, postgresRestarts: 2 };
-const SHORT: Size = { runs: 24, kills: 6, temporalRestarts: 1, postgresRestarts: 1 };
+const FULL: Size = { runs: 200, kills: 50, freezes: 20, temporalRestarts: 3, postgresRestarts: 2 };
+const SHORT: Size = { runs: 24, kills: 6, freezes: 4, temporalRestarts: 1, postgresRestarts: 1 };
 const MAX_LISTED = 10;
+const WAKING_MS = 2000;
+const REPORTING_MS = 15_000;
 
 function whole(text: string): number {
   if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
@@ -24,11 +32,18 @@ function whole(text: string): number {
 
 const options = new Command('npm run chaos --')
   .option('--seed <n>', 'decides the runs, the answers and the faults', whole, 1)
-  .option('--short', `${SHORT.runs} runs and ${SHORT.kills} kills, not ${FULL.runs} and ${FULL.kills}`)
+  .option('--short', `${SHORT.runs} runs, ${SHORT.kills} kills and ${SHORT.freezes} freezes`)
   .option('--postgres', 'keep the store on Postgres, and crash that too')
   .option('--workers <n>', 'how many at once (default: 2, or 3 on Postgres)', whole)
+  .option('--against <dir>', 'test the build of another checkout, such as a release')
   .parse()
-  .opts<{ seed: number; short?: boolean; postgres?: boolean; workers?: number }>();
+  .opts<{ seed: number; short?: boolean; postgres?: boolean; workers?: number; against?: string }>();
+if (options.against !== undefined) {
+  const others = process.argv
+    .slice(2)
+    .filter((arg, at, all) => !arg.startsWith('--against') && all[at - 1] !== '--against');
+  process.exit((await runOnCopy(options.against, others)).code);
+}
 const { seed, workers = options.postgres ? 3 : 2 } = options;
 const size = { ...(options.short ? SHORT : FULL), ...(!options.postgres && { postgresRestarts: 0 }) };
 const plan = planOf(seed, size);
@@ -50,11 +65,14 @@ for (const name of Object.keys(process.env)) {
   if (/^(TOOLWRIGHT_|OTEL_|TEMPORAL_(?!CLI_PATH))/.test(name)) delete process.env[name];
 }
 const client = await createClient({ address, databaseUrl, config: { models: [] } });
+const operator = new Temporal({ connection: Connection.lazy({ address }) });
+const { url, refusingUrl } = await service.listen();
 const fleet = new Fleet(workers, folder, {
   ...process.env,
   TEMPORAL_ADDRESS: address,
   TOOLWRIGHT_DATABASE_URL: databaseUrl,
-  CHAOS_SERVICE: await service.listen(),
+  CHAOS_SERVICE: url,
+  CHAOS_REFUSING: refusingUrl,
 });
 const approver = new Approver(client, plan.writes, service);
 void approver.work(over.signal);
@@ -72,24 +90,46 @@ const crash: World['crash'] = {
   },
 };
 const log = (line: string): void => console.error(`${String(seconds()).padStart(4)} s  ${line}`);
-const results = await storm(plan, { client, fleet, service, crash, log }, over.signal).finally(async () => {
-  over.abort();
-  await fleet.stop();
-  service.close();
-  await Promise.all([temporal.stop(), postgres?.stop()]);
-});
+const world = { client, temporal: operator, fleet, service, folder, mostFrozen: Math.max(1, workers - 1), crash, log };
 
-const answers = [...approver.answers.values()];
-const evidence: Evidence = { ...plan, results, answers, received: service.received, disowned: service.disowned };
+/** A worker that has just woken may have a late request to send, and then to report. So a finding must last. */
+async function gather(ended: Set<string>): Promise<Evidence> {
+  await sleep(Math.max(0, ...fleet.freezes.map(({ to }) => to + WAKING_MS - now())));
+  for (const until = now() + REPORTING_MS; ; await sleep(1000)) {
+    const reports = await reportsOf(ended, client, service);
+    const { received, disowned } = service;
+    const seen = { answers: [...approver.answers.values()], attempts: attemptsIn(folder), freezes: fleet.freezes };
+    const evidence = { ...plan, ...seen, reports, received, disowned };
+    const isClean = Object.values(audit(evidence)).flat().length === 0;
+    if (isClean || now() > until || over.signal.aborted) return evidence;
+  }
+}
+
+const evidence = await storm(plan, world, over.signal)
+  .then(gather)
+  .finally(async () => {
+    over.abort();
+    await fleet.stop();
+    service.close();
+    await Promise.all([temporal.stop(), postgres?.stop()]);
+  });
+
+const { answers, reports } = evidence;
 const findings = { ...audit(evidence), workerCrashes: fleet.crashes };
+const ended = plan.runs.filter(({ id }) => reports.has(id));
+const freezesAt = Map.groupBy(fleet.freezes, ({ point }) => point);
 const said = (what: string): number => answers.filter((answer) => answer.said === what).length;
 const figures = {
   seed,
   store: postgres ? 'postgres' : 'sqlite',
   workers,
   seconds: seconds(),
-  runs: results.size,
+  runs: ended.length,
+  continued: ended.filter(({ continueFrom }) => continueFrom).length,
+  resets: ended.filter(({ reset }) => reset).length,
   kills: fleet.kills,
+  freezes: fleet.freezes.length,
+  freezesAt: Object.fromEntries([...freezesAt].map(([point, all]) => [point, all.length])),
   temporalRestarts: restarts.temporal,
   postgresRestarts: restarts.postgres,
   writeRequests: service.received.length,
@@ -97,16 +137,26 @@ const figures = {
   approved: said('yes'),
   denied: said('no'),
   unknownOutcomes: { happened: said('happened'), notHappened: said('not-happened'), reconciled: service.lookedUp.size },
+  conflicts: conflicts(evidence).size,
+  excusedRepeats: excusedRepeats(evidence).length,
   ...Object.fromEntries(Object.entries(findings).map(([name, found]) => [name, found.length])),
 };
 console.log(JSON.stringify(figures, null, 2));
 
 const problems = Object.values(findings).flatMap((found) => found.slice(0, MAX_LISTED));
 if (fleet.kills < size.kills) problems.push(`Only ${fleet.kills} of ${size.kills} kills were made.`);
+if (fleet.freezes.length < size.freezes)
+  problems.push(`Only ${fleet.freezes.length} of ${size.freezes} freezes were made.`);
 if (problems.length === 0) {
   rmSync(folder, { recursive: true, force: true });
 } else {
-  const record = { findings, runs: plan.runs, results: [...results.values()], answers, received: service.received };
+  const record = {
+    findings,
+    ...evidence,
+    writes: [...plan.writes.values()],
+    reports: [...reports.values()],
+    disowned: [...service.disowned],
+  };
   writeFileSync(join(folder, 'evidence.json'), JSON.stringify(record, null, 2));
   console.error(`${problems.join('\n')}\nFailed. The evidence and the workers' log are in ${folder}.`);
 }

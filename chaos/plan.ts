@@ -1,9 +1,13 @@
 /** What a seed decides: every run, every answer, how the service misbehaves, and every fault in order. */
 import { createHash } from 'node:crypto';
 
-export const WRITE_TOOLS = ['charge', 'ship', 'refund', 'invoice', 'book'] as const;
+export const WRITE_TOOLS = ['charge', 'ship', 'refund', 'invoice', 'book', 'order', 'transfer'] as const;
+type WriteTool = (typeof WRITE_TOOLS)[number];
 /** From this amount, each write tool asks in its own way. */
 export const ASKS_FROM = 1000;
+const SMALL = 10;
+/** Every write tool's timeout, so an attempt's deadline comes this long after it began. */
+export const TIMEOUT_MS = 5000;
 
 /** How the service takes the first request for a write. `refuse` holds for a cascade's first strategy for good. */
 export type Mood = 'fine' | 'refuse' | 'hang-up-before' | 'hang-up-after';
@@ -11,7 +15,7 @@ export type Mood = 'fine' | 'refuse' | 'hang-up-before' | 'hang-up-after';
 /** One thing that should happen at most once, however many calls and runs ask for it. */
 export interface Write {
   op: string;
-  tool: (typeof WRITE_TOOLS)[number];
+  tool: WriteTool;
   amount: number;
   denied: boolean;
   mood: Mood;
@@ -21,7 +25,16 @@ export interface Write {
 
 export interface Step {
   tool: string;
-  args: { op: string; amount: number };
+  args: { op: string; amount: number; fee?: number };
+  /** Its program adds `at: new Date()` to the arguments. */
+  stamped?: boolean;
+}
+
+export interface Reset {
+  /** How far through the history it goes back to: 0 is the start. */
+  to: number;
+  /** As soon as the service hears from the run, or once the run has ended. */
+  when: 'running' | 'ended';
 }
 
 export interface PlannedRun {
@@ -29,30 +42,80 @@ export interface PlannedRun {
   kind: 'program' | 'agent' | 'call';
   /** The steps of a stage run together. */
   stages: Step[][];
+  /** An agent's first program throws after its writes. */
+  slips?: boolean;
+  /** An agent's model breaks down after the last stage. */
+  fails?: boolean;
+  /** It starts when that run has ended. */
+  continueFrom?: string;
+  reset?: Reset;
 }
 
 /** `before` and `after` are the service's making of a write, with its answer held. `answered` is just after the answer. */
 export type Moment = 'before' | 'after' | 'answered' | 'any';
 
-export interface Fault {
+export interface Crash {
   target: 'worker' | 'temporal' | 'postgres';
   moment: Moment;
   /** From 0 to 1: how late, and which worker. */
   luck: number;
 }
 
+/**
+ * The points that an attempt passes, in order: its claim is committed, its tool's `run` has begun, `fetch` has its
+ * request, and the request's first byte is about to leave. The last two are the act of sending.
+ */
+export type Point = 'claimed' | 'running' | 'connecting' | 'sending';
+
+export interface Freeze {
+  target: 'freeze';
+  /** `short` ends before the deadline, `deadline` soon after it, and `long` once others have had time to take over. */
+  span: 'short' | 'deadline' | 'long';
+  /** The point, in a run of its own that starts when the trap is set. Absent for a random moment. */
+  aim?: { point: Point; bait: PlannedRun };
+  luck: number;
+}
+
+export type Fault = Crash | Freeze;
+
 export interface Size {
   runs: number;
   kills: number;
+  freezes: number;
   temporalRestarts: number;
   postgresRestarts: number;
 }
 
 export interface Plan {
+  /** All of them, the freezes' baits too. */
   runs: PlannedRun[];
   writes: Map<string, Write>;
   faults: Fault[];
 }
+
+/** Taken in turn. The cascade leads, because its fallback is what turns a late request into a repeat. */
+const FREEZES: [Freeze['span'], Point?, WriteTool?][] = [
+  ['long', 'claimed', 'book'],
+  ['long', 'sending', 'book'],
+  ['short'],
+  ['deadline'],
+  ['long', 'running', 'book'],
+  ['short', 'sending', 'ship'],
+  ['long', 'connecting', 'refund'],
+  ['long'],
+  ['deadline', 'sending', 'book'],
+  ['short', 'claimed', 'transfer'],
+  ['long', 'sending', 'refund'],
+  ['short'],
+  ['deadline', 'claimed', 'ship'],
+  ['long', 'sending', 'charge'],
+  ['deadline'],
+  ['long', 'running', 'ship'],
+  ['long', 'connecting', 'book'],
+  ['deadline', 'sending', 'refund'],
+  ['long'],
+  ['short', 'running', 'order'],
+];
 
 export function planOf(seed: number, size: Size): Plan {
   let drawn = 0;
@@ -60,54 +123,82 @@ export function planOf(seed: number, size: Size): Plan {
   const pick = <T>(items: readonly T[]): T => items[Math.floor(random() * items.length)]!;
   const writes = new Map<string, Write>();
 
-  function writeStep(index: number): Step {
-    const tool = pick(WRITE_TOOLS);
+  function writeStep(index: number, given: Partial<Write> = {}): Step {
+    const { tool = pick(WRITE_TOOLS) } = given;
     // Neighbouring runs bill the same order, so they race for its key.
-    const op = tool === 'invoice' ? `order-${Math.floor(index / 4)}` : `${tool}-${writes.size}`;
-    const amount = tool !== 'invoice' && random() < 0.3 ? ASKS_FROM : 10;
+    const op = tool === 'invoice' ? `invoice-${Math.floor(index / 4)}` : `${tool}-${writes.size}`;
+    const { amount = tool !== 'invoice' && random() < 0.3 ? ASKS_FROM : SMALL } = given;
     const denied = amount >= ASKS_FROM && random() < 0.35;
     const mood = random() < 0.75 ? 'fine' : pick(['refuse', 'refuse', 'hang-up-before', 'hang-up-after'] as const);
-    if (!writes.has(op)) writes.set(op, { op, tool, amount, denied, mood, thinkMs: random() * 2000 });
-    return { tool, args: { op, amount } };
+    if (!writes.has(op)) writes.set(op, { op, tool, amount, denied, mood, thinkMs: random() * 2000, ...given });
+    return { tool, args: { op, amount, ...(tool === 'transfer' && { fee: 5 }) } };
   }
 
-  const runs = Array.from({ length: size.runs }, (_, index): PlannedRun => {
-    const kind = (['program', 'agent', 'program', 'call'] as const)[index % 4]!;
-    const id = `${kind}-${index}`;
-    const first = writeStep(index);
-    if (kind === 'call') return { id, kind, stages: [[first]] };
+  /** A tool with its own key would refuse the same write with other arguments, and so could not repeat it. */
+  const keyless = (): WriteTool => pick(WRITE_TOOLS.filter((tool) => tool !== 'invoice'));
+  const stamped = (step: Step): Step => ({ ...step, stamped: step.tool !== 'invoice' && step.tool !== 'get_rate' });
+  const resetTo = (to: number): Reset => ({ to, when: random() < 0.35 ? 'running' : 'ended' });
+
+  function stagesFrom(first: Step, index: number): Step[][] {
     const read = { tool: 'get_rate', args: { op: pick(['EUR', 'GBP', 'JPY']), amount: 0 } };
-    const second = [writeStep(index), writeStep(index)].filter(({ tool }) => tool !== 'invoice');
+    return [[first], [read, writeStep(index, { tool: keyless() }), writeStep(index, { tool: keyless() })]];
+  }
+
+  function ordinary(index: number): Step[][] {
+    const first = writeStep(index, random() < 0.3 ? { tool: 'invoice' } : {});
     // As a model does when it forgets what it has done.
-    const again = random() < 0.1 ? [[first]] : [];
-    return { id, kind, stages: [[first], [read, ...second], ...again] };
-  });
+    return [...stagesFrom(first, index), ...(random() < 0.2 ? [[first]] : [])];
+  }
 
-  const faults = (target: Fault['target'], count: number, moments: Moment[]): (Fault & { at: number })[] =>
-    Array.from({ length: count }, (_, index) => ({
-      target,
-      moment: moments[index % moments.length]!,
-      luck: random(),
-      at: (index + random()) / count,
-    }));
-  const all = [
-    ...faults('worker', size.kills, ['after', 'before', 'any', 'answered']),
-    ...faults('temporal', size.temporalRestarts, ['after', 'any']),
-    ...faults('postgres', size.postgresRestarts, ['after', 'any']),
+  /** Makes the first write of the run before it again, too small to ask by itself. */
+  function sequel(_index: number, earlier: PlannedRun): Omit<PlannedRun, 'id'> {
+    const step = earlier.stages[0]![0]!;
+    return { kind: 'agent', continueFrom: earlier.id, stages: [[{ ...step, args: { ...step.args, amount: SMALL } }]] };
+  }
+
+  const dated = (index: number): Step[][] => stagesFrom(writeStep(index), index).map((stage) => stage.map(stamped));
+  const shapes: (typeof sequel)[] = [
+    (index) => ({ kind: 'program', stages: ordinary(index) }),
+    (index) => ({ kind: 'agent', stages: [[writeStep(index, { amount: SMALL })]], fails: random() < 0.5 }),
+    sequel,
+    (index) => ({ kind: 'call', stages: [[writeStep(index)]] }),
+    (index) => ({ kind: 'program', stages: dated(index), reset: resetTo(0) }),
+    (index) => ({ kind: 'agent', stages: [[writeStep(index, { tool: keyless(), amount: ASKS_FROM, denied: true })]] }),
+    sequel,
+    (index) => ({ kind: 'program', stages: dated(index), reset: resetTo(random()) }),
+    (index) => {
+      const stage = [stamped(writeStep(index, { tool: keyless(), amount: SMALL }))];
+      return { kind: 'agent', stages: [stage, stage], slips: true };
+    },
+    (index) => ({ kind: 'call', stages: [[writeStep(index, { tool: 'transfer', amount: ASKS_FROM, denied: false })]] }),
+    (index) => ({ kind: 'agent', stages: ordinary(index), ...(random() < 0.3 && { reset: resetTo(random()) }) }),
+    (index) => ({ kind: 'program', stages: ordinary(index) }),
   ];
-  return { runs, writes, faults: all.sort((a, b) => a.at - b.at) };
-}
 
-/** The program of `stages`. It returns, for each write, the op and whether it was told that it succeeded. */
-export function programOf(stages: Step[][]): string {
-  return `
-    const told = [];
-    for (const stage of ${JSON.stringify(stages)}) {
-      await Promise.all(stage.map(async ({ tool, args }) => {
-        const ok = await tools[tool](args).then((value) => value?.confidence !== 'none', () => false);
-        if (tool !== 'get_rate') told.push({ op: args.op, ok });
-      }));
-      await sleep(Math.random() * 300);
-    }
-    return told;`;
+  const freezes = Array.from({ length: size.freezes }, (_, index): Freeze => {
+    const [span, point, tool] = FREEZES[index % FREEZES.length]!;
+    if (!point) return { target: 'freeze', span, luck: random() };
+    const stages = [[writeStep(index, { tool, amount: SMALL, mood: 'fine' })]];
+    const bait = { id: `bait-${index}`, kind: pick(['call', 'program'] as const), stages };
+    return { target: 'freeze', span, aim: { point, bait }, luck: random() };
+  });
+  const baits = freezes.flatMap(({ aim }) => aim?.bait ?? []);
+
+  const runs: PlannedRun[] = [];
+  for (let index = 0; index < size.runs - baits.length; index++) {
+    const run = shapes[index % shapes.length]!(index, runs.at(-1)!);
+    runs.push({ id: `${run.kind}-${index}`, ...run });
+  }
+
+  const crashes = (target: Crash['target'], count: number, moments: Moment[]): Crash[] =>
+    Array.from({ length: count }, (_, index) => ({ target, moment: moments[index % moments.length]!, luck: random() }));
+  const spread = (faults: Fault[]): { fault: Fault; at: number }[] =>
+    faults.map((fault, index) => ({ fault, at: (index + random()) / faults.length }));
+  const faults = [
+    crashes('worker', size.kills, ['after', 'before', 'any', 'answered']),
+    crashes('temporal', size.temporalRestarts, ['after', 'any']),
+    crashes('postgres', size.postgresRestarts, ['after', 'any']),
+    freezes,
+  ].flatMap(spread);
+  return { runs: [...runs, ...baits], writes, faults: faults.sort((a, b) => a.at - b.at).map(({ fault }) => fault) };
 }

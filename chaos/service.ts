@@ -1,20 +1,24 @@
 /** The outside world. It records each request that it receives, and knows nothing of Toolwright's store. */
 import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { json } from 'node:stream/consumers';
+import { connect, type AddressInfo } from 'node:net';
+import { now } from './clock.ts';
 import type { Moment, Write } from './plan.ts';
 
-interface Body {
-  op: string;
+export interface Sent {
+  /** As the tool got them. */
+  args: { op: string; amount: number };
   runId: string;
   pid: number;
+  /** When the tool's `run` began, and when it called `fetch`. */
+  beganAt: number;
+  sentAt: number;
   /** An idempotency key, which it honours. */
   key?: string;
 }
 
-export interface Received extends Body {
-  /** On this process's clock, as the approver's answers are. */
+export interface Received extends Sent {
+  op: string;
   at: number;
   /** The write took effect by this request. */
   made: boolean;
@@ -29,9 +33,8 @@ export class Service {
   trap?: { moment: Moment; spring(pid: number): Promise<void> };
   readonly #writes: Map<string, Write>;
   readonly #server = createServer((request, response) => {
-    json(request)
-      .then((body) => this.#answer(request.url!, body as Body, response))
-      .catch(() => response.destroy());
+    const { pathname, searchParams } = new URL(request.url!, 'http://service');
+    this.#answer(pathname, JSON.parse(searchParams.get('sent')!) as Sent, response).catch(() => response.destroy());
   });
   #rates = 0;
 
@@ -39,9 +42,15 @@ export class Service {
     this.#writes = writes;
   }
 
-  async listen(): Promise<string> {
+  /** Gives its address, and one that refuses every connection. */
+  async listen(): Promise<{ url: string; refusingUrl: string }> {
+    // The near end of a connection that stays open is a port where nothing listens, and that nothing else can take.
+    this.#server.requestTimeout = this.#server.headersTimeout = 0;
     await once(this.#server.listen(0, '127.0.0.1'), 'listening');
-    return `http://127.0.0.1:${(this.#server.address() as AddressInfo).port}`;
+    const { port } = this.#server.address() as AddressInfo;
+    const holder = connect({ host: '127.0.0.1', port, localAddress: '127.0.0.1' }).on('error', () => {});
+    await once(holder, 'connect');
+    return { url: `http://127.0.0.1:${port}`, refusingUrl: `http://127.0.0.1:${holder.localPort}` };
   }
 
   close(): void {
@@ -52,8 +61,9 @@ export class Service {
     return this.received.some((request) => request.op === op && request.made);
   }
 
-  async #answer(path: string, body: Body, response: ServerResponse): Promise<unknown> {
-    const { op, key, pid } = body;
+  async #answer(path: string, sent: Sent, response: ServerResponse): Promise<unknown> {
+    const { key, pid } = sent;
+    const { op } = sent.args;
     const reply = (status: number): unknown =>
       response.writeHead(status, { connection: 'close' }).end(JSON.stringify({ happened: this.happened(op) }));
     if (path === '/rate') return reply(this.#rates++ % 8 < 4 ? 200 : 503);
@@ -64,7 +74,7 @@ export class Service {
     }
 
     const earlier = this.received.filter((each) => each.op === op);
-    const request = { ...body, at: performance.now(), made: false };
+    const request = { ...sent, op, at: now(), made: false };
     this.received.push(request);
     const planned = this.#writes.get(op)!.mood;
     const mood = earlier.length === 0 || (planned === 'refuse' && path === '/write/first') ? planned : 'fine';

@@ -1,13 +1,21 @@
 /** Starts the planned runs a few at a time, with one fault after each few, and waits for them all. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Client, Run, RunResult } from 'toolwright';
+import type { Client as Temporal } from '@temporalio/client';
+import type { Client, Run } from 'toolwright';
 import type { Fleet } from './fleet.ts';
-import { programOf, type Fault, type Plan, type PlannedRun } from './plan.ts';
+import { freeze, type Stage } from './freeze.ts';
+import type { Crash, Plan, PlannedRun } from './plan.ts';
+import { reset, untilClosed } from './reset.ts';
+import { programOf, taskOf } from './scripts.ts';
 import type { Service } from './service.ts';
 
 export interface World {
   client: Client;
+  temporal: Temporal;
   fleet: Fleet;
+  /** The workers' own. */
+  folder: string;
+  mostFrozen: number;
   service: Service;
   /** Each resolves once its server is gone, with what brings it back. */
   crash: Record<'temporal' | 'postgres', () => Promise<() => Promise<void>>>;
@@ -21,9 +29,10 @@ const STALL_MS = 180_000;
 const TRAP_MS = 10_000;
 const OUTAGE_MS = { least: 500, most: 4000 };
 
-export async function storm(plan: Plan, world: World, over: AbortSignal): Promise<Map<string, RunResult>> {
-  const { client, fleet, log } = world;
-  const results = new Map<string, RunResult>();
+/** Resolves, once every worker is awake, with the ids of the runs that have ended. */
+export async function storm(plan: Plan, world: World, over: AbortSignal): Promise<Set<string>> {
+  const { client, temporal, fleet, service, folder, log } = world;
+  const ended = new Set<string>();
   let started = 0;
   let progressAt = Date.now();
   async function reached(condition: () => boolean): Promise<boolean> {
@@ -31,34 +40,70 @@ export async function storm(plan: Plan, world: World, over: AbortSignal): Promis
     return condition() && !over.aborted;
   }
 
-  /** As a careful user would: after any error, the same id again. */
-  async function follow(run: PlannedRun): Promise<void> {
-    while (!over.aborted && !results.has(run.id)) {
+  /** As a careful user would: after any error, the same again. */
+  async function persistently(work: () => Promise<unknown>): Promise<void> {
+    while (!over.aborted) {
       try {
-        results.set(run.id, await (await start(client, run)).result());
-        progressAt = Date.now();
+        await work();
+        return;
       } catch {
         await sleep(500);
       }
     }
   }
 
+  async function follow(run: PlannedRun): Promise<void> {
+    const { id, continueFrom, reset: planned } = run;
+    started++;
+    if (continueFrom && !(await reached(() => ended.has(continueFrom)))) return;
+    const finish = (): Promise<void> => persistently(async () => (await start(client, run)).result());
+    let hasEnded = false;
+    const finished = finish().then(() => (hasEnded = true));
+    if (planned) {
+      const hasSent = (): boolean => service.received.some(({ runId }) => runId === id);
+      if (!(await reached(() => hasEnded || (planned.when === 'running' && hasSent())))) return;
+      await persistently(() => reset(temporal, id, planned.to));
+      await persistently(() => untilClosed(temporal, id));
+      await finish();
+    }
+    await finished;
+    if (!over.aborted) ended.add(id);
+    progressAt = Date.now();
+  }
+
+  const baits = new Set(plan.faults.map((fault) => fault.target === 'freeze' && fault.aim?.bait));
+  const waiting = plan.runs.filter((run) => !baits.has(run));
+  const perFault = waiting.length / (plan.faults.length || 1);
+  // The other faults go on during a freeze.
+  let freezing = 0;
+  let released = 0;
   for (const [index, fault] of [...plan.faults, undefined].entries()) {
-    const due = Math.min(plan.runs.length, Math.ceil((plan.runs.length * (index + 1)) / (plan.faults.length || 1)));
-    if (!(await reached(() => fleet.ready.length > 0 && started - results.size < MOST_RUNS_AT_ONCE))) return results;
-    while (started < due) void follow(plan.runs[started++]!);
+    const isFreeze = fault?.target === 'freeze';
+    const hasRoom = (): boolean =>
+      started - ended.size < MOST_RUNS_AT_ONCE && !(isFreeze && freezing >= world.mostFrozen);
+    if (!(await reached(() => fleet.ready.length > 0 && hasRoom()))) return ended;
+    while (released < Math.min(waiting.length, perFault * (index + 1))) void follow(waiting[released++]!);
     progressAt = Date.now();
     if (!fault) break;
-    const how = await inflict(fault, world, () => reached(() => fleet.ready.length > 0));
-    log(`${index + 1}/${plan.faults.length} ${fault.target}, ${how}; ${results.size} of ${started} runs have finished`);
+    const tell = (how: string): void =>
+      log(`${index + 1}/${plan.faults.length} ${fault.target}, ${how}; ${ended.size} of ${started} runs have finished`);
+    if (isFreeze) {
+      freezing++;
+      void freeze(fault, { fleet, folder, follow, reached })
+        .then(tell)
+        .finally(() => freezing--);
+    } else {
+      tell(await inflict(fault, world, reached));
+    }
   }
-  await reached(() => results.size === plan.runs.length);
-  return results;
+  await reached(() => ended.size === plan.runs.length && freezing === 0);
+  return ended;
 }
 
-function start(client: Client, { id, kind, stages }: PlannedRun): Promise<Run> {
+function start(client: Client, run: PlannedRun): Promise<Run> {
+  const { id, kind, stages, continueFrom } = run;
   if (kind === 'program') return client.exec(programOf(stages), { id });
-  if (kind === 'agent') return client.run(JSON.stringify(stages), { id });
+  if (kind === 'agent') return client.run(taskOf(run), { id, continueFrom });
   const { tool, args } = stages[0]![0]!;
   return client.call(tool, args, { id });
 }
@@ -71,17 +116,13 @@ const MOMENTS = {
 };
 
 /** Resolves, with when it struck, once a crashed server is back. */
-async function inflict(
-  fault: Fault,
-  { fleet, service, crash }: World,
-  hasWorker: () => Promise<boolean>,
-): Promise<string> {
+async function inflict(fault: Crash, { fleet, service, crash }: World, reached: Stage['reached']): Promise<string> {
   const { target, moment, luck } = fault;
   let recover: (() => Promise<void>) | undefined;
   async function strike(pid?: number): Promise<void> {
     if (target !== 'worker') recover = await crash[target]();
-    else if (!(await fleet.kill(pid)) && (await hasWorker())) {
-      await fleet.kill(fleet.ready[Math.floor(luck * fleet.ready.length)]!.pid);
+    else if (!(await fleet.kill(pid)) && (await reached(() => fleet.pick(luck) !== undefined))) {
+      await fleet.kill(fleet.pick(luck));
     }
   }
 

@@ -1,21 +1,54 @@
 /** The workers' config: each kind of write, against the service at CHAOS_SERVICE, and a scripted agent. */
+import { randomUUID } from 'node:crypto';
 import { cached, defineCascade, defineConfig, defineTool, scripted, ToolError, z, type ToolContext } from 'toolwright';
-import { ASKS_FROM, programOf, type Step } from './plan.ts';
+import { noteAttempt } from './attempts.ts';
+import { now } from './clock.ts';
+import { ASKS_FROM, TIMEOUT_MS } from './plan.ts';
+import type { Task } from './scripts.ts';
+import type { Sent } from './service.ts';
+import { pass } from './traps.ts';
 
-const input = z.object({ op: z.string(), amount: z.number() });
+const input = z.object({ op: z.string(), amount: z.number(), at: z.coerce.date().optional() });
 type Args = z.output<typeof input>;
+type Reply = Promise<{ happened: boolean }>;
 
-async function post(path: string, { op }: Args, ctx: ToolContext, key?: string): Promise<{ happened: boolean }> {
-  const body = JSON.stringify({ op, key, runId: ctx.runId, pid: process.pid });
-  const response = await fetch(`${process.env.CHAOS_SERVICE}/${path}`, { method: 'POST', body, signal: ctx.signal });
-  if (!response.ok) throw new ToolError(`HTTP ${response.status}`, { retryable: true });
-  return (await response.json()) as { happened: boolean };
+/** A build that has no `ctx.fetch` gets what its docs advised, so that `--against` finds its faults and not that lack. */
+function request(url: string, ctx: ToolContext): Promise<Response> {
+  return ctx.fetch ? ctx.fetch(url, { method: 'POST' }) : fetch(url, { method: 'POST', signal: ctx.signal });
 }
 
-const to = (path: string) => (args: Args, ctx: ToolContext) => post(path, args, ctx);
+/** Likewise, such a build refuses the option. */
+function fetchOnlyIfKnown(): { fetchOnly?: true } {
+  try {
+    defineTool({ name: 'probe', description: 'Never offered', input, effect: 'write', fetchOnly: true, run: () => 1 });
+    return { fetchOnly: true };
+  } catch {
+    return {};
+  }
+}
+
+/** All of it rides in the address, so a request that leaves at all leaves whole. */
+async function post(path: string, args: Args, ctx: ToolContext, more: Partial<Sent> = {}): Reply {
+  const sent = JSON.stringify({ args, runId: ctx.runId, pid: process.pid, sentAt: now(), ...more });
+  const query = new URLSearchParams({ op: args.op, sent }).toString();
+  const response = await request(`${process.env.CHAOS_SERVICE}/${path}?${query}`, ctx);
+  if (!response.ok) throw new ToolError(`HTTP ${response.status}`, { retryable: true });
+  return (await response.json()) as Awaited<Reply>;
+}
+
+function send(args: Args, ctx: ToolContext, { path = 'write', key }: { path?: string; key?: string } = {}): Reply {
+  const beganAt = now();
+  noteAttempt({ op: args.op, pid: process.pid, beganAt });
+  pass('running', args.op);
+  return post(path, args, ctx, { beganAt, key });
+}
+
+const plainly = (args: Args, ctx: ToolContext): Reply => send(args, ctx);
 const isLarge = ({ amount }: Args): boolean => amount >= ASKS_FROM;
 const write = { input, effect: 'write', expose: 'both' } as const;
-const sending = { timeout: '5s', retry: { maxAttempts: 3, initialInterval: '100ms' } };
+const timeout = `${TIMEOUT_MS}ms`;
+const sending = { timeout, retry: { maxAttempts: 3, initialInterval: '100ms' } };
+const fetchOnly = fetchOnlyIfKnown();
 const breaker = { failures: 3, cooldown: '1s' };
 
 const tools = [
@@ -26,16 +59,15 @@ const tools = [
     ...sending,
     idempotent: true,
     action: ({ amount }) => ({ type: 'purchase', cost: amount }),
-    run: (args, ctx) => post('write', args, ctx, ctx.idempotencyKey),
+    run: (args, ctx) => send(args, ctx, { key: ctx.idempotencyKey }),
   }),
-  defineTool({ name: 'ship', description: 'A plain write', ...write, ...sending, confirm: isLarge, run: to('write') }),
+  defineTool({ name: 'ship', description: 'A plain write', ...write, ...sending, confirm: isLarge, run: plainly }),
   defineTool({
     name: 'refund',
     description: 'A plain write that asks while it runs, and can look its outcome up',
     ...write,
     ...sending,
-    run: (args, ctx) =>
-      isLarge(args) && !ctx.confirmation ? ctx.requestConfirmation('Refund it?') : post('write', args, ctx),
+    run: (args, ctx) => (isLarge(args) && !ctx.confirmation ? ctx.requestConfirmation('Refund it?') : send(args, ctx)),
     reconcile: async (args, ctx) => ({ status: (await post('lookup', args, ctx)).happened ? 'done' : 'failed' }),
   }),
   defineTool({
@@ -44,7 +76,32 @@ const tools = [
     ...write,
     ...sending,
     key: ({ op }) => op,
-    run: to('write'),
+    run: plainly,
+  }),
+  defineTool({
+    name: 'order',
+    description: 'A write of two requests, whose second is refused a connection',
+    ...write,
+    ...sending,
+    ...fetchOnly,
+    confirm: isLarge,
+    async run(args, ctx) {
+      await send(args, ctx);
+      await request(`${process.env.CHAOS_REFUSING}/receipt`, ctx);
+    },
+  }),
+  defineTool({
+    name: 'transfer',
+    description: 'A plain write whose schema has a random default and a transform',
+    ...write,
+    ...sending,
+    ...fetchOnly,
+    input: input.extend({
+      reference: z.string().default(() => randomUUID()),
+      fee: z.number().transform((dollars) => dollars * 100),
+    }),
+    confirm: isLarge,
+    run: plainly,
   }),
   defineCascade({
     name: 'book',
@@ -53,8 +110,14 @@ const tools = [
     confirm: isLarge,
     breaker,
     strategies: [
-      { name: 'first', level: 'ideal', ...sending, run: to('write/first') },
-      { name: 'second', level: 'good', ...sending, run: to('write') },
+      {
+        name: 'first',
+        level: 'ideal',
+        ...sending,
+        ...fetchOnly,
+        run: (args, ctx) => send(args, ctx, { path: 'write/first' }),
+      },
+      { name: 'second', level: 'good', ...sending, run: plainly },
     ],
   }),
   defineCascade({
@@ -64,21 +127,26 @@ const tools = [
     effect: 'read',
     breaker,
     strategies: [
-      { name: 'live', level: 'ideal', timeout: '5s', retry: { maxAttempts: 1 }, run: to('rate') },
+      {
+        name: 'live',
+        level: 'ideal',
+        timeout,
+        retry: { maxAttempts: 1 },
+        run: (args, ctx) => post('rate', args, ctx),
+      },
       cached({ level: 'good', maxAge: '5s' }),
       { name: 'sample', level: 'minimum', run: () => 1 },
     ],
   }),
 ];
 
-/** The task is the run's stages. It calls a lone step directly, and the others from a program. */
-const agent = scripted(({ request, turn }) => {
-  const task = request.messages.find((message) => message.role === 'user')!;
-  const stage = (JSON.parse(task.text) as Step[][])[turn];
-  if (!stage) return 'Done.';
-  return stage.length === 1
-    ? { call: stage[0]!.tool, args: stage[0]!.args }
-    : { call: 'run_code', args: { code: programOf([stage]) } };
+/** It plays the latest task, because a continued run's conversation begins with an earlier one. */
+const agent = scripted(({ request: { messages } }) => {
+  const at = messages.findLastIndex((message) => message.role === 'user' && message.text.startsWith('{'));
+  const { turns, fails } = JSON.parse((messages[at] as { text: string }).text) as Task;
+  const turn = turns[messages.slice(at).filter(({ role }) => role === 'model').length];
+  if (!turn && fails) throw new Error('It breaks down here, as planned.');
+  return turn ?? 'Done.';
 });
 
 // The short history makes most runs continue as new, so that faults meet that too.

@@ -1,0 +1,30 @@
+/** What Toolwright says of each run once all is quiet, which may be more than it said at the run's end. */
+import type { Client, RunResult, RunStatus } from 'toolwright';
+import type { Service } from './service.ts';
+
+export interface Report {
+  result: RunResult;
+  /** As a list of runs shows it. */
+  listedAs: RunStatus;
+  /** The keys of its `write.conflict` events. */
+  conflictEvents: string[];
+}
+
+/** A conflict can reopen a write after its run has ended. This settles those, as the person who is told of one would. */
+export async function reportsOf(ids: Iterable<string>, client: Client, service: Service): Promise<Map<string, Report>> {
+  const reports = new Map<string, Report>();
+  for (const id of ids) {
+    const run = await client.getRun(id);
+    const listedAs = await run.status();
+    for (const { key, args, status, conflict } of (await run.result()).writes) {
+      if (status !== 'unknown' || !conflict) continue;
+      const outcome = service.happened((args as { op: string }).op) ? 'happened' : 'not-happened';
+      await client.decide(key, { outcome, by: 'chaos' });
+    }
+    const conflictEvents = (await run.timeline()).flatMap((event) =>
+      event.type === 'write.conflict' ? event.key : [],
+    );
+    reports.set(id, { result: await run.result(), listedAs, conflictEvents });
+  }
+  return reports;
+}

@@ -1,0 +1,34 @@
+/** What a planned run is given to do: a program, or the lines of a scripted model. */
+import type { PlannedRun, Step } from './plan.ts';
+
+/** An agent's task is this as JSON, and the scripted model plays it. */
+export interface Task {
+  turns: { call: string; args: Record<string, string | number> }[];
+  fails: boolean;
+}
+
+/** It returns, for each write, the op and whether it was told that it succeeded. */
+export function programOf(stages: Step[][], ending = 'return told;'): string {
+  return `
+    const told = [];
+    for (const stage of ${JSON.stringify(stages)}) {
+      await Promise.all(stage.map(async ({ tool, args, stamped }) => {
+        const called = tools[tool](stamped ? { ...args, at: new Date() } : args);
+        const ok = await called.then((value) => value?.confidence !== 'none', () => false);
+        if (tool !== 'get_rate') told.push({ op: args.op, ok });
+      }));
+      await sleep(Math.random() * 300);
+    }
+    ${ending}`;
+}
+
+/** The agent calls a lone step directly, unless it needs the clock, and the others from a program. */
+export function taskOf({ stages, slips, fails = false }: PlannedRun): string {
+  const turns = stages.map((stage, turn) => {
+    const { tool, args, stamped } = stage[0]!;
+    if (stage.length === 1 && !stamped) return { call: tool, args };
+    const ending = slips && turn === 0 ? 'throw new Error("A slip after the write.");' : undefined;
+    return { call: 'run_code', args: { code: programOf([stage], ending) } };
+  });
+  return JSON.stringify({ turns, fails } satisfies Task);
+}
