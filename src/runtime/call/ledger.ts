@@ -8,7 +8,7 @@
  * - Nothing is sent without a `started` row. That row and the checks on the lineage are one transaction.
  * - Only a `failed` row, or none, lets a write start afresh. An open one is sent again only if it is idempotent.
  * - A write is `failed` only on its own attempt's word, or on a word that was given after the attempt could last land.
- * - A delivery that Temporal has given up on cannot claim after a later one has.
+ * - A delivery that Temporal has given up on cannot claim after a later one has, or after an earlier one has failed.
  */
 import { ToolwrightError } from '../../domain/errors.ts';
 import type { WriteReport } from '../../domain/run.ts';
@@ -83,6 +83,8 @@ export function claim(rows: Ledger, claimant: Claimant, terms: Terms): Promise<C
     if (mine && isSuperseded(claimant, row)) {
       throw new ToolwrightError('unavailable', 'A later delivery of this call has taken over.');
     }
+    // Another delivery may have told the workflow of that claim already. Only the workflow knows which one it heard.
+    if (mine && row.status === 'failed' && activityOf(row) === activityOf(claimant)) return { verdict: 'busy' };
     const standing = row?.status === 'failed' ? undefined : row;
     if (standing) {
       const verdict = verdictOn(standing, claimant, terms);
@@ -294,6 +296,10 @@ function isSuperseded(claimant: Claimant, row: LedgerRow): boolean {
   const [otherRun, otherActivity, otherAttempt] = row.token.split(':');
   if (otherRun !== run) return row.epoch > claimant.epoch;
   return (Number(otherActivity) - Number(activity) || Number(otherAttempt) - Number(attempt)) > 0;
+}
+
+function activityOf({ token }: Pick<LedgerRow, 'token'>): string {
+  return token.slice(0, token.lastIndexOf(':'));
 }
 
 /** Whether the row says that this attempt did not happen, or has let another write take its place. */
