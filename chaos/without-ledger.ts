@@ -4,16 +4,17 @@ import { join } from 'node:path';
 import { ROOT, runOnCopy } from './copy.ts';
 
 const PATCHES = [
-  ['const row = await ledger.get(key);', 'const row = undefined;'],
-  ['await repeats(source, argsHash, ledger)', '[]'],
+  ['const mine = row !== undefined && isOwn(claimant, row);', 'const mine = false;'],
+  ["const standing = row?.status === 'failed' ? undefined : row;", 'const standing = undefined;'],
+  ['await historyOf(ledger, claimant, terms)', '{ spent: 0 }'],
 ] as const;
 
 const { figures } = await runOnCopy(ROOT, process.argv.slice(2), (copy) => {
-  const claim = join(copy, 'dist/runtime/call/claim.js');
+  const ledger = join(copy, 'dist/runtime/call/ledger.js');
   for (const [from, to] of PATCHES) {
-    const code = readFileSync(claim, 'utf8');
+    const code = readFileSync(ledger, 'utf8');
     if (!code.includes(from)) throw new Error(`The claim no longer has "${from}"; update the patch.`);
-    writeFileSync(claim, code.replace(from, to));
+    writeFileSync(ledger, code.replace(from, to));
   }
 });
 const caught = /"repeatedWrites": [1-9]/.test(figures);
