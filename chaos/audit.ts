@@ -46,9 +46,9 @@ export function audit(evidence: Evidence): Findings {
 /** The ops that were made again only because a worker froze in the act of sending and woke after its deadline. */
 export function excusedRepeats(evidence: Evidence): string[] {
   const wasLate = ({ pid, beganAt, sentAt, at }: Received): boolean =>
-    evidence.freezes.some(
-      ({ to, ...frozen }) => frozen.pid === pid && sentAt < to && to <= at && beganAt + TIMEOUT_MS <= to,
-    );
+    evidence.freezes
+      .filter((frozen) => frozen.pid === pid && ['sending', 'any'].includes(frozen.point))
+      .some(({ to }) => sentAt < to && to <= at && beganAt + TIMEOUT_MS <= to);
   return repeats(evidence)
     .filter(([, all]) => all.filter((request) => !wasLate(request)).length <= 1)
     .map(([op]) => op);

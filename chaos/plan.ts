@@ -63,7 +63,7 @@ export interface Crash {
 
 /**
  * The points that an attempt passes, in order: its claim is committed, its tool's `run` has begun, `fetch` has its
- * request, and the request's first byte is about to leave. The last two are the act of sending.
+ * request, and the request's first byte is about to leave. Only the last is past every check.
  */
 export type Point = 'claimed' | 'running' | 'connecting' | 'sending';
 

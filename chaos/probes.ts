@@ -1,16 +1,22 @@
 /** Preloaded into each worker. It finds the points of an attempt that lie outside a tool's code, in any build. */
-import { subscribe } from 'node:diagnostics_channel';
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { PostgresDriver, SqliteDriver, type DatabaseConnection, type Driver } from 'kysely';
+import type { Point } from './plan.ts';
 import { pass } from './traps.ts';
 
-const CHANNELS = { connecting: 'undici:request:create', sending: 'undici:client:sendHeaders' } as const;
-
-for (const point of ['connecting', 'sending'] as const) {
-  subscribe(CHANNELS[point], (message) => {
-    const op = /^\/write[^?]*\?op=([\w-]+)/.exec((message as { request: { path: string } }).request.path)?.[1];
-    if (op) pass(point, op);
-  });
+function passWith(point: Point, message: unknown): void {
+  const op = /^\/write[^?]*\?op=([\w-]+)/.exec((message as { request: { path: string } }).request.path)?.[1];
+  if (op) pass(point, op);
 }
+
+const onSending = (message: unknown): void => passWith('sending', message);
+
+subscribe('undici:request:create', (message) => {
+  // `ctx.fetch` makes its last check on this channel. Subscribing anew puts `sending` after that check.
+  unsubscribe('undici:client:sendHeaders', onSending);
+  subscribe('undici:client:sendHeaders', onSending);
+  passWith('connecting', message);
+});
 
 /** The parameters of each connection's open transaction. */
 const transactions = new WeakMap<DatabaseConnection, unknown[]>();

@@ -74,7 +74,6 @@ export async function storm(plan: Plan, world: World, over: AbortSignal): Promis
   const baits = new Set(plan.faults.map((fault) => fault.target === 'freeze' && fault.aim?.bait));
   const waiting = plan.runs.filter((run) => !baits.has(run));
   const perFault = waiting.length / (plan.faults.length || 1);
-  // The other faults go on during a freeze.
   let freezing = 0;
   let released = 0;
   for (const [index, fault] of [...plan.faults, undefined].entries()) {
@@ -89,9 +88,11 @@ export async function storm(plan: Plan, world: World, over: AbortSignal): Promis
       log(`${index + 1}/${plan.faults.length} ${fault.target}, ${how}; ${ended.size} of ${started} runs have finished`);
     if (isFreeze) {
       freezing++;
-      void freeze(fault, { fleet, folder, follow, reached })
+      const thawed = freeze(fault, { fleet, folder, follow, reached })
         .then(tell)
         .finally(() => freezing--);
+      // Other faults go on during a freeze, unless they would keep the other workers from taking its write over.
+      if (fault.aim && fault.span === 'long') await thawed;
     } else {
       tell(await inflict(fault, world, reached));
     }

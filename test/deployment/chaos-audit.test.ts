@@ -65,7 +65,7 @@ test.each([
 });
 
 const wokeAt = 3 * TIMEOUT_MS;
-const frozen = { pid: 1, from: 12, to: wokeAt };
+const frozen = { pid: 1, point: 'sending', from: 12, to: wokeAt };
 const late = { ...request, at: wokeAt + 1 };
 const fallback = { ...request, pid: 2, beganAt: 2 * TIMEOUT_MS, sentAt: 2 * TIMEOUT_MS, at: 2 * TIMEOUT_MS + 1 };
 const inConflict = (status, conflictEvents = ['k']) =>
@@ -85,6 +85,12 @@ test.each([
     ['repeatedWrites'],
   ],
   ['is no excuse if its request had landed', { received: [request, fallback] }, 0, ['repeatedWrites']],
+  [
+    'is no excuse if it froze before its last check',
+    { freezes: [{ ...frozen, point: 'connecting' }] },
+    0,
+    ['repeatedWrites'],
+  ],
   ['is no excuse for another worker', { freezes: [{ ...frozen, pid: 3 }] }, 0, ['repeatedWrites']],
   [
     'is no excuse if it woke in time',
