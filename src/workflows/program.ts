@@ -1,5 +1,5 @@
 /** A durable program: one `advance` at a time, with the calls that it hands back running beside it. */
-import { ActivityFailure, condition, rootCause, TimeoutFailure } from '@temporalio/workflow';
+import { ActivityFailure, CancellationScope, condition, rootCause, TimeoutFailure } from '@temporalio/workflow';
 import { failed, type ProgramSpec } from '../domain/call.ts';
 import { mergeDegradations, type Degradation } from '../domain/confidence.ts';
 import type { Advance, Advanced, CallResult, HandedCall, ProgramOutcome } from '../domain/program.ts';
@@ -12,6 +12,8 @@ const CALLS_IN_FLIGHT = { program: 100, madeTool: 10 };
 
 /** How long the worker that parked the isolate has to pick up the next advance, before any worker may. */
 const PARKED_PICKUP_MS = 1000;
+/** An advance that is still out this long after it was seen to be late is taken from that worker. */
+const PARKED_PATIENCE_MS = 15_000;
 
 interface Progress {
   head?: string;
@@ -113,8 +115,9 @@ async function advance(
         scheduleToStartTimeout: PARKED_PICKUP_MS,
         retry: { maximumAttempts: 1 },
       };
+      const resume = (): Promise<Advanced> => activities(run, summary, there).advance(run.ref, request);
       try {
-        return { advanced: await activities(run, summary, there).advance(run.ref, request), delivered };
+        return { advanced: await (run.version > 1 ? unlessStuck(resume) : resume()), delivered };
       } catch (error) {
         if (!(error instanceof ActivityFailure) || (frame.withdrawn && !stop)) throw error;
       }
@@ -135,4 +138,19 @@ async function advance(
     if (!(error instanceof Withdrawn)) throw error;
     return frame.step('advance', () => invoke(true), { always: true });
   }
+}
+
+/**
+ * A reset loses the timeout of an activity that was waiting for a worker, so one on a dead worker's queue would wait
+ * for ever. The reset wakes the workflow, so the usual advance needs no timer.
+ */
+function unlessStuck(resume: () => Promise<Advanced>): Promise<Advanced> {
+  const scope = new CancellationScope();
+  const pickupBy = Date.now() + PARKED_PICKUP_MS;
+  let isOver = false;
+  void CancellationScope.nonCancellable(async () => {
+    await condition(() => isOver || Date.now() > pickupBy);
+    if (!isOver && !(await condition(() => isOver, PARKED_PATIENCE_MS))) scope.cancel();
+  });
+  return scope.run(resume).finally(() => (isOver = true));
 }
