@@ -6,7 +6,7 @@ import { ROOT, runOnCopy } from './copy.ts';
 const PATCHES = [
   ['const mine = row !== undefined && isOwn(claimant, row);', 'const mine = false;'],
   ["const standing = row?.status === 'failed' ? undefined : row;", 'const standing = undefined;'],
-  ['await historyOf(ledger, claimant, terms)', '{ spent: 0 }'],
+  ['await historyOf(ledger, claimant, terms)', '{ identical: false, unknown: false, spent: 0 }'],
 ] as const;
 
 const { figures } = await runOnCopy(ROOT, process.argv.slice(2), (copy) => {
