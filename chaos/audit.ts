@@ -117,7 +117,7 @@ function wrongConflicts(excused: string[], evidence: Evidence): string[] {
 
 function misreports({ id, kind, stages }: PlannedRun, evidence: Evidence): string[] {
   const { writes, reports, received, answers, disowned } = evidence;
-  const { result } = reports.get(id)!;
+  const { result, doubted } = reports.get(id)!;
   const told = kind === 'program' ? ((result.result ?? []) as { op: string; ok: boolean }[]) : undefined;
   const flagged = conflicts(evidence);
 
@@ -131,7 +131,10 @@ function misreports({ id, kind, stages }: PlannedRun, evidence: Evidence): strin
     const madeHere = made.filter(({ runId }) => runId === id);
     const wasToldOk = told ? told.some((each) => each.op === op && each.ok) : result.status === 'completed';
     const wasRefused = answers.some((each) => each.op === op && each.runId === id && each.said === 'no');
-    const isExcused = disowned.has(op) || answers.some((each) => each.op === op && each.said === 'not-happened');
+    const wasDisowned = disowned.has(op) || answers.some((each) => each.op === op && each.said === 'not-happened');
+    // An attempt that was taken for dead may itself say that it was refused, or sent nothing. That too is final.
+    const couldKnow = planned.mood === 'refuse' || !received.some((request) => request.op === op);
+    const isExcused = wasDisowned || (couldKnow && doubted.includes(op));
     // Both of a cascade's breakers may be open, and then nothing is tried.
     const mustBeMade = !planned.denied && !wasRefused && !isExcused && planned.tool !== 'book';
     // A conflict says that the count, and what the caller was told, may be wrong.

@@ -21,6 +21,8 @@ export interface Write {
   mood: Mood;
   /** How long a person takes to answer about it. */
   thinkMs: number;
+  /** A freeze is aimed at it, so no crash is. */
+  bait?: boolean;
 }
 
 export interface Step {
@@ -178,7 +180,7 @@ export function planOf(seed: number, size: Size): Plan {
   const freezes = Array.from({ length: size.freezes }, (_, index): Freeze => {
     const [span, point, tool] = FREEZES[index % FREEZES.length]!;
     if (!point) return { target: 'freeze', span, luck: random() };
-    const stages = [[writeStep(index, { tool, amount: SMALL, mood: 'fine' })]];
+    const stages = [[writeStep(index, { tool, amount: SMALL, mood: 'fine', bait: true })]];
     const bait = { id: `bait-${index}`, kind: pick(['call', 'program'] as const), stages };
     return { target: 'freeze', span, aim: { point, bait }, luck: random() };
   });

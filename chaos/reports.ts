@@ -8,6 +8,8 @@ export interface Report {
   listedAs: RunStatus;
   /** The keys of its `write.conflict` events. */
   conflictEvents: string[];
+  /** The ops whose outcome it did not know for a time. */
+  doubted: string[];
 }
 
 /** A conflict can reopen a write after its run has ended. This settles those, as the person who is told of one would. */
@@ -21,10 +23,12 @@ export async function reportsOf(ids: Iterable<string>, client: Client, service: 
       const outcome = service.happened((args as { op: string }).op) ? 'happened' : 'not-happened';
       await client.decide(key, { outcome, by: 'chaos' });
     }
-    const conflictEvents = (await run.timeline()).flatMap((event) =>
-      event.type === 'write.conflict' ? event.key : [],
+    const events = await run.timeline();
+    const conflictEvents = events.flatMap((event) => (event.type === 'write.conflict' ? event.key : []));
+    const doubted = events.flatMap((event) =>
+      event.type === 'call.finished' && event.status === 'unknown' ? /"op":"([\w-]+)"/.exec(event.args)![1]! : [],
     );
-    reports.set(id, { result: await run.result(), listedAs, conflictEvents });
+    reports.set(id, { result: await run.result(), listedAs, conflictEvents, doubted });
   }
   return reports;
 }

@@ -76,13 +76,13 @@ export class Service {
     const earlier = this.received.filter((each) => each.op === op);
     const request = { ...sent, op, at: now(), made: false };
     this.received.push(request);
-    const planned = this.#writes.get(op)!.mood;
+    const { mood: planned, bait } = this.#writes.get(op)!;
     const mood = earlier.length === 0 || (planned === 'refuse' && path === '/write/first') ? planned : 'fine';
     if (mood === 'refuse') return reply(503);
     if (mood === 'hang-up-before') return response.destroy();
 
-    const trap = this.trap;
-    this.trap = undefined;
+    const trap = bait ? undefined : this.trap;
+    if (trap) this.trap = undefined;
     if (trap?.moment === 'before') return trap.spring(pid).finally(() => response.destroy());
     request.made = key === undefined || !earlier.some((each) => each.made && each.key === key);
     if (trap?.moment === 'after') await trap.spring(pid);

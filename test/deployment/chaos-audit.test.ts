@@ -10,7 +10,7 @@ const run = { id: 'r', kind: 'program', stages: [[{ tool: 'ship', args }]] };
 
 function ended(fields, report) {
   const result = { status: 'completed', result: [{ ...args, ok: true }], writes: [line], ...fields };
-  return new Map([['r', { result, listedAs: result.status, conflictEvents: [], ...report }]]);
+  return new Map([['r', { result, listedAs: result.status, conflictEvents: [], doubted: [], ...report }]]);
 }
 
 const SOUND = {
@@ -30,6 +30,7 @@ function kindsIn(evidence) {
 }
 
 const small = { ...args, amount: 10 };
+const unmade = (doubted) => ended({ result: [], writes: [{ ...line, status: 'failed' }] }, { doubted });
 const modelFailed = ended({ status: 'failed', error: { code: 'model_failed' } });
 
 test.each([
@@ -60,6 +61,13 @@ test.each([
   ['a reported write that was never made', { received: [] }, ['wrongReports']],
   ['a program told that its write failed', { reports: ended({ result: [{ ...args, ok: false }] }) }, ['wrongReports']],
   ['a run that did nothing', { received: [], reports: ended({ result: [], writes: [] }) }, ['wrongReports']],
+  ['a write that failed for no reason', { received: [], reports: unmade([]) }, ['wrongReports']],
+  ['nothing in an unsent write whose attempt was taken for dead', { received: [], reports: unmade(['ship-0']) }, []],
+  [
+    "an unanswered write that failed on nobody's word",
+    { received: [{ ...request, made: false }], reports: unmade(['ship-0']) },
+    ['wrongReports'],
+  ],
 ])("chaos's audit finds %s", (_name, change, expected) => {
   expect(kindsIn({ ...SOUND, ...change })).toEqual(expected);
 });
