@@ -78,15 +78,17 @@ export class Fleet {
     this.#sparedUntil.set(child, Infinity);
     const thaw: Thaw = { pid: pid!, latestAt: from + ms, bell: new Int32Array(new SharedArrayBuffer(4)) };
     const thread = new Worker(new URL('thaw.ts', import.meta.url), { workerData: thaw });
+    const woke = Promise.withResolvers<number>();
+    thread.once('message', woke.resolve).once('error', woke.reject);
     // Once the worker is gone, its pid is not ours to signal.
-    const abandon = (): unknown => thread.terminate();
+    const abandon = (): unknown => thread.terminate().then(() => woke.resolve(now()));
     child.once('exit', abandon);
     void sooner?.then(() => {
       Atomics.store(thaw.bell, 0, 1);
       return Atomics.notify(thaw.bell, 0);
     });
-    return once(thread, 'message').then((message) => {
-      const frozen = { pid: pid!, point, from, to: message[0] as number };
+    return woke.promise.then((to) => {
+      const frozen = { pid: pid!, point, from, to };
       child.off('exit', abandon);
       this.#sparedUntil.set(child, frozen.to - from > TIMEOUT_MS / 2 ? now() + SPARED_MS : 0);
       this.freezes.push(frozen);
