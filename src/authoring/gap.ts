@@ -103,12 +103,16 @@ async function checkStanding(shop: Workshop, request: Request, by: string, curre
 function specOf(request: Request, before: ToolManifest | undefined, repairing: boolean): Spec {
   const { name, examples = [], sample } = request;
   const shown = inferInput([...examples.map(({ input }) => input), ...(sample ? [sample] : [])]);
+  const uses = [...new Set(request.uses ?? before?.uses)];
+  // Code ignores a field that it does not know, so a misspelt `dryRun` would do the real thing.
+  if (shown && (before ? before.input.additionalProperties === false : uses.length > 0))
+    shown.additionalProperties = false;
   return {
     name,
     description: request.description ?? before!.description,
     input: request.input ?? (repairing ? before?.input : undefined) ?? widen(shown, before),
     output: request.output ?? before?.output,
-    uses: [...new Set(request.uses ?? before?.uses)],
+    uses,
     examples,
   };
 }

@@ -50,8 +50,8 @@ function changesTo({ _zod: { def } }: z.core.$ZodTypes, shared: string[]): objec
     case 'lazy':
       return { getter: () => refusingStrays(def.getter()), _cachedInner: undefined };
     case 'pipe':
-      // Only one side sees the caller's fields: the first, unless that is `z.preprocess`.
-      return def.in._zod.def.type === 'transform' ? { out: refusingStrays(def.out) } : { in: refusingStrays(def.in) };
+      // Once the first side has refused strays, what the second drops is its author's choice.
+      return { in: refusingStrays(def.in), ...(takesAnyField(def.in) && { out: refusingStrays(def.out) }) };
     default: {
       const parts = PARTS[def.type]?.map((name) => {
         const part = Reflect.get(def, name) as Zod | Zod[] | null;
@@ -60,6 +60,13 @@ function changesTo({ _zod: { def } }: z.core.$ZodTypes, shared: string[]): objec
       return parts && (Object.fromEntries(parts) as object);
     }
   }
+}
+
+function takesAnyField(schema: Zod): boolean {
+  const { def } = (schema as z.core.$ZodTypes)._zod;
+  if (def.type === 'pipe') return takesAnyField(def.in) && takesAnyField(def.out);
+  if (def.type === 'object') return def.catchall !== undefined && def.catchall._zod.def.type !== 'never';
+  return ['transform', 'string', 'any', 'unknown', 'record'].includes(def.type);
 }
 
 function fieldsOf(schema: Zod): string[] {

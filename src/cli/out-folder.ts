@@ -8,8 +8,8 @@ import { CONFIG_NAMES } from '../local/config-file.ts';
 
 export type Saving =
   | { status: 'saved'; as: string }
-  /** `force` would save what is `kept`, and not what is `blocked`. */
-  | { status: 'kept' | 'blocked'; why: string };
+  /** `force` would save what is `kept` or has a `live` name, and not what is `blocked`. */
+  | { status: 'kept' | 'live' | 'blocked'; why: string };
 
 /** A new file with one of these in its path would be run or trusted by the next command in that folder. */
 const LIVE_NAMES = [...CONFIG_NAMES, '.git', '.toolwright', 'node_modules'];
@@ -58,7 +58,7 @@ export class OutFolder {
     if (found && (await holds(target, data))) return saved;
     if (!this.#force) {
       if (found) return { status: 'kept', why: `${target} ${found.isFile() ? 'holds something else' : 'is a link'}` };
-      if (liveName) return { status: 'kept', why: `other programs run or trust what is named ${liveName}` };
+      if (liveName) return { status: 'live', why: `other programs run or trust what is named ${liveName}` };
     }
     await mkdir(dirname(target), { recursive: true });
     if (found) await replace(target, data, found);

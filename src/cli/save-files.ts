@@ -6,7 +6,7 @@ import { messageOf } from '../domain/errors.ts';
 import type { RunFile } from '../domain/run.ts';
 import { count } from '../domain/text.ts';
 import { wrongUsage } from './input.ts';
-import { newFolderFor, OutFolder } from './out-folder.ts';
+import { newFolderFor, OutFolder, type Saving } from './out-folder.ts';
 import { note, oneLine } from './output.ts';
 import type { Session } from './session.ts';
 
@@ -43,7 +43,7 @@ export async function saveFiles(session: Session, run: Run, files: RunFile[], fl
   }
 
   const folder = new OutFolder(out, { force });
-  const refusals: ('kept' | 'blocked')[] = [];
+  const refusals: Saving['status'][] = [];
   for (const { path } of files) {
     const outcome = await folder.save(path, await run.readFile(path));
     if (outcome.status !== 'saved') {
@@ -56,8 +56,9 @@ export async function saveFiles(session: Session, run: Run, files: RunFile[], fl
   note(`Saved ${count(files.length - refusals.length, 'file')} in ${out}.`);
   if (refusals.length === 0) return true;
 
+  const elsewhere = { out: newFolderFor(run.id, out), force: refusals.includes('live') || undefined };
   note('The run keeps its files, so there is no need to run it again.');
-  note(`Save them all in a new folder with: ${saving({ out: newFolderFor(run.id, out) })}`);
+  note(`Save them all in a new folder with: ${saving(elsewhere)}`);
   if (!refusals.includes('blocked')) note(`Or replace what is there with: ${saving({ out, force: true })}`);
   return false;
 }

@@ -61,7 +61,8 @@ function reply({ model, purpose, text, calls, durationMs }: EventOf<'model.repli
 function call(event: EventOf<'call.finished'>): Said {
   const { status, strategy, attempt, error, reason } = event;
   const details = [
-    event.effect === 'write' && (event.reused ? 'written by an earlier call with the same key' : 'write'),
+    event.effect === 'write' &&
+      (event.reused ? `${status === 'done' ? 'written' : 'sent'} by an earlier call with the same key` : 'write'),
     strategy !== undefined && `via ${strategy}`,
     attempt > 1 && `attempt ${attempt}`,
     event.durationMs > 0 && elapsed(event.durationMs),

@@ -70,7 +70,7 @@ export class Approvals {
 
   /** A refusal is remembered, even if a reset brings the question back. */
   async settle(id: string, settlement: Settlement): Promise<void> {
-    const isRefusal = settlement.status === 'denied' || settlement.status === 'expired';
+    const isRefusal = ['denied', 'expired', 'withdrawn'].includes(settlement.status);
     await this.#db
       .updateTable('approvals')
       .set({ settlement: JSON.stringify(settlement), ...(isRefusal && { refused: 1 }) })
@@ -78,7 +78,7 @@ export class Approvals {
       .execute();
   }
 
-  /** The tools of which the lineage has had a call denied, or left to expire. */
+  /** The tools of which the lineage has had a call denied, or left unanswered. */
   async refusedTools(root: string): Promise<Set<string>> {
     const rows = await this.#db
       .selectFrom('runs')

@@ -106,7 +106,12 @@ export class Ledger {
     await query.where((is) => is.and({ root, tool, stranded })).execute();
   }
 
-  async hasIdentical(root: string, tool: string, column: 'args_hash' | 'raw_hash', hash: string): Promise<boolean> {
+  async hasIdentical(
+    root: string,
+    tool: string,
+    column: `${'args' | 'raw' | 'essence'}_hash`,
+    hash: string,
+  ): Promise<boolean> {
     const query = this.#standing(root).where('tool', '=', tool).where(column, '=', hash);
     return (await query.select('key').limit(1).executeTakeFirst()) !== undefined;
   }

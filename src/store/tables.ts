@@ -83,6 +83,8 @@ export interface Tables {
     /** Of the arguments as they were parsed, and as they were given. */
     args_hash: string;
     raw_hash: string | null;
+    /** Of the arguments less their defaults. */
+    essence_hash: string | null;
     /** The workflow run that last claimed or reused it, and how many activities the run had started by then. */
     epoch: number;
     step: number;

@@ -62,7 +62,7 @@ test("a repair reads nothing with another caller's input", async () => {
   const reading = (code) => code.replace('({ card }) => {', 'async ({ card }) => { await tools.look_up({ card });');
   const { add, call, tools } = await workshop({ tools: [lookUp], drafts: () => js(reading(BROKEN)) });
   await add({ ...CHECK, uses: ['look_up'], code: reading(BROKEN) });
-  await call('check', SECRET, ANN);
+  await call('check', { card: SECRET.card }, ANN);
   await (await tools.repair('check', BOB)).result();
   expect(asked.filter(([, card]) => card !== 'ok')).toEqual([['ann', SECRET.card]]);
 });

@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { createProject, onSharedServer } from '../support/cli.ts';
 import { afterTest } from '../support/harness.ts';
-import { workshop } from './support.ts';
+import { shop, workshop } from './support.ts';
 
 const version = (value) => ({
   name: 'answer',
@@ -88,3 +88,40 @@ test('a deploy script goes on past what it left alone, and show says what a tool
   );
   expect(stdout).not.toContain('Stopped');
 }, 300_000);
+
+const BUY_TWICE = {
+  name: 'buy_twice',
+  description: 'Buys twice',
+  uses: ['buy'],
+  code: 'if (!input.dryRun) for (const amount of [5000, 1]) await tools.buy({ amount }); return 1;',
+  examples: [
+    { input: { dryRun: true }, output: 1 },
+    { input: {}, output: 1 },
+  ],
+};
+
+async function withBuyTwice() {
+  const { tools, bought } = shop();
+  const h = await workshop({ tools });
+  const adding = await h.tools.add(BUY_TWICE);
+  await h.answer(adding, true);
+  await adding.result();
+  return { ...h, bought };
+}
+
+test('a tool that is retired while it runs makes no more writes, even with a yes', async () => {
+  const { client, tools, questions, bought } = await withBuyTwice();
+  const run = await client.call('buy_twice');
+  const [{ id }] = await questions(run);
+  await tools.retire('buy_twice');
+  await client.decide(id, { approved: true });
+  expect([(await run.result()).error.message, bought]).toEqual([expect.stringContaining('retired while it ran'), []]);
+});
+
+test('a tool whose input was inferred refuses a field that no example showed', async () => {
+  const { call } = await withBuyTwice();
+  expect((await call('buy_twice', { dry_run: true })).error).toEqual({
+    code: 'invalid_input',
+    message: expect.stringContaining('dry_run'),
+  });
+});

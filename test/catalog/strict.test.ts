@@ -23,6 +23,15 @@ const NESTINGS = {
   lazy: [(inner) => z.lazy(() => inner)],
   refined: [(inner) => inner.refine(() => true)],
   transformed: [(inner) => inner.transform((parsed) => [parsed])],
+  piped: [(inner) => z.looseObject({}).pipe(z.object({ inner })), (inner) => ({ inner })],
+  decoded: [
+    (inner) =>
+      z
+        .string()
+        .transform((text) => JSON.parse(text))
+        .pipe(inner),
+    JSON.stringify,
+  ],
   preprocessed: [(inner) => z.preprocess((given) => given, inner)],
 };
 

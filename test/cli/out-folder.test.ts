@@ -59,7 +59,7 @@ test('force makes no file of a folder and no folder of a file, and the other fil
 test('a new file that the next command would run needs force too', async () => {
   const { folder, save } = folderWith();
   const written = { 'toolwright.config.ts': '', '.GIT/hooks/pre-commit': '', 'node_modules/zod/index.js': '' };
-  expect([await save(written), fs.readdirSync(folder)]).toEqual([['kept', 'kept', 'kept'], []]);
+  expect([await save(written), fs.readdirSync(folder)]).toEqual([['live', 'live', 'live'], []]);
   expect(await save(written, { force: true })).toEqual(Object.keys(written));
 });
 

@@ -148,6 +148,7 @@ test.each([
     {},
     'its action is not valid (cost:',
   ],
+  ['an action with a misspelt field', { action: () => ({ type: 'purchase', costs: 5000 }) }, {}, 'costs'],
   ['a custom policy', {}, { approvals: { policy: ({ cost }) => cost > 1 && 'Over one.' } }, 'Over one.'],
   ['a policy that throws', {}, { approvals: { policy: () => Promise.reject(new Error('no rules')) } }, 'no rules'],
 ])('%s asks', async (_name, options, config, hint) => {

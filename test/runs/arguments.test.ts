@@ -36,11 +36,24 @@ test('a random default and a transform give one value everywhere, on any worker'
   expect([...judged, writes[0].args, ...sent(shop)]).toEqual(Array(judged.length + 2).fill(question.args));
 });
 
-test('a repeat is noticed though its random default differs', async () => {
-  const input = z.object({ id: z.string().default(() => randomUUID()), amount: z.number() });
+test.each([
+  ['the same arguments', `{ amount: 5, to: 'a' }`],
+  ['a default spelt out', `{ amount: 5, to: 'a', currency: 'USD' }`],
+  ['another letter case', `{ amount: 5, to: 'A' }`],
+])('a repeat with %s is noticed though its random id and its time differ', async (_name, again) => {
+  const input = z.object({
+    amount: z.number(),
+    to: z.string().toLowerCase(),
+    currency: z.string().default('USD'),
+    id: z.string().default(() => randomUUID()),
+    at: z.number().default(() => Date.now()),
+  });
   const { client, questions, shop } = await openShop({ input });
-  const run = await client.exec('await tools.buy({ amount: 5 }); await tools.buy({ amount: 5 });');
-  expect([(await questions(run))[0].hint, shop.amounts()]).toEqual([expect.stringContaining('already called'), [5]]);
+  const run = await client.exec(`
+    await tools.buy({ amount: 5, to: 'a' });
+    await tools.buy({ amount: 5, to: 'a', currency: 'EUR' });
+    await tools.buy(${again});`);
+  expect([(await questions(run))[0].hint, shop.amounts()]).toEqual([expect.stringContaining('already called'), [5, 5]]);
 });
 
 test('retries and fallbacks get the same random default', async () => {

@@ -58,6 +58,15 @@ test.each([
   expect(shop.amounts()).toEqual([]);
 });
 
+test('so is one that gave its question up at a deadline', async () => {
+  const hasty = code('return Promise.race([tools.buy({ amount: 5000 }), tools.read({})])');
+  const { client, shop } = await openShop({}, saying(hasty, buy(900)));
+  shop.on('read', () => until(async () => (await client.approvals()).length === 1).then(() => ({})));
+  await client.run('Pay 5000');
+  await until(async () => shop.amounts().length > 0 || (await client.approvals())[0]?.args.amount === 900);
+  expect(shop.amounts()).toEqual([]);
+});
+
 test("an agent's unapproved cost has a ceiling of 5000 by default, over its whole lineage", async () => {
   const three = (from) => code(`for (let n = ${from}; n < ${from + 3}; n++) await tools.buy({ amount: 900, n })`);
   const { client, run, questions, shop } = await openShop({}, saying(three(0), 'Done.', three(3)));

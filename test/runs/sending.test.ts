@@ -1,7 +1,7 @@
 /** Only a tool can say that nothing happened. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from '@jest/globals';
-import { defineCascade, z } from '../../src/index.ts';
+import { defineCascade, ToolError, z } from '../../src/index.ts';
 import { afterTest, harness, until } from '../support/harness.ts';
 import { serveJson } from '../support/json-server.ts';
 import { closedUrl, never, openShop, startShop, statuses, YES } from './shop.ts';
@@ -70,6 +70,15 @@ test('with fetchOnly, a request that has left and gets no answer is unknown', as
     { timeout: '1s' },
   );
   shop.on('charge', never);
+  expect([(await questions(await client.call('pay')))[0].kind, sent()]).toEqual(['outcome', [1, 0]]);
+});
+
+test('a ToolError is not believed while the last request has left and has no answer', async () => {
+  const { client, questions, shop, sent } = await setUp(({ charge }) => ({
+    run: (_args, ctx) =>
+      ctx.fetch(charge, POST).catch(({ message }) => Promise.reject(new ToolError(message, { retryable: true }))),
+  }));
+  shop.on('charge', () => Promise.reject(new Error('hangs up')));
   expect([(await questions(await client.call('pay')))[0].kind, sent()]).toEqual(['outcome', [1, 0]]);
 });
 

@@ -1,27 +1,35 @@
 import { describe, expect, test } from '@jest/globals';
-import { claim, fail, settle, type Claim } from '../../src/runtime/call/ledger.ts';
+import { claim, fail, reportUnsent, settle, type Claim } from '../../src/runtime/call/ledger.ts';
 import type { Ledger, LedgerRow } from '../../src/store/ledger.ts';
 import { ENGINES, useEngines } from './engines.ts';
 
 const { fresh } = useEngines();
 const call = { key: 'k', path: '0', tool: 'pay' };
 
+const place = { execution: 'e', root: 'e', caller: 'c', epoch: 1, step: 1 };
+const line = { ...call, callKey: 'k', args: { value: {} } };
+
 /** `token` is `WORKFLOW_RUN:ACTIVITY:ATTEMPT`. */
+const claimant = (token: string) => ({
+  ...call,
+  ...place,
+  args_hash: 'h',
+  raw_hash: 'h',
+  essence_hash: 'h',
+  own_key: 0,
+  token,
+});
+
 function deliver(ledger: Ledger, token: string): Promise<Claim> {
-  const place = { execution: 'e', root: 'e', caller: 'c', epoch: 1, step: 1 };
-  return claim(
-    ledger,
-    { ...call, ...place, args_hash: 'h', raw_hash: 'h', own_key: 0, token },
-    {
-      line: { ...call, callKey: 'k', args: { value: {} } },
-      strategy: null,
-      idempotent: false,
-      repeatable: false,
-      timeoutMs: 1000,
-      cost: 0,
-      hasCeiling: false,
-    },
-  );
+  return claim(ledger, claimant(token), {
+    line,
+    strategy: null,
+    idempotent: false,
+    repeatable: false,
+    timeoutMs: 1000,
+    cost: 0,
+    hasCeiling: false,
+  });
 }
 
 const CLEARINGS: [string, (ledger: Ledger, row: LedgerRow) => Promise<unknown>][] = [
@@ -30,6 +38,15 @@ const CLEARINGS: [string, (ledger: Ledger, row: LedgerRow) => Promise<unknown>][
 ];
 
 describe.each(ENGINES)('on %s', (engine) => {
+  test('a delivery that wakes late does not send a write that a later one gave up unclaimed', async () => {
+    const { ledger } = await fresh(engine);
+    for (const activity of [3, 4]) {
+      await reportUnsent(ledger, claimant(`w:${activity}:2`), line);
+      await expect(deliver(ledger, `w:${activity}:1`)).rejects.toThrow('A later delivery');
+    }
+    expect(await deliver(ledger, 'w:5:1')).toMatchObject({ verdict: 'send' });
+  });
+
   test.each(CLEARINGS)(
     'a delivery that wakes late does not send a write that %s has said did not happen',
     async (_who, clear) => {

@@ -53,7 +53,15 @@ export function runRecord(name, fields = {}) {
 export function ledgerRow(key, execution, fields = {}) {
   const flags = { own_key: 0, ambiguous: 0, conflict: 0, deadline: 0, unapproved_cost: 0, updated_at: Date.now() };
   const call = { path: '0', tool: 'buy', args_hash: key, token: 't', strategy: null, result: null };
-  const place = { root: execution, caller: null, raw_hash: null, epoch: 0, step: 0, stranded: null };
+  const place = {
+    root: execution,
+    caller: null,
+    raw_hash: null,
+    essence_hash: null,
+    epoch: 0,
+    step: 0,
+    stranded: null,
+  };
   return { key, execution, status: 'started', ...place, ...call, ...flags, ...fields };
 }
 

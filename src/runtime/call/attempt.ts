@@ -11,7 +11,7 @@ import { behindBreaker } from '../breaker.ts';
 import { within } from '../within.ts';
 import { serveCached } from './cache.ts';
 import { CALLBACK_TIMEOUT_MS, gateOf, type Gate } from './gate.ts';
-import { keyOf, lineOf } from './identity.ts';
+import { claimantOf, keyOf, lineOf } from './identity.ts';
 import { reportUnsent } from './ledger.ts';
 import { useMadeTool } from './made.ts';
 import { callKeyOf } from './parsed.ts';
@@ -73,7 +73,7 @@ async function attemptWrite(source: Source, gate: Gate, stop: AbortSignal): Prom
   }
 
   const result = await send();
-  if (result.status === 'failed') await reportUnsent(ledger, run.execution, lineOf(source, key));
+  if (result.status === 'failed') await reportUnsent(ledger, await claimantOf(source, key), lineOf(source, key));
   return result;
 }
 

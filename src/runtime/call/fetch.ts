@@ -6,6 +6,8 @@ import type { Socket } from 'node:net';
 interface Outgoing {
   /** `queued` once the HTTP client has it. A `fetch` that a test has replaced never gets so far. */
   state: 'called' | 'queued' | 'left';
+  /** It may change something, and has had no response. */
+  isOpen: boolean;
   isOver(): boolean;
 }
 
@@ -49,15 +51,26 @@ export class AttemptFetch {
     signal.throwIfAborted();
     // A redirect may mean that the write was made. As a response, a tool would take it for a refusal.
     const redirect = this.#isWrite && asked.redirect === 'follow' ? 'error' : asked.redirect;
-    const outgoing: Outgoing = { state: 'called', isOver: () => this.#signal().aborted || this.#closed.signal.aborted };
+    const outgoing: Outgoing = {
+      state: 'called',
+      isOpen: !['GET', 'HEAD'].includes(asked.method),
+      isOver: () => this.#signal().aborted || this.#closed.signal.aborted,
+    };
     this.#outgoing.push(outgoing);
     watchRequests();
     const response = await calling.run(outgoing, () =>
       fetch(asked, { dispatcher: init?.dispatcher, signal, redirect }),
     );
     outgoing.state = 'left';
+    outgoing.isOpen = false;
     return response;
   };
+
+  /** Its last request left and got no answer, so the tool cannot know that nothing happened. */
+  get isInDoubt(): boolean {
+    const last = this.#outgoing.at(-1);
+    return this.#isWrite && last?.state === 'left' && last.isOpen;
+  }
 
   /** Nothing more is sent. Says whether anything may have been. */
   close(): boolean {

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { describeIssues } from '../../catalog/schema.ts';
 import type { Attempt, AttemptResult, Grant } from '../../domain/call.ts';
 import { isBelow } from '../../domain/confidence.ts';
+import { defaultPolicy } from '../../domain/policy.ts';
 import { sentence } from '../../domain/text.ts';
 import { digest } from '../../store/hash.ts';
 import { within } from '../within.ts';
@@ -26,6 +27,7 @@ export const CALLBACK_TIMEOUT_MS = 30_000;
 const AGENT_CEILING = 5000;
 
 const action = z.looseObject({ type: z.string(), cost: z.number().optional(), affectedRecords: z.number().optional() });
+const plainAction = action.strict();
 
 /** The callbacks are asked again after a yes. It holds unless they now give a reason that its question did not show. */
 export async function gateOf(prepared: Prepared, { granted }: Attempt): Promise<Gate> {
@@ -75,11 +77,15 @@ async function judge(prepared: Prepared): Promise<Gate> {
   }
 
   async function judgeAction(): Promise<unknown> {
-    const parsed = action.safeParse(await tool.action!(prepared.args(), run.context));
+    const { policy } = run.runtime.config.approvals;
+    // The default policy would pass over a misspelt `cost`. Another may know more fields.
+    const parsed = (policy === defaultPolicy ? plainAction : action).safeParse(
+      await tool.action!(prepared.args(), run.context),
+    );
     if (!parsed.success) throw new Error(`its action is not valid (${describeIssues(parsed.error.issues)})`);
     // A refund must not make room for more spending.
     gate.cost = Math.max(0, parsed.data.cost ?? 0);
-    return run.runtime.config.approvals.policy(parsed.data, run.context);
+    return policy(parsed.data, run.context);
   }
 
   const { name, confirm } = tool;

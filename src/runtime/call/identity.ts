@@ -1,7 +1,9 @@
 /** What names a call in the ledger. */
+import { decodeValue, encodeValue } from '../../domain/wire.ts';
 import { digest, digestOfValue } from '../../store/hash.ts';
 import type { LedgerRow, RunWrite } from '../../store/ledger.ts';
 import { within } from '../within.ts';
+import { essenceOf } from './essence.ts';
 import { CALLBACK_TIMEOUT_MS } from './gate.ts';
 import type { Claimant } from './ledger.ts';
 import { callKeyOf } from './parsed.ts';
@@ -19,7 +21,8 @@ export async function keyOf(prepared: Prepared, begun: LedgerRow | undefined): P
 }
 
 export async function claimantOf(prepared: Prepared, key: string): Promise<Claimant> {
-  const { run, call, fixed } = prepared;
+  const { run, call, tool, fixed } = prepared;
+  const essence = essenceOf(decodeValue(call.args), decodeValue(fixed!.shown), tool.input.json);
   const { workflowRun, activity, attempt } = run.delivery;
   return {
     key,
@@ -30,6 +33,7 @@ export async function claimantOf(prepared: Prepared, key: string): Promise<Claim
     tool: call.tool,
     args_hash: digestOfValue(fixed!.shown),
     raw_hash: digestOfValue(call.args),
+    essence_hash: digestOfValue(encodeValue(essence)),
     own_key: Number(key !== callKeyOf(prepared)),
     token: `${workflowRun}:${activity}:${attempt}`,
     epoch: run.epoch,

@@ -53,6 +53,7 @@ export async function invoke<T>(
     const hasSent = requests?.close() ?? false;
     stop?.throwIfAborted();
     const fault = faultOf(source, thrown, !running || (runner.fetchOnly && !hasSent));
+    if (requests?.isInDoubt) fault.definite = false;
     return { fault, late: thrown instanceof TimedOut ? running : undefined };
   }
 }

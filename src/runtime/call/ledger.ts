@@ -19,6 +19,8 @@ export const GRACE_MS = 2000;
 
 const OPEN: LedgerStatus[] = ['started', 'retrying', 'unknown'];
 const IN_FLIGHT: LedgerStatus[] = ['started', 'retrying'];
+/** Two calls are the same when any of these is. */
+const HASHES = ['args_hash', 'raw_hash', 'essence_hash'] as const;
 const UNKNOWN = { status: 'unknown', ambiguous: 1 } as const;
 
 /** One delivery of one call. `token` is `WORKFLOW_RUN:ACTIVITY:ATTEMPT`. */
@@ -32,6 +34,7 @@ export type Claimant = Pick<
   | 'tool'
   | 'args_hash'
   | 'raw_hash'
+  | 'essence_hash'
   | 'own_key'
   | 'token'
   | 'epoch'
@@ -137,10 +140,11 @@ function verdictOn(row: LedgerRow, claimant: Claimant, terms: Terms): Exclude<Cl
 }
 
 async function historyOf(ledger: Ledger, claimant: Claimant, terms: Terms): Promise<History> {
-  const { root, tool, args_hash, raw_hash } = claimant;
-  const isIdentical = async (): Promise<boolean> =>
-    (await ledger.hasIdentical(root, tool, 'args_hash', args_hash)) ||
-    ledger.hasIdentical(root, tool, 'raw_hash', raw_hash!);
+  const { root, tool } = claimant;
+  async function isIdentical(): Promise<boolean> {
+    for (const name of HASHES) if (await ledger.hasIdentical(root, tool, name, claimant[name]!)) return true;
+    return false;
+  }
   return {
     identical: !terms.repeatable && (await isIdentical()),
     unknown: await ledger.hasUnknown(root, tool),
@@ -245,9 +249,17 @@ export async function abandon(ledger: Ledger, row: LedgerRow): Promise<LedgerRow
   return row;
 }
 
-/** Lists a write that ended before it was claimed. A later claim, by a fallback, replaces the line. */
-export function reportUnsent(ledger: Ledger, execution: string, line: RunWrite): Promise<void> {
-  return ledger.report(execution, { ...line, status: 'failed' satisfies WriteReport['status'] }, 'keep');
+/** Lists a write that has failed, claimed or not, and shuts out its stale deliveries. A fallback's claim replaces the line. */
+export function reportUnsent(rows: Ledger, claimant: Claimant, line: RunWrite): Promise<void> {
+  const { key, execution, token } = claimant;
+  return locked(rows, claimant, async (ledger) => {
+    const row = await ledger.get(key);
+    if (!row) await ledger.put(blankRow(claimant));
+    else if (row.status === 'failed' && isOwn(claimant, row) && !isSuperseded(claimant, row)) {
+      await ledger.put({ ...row, token });
+    }
+    await ledger.report(execution, { ...line, status: 'failed' satisfies WriteReport['status'] }, 'keep');
+  });
 }
 
 /** Counts a read's cost against its lineage, once, unless `objections` has any. */
@@ -260,7 +272,14 @@ export function charge(
   return locked(rows, claimant, async (ledger) => {
     if (await ledger.get(claimant.key)) return [];
     const reasons = objections(await ledger.unapprovedCost(claimant.root));
-    const row = { ...blankRow(claimant), token: '', args_hash: '', raw_hash: null, unapproved_cost: cost };
+    const row = {
+      ...blankRow(claimant),
+      token: '',
+      args_hash: '',
+      raw_hash: null,
+      essence_hash: null,
+      unapproved_cost: cost,
+    };
     if (reasons.length === 0) await ledger.put({ ...row, status: 'done' });
     return reasons;
   });
@@ -288,7 +307,7 @@ function isOwn(claimant: Claimant, row: LedgerRow): boolean {
 }
 
 function hasSameArguments(claimant: Claimant, row: LedgerRow): boolean {
-  return row.args_hash === claimant.args_hash || row.raw_hash === claimant.raw_hash;
+  return HASHES.some((name) => row[name] === claimant[name]);
 }
 
 function isSuperseded(claimant: Claimant, row: LedgerRow): boolean {

@@ -36,6 +36,7 @@ export async function grant(run: ActiveRun, name: string, { via, made }: Caller)
 export async function prepare(run: ActiveRun, call: Call<Wire>, attempt: Attempt): Promise<Prepared | Failed> {
   try {
     const tool = await grant(run, call.tool, call.caller);
+    if (tool.effect === 'write') await checkNotRetired(run, call.caller);
     const granted = { run, call, tool };
     const approved = Object.keys(attempt.granted).length > 0;
     const isFirst = attempt.number === 1 && !attempt.strategy && !approved;
@@ -48,6 +49,12 @@ export async function prepare(run: ActiveRun, call: Call<Wire>, attempt: Attempt
     if (error instanceof ToolwrightError) return { status: 'failed', error: error.toFailure() };
     throw error;
   }
+}
+
+/** Retiring a tool is how an operator stops it, so one that is running makes no further write. */
+async function checkNotRetired({ store, record }: ActiveRun, { made }: Caller): Promise<void> {
+  if (!made || (await store.madeTools.current(record.scope, made.name))?.state !== 'retired') return;
+  throw new ToolwrightError('not_allowed', `${made.name} was retired while it ran, so it makes no more writes.`);
 }
 
 /** For a write that will not be attempted again. `undefined` when it is not granted or not valid. */
