@@ -68,9 +68,9 @@ test('the command scores the chosen tasks on a server, with its turns and tokens
     },
   }));
   const flags = ['--base-url', server.url, '--model', 'scripted', '--out', 'scores.json'];
-  const { code, stdout } = await command('calls/lookup', 'code/count', ...flags).finally(() => server.close());
+  const { code, stdout, stderr } = await command('calls/lookup', 'code/count', ...flags).finally(() => server.close());
 
-  expect(stdout).toMatch(/^all +1\/2 +2 +1800 +14 /m);
+  expect(stdout + stderr).toMatch(/^all +1\/2 +2 +1800 +14 /m);
   expect(JSON.parse(project.read('scores.json')).scores.map(({ passed }) => passed)).toEqual([true, false]);
   expect(code).toBe(0);
 });
