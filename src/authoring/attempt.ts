@@ -5,6 +5,7 @@ import { served } from '../domain/cascade.ts';
 import type { ErrorCode, Failure } from '../domain/errors.ts';
 import { isRecord, type Json, type JsonObject, type JsonSchema } from '../domain/json.ts';
 import type { Example, Mock } from '../domain/made-tool.ts';
+import { failureIn, tooDeep } from '../domain/nesting.ts';
 import { decodeValue, encodeValue, type Wire } from '../domain/wire.ts';
 import type { Bundle } from '../sandbox/types.ts';
 import type { Built } from './build.ts';
@@ -112,10 +113,7 @@ export async function attempt(
   async function runMade(name: string, args: Wire): Promise<Answer | undefined> {
     const { tool, grants } = made.get(name)!;
     const { nesting } = shop.limits;
-    if (depth >= nesting) {
-      const message = `Made tools call each other more than ${nesting} deep at ${name} (limits.nesting).`;
-      return { error: { code: 'limit_exceeded', message } };
-    }
+    if (depth >= nesting) return { error: tooDeep(name, nesting) };
     const compiled = await shop.sandbox.compile(tool.code, shop.limits);
     if ('error' in compiled) return compiled;
     const inner = await attempt(
@@ -129,9 +127,7 @@ export async function attempt(
     seen.sawSource ||= inner.sawSource;
     seen.failedRead ??= inner.failedRead;
     for (const write of inner.writes) seen.writes.push(write);
-    if (!inner.error) return { value: encodeValue(inner.value) };
-    const { line: _line, column: _column, ...error } = inner.error;
-    return { error: { ...error, message: `In ${name}: ${error.message}` } };
+    return inner.error ? { error: failureIn(name, inner.error) } : { value: encodeValue(inner.value) };
   }
 
   function readMock(tool: Tool, args: JsonObject): Answer | undefined {

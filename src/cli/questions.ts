@@ -2,7 +2,7 @@
 import { userInfo } from 'node:os';
 import { createInterface } from 'node:readline/promises';
 import type { Decision, PendingApproval, ToolReview } from '../domain/approval.ts';
-import type { TestRun } from '../domain/made-tool.ts';
+import { passedLast, type TestRun } from '../domain/made-tool.ts';
 import { clip, count } from '../domain/text.ts';
 import { bullets, fields, indent, note, oneLine, quoted, section } from './output.ts';
 import type { Session } from './session.ts';
@@ -62,11 +62,8 @@ function describeReview(session: Session, review: ToolReview): string {
   return parts.filter(Boolean).join('\n');
 }
 
-/** Of many, those that did not pass come first. */
 function describeTests(session: Session, tests: TestRun[]): string {
-  const shown = tests
-    .toSorted((a, b) => Number(a.status === 'passed') - Number(b.status === 'passed'))
-    .slice(0, MAX_TESTS);
+  const shown = passedLast(tests).slice(0, MAX_TESTS);
   const lines = shown.map(({ label, status, note: remark, ...values }) => {
     // Not a table, which would close up the spaces inside a value.
     const rows = Object.entries(values).map(([name, value]) => `${name.padEnd(8)}  ${JSON.stringify(value)}`);

@@ -41,8 +41,18 @@ export async function routeOf(session: Session, run: Run): Promise<Route> {
   if (address !== undefined) return here;
   const { configFile: label, adopted } = await run.summary();
   const queue = label === undefined || adopted ? taskQueue : queueOfConfig(taskQueue, label);
-  if (label === undefined || label === session.label) return { ...here, queue };
-  return { ...here, queue, other: label, session: session.under(label) };
+  const other = otherLabel(session, label);
+  return { ...here, queue, other, session: sessionFor(session, label) };
+}
+
+/** Prints the commands for a run that began under the config with this label. */
+export function sessionFor(session: Session, label: string | undefined): Session {
+  const other = otherLabel(session, label);
+  return other === undefined ? session : session.under(other);
+}
+
+function otherLabel(session: Session, label: string | undefined): string | undefined {
+  return session.settings.address !== undefined || label === session.label ? undefined : label;
 }
 
 /** Makes sure that the run advances while this command lasts, or throws with the command that can do that. */

@@ -13,18 +13,21 @@ export interface Subject {
 export async function subjectOf(session: Session, client: Client, id: string): Promise<Subject | undefined> {
   const asked = await client.getApproval(id);
   if (asked && !asked.settlement) return { ...asked, waiting: asked };
-  if ((asked && asked.kind !== 'outcome') || !/^\w+$/.test(id)) return asked;
+  if (asked && asked.kind !== 'outcome') return asked;
 
-  const store = await (await import('../store/store.ts')).openStore(session.settings);
+  const [{ openStore }, { findWrite }] = await Promise.all([
+    import('../store/store.ts'),
+    import('../client/decide.ts'),
+  ]);
+  const store = await openStore(session.settings);
   try {
     const key = asked ? (await store.approvals.get(id))?.writeKey : id;
-    const row = key === undefined ? undefined : await store.ledger.get(key);
-    if (!row) return asked;
+    const write = key === undefined ? undefined : await findWrite(store, key);
+    if (!write) return asked;
+    const { row, run, question } = write;
     // A later run of its lineage may be the one that asks.
-    const open = (await store.approvals.aboutWrite(row.key)).find(({ settlement }) => !settlement);
-    const waiting = open && (await client.getApproval(open.id));
-    const run = waiting ?? (await store.runs.byExecution(row.execution));
-    return run && { runId: run.runId, tool: row.tool, waiting };
+    const waiting = question && !question.settlement ? await client.getApproval(question.id) : undefined;
+    return { runId: (waiting ?? run).runId, tool: row.tool, waiting };
   } finally {
     await store.close();
   }

@@ -55,7 +55,7 @@ export async function decide(services: Services, id: string, decision: Decision,
     : settleLeft(store, write, settlement);
 }
 
-async function findWrite(store: Store, key: string, scope?: Scopes): Promise<LeftWrite | undefined> {
+export async function findWrite(store: Store, key: string, scope?: Scopes): Promise<LeftWrite | undefined> {
   const row = /^\w+$/.test(key) ? await store.ledger.get(key) : undefined;
   const run = row && (await store.runs.byExecution(row.execution));
   if (!row || !run || !isWithin(run.scope, scope)) return undefined;

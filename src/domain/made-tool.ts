@@ -127,6 +127,11 @@ export interface TestRun {
   note?: string;
 }
 
+/** For a reviewer, who may be shown only the first few. */
+export function passedLast(tests: TestRun[]): TestRun[] {
+  return tests.toSorted((a, b) => Number(a.status === 'passed') - Number(b.status === 'passed'));
+}
+
 /** The part of a version that never changes. */
 export interface ToolRecord {
   hash: string;

@@ -5,7 +5,7 @@ import { eventsOf, showProgress } from '../follow.ts';
 import { jsonArgument, wrongUsage } from '../input.ts';
 import { note } from '../output.ts';
 import { describeQuestion, userName } from '../questions.ts';
-import { otherConfig, routeOf, workOn, type Instead } from '../routes.ts';
+import { otherConfig, routeOf, sessionFor, workOn, type Instead } from '../routes.ts';
 import type { Session } from '../session.ts';
 import { subjectOf } from '../subject.ts';
 
@@ -21,13 +21,10 @@ const REFUSED: Record<Exclude<Verdict, 'accepted'>, (id: string) => string> = {
 };
 
 export async function approvals(session: Session, { scope, run }: { scope?: string; run?: string }): Promise<void> {
-  const client = await session.bareClient();
-  const waiting = await client.approvals({ scope, runId: run });
-  const described: string[] = [];
-  for (const question of session.json ? [] : waiting) {
-    const route = await routeOf(session, await client.getRun(question.runId));
-    described.push(describeQuestion(route.session, question));
-  }
+  const waiting = await (await session.bareClient()).approvals({ scope, runId: run });
+  const described = session.json
+    ? []
+    : waiting.map((question) => describeQuestion(sessionFor(session, question.configFile), question));
   session.answer(waiting, described.join('\n\n') || 'No question is waiting.');
 }
 

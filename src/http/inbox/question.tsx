@@ -3,7 +3,7 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ApprovalDetails, ApprovalKind, ToolReview } from '../../domain/approval.ts';
 import type { RunEvent } from '../../domain/events.ts';
-import type { TestRun } from '../../domain/made-tool.ts';
+import { passedLast, type TestRun } from '../../domain/made-tool.ts';
 import type { RunSummary } from '../../domain/run.ts';
 import { count } from '../../domain/text.ts';
 import { Answer } from './answer.tsx';
@@ -161,10 +161,9 @@ function Review({ review }: { review: ToolReview }): VNode {
   );
 }
 
-/** Those that did not pass come first. */
 function Tests({ tests }: { tests: TestRun[] }): VNode {
   const [max, setMax] = useState(SHOWN_TESTS);
-  const sorted = tests.toSorted((a, b) => Number(a.status === 'passed') - Number(b.status === 'passed'));
+  const sorted = passedLast(tests);
   return (
     <>
       {sorted.slice(0, max).map(({ label, status, note, ...values }) => (

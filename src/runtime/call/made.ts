@@ -6,6 +6,7 @@ import { combined, type Degradation } from '../../domain/confidence.ts';
 import { ToolwrightError, type Failure } from '../../domain/errors.ts';
 import type { JsonObject, JsonSchema } from '../../domain/json.ts';
 import { describeDependency, type Pins } from '../../domain/made-tool.ts';
+import { failureIn, tooDeep } from '../../domain/nesting.ts';
 import { decodeValue, type Wire } from '../../domain/wire.ts';
 import type { ActiveRun } from '../active-run.ts';
 import { runInline } from '../program/inline.ts';
@@ -28,12 +29,7 @@ export async function useMadeTool(
   const { name, uses, code, effect } = tool;
   const depth = (call.caller.made?.depth ?? 0) + 1;
   const { nesting } = run.runtime.config.limits;
-  if (depth > nesting) {
-    return failed(
-      'limit_exceeded',
-      `Made tools call each other more than ${nesting} deep at ${name} (limits.nesting).`,
-    );
-  }
+  if (depth > nesting) return { status: 'failed', error: tooDeep(name, nesting) };
   // A call from another made tool is part of what that one was tested with.
   const calls = call.caller.made?.calls?.[name]?.calls ?? (await callsOf(run, tool));
   if (typeof calls === 'string') return failed('not_allowed', calls);
@@ -79,10 +75,7 @@ async function checked(
   outcome: Outcome<Wire>,
   degradation: Degradation | undefined,
 ): Promise<Outcome<Wire>> {
-  if (outcome.status === 'failed') {
-    const { line: _line, column: _column, ...error } = outcome.error;
-    return { status: 'failed', error: { ...error, message: `In ${tool.name}: ${error.message}` } };
-  }
+  if (outcome.status === 'failed') return { status: 'failed', error: failureIn(tool.name, outcome.error) };
   const result = tool.output ? await checkOutput(run, tool, decodeValue(outcome.value)) : outcome;
   return result.status === 'done' ? { ...result, degradation } : result;
 }

@@ -53,7 +53,7 @@ export async function prepare(run: ActiveRun, call: Call<Wire>, attempt: Attempt
 
 /** Retiring a tool is how an operator stops it, so one that is running makes no further write. */
 async function checkNotRetired({ store, record }: ActiveRun, { made }: Caller): Promise<void> {
-  if (!made || (await store.madeTools.current(record.scope, made.name))?.state !== 'retired') return;
+  if (!made || (await store.madeTools.heads(record.scope, made.name)).at(-1)?.state !== 'retired') return;
   throw new ToolwrightError('not_allowed', `${made.name} was retired while it ran, so it makes no more writes.`);
 }
 
