@@ -2,7 +2,8 @@
 import { readFile, stat } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
-import { parseExactly } from '../domain/exact-json.ts';
+import { parseExactly } from '../domain/json-text.ts';
+import { WireError } from '../domain/wire.ts';
 import { isRecord, type Json, type JsonObject } from '../domain/json.ts';
 import { sentence } from '../domain/text.ts';
 
@@ -61,9 +62,9 @@ export function schemaArgument(text: string | undefined, label: string): Promise
 function parseJson(text: string, label: string): Json {
   if (text.trim() === '') throw wrongUsage(`${label} is empty; it should hold JSON.`);
   try {
-    return parseExactly(text, label) as Json;
+    return parseExactly(text, label);
   } catch (error) {
-    if (error instanceof ToolwrightError) throw error;
+    if (error instanceof WireError) throw new ToolwrightError('invalid_input', error.message);
     throw wrongUsage(`${label} is not valid JSON: ${sentence(likelyCause(text, messageOf(error)))}`);
   }
 }

@@ -4,7 +4,7 @@
  * This file also runs inside the guest, and sees objects from other realms, so it never uses `instanceof`.
  */
 
-type Path = (string | number)[];
+export type Path = (string | number)[];
 
 export interface Wire {
   /** The value as JSON, with `null` wherever a binary stood. */
@@ -102,6 +102,16 @@ export function encodeValue(value: unknown, root = 'the value'): Wire {
 
   const json = JSON.stringify(convert(value)) ?? 'null';
   return binaries.length === 0 ? { json } : { json, binaries };
+}
+
+/**
+ * Whether a number is surely the one that was meant. Beyond 2^53 only a round one is, such as 1e18, or one so large that
+ * it is written with an exponent: any other is most likely an id that has been rounded.
+ */
+export function isFaithful(value: number): boolean {
+  const size = Math.abs(value);
+  if (size <= Number.MAX_SAFE_INTEGER || size >= 1e21) return Number.isFinite(value);
+  return /^\d{1,12}0+$/.test(String(size)) && BigInt(size) === BigInt(String(size));
 }
 
 function isScalar(item: unknown): boolean {

@@ -1,7 +1,8 @@
 import type { IncomingMessage } from 'node:http';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
-import { parseExactly } from '../domain/exact-json.ts';
+import { parseExactly } from '../domain/json-text.ts';
 import { MB } from '../domain/limits.ts';
+import { WireError } from '../domain/wire.ts';
 
 /** Far below what overflows the stack of the code that a value goes on to. */
 const MAX_DEPTH = 100;
@@ -25,7 +26,7 @@ export async function readJson(request: IncomingMessage, maxMb: number): Promise
   try {
     body = parseExactly(new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks)), 'the body');
   } catch (error) {
-    if (error instanceof ToolwrightError) throw error;
+    if (error instanceof WireError) throw new ToolwrightError('invalid_input', error.message);
     throw new ToolwrightError('invalid_input', `The body is not JSON: ${messageOf(error)}.`);
   }
   if (isDeeper(body, MAX_DEPTH)) {

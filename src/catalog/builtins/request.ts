@@ -12,7 +12,7 @@ import { clip, sentence } from '../../domain/text.ts';
 import { classifyAddress, ruleFor, type HostRule } from './hosts.ts';
 import type { HttpOptions, HttpRequest } from './http.ts';
 import { Secrets } from '../../domain/secrets.ts';
-import { parseJson } from './json.ts';
+import { parseJson } from '../../domain/json-text.ts';
 import { decodeText } from './text.ts';
 
 export type Resolver = (hostname: string) => Promise<LookupAddress[]>;

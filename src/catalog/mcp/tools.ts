@@ -1,6 +1,6 @@
 /** How a server's tools, and their results, become the catalog's. */
 import type { CallToolResult, ContentBlock, Tool as RemoteTool } from '@modelcontextprotocol/client';
-import { parseJson } from '../builtins/json.ts';
+import { parseJson } from '../../domain/json-text.ts';
 import { defineTool } from '../define.ts';
 import type { Effect, HostTool, ToolContext } from '../tool.ts';
 import { nameTools } from './names.ts';

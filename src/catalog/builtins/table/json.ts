@@ -1,6 +1,6 @@
 import { messageOf } from '../../../domain/errors.ts';
 import { isRecord } from '../../../domain/json.ts';
-import { parseJson } from '../json.ts';
+import { parseJson } from '../../../domain/json-text.ts';
 import { quoteAll, unreadable } from './table.ts';
 
 /** The items of a JSON list: the file itself, or the list that an object wraps, as in `{"data": […]}`. */

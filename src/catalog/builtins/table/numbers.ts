@@ -3,7 +3,7 @@
  * (`1.234,50` becomes `1234.50`, digit for digit), and only when there is one way to read it.
  */
 import type { TableOptions } from './options.ts';
-import { exactNumber } from '../json.ts';
+import { exactNumber } from '../../../domain/json-text.ts';
 import { isBlank, MISSING, quote, quoteAll, unreadable, type Table } from './table.ts';
 
 type Mark = '.' | ',';

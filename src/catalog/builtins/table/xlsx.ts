@@ -2,7 +2,7 @@ import { Unzip, UnzipInflate, zipSync } from 'fflate';
 import readWorkbook from 'read-excel-file/universal';
 import { messageOf, ToolError } from '../../../domain/errors.ts';
 import { MB } from '../../../domain/limits.ts';
-import { exactNumber } from '../json.ts';
+import { exactNumber } from '../../../domain/json-text.ts';
 import { checkCells, isBlank, MAX_UNPACKED_MB, quote, quoteAll, tooLarge, unreadable, type Line } from './table.ts';
 import { keepValues, paddedStyles } from './xlsx-cells.ts';
 
