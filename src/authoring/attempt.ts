@@ -1,4 +1,5 @@
 /** One run of a draft on one input. Invariant: nothing here writes, asks a person or reaches the network. */
+import { checkArguments } from '../catalog/arguments.ts';
 import { toSchema, type Schema } from '../catalog/schema.ts';
 import type { Tool } from '../catalog/tool.ts';
 import { served } from '../domain/cascade.ts';
@@ -144,7 +145,7 @@ export async function attempt(
     const tool = subject.grants.tools.get(name);
     if (!tool) return { error: { code: 'not_allowed', message: `${name} is not among the tools in "uses".` } };
     const args = (decodeValue(wire) ?? {}) as JsonObject;
-    const checked = await tool.input.check(args);
+    const checked = await checkArguments(tool, wire);
     if (!checked.ok) {
       return {
         error: { code: 'invalid_input', message: `The arguments of ${name} are not valid: ${checked.problem}` },

@@ -163,8 +163,12 @@ const extractFields = defineTemplate({
         const text = match[1] ?? match[0];
         if (type === 'string') return text;
         // A comma anywhere else may be a decimal mark, and guessing would change the amount.
-        if (/^\s*[-+]?(\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?\s*$/.test(text)) return Number(text.replaceAll(',', ''));
-        throw new Error(`${name} is ${JSON.stringify(text)}, which is not a number like 1234.5 or 1,234.5.`);
+        if (!/^\s*[-+]?(\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?\s*$/.test(text)) {
+          throw new Error(`${name} is ${JSON.stringify(text)}, which is not a number like 1234.5 or 1,234.5.`);
+        }
+        const number = Number(text.replaceAll(',', ''));
+        if (Math.abs(number) <= Number.MAX_SAFE_INTEGER) return number;
+        throw new Error(`${name} is ${text}, which a number cannot keep exactly. Give the field the type "string".`);
       });
       return [name, all ? values : (values[0] ?? null)];
     });

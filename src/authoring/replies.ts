@@ -4,15 +4,15 @@ import { ToolwrightError } from '../domain/errors.ts';
 import { isRecord, type JsonSchema } from '../domain/json.ts';
 import type { Example, ToolBody } from '../domain/made-tool.ts';
 import { digest } from '../store/hash.ts';
-import { bodyOf, design, example, parseJson, withoutBlanks } from './request.ts';
+import { bodyOf, design, example, jsonIn, withoutBlanks } from './request.ts';
 
 /** Throws `invalid_input` when its JSON is neither steps nor a template. */
 export function readDraft(reply: string): { body: ToolBody; input?: JsonSchema } {
   const blocks = blocksOf(reply);
-  const declared = blocks.map(({ text }) => parseJson(text)).filter(isRecord);
+  const declared = blocks.map(({ text }) => jsonIn(text)).filter(isRecord);
   const parsed = design.safeParse(withoutBlanks(Object.assign({}, ...declared)));
   // Beside the module there may be a block that shows how to call it, or what it returns.
-  const sources = blocks.filter(({ language, text }) => language !== 'json' && parseJson(text) === undefined);
+  const sources = blocks.filter(({ language, text }) => language !== 'json' && jsonIn(text) === undefined);
   const code = (sources.findLast(({ text }) => /^export default\b/m.test(text)) ?? sources[0])?.text;
   const input = parsed.data?.input;
   if (code !== undefined) return { body: { code }, input };
@@ -25,7 +25,7 @@ export function readDraft(reply: string): { body: ToolBody; input?: JsonSchema }
 /** Keeps those that are well formed and new. One that repeats an example shows nothing, or contradicts the caller. */
 export function readCases(reply: string, examples: Example[], amount: number): Example[] {
   const value = blocksOf(reply)
-    .map(({ text }) => parseJson(text))
+    .map(({ text }) => jsonIn(text))
     .find((parsed) => parsed !== undefined);
   const listed = isRecord(value) ? value.cases : value;
   const seen = new Set(examples.map(keyOf));

@@ -4,6 +4,7 @@ import { toolName } from '../catalog/options.ts';
 import { describeIssues } from '../catalog/schema.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import { isRecord, type Json, type JsonObject, type JsonSchema } from '../domain/json.ts';
+import { parseArguments } from '../domain/json-text.ts';
 import { MB } from '../domain/limits.ts';
 import type { Example, ToolBody, ToolOrigin } from '../domain/made-tool.ts';
 import { typeOf } from '../domain/shape.ts';
@@ -45,12 +46,12 @@ const json = z.custom<Json>((value) => value !== undefined, 'is missing');
 
 /** Models often send JSON as a string. */
 function unquoted<S extends z.ZodType>(schema: S): z.ZodType<z.output<S>> {
-  return z.preprocess((value) => (typeof value === 'string' ? (parseJson(value) ?? value) : value), schema);
+  return z.preprocess((value) => (typeof value === 'string' ? (jsonIn(value) ?? value) : value), schema);
 }
 
-export function parseJson(text: string): Json | undefined {
+export function jsonIn(text: string): Json | undefined {
   try {
-    return JSON.parse(text) as Json;
+    return parseArguments(text);
   } catch {
     return undefined;
   }

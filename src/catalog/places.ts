@@ -2,6 +2,7 @@
 import { unescape } from 'node:querystring';
 import { isRecord, type JsonSchema } from '../domain/json.ts';
 import { isLongNumber } from '../domain/json-text.ts';
+import type { Path } from '../domain/wire.ts';
 
 export type JsonType = 'null' | 'boolean' | 'number' | 'string' | 'array' | 'object';
 
@@ -69,13 +70,19 @@ export function placeOf(root: JsonSchema): Place {
  * A number too long for JavaScript travels as a string of its digits. Where `place` takes a number and no string, this
  * puts `write(digits)` in its stead. It gives `value` itself when there is none.
  */
-export function withLongNumbers(value: unknown, place: () => Place, write: (digits: string) => unknown): unknown {
-  if (isLongNumber(value)) return place().admits('number') && !place().admits('string') ? write(value) : value;
+export function withLongNumbers(
+  value: unknown,
+  place: () => Place,
+  write: (digits: string, path: Path) => unknown,
+  path: Path = [],
+): unknown {
+  if (isLongNumber(value)) return place().admits('number') && !place().admits('string') ? write(value, path) : value;
   if (!Array.isArray(value) && !(isRecord(value) && !ArrayBuffer.isView(value))) return value;
   let here: Place | undefined;
   let copy: object = value;
   for (const [key, item] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
-    const written = withLongNumbers(item, () => (here ??= place()).at(key), write);
+    if (typeof item !== 'object' && !isLongNumber(item)) continue;
+    const written = withLongNumbers(item, () => (here ??= place()).at(key), write, [...path, key]);
     if (Object.is(written, item)) continue;
     if (copy === value) copy = Array.isArray(value) ? [...value] : { ...value };
     Reflect.set(copy, key, written);

@@ -18,6 +18,7 @@ import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import { isRecord } from '../domain/json.ts';
 import { isWithin, type Scopes } from '../domain/run.ts';
 import { clip, sentence } from '../domain/text.ts';
+import { toJson } from '../domain/unsound.ts';
 import { isGone, recordIfEnded } from '../runtime/ended.ts';
 import type { StoredApproval } from '../store/approvals.ts';
 import type { Store } from '../store/store.ts';
@@ -84,7 +85,8 @@ async function read(
   }
   const notText = ['by', 'note'].find((name) => typeof (decision[name] ?? '') !== 'string');
   if (notText !== undefined) throw refuse(`The "${notText}" of an answer must be text.`);
-  if (JSON.stringify(decision).length > MAX_RESULT_CHARS) {
+  if (settlement.result !== undefined) settlement.result = toJson(settlement.result, 'the result');
+  if (JSON.stringify({ ...decision, result: settlement.result }).length > MAX_RESULT_CHARS) {
     throw new ToolwrightError('limit_exceeded', 'An answer, with its note and result, may be at most 100 KB.');
   }
   const output = tools.find(({ name }) => name === tool)?.output;

@@ -9,7 +9,7 @@ import { isRecord, type JsonSchema } from '../domain/json.ts';
 import type { RunKind } from '../domain/run.ts';
 import { titleOf } from '../domain/start.ts';
 import { asMarkdownText, clip, sentence, summarize } from '../domain/text.ts';
-import { parseStart } from '../runtime/start.ts';
+import { inputOf, parseStart } from '../runtime/start.ts';
 import type { Store } from '../store/store.ts';
 import { isNamed, type Link } from './link.ts';
 import { envelopeOf, upload, type RunOptions } from './start.ts';
@@ -111,7 +111,7 @@ export function openSchedules(store: Store, link: Link): Schedules {
         "A schedule's runs have no client to run the output schema's refinements and transforms. Leave those out.";
       throw new ToolwrightError('invalid_input', message);
     }
-    const fields = output ? { ...work, output: output.json } : work;
+    const fields = inputOf(output ? { ...work, output: output.json } : work);
     const start = parseStart(kind, fields);
     const title = titleOf(start);
     const owner = `schedule:${randomUUID()}`;

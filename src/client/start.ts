@@ -14,10 +14,10 @@ import { MB } from '../domain/limits.ts';
 import type { RunKind } from '../domain/run.ts';
 import { label, type Envelope, type Start } from '../domain/start.ts';
 import { asMarkdownText, summarize } from '../domain/text.ts';
-import { decodeValue, encodeValue, WireError, type Wire } from '../domain/wire.ts';
+import { encodeValue } from '../domain/wire.ts';
 import { callKeyOf } from '../runtime/call/parsed.ts';
 import { callerOf } from '../runtime/caller.ts';
-import { parseStart, recordOf } from '../runtime/start.ts';
+import { inputOf, parseStart, recordOf } from '../runtime/start.ts';
 import { digest } from '../store/hash.ts';
 import type { RunRecord, StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
@@ -59,8 +59,8 @@ export async function startRun(services: Starting, kind: RunKind, fields: object
   } = options;
   const runId = parseOptions(label, id, "The run's id");
   const { scope, context, tools } = parseOptions(OPTIONS, rest, `The options of the ${kind} run`);
-  const input = { ...fields, scope, context, tools };
-  const start = parseStart(kind, decodeValue(encodeInput(input)));
+  const input = inputOf({ ...fields, scope, context, tools });
+  const start = parseStart(kind, input);
   const owner = `upload:${runId}`;
   const files = await upload(store, given ?? [], owner);
   const { configFile } = link.settings;
@@ -165,7 +165,7 @@ export async function envelopeOf(
   files: Start['files'],
   configFile: string | undefined,
 ): Promise<Envelope> {
-  const input = encodeInput({ ...fields, files: files.length > 0 ? files : undefined });
+  const input = encodeValue({ ...fields, files: files.length > 0 ? files : undefined });
   const isSmall = !input.binaries && input.json.length <= MAX_INLINE_CHARS;
   const body = isSmall ? (JSON.parse(input.json) as object) : { stored: await store.blobs.putRecord(input, owner) };
   return { ...body, store: store.id, configFile };
@@ -183,14 +183,6 @@ async function awaitRecord(runId: string, attach: () => Promise<Run | undefined>
     'conflict',
     `Temporal already has a workflow "${runId}" that this store does not know; choose another id.`,
   );
-}
-
-function encodeInput(input: object): Wire {
-  try {
-    return encodeValue(input, "the run's input");
-  } catch (error) {
-    throw error instanceof WireError ? new ToolwrightError('invalid_input', error.message) : error;
-  }
 }
 
 export async function upload(store: Store, attachments: Attachment[], owner: string): Promise<Start['files']> {

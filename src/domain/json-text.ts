@@ -5,7 +5,7 @@
  * This file also runs inside the guest.
  */
 import type { Json } from './json.ts';
-import { formatPath, isFaithful, WireError, type Path } from './wire.ts';
+import { isFaithful, locate, WireError, type Path } from './wire.ts';
 
 const { parse } = JSON;
 /** A reviver is several times slower, and only a number with many digits or a large exponent needs one. */
@@ -35,8 +35,7 @@ export function parseExactly(text: string, root: string): Json {
     return NaN;
   });
   if (lost === undefined) return value;
-  const path = pathToNaN(value)!;
-  const where = path.length === 0 ? root : `${formatPath(path)} in ${root}`;
+  const where = locate(pathToNaN(value)!, root);
   throw new WireError(`${where} is ${lost.slice(0, 50)}, which a number cannot keep exactly; write it as a string.`);
 }
 

@@ -35,7 +35,12 @@ export const START_SCHEMAS = {
     continueFrom: z.string().optional(),
   }),
   program: common.extend({ code: z.string(), input: z.unknown().optional() }),
-  call: common.extend({ tool: z.string().min(1).max(200), args: z.unknown().default({}) }),
+  call: common.extend({
+    tool: z.string().min(1).max(200),
+    args: z.unknown().default({}),
+    /** Our own client says which fields of `args` were `undefined`. */
+    unset: z.array(z.array(z.union([z.string(), z.int()]))).optional(),
+  }),
   // The lifecycle's first step checks the rest, as it does for the agent.
   createTool: common.extend({ name: z.string().min(1).max(200) }).loose(),
 };

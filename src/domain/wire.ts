@@ -1,8 +1,11 @@
 /**
- * The values that cross between programs, tools and the store: JSON plus `Uint8Array`.
+ * The one writer of the values that cross between callers, programs, tools and the store: JSON plus `Uint8Array`.
+ * What `JSON.stringify` would change in silence is converted as the docs say, or refused with its path.
  *
  * This file also runs inside the guest, and sees objects from other realms, so it never uses `instanceof`.
  */
+
+import { clip } from './text.ts';
 
 export type Path = (string | number)[];
 
@@ -10,23 +13,43 @@ export interface Wire {
   /** The value as JSON, with `null` wherever a binary stood. */
   json: string;
   binaries?: { path: Path; data: Uint8Array }[];
+  /** In arguments: the fields that were `undefined`. Only the tool's schema knows whether they may be left out. */
+  unset?: Path[];
 }
+
+const MAX_PATH_CHARS = 300;
+
+/** Taken now, because the guest gives programs another. */
+const { parse } = JSON;
 
 /** A value that cannot cross. The message names its path. */
 export class WireError extends TypeError {}
 
 /** `root` names the value in errors: "the result", "the arguments". */
 export function encodeValue(value: unknown, root = 'the value'): Wire {
+  return encode(value, root, false);
+}
+
+/** For what will be acted on. It also refuses a gap in a list, and a number that has most likely been rounded. */
+export function encodeArguments(value: unknown, root: string): Wire {
+  return encode(value, root, true);
+}
+
+function encode(value: unknown, root: string, strict: boolean): Wire {
   const binaries: NonNullable<Wire['binaries']> = [];
+  const unset: Path[] = [];
+  const isSound = strict ? isFaithful : Number.isFinite;
   const path: Path = [];
   const parents: object[] = [];
 
   function refuse(problem: string): never {
-    throw new WireError(`${path.length === 0 ? root : `${formatPath(path)} in ${root}`} ${problem}`);
+    throw new WireError(`${locate(path, root)} ${problem}`);
   }
 
   // Returns `item` itself when JSON.stringify already does the right thing, so plain data is never copied.
   function convert(item: unknown): unknown {
+    if (typeof item === 'number' && !isSound(item)) refuse(Number.isFinite(item) ? rounded(item) : notFinite(item));
+    if (item === undefined && strict && path.length > 0) noteUndefined();
     if (typeof item === 'bigint') return Number.isSafeInteger(Number(item)) ? Number(item) : item.toString();
     if (typeof item === 'function') refuse('is a function, which is not data. Call it, or leave it out.');
     if (typeof item === 'symbol') refuse('is a symbol, which is not data.');
@@ -36,6 +59,11 @@ export function encodeValue(value: unknown, root = 'the value'): Wire {
     const converted = Array.isArray(item) ? convertArray(item) : convertObject(item as Record<string, unknown>);
     parents.pop();
     return converted;
+  }
+
+  function noteUndefined(): void {
+    if (typeof path.at(-1) === 'number') refuse('is undefined. Give it a value, or take it out of the list.');
+    unset.push([...path]);
   }
 
   function convertAt(key: string | number, item: unknown): unknown {
@@ -76,7 +104,17 @@ export function encodeValue(value: unknown, root = 'the value'): Wire {
 
   // The built-ins that JSON.stringify would silently empty.
   function convertSpecial(item: object): unknown {
-    switch (Object.prototype.toString.call(item).slice(8, -1)) {
+    const kind = Object.prototype.toString.call(item).slice(8, -1);
+    switch (kind) {
+      case 'Date':
+        if (Number.isNaN(Number(item)))
+          refuse('is an invalid date. Check the text or the numbers that it was made from.');
+        return item;
+      case 'Number':
+      case 'BigInt':
+      case 'String':
+      case 'Boolean':
+        return convert(item.valueOf());
       case 'Uint8Array':
       case 'ArrayBuffer':
         // A copy: a view would carry the whole buffer behind it, and could change after it was sent.
@@ -89,7 +127,11 @@ export function encodeValue(value: unknown, root = 'the value'): Wire {
         return convertObject({ name, message, code });
       }
       default:
-        return Symbol.iterator in item && !('toJSON' in item) ? convertArray([...(item as Iterable<unknown>)]) : item;
+        if ('toJSON' in item) return item;
+        if (Symbol.iterator in item) return convertArray([...(item as Iterable<unknown>)]);
+        if (kind !== 'Object' && Object.keys(item).length === 0)
+          refuse(`is not data (${kind}). Give what it holds instead.`);
+        return item;
     }
   }
 
@@ -101,7 +143,15 @@ export function encodeValue(value: unknown, root = 'the value'): Wire {
   }
 
   const json = JSON.stringify(convert(value)) ?? 'null';
-  return binaries.length === 0 ? { json } : { json, binaries };
+  return { json, ...(binaries.length > 0 && { binaries }), ...(unset.length > 0 && { unset }) };
+}
+
+function notFinite(value: number): string {
+  return `is ${value}, which JSON cannot hold. Check the calculation behind it, and use null for "no value".`;
+}
+
+function rounded(value: number): string {
+  return `is ${value}, a number beyond 2^53 that may have been rounded. Send it as a string, with the digits of its source.`;
 }
 
 /**
@@ -115,7 +165,8 @@ export function isFaithful(value: number): boolean {
 }
 
 function isScalar(item: unknown): boolean {
-  return typeof item === 'string' || typeof item === 'number' || typeof item === 'boolean' || item === null;
+  if (typeof item === 'number') return Math.abs(item) <= Number.MAX_SAFE_INTEGER;
+  return typeof item === 'string' || typeof item === 'boolean' || item === null;
 }
 
 /** Rows are most of what crosses, and this passes one without allocating. */
@@ -126,7 +177,7 @@ function isFlatRecord(item: unknown): boolean {
 }
 
 export function decodeValue(wire: Wire): unknown {
-  const holder: Record<string, unknown> = { value: JSON.parse(wire.json) };
+  const holder: Record<string, unknown> = { value: parse(wire.json) };
   for (const { path, data } of wire.binaries ?? []) {
     let parent = holder;
     let key: string | number = 'value';
@@ -146,6 +197,11 @@ export function decodeValue(wire: Wire): unknown {
 /** Close to its size in bytes: characters of JSON plus bytes of binaries. */
 export function sizeOf(wire: Wire): number {
   return (wire.binaries ?? []).reduce((size, { data }) => size + data.byteLength, wire.json.length);
+}
+
+/** "items[2].id in the result". */
+export function locate(path: Path, root: string): string {
+  return path.length === 0 ? root : `${clip(formatPath(path), MAX_PATH_CHARS)} in ${root}`;
 }
 
 /** `['x', 0, 'a b']` is `x[0]["a b"]`. */

@@ -6,6 +6,7 @@ import { ToolwrightError } from '../domain/errors.ts';
 import { isRecord } from '../domain/json.ts';
 import { DEFAULT_SCOPE, failedRun, RUN_VERSION, type RunKind, type RunRef } from '../domain/run.ts';
 import type { Envelope, Job, Opened, RunRules, Start, Unopened } from '../domain/start.ts';
+import { encodeValue } from '../domain/wire.ts';
 import type { StoredRun } from '../store/runs.ts';
 import type { ActiveRun, Delivery } from './active-run.ts';
 import { beginTranscript } from './agent/begin.ts';
@@ -90,7 +91,8 @@ async function jobOf(run: ActiveRun, start: Start, parent: StoredRun | undefined
       };
     case 'call': {
       const made = (await run.tool(start.tool)).kind === 'made';
-      return { kind: 'call', tool: start.tool, args: await run.packValue(start.args), made };
+      const args = await run.pack({ ...encodeValue(start.args), ...(start.unset && { unset: start.unset }) });
+      return { kind: 'call', tool: start.tool, args, made };
     }
     case 'createTool': {
       const { kind, scope: _scope, context: _context, tools: _tools, files: _files, ...request } = start;

@@ -2,13 +2,28 @@
 import { parseOptions } from '../catalog/options.ts';
 import type { RunKind } from '../domain/run.ts';
 import { START_SCHEMAS, titleOf, type Start } from '../domain/start.ts';
-import { encodeValue } from '../domain/wire.ts';
+import { toJson, refusingUnsound } from '../domain/unsound.ts';
+import { decodeValue, encodeArguments, encodeValue } from '../domain/wire.ts';
 import { digestOfValue } from '../store/hash.ts';
 import type { RunRecord } from '../store/runs.ts';
 
 /** Throws `invalid_input`. */
 export function parseStart(kind: RunKind, input: unknown): Start {
-  return { ...parseOptions(START_SCHEMAS[kind], input, `The input of the ${kind} run`), kind } as Start;
+  const start = { ...parseOptions(START_SCHEMAS[kind], input, `The input of the ${kind} run`), kind } as Start;
+  // Another language's client may have sent a long id as a number, which was rounded when it was read.
+  toJson(start.context, 'the context');
+  if (start.kind === 'program') refusingUnsound(() => encodeArguments(start.input, 'the input'));
+  return start;
+}
+
+/** A caller's own values as a run's input. Throws `invalid_input` for one that would not arrive as it is. */
+export function inputOf(fields: Record<string, unknown>): object {
+  return refusingUnsound(() => {
+    encodeArguments(fields.input, 'the input');
+    encodeArguments(fields.context, 'the context');
+    const { unset } = encodeArguments(fields.args, 'the arguments');
+    return decodeValue(encodeValue({ ...fields, ...(unset && { unset }) }, "the run's input")) as object;
+  });
 }
 
 export function recordOf(start: Start, ids: Pick<RunRecord, 'runId' | 'execution'>): RunRecord {
@@ -33,7 +48,7 @@ export function recordOf(start: Start, ids: Pick<RunRecord, 'runId' | 'execution
 
 /** All that decides what the run does, but for who asks. */
 function requestOf({ context: _context, tools, files, ...work }: Start): string {
-  const input = work.kind === 'program' ? { input: work.input ?? {} } : {};
+  const input = work.kind === 'program' ? { input: work.input ?? {} } : { unset: undefined };
   const contents = Object.fromEntries(files.map(({ path, hash }) => [path, hash]));
   return digestOfValue(encodeValue({ ...work, ...input, tools: tools && [...new Set(tools)].sort(), files: contents }));
 }

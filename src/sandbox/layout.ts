@@ -1,10 +1,9 @@
 // Rearranges every form of program into one: imports, then a default-exported async function.
 // Each piece of the source starts a new line at its own column, so only line numbers need translating back.
 import type { ParseResult } from '@babel/parser';
-import { LINE_BREAK } from './parse.ts';
+import { hasUncalledMain, isFunction, isMainGuard, lastLineOf, valuesOf } from './last-line.ts';
+import { LINE_BREAK, type Expression, type Statement } from './parse.ts';
 
-type Statement = ParseResult['program']['body'][number];
-type Expression = Extract<Statement, { type: 'ExpressionStatement' }>['expression'];
 type Node = Pick<Statement, 'start' | 'end' | 'loc'>;
 
 /** Text that we add, or a stretch of the source. */
@@ -21,9 +20,10 @@ const ENTRY = '$defaultExport';
 /** The function's one argument. A script calls it on getting to its last line, to have the rest of its work awaited. */
 const RAN_TO_END = '$ranToEnd';
 
-export function layOut(source: string, { program }: ParseResult): Layout {
+export function layOut(source: string, file: ParseResult): Layout {
+  const { program } = file;
   const imports = program.body.filter((statement) => statement.type === 'ImportDeclaration');
-  const pieces = [...imports, `export default async function (${RAN_TO_END}) {`, ...bodyOf(program.body), '}'];
+  const pieces = [...imports, `export default async function (${RAN_TO_END}) {`, ...bodyOf(file), '}'];
   return {
     ...join(source, pieces),
     imports: imports
@@ -36,19 +36,40 @@ export function layOut(source: string, { program }: ParseResult): Layout {
   };
 }
 
-function bodyOf(body: Statement[]): Piece[] {
+function bodyOf(file: ParseResult): Piece[] {
+  const body = file.program.body.map((statement) => (isMainGuard(statement) ? statement.consequent : statement));
   const entry = body.map(defaultExportOf).find((name) => name !== undefined);
   if (entry) {
     return [...body.flatMap(inFunction), `;return typeof ${entry} === 'function' ? ${entry}(input) : ${entry};`];
   }
-  const last = body.at(-1);
-  const before = body.slice(0, -1).flatMap(inFunction);
-  if (last?.type === 'ExpressionStatement') {
-    // A program that ends in `async (input) => {…}` or `main()` means that, and would otherwise do nothing.
-    if (isFunction(last.expression)) return [...before, ';return (', last.expression, ')(input);'];
-    if (callsOwnFunction(last.expression, body)) return [...before, `;${RAN_TO_END}();return (`, last.expression, ');'];
+  const ending = `;${RAN_TO_END}();`;
+  if (hasUncalledMain(file)) return [...body.flatMap(inFunction), `${ending}return main(input);`];
+  // A string alone is parsed as a directive.
+  const text = body.length === 0 && file.program.directives.findLast(({ value }) => value.value !== 'use strict');
+  if (text) return ['return (', text.value, ');'];
+  const last = lastLineOf(body);
+  return [...body.flatMap((statement) => (statement === last ? returning(last) : inFunction(statement))), ending];
+}
+
+/** The last line, made to return the value that it ends on. */
+function returning(last: Statement): Piece[] {
+  // A program that ends in `async (input) => {…}` means that, and would otherwise do nothing.
+  if (last.type === 'ExpressionStatement' && isFunction(last.expression))
+    return [';return (', last.expression, ')(input);'];
+  const values = valuesOf(last);
+  if (values.length === 0) return inFunction(last);
+  const pieces: Piece[] = [';'];
+  let from = { at: last.start, position: last.loc!.start };
+  const upTo = (at: Node['end'], position: typeof from.position): Node => ({
+    start: from.at,
+    end: at,
+    loc: { ...last.loc!, start: from.position, end: position },
+  });
+  for (const { statement, value } of values) {
+    pieces.push(upTo(statement.start, statement.loc!.start), `{${RAN_TO_END}();return (`, value, ');}');
+    from = { at: statement.end, position: statement.loc!.end };
   }
-  return [...body.flatMap(inFunction), `;${RAN_TO_END}();`];
+  return [...pieces, upTo(last.end, last.loc!.end)];
 }
 
 /** What `module.exports = …` assigns, which is taken as a default export. */
@@ -83,24 +104,6 @@ function inFunction(statement: Statement): Piece[] {
   }
   if (statement.type !== 'ExportNamedDeclaration' || statement.source) return [statement];
   return statement.declaration ? [';', statement.declaration] : [';'];
-}
-
-function isFunction({ type }: { type: string }): boolean {
-  return type === 'ArrowFunctionExpression' || type === 'FunctionExpression';
-}
-
-/** `main()`, `await main()`, `main().catch(…)` or `(async () => {…})()`. */
-function callsOwnFunction(expression: Expression, body: Statement[]): boolean {
-  if (expression.type === 'AwaitExpression') return callsOwnFunction(expression.argument, body);
-  if (expression.type !== 'CallExpression') return false;
-  const { callee } = expression;
-  if (callee.type === 'MemberExpression') return callsOwnFunction(callee.object, body);
-  if (callee.type !== 'Identifier') return isFunction(callee);
-  return body.some((statement) =>
-    statement.type === 'VariableDeclaration'
-      ? statement.declarations.some(({ id }) => id.type === 'Identifier' && id.name === callee.name)
-      : statement.type === 'FunctionDeclaration' && statement.id?.name === callee.name,
-  );
 }
 
 function join(source: string, pieces: Piece[]): Pick<Layout, 'text' | 'lines'> {

@@ -7,50 +7,58 @@ export interface VettedLibrary extends Library {
   subpaths?: boolean;
 }
 
+/** After its first line, a `usage` is code. The tests run it, and check each `// => value`. */
 export const VETTED_LIBRARIES: VettedLibrary[] = [
   {
     name: 'hyparquet',
     adapter: 'parquet',
-    usage: `Reads Parquet. Every usual codec is built in, so pass no compressors.
+    usage: `Reads Parquet, with every usual codec built in. Timestamps arrive as Date, and 64-bit integers as bigint: use Number(x) for arithmetic, but String(x) for an id.
 import { parquetReadObjects, parquetMetadata } from 'hyparquet';
 const file = await tools.read_file({ path, as: 'bytes' });
-const rows = await parquetReadObjects({ file }); // also columns: ['a'], rowStart, rowEnd
-64-bit integers arrive as bigint (use Number(x) for arithmetic), timestamps as Date.`,
+const rows = await parquetReadObjects({ file }); // also columns: ['a'], rowStart, rowEnd`,
   },
   { name: 'hyparquet-compressors', usage: 'The codecs that hyparquet already has here. Importing it does no harm.' },
   {
     name: 'papaparse',
-    usage: `Reads and writes CSV text.
+    usage: String.raw`Reads and writes CSV text. Cells are read as text.
 import Papa from 'papaparse';
-const { data, errors } = Papa.parse(text, { header: true, skipEmptyLines: true });
-const csv = Papa.unparse(rows, { escapeFormulae: true });`,
+Papa.parse('id,n\n007,2', { header: true, skipEmptyLines: true }).data; // => [{ id: '007', n: '2' }]
+Papa.unparse([['=A1', '-5']], { escapeFormulae: /^(?!-[\d.]+$)[-+=@\t\r]/ }); // => "\"'=A1\",-5"`,
   },
   {
     name: 'date-fns',
     subpaths: true,
-    usage: `Date arithmetic and formatting. The time zone is UTC.
-import { addDays, differenceInDays, format, parseISO } from 'date-fns';`,
+    usage: `Date arithmetic and formatting. The time zone is UTC. new Date(text) is only for ISO text.
+import { addDays, differenceInDays, format, parse, parseISO } from 'date-fns';
+format(parse('01/02/2026', 'dd/MM/yyyy', 0), 'yyyy-MM-dd'); // => '2026-02-01'`,
   },
   {
     name: '@date-fns/tz',
-    usage: `Other time zones for date-fns.
-import { TZDate } from '@date-fns/tz'; format(new TZDate(date, 'Asia/Tokyo'), 'yyyy-MM-dd HH:mm');`,
+    adapter: 'time-zones',
+    usage: `Other time zones for date-fns. A text with no offset is a time in that zone.
+import { TZDate } from '@date-fns/tz';
+new TZDate('2026-07-01 12:00', 'Europe/Berlin').toISOString(); // => '2026-07-01T12:00:00.000+02:00'
+new TZDate('2026-07-01T12:00Z', 'Asia/Tokyo').getHours(); // => 21`,
   },
   {
     name: 'lodash-es',
     subpaths: true,
-    usage: `Collections.
-import { chunk, groupBy, orderBy, sumBy, uniqBy } from 'lodash-es';`,
+    usage: `Collections. To add or sort numbers that are text, convert them.
+import { chunk, groupBy, orderBy, sumBy, uniqBy } from 'lodash-es';
+sumBy([{ n: '10' }, { n: '9' }], (row) => Number(row.n)); // => 19`,
   },
   {
     name: 'simple-statistics',
     usage: `Statistics on arrays of numbers.
-import { linearRegression, mean, median, quantile, sampleStandardDeviation } from 'simple-statistics';`,
+import { linearRegression, mean, median, quantile, sampleStandardDeviation } from 'simple-statistics';
+median(['10', '9', '2'].map(Number)); // => 9`,
   },
   {
     name: 'decimal.js',
-    usage: `Exact decimals, for money.
-import Decimal from 'decimal.js'; new Decimal('19.99').times(3).toFixed(2);`,
+    adapter: 'decimal',
+    usage: `Exact decimals, for money, to 100 digits. Give it strings.
+import Decimal from 'decimal.js';
+new Decimal('19.99').times(3).toFixed(2); // => '59.97'`,
   },
 ];
 

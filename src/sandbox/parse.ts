@@ -7,6 +7,9 @@ export const LINE_BREAK = /\r\n|[\n\r\u2028\u2029]/;
 /** `text` is the source with all that is not code blanked, so every position in it is the author's own. */
 export type Parsed = { text: string; file: ParseResult } | { error: Failure };
 
+export type Statement = ParseResult['program']['body'][number];
+export type Expression = Extract<Statement, { type: 'ExpressionStatement' }>['expression'];
+
 const FENCED_BLOCK = /^[ \t]*(`{3,})[ \t]*(\w*)[^`\r\n]*\r?\n([^]*?)(?:\1`*[ \t]*$|(?![^]))/dgm;
 const CODE_LABEL = /^(|[cm]?[jt]sx?|javascript|typescript|node)$/i;
 
@@ -29,6 +32,17 @@ export function parseSource(source: string): Parsed {
     return { error: { code: 'program_error', message } };
   }
   return parseText(blank(whole.slice(0, range[0])) + whole.slice(...range));
+}
+
+/** Every node from `root` down, in no order. Those that are not expressions have the type of none. */
+export function* nodesUnder(root: object): Generator<Expression> {
+  const open: unknown[] = [root];
+  while (open.length > 0) {
+    const node = open.pop();
+    if (typeof node !== 'object' || node === null) continue;
+    if ('type' in node) yield node as Expression;
+    for (const [key, child] of Object.entries(node)) if (key !== 'loc') open.push(child);
+  }
 }
 
 function blank(text: string): string {

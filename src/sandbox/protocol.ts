@@ -12,23 +12,26 @@ export type Attachment = string | Uint8Array;
 export interface PackedWire {
   json: string | number;
   binaries?: { path: (string | number)[]; data: number }[];
+  unset?: Wire['unset'];
 }
 
 const INLINE_CHARS = 2048;
 
-export function packWire({ json, binaries }: Wire, attachments: Attachment[]): PackedWire {
+export function packWire({ json, binaries, unset }: Wire, attachments: Attachment[]): PackedWire {
   return {
     json: json.length <= INLINE_CHARS ? json : attachments.push(json) - 1,
     binaries: binaries?.map(({ path, data }) => ({ path, data: attachments.push(data) - 1 })),
+    unset,
   };
 }
 
-export function unpackWire({ json, binaries }: PackedWire, attachments: Attachment[]): Wire {
+export function unpackWire({ json, binaries, unset }: PackedWire, attachments: Attachment[]): Wire {
   const text = typeof json === 'string' ? json : attachments[json];
   if (typeof text !== 'string') throw new TypeError('A value lacks its text.');
-  if (!binaries) return { json: text };
+  const wire = { json: text, ...(unset && { unset }) };
+  if (!binaries) return wire;
   return {
-    json: text,
+    ...wire,
     binaries: binaries.map(({ path, data: index }) => {
       const data = attachments[index];
       if (typeof data !== 'object') throw new TypeError('A value lacks its bytes.');

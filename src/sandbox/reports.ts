@@ -14,9 +14,11 @@ const MAX_NAME_CHARS = 200;
 const BUFFER_REFUSED = 'Array buffer allocation failed';
 const FRAME = new RegExp(`^\\s+at (?:.*\\()?${PROGRAM_FILE}:(\\d+):(\\d+)`, 'gm');
 
+const pathSchema = z.array(z.union([z.string(), z.int()]));
 const wireSchema = z.object({
   json: z.union([z.string(), z.int()]),
-  binaries: z.array(z.object({ path: z.array(z.union([z.string(), z.int()])), data: z.int() })).optional(),
+  binaries: z.array(z.object({ path: pathSchema, data: z.int() })).optional(),
+  unset: z.array(pathSchema).optional(),
 });
 const failureSchema = z.object({
   code: z.string(),

@@ -1,7 +1,9 @@
 import { transform, type TransformFailure, type TransformOptions } from 'esbuild';
 import type { Failure } from '../domain/errors.ts';
 import { clip } from '../domain/text.ts';
+import { nothingToRun } from './last-line.ts';
 import { type Layout, layOut } from './layout.ts';
+import { roundedLiteralIn } from './literals.ts';
 import { parseSource } from './parse.ts';
 import { type Locate, locator, type PositionMap } from './positions.ts';
 
@@ -24,6 +26,8 @@ export async function toModule(source: string): Promise<{ code: string; locate: 
 export async function translate(source: string, options: TransformOptions): Promise<Translation | { error: Failure }> {
   const parsed = parseSource(source);
   if ('error' in parsed) return parsed;
+  const refused = roundedLiteralIn(parsed.text, parsed.file) ?? nothingToRun(parsed.file);
+  if (refused) return { error: refused };
   const { text, lines, imports } = layOut(parsed.text, parsed.file);
   try {
     const { code, map } = await transform(text, {

@@ -114,12 +114,16 @@ export class Blobs {
   }
 
   async pack(wire: Wire, owner: string): Promise<Payload> {
-    if (!wire.binaries && wire.json.length <= MAX_INLINE_CHARS) return { value: JSON.parse(wire.json) as Json };
+    const { json, binaries, unset } = wire;
+    if (!binaries && json.length + (unset ? JSON.stringify(unset).length : 0) <= MAX_INLINE_CHARS) {
+      return { value: JSON.parse(json) as Json, ...(unset && { unset }) };
+    }
     return { blob: await this.putRecord(wire, owner), bytes: sizeOf(wire), preview: clip(wire.json, PREVIEW_CHARS) };
   }
 
   async unpack(payload: Payload): Promise<Wire> {
-    return 'value' in payload ? { json: JSON.stringify(payload.value) } : this.getRecord<Wire>(payload.blob);
+    if (!('value' in payload)) return this.getRecord<Wire>(payload.blob);
+    return { json: JSON.stringify(payload.value), ...(payload.unset && { unset: payload.unset }) };
   }
 
   packValue(value: unknown, owner: string): Promise<Payload> {

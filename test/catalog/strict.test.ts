@@ -35,7 +35,7 @@ const NESTINGS = {
   preprocessed: [(inner) => z.preprocess((given) => given, inner)],
 };
 
-test('at any depth a stray field is refused, and all else parses as the schema itself would', () => {
+test('at any depth a stray field is refused, and all else parses as the schema itself would', async () => {
   const property = fc.property(fc.array(fc.constantFrom(...Object.keys(NESTINGS)), { maxLength: 4 }), (names) => {
     const schema = names.reduce((inner, name) => NESTINGS[name][0](inner), z.object({ n: z.number().default(1) }));
     const nest = (leaf) => names.reduce((inner, name) => NESTINGS[name][1]?.(inner) ?? inner, leaf);
@@ -44,7 +44,7 @@ test('at any depth a stray field is refused, and all else parses as the schema i
     expect(strict.safeParse(nest({ dryRun: true })).error?.message).toContain('dryRun');
     expect(schema.safeParse(nest({ dryRun: true })).success).toBe(true);
   });
-  void fc.assert(property, { seed: 5, numRuns: 400 });
+  await fc.assert(property, { seed: 5, numRuns: 400 });
 });
 
 test('a schema that holds itself is strict all the way down', () => {

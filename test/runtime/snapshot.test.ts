@@ -18,19 +18,19 @@ const stored = (given) => {
   return { shown, kinds: JSON.parse(JSON.stringify(kinds)) };
 };
 
-test('a parsed value comes back from the store with its types', () => {
+test('a parsed value comes back from the store with its types', async () => {
   const property = fc.property(value, (given) => {
     expect(fc.stringify(sorted(revive(stored(given), new Map())))).toBe(fc.stringify(sorted(given)));
   });
-  void fc.assert(property, { seed: 11, numRuns: 1000 });
+  await fc.assert(property, { seed: 11, numRuns: 1000 });
 });
 
-test('two values have no differences only when they are the same', () => {
+test('two values have no differences only when they are the same', async () => {
   const property = fc.property(value, value, (a, b) => {
     expect(differences(stored(a), stored(a))).toEqual([]);
     expect(differences(stored(a), stored(b)).length === 0).toBe(fc.stringify(sorted(a)) === fc.stringify(sorted(b)));
   });
-  void fc.assert(property, { seed: 11, numRuns: 1000 });
+  await fc.assert(property, { seed: 11, numRuns: 1000 });
 });
 
 /** The order of keys means nothing. */

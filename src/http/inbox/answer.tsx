@@ -2,6 +2,8 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { ApprovalDetails, Settlement } from '../../domain/approval.ts';
+import { parseExactly } from '../../domain/json-text.ts';
+import { WireError } from '../../domain/wire.ts';
 import { send, url } from './api.ts';
 import type { Me } from './main.tsx';
 import { Problem, Text } from './parts.tsx';
@@ -31,8 +33,9 @@ function useDraft(key: string): [string, (text: string) => void] {
 
 function parseResult(text: string): unknown {
   try {
-    return text.trim() === '' ? undefined : JSON.parse(text);
-  } catch {
+    return text.trim() === '' ? undefined : parseExactly(text, 'the result');
+  } catch (error) {
+    if (error instanceof WireError) throw error;
     throw new Error('The result is not JSON. Put names and text in double quotes, as in {"id": "A7"}.');
   }
 }

@@ -1,8 +1,10 @@
 /** Whether the model's last words are an answer that its caller will take. */
 import { setTimeout as sleep } from 'node:timers/promises';
+import { readLongNumbers } from '../../catalog/arguments.ts';
 import { toSchema, type Checked } from '../../catalog/schema.ts';
 import { failed, type Failed } from '../../domain/call.ts';
 import { messageOf } from '../../domain/errors.ts';
+import { parseArguments } from '../../domain/json-text.ts';
 import { clip } from '../../domain/text.ts';
 import { digest } from '../../store/hash.ts';
 import type { ActiveRun } from '../active-run.ts';
@@ -16,12 +18,13 @@ export async function readAnswer(run: ActiveRun, text: string): Promise<Checked 
   if (!output) return { ok: true, value: text };
   let value: unknown;
   try {
-    value = JSON.parse(/^```\w*\s*\n([^]*)\n\s*```$/.exec(text.trim())?.[1] ?? text);
+    value = parseArguments(/^```\w*\s*\n([^]*)\n\s*```$/.exec(text.trim())?.[1] ?? text);
   } catch (error) {
     return { ok: false, problem: `it is not JSON (${messageOf(error)})` };
   }
-  const checked = await toSchema(output, 'output').check(value);
-  return checked.ok && refined ? askClient(run, value) : checked;
+  const read = readLongNumbers(value, output);
+  const checked = read.ok ? await toSchema(output, 'output').check(read.value) : read;
+  return checked.ok && refined ? askClient(run, checked.value) : checked;
 }
 
 /** Only the client has the schema's refinements. An answer that it has not checked is no success, but is not lost. */

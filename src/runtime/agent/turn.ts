@@ -1,4 +1,5 @@
 /** One turn of the agent: report the last turn's calls, ask the model, and sort what it wants next. */
+import { tighten } from '../../catalog/loose.ts';
 import {
   CREATE_TOOL_NAME,
   RUN_CODE,
@@ -94,8 +95,9 @@ async function plan(run: ActiveRun, { name, args }: ModelCall): Promise<PlannedC
     };
   }
   try {
-    const { effect, kind } = await run.tool(name);
-    return { kind: 'tool', tool: name, args: await run.packValue(args), effect, made: kind === 'made' };
+    const { effect, kind, input } = await run.tool(name);
+    const meant = await run.packValue(await tighten(args, input));
+    return { kind: 'tool', tool: name, args: meant, effect, made: kind === 'made' };
   } catch (error) {
     if (error instanceof ToolwrightError)
       return { kind: 'refused', outcome: { status: 'failed', error: error.toFailure() } };

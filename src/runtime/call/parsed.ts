@@ -8,6 +8,7 @@
  */
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { checkArguments } from '../../catalog/arguments.ts';
 import { fingerprintOf } from '../../catalog/catalog.ts';
 import type { Tool } from '../../catalog/tool.ts';
 import type { Call } from '../../domain/call.ts';
@@ -59,11 +60,15 @@ export function callKeyOf({ run, call }: { run: { execution: string }; call: Omi
   return digest(run.execution, call.path, call.tool, digestOfValue(call.args));
 }
 
-/** Throws `invalid_input`. A run of version 1 began when unknown fields were dropped, and goes on so. */
+/** Throws `invalid_input`. A run of version 1 began when only the schema judged, dropping unknown fields, and goes on so. */
 export async function parse({ run, call, tool }: Granted, lenient = run.record.version === 1): Promise<unknown> {
-  const checked = await ((lenient && tool.input.lenient) || tool.input)
-    .check(decodeValue(call.args))
-    .catch((error: unknown) => ({ ok: false as const, problem: run.runtime.secrets.explain(error) }));
+  const checking = lenient
+    ? (tool.input.lenient ?? tool.input).check(decodeValue(call.args))
+    : checkArguments(tool, call.args);
+  const checked = await checking.catch((error: unknown) => ({
+    ok: false as const,
+    problem: run.runtime.secrets.explain(error),
+  }));
   if (checked.ok) return checked.value;
   throw new ToolwrightError('invalid_input', `The arguments of ${tool.name} are not valid: ${checked.problem}.`);
 }

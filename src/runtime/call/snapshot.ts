@@ -1,8 +1,6 @@
 /** A parsed value in a form that can be shown, stored and compared, and turned back into that value. */
 import { isRecord } from '../../domain/json.ts';
-import { decodeValue, encodeValue, WireError, type Wire } from '../../domain/wire.ts';
-
-type Path = (string | number)[];
+import { decodeValue, encodeValue, WireError, type Path, type Wire } from '../../domain/wire.ts';
 
 /** What JSON loses. An `instance`, such as one of the user's class, cannot be made again from what is shown. */
 type Kind = 'undefined' | 'number' | 'bigint' | 'Date' | 'Map' | 'Set' | 'instance';

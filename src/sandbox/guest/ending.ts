@@ -5,7 +5,7 @@
 import type { GuestFailure, GuestReport, Leftovers } from '../protocol.ts';
 import { toFailure } from './failures.ts';
 import { fail, failAsStuck, finish, hasEnded, hasReturned, newestId, sentUpTo } from './outbox.ts';
-import { unhandled } from './promise.ts';
+import { TrackedPromise, unhandled } from './promise.ts';
 import { answer, judgeRequests, pending, type Request } from './requests.ts';
 import { type Fate, unseen } from './work.ts';
 
@@ -26,8 +26,11 @@ export function ranToEnd(): void {
 }
 
 export function onResult(value: unknown): void {
-  if (isScript) script = { value, reviewed: false };
-  else finish(value);
+  if (!isScript) finish(value);
+  // As from a last line that maps a list to calls.
+  else if (Array.isArray(value) && value.some((item) => item instanceof Promise))
+    void TrackedPromise.all(value).then(onResult, fail);
+  else script = { value, reviewed: false };
 }
 
 /** Called once microtasks have drained, before each delivery and report, so the grouping of steps changes nothing. */

@@ -5,13 +5,14 @@ import type { GuestApi, GuestSettings } from '../protocol.ts';
 import { guestConsole } from './console.ts';
 import { clock, seedRandom, tameGlobals } from './determinism.ts';
 import { closingReport, onResult, ranToEnd, review, tryTimer } from './ending.ts';
+import { parseWithEveryDigit } from './json.ts';
 import { define, installWebGlobals, runProgram } from './modules.ts';
 import { begin, fail, hasEnded, take } from './outbox.ts';
 import { TrackedPromise } from './promise.ts';
 import { answer, timers, tools } from './requests.ts';
 
 function start(settings: string, json: string, binaries: Parameters<GuestApi['start']>[2]): void {
-  const { now, seed, limits } = JSON.parse(settings) as GuestSettings;
+  const { now, seed, limits } = decodeValue({ json: settings }) as GuestSettings;
   for (const name of ['guest', 'define']) Reflect.deleteProperty(globalThis, name);
   clock.now = clock.origin = now;
   seedRandom(seed);
@@ -34,4 +35,5 @@ const guest: GuestApi = {
 };
 
 tameGlobals();
+JSON.parse = parseWithEveryDigit;
 Object.assign(globalThis, { guest, define, tools, console: guestConsole, Promise: TrackedPromise, ...timers });

@@ -1,6 +1,6 @@
 // Tool calls and timers: the only things that a program can wait for.
 import { type Failure, messageOf } from '../../domain/errors.ts';
-import { decodeValue, encodeValue, type Wire, WireError } from '../../domain/wire.ts';
+import { decodeValue, encodeArguments, type Wire, WireError } from '../../domain/wire.ts';
 import { clock } from './determinism.ts';
 import { toError } from './failures.ts';
 import { fail, nextId, pack, send } from './outbox.ts';
@@ -68,9 +68,9 @@ export function answer(id: number, now: number, error?: string, value?: Wire): v
   }
 }
 
-function encodeArguments(tool: string, args: unknown): Wire {
+function argumentsOf(tool: string, args: unknown): Wire {
   try {
-    return encodeValue(args, `the arguments of ${tool}`);
+    return encodeArguments(args, `the arguments of ${tool}`);
   } catch (error) {
     throw error instanceof WireError ? toError({ code: 'invalid_input', message: messageOf(error) }) : error;
   }
@@ -79,7 +79,7 @@ function encodeArguments(tool: string, args: unknown): Wire {
 function call(tool: string, given: unknown): Promise<unknown> {
   const site = new Error();
   return new TrackedPromise((resolve, reject) => {
-    const args = pack(encodeArguments(tool, given), `The input to ${tool}`);
+    const args = pack(argumentsOf(tool, given), `The input to ${tool}`);
     const id = nextId();
     const work = settledBy(resolve)!;
     work.kind = 'call';
@@ -88,7 +88,7 @@ function call(tool: string, given: unknown): Promise<unknown> {
       tool,
       settle(error, value) {
         if (error === undefined) resolve(value && decodeValue(value));
-        else reject(toError(JSON.parse(error) as Failure, site));
+        else reject(toError(decodeValue({ json: error }) as Failure, site));
       },
     });
     send({ kind: 'call', id, tool, args });

@@ -3,7 +3,8 @@ export function show(value: unknown): string {
   const shown = standIn(value);
   if (typeof shown !== 'object') return String(shown as string);
   const parents: { item: unknown; holder: unknown }[] = [];
-  return JSON.stringify(value, function (this: unknown, _key, item: unknown) {
+  return JSON.stringify(value, function (this: Record<string, unknown>, key, item: unknown) {
+    if (item === null && this[key] instanceof Date) return 'Invalid Date';
     if (typeof item !== 'object') return standIn(item);
     parents.length = parents.findLastIndex(({ holder }) => holder === this) + 1;
     if (parents.some((parent) => parent.item === item)) return '[Circular]';
@@ -15,6 +16,7 @@ export function show(value: unknown): string {
 
 function standIn(item: unknown): unknown {
   if (typeof item === 'function') return `[Function ${item.name}]`;
+  if (typeof item === 'number' && !Number.isFinite(item)) return String(item);
   if (typeof item === 'bigint' || item instanceof Error || item instanceof RegExp) return String(item);
   if (item instanceof Promise) return '[Promise: is an await missing?]';
   if (item instanceof Uint8Array) return `[${item.length} bytes]`;

@@ -1,0 +1,127 @@
+/** What a script with no `return` is plainly meant to give, or to run. */
+import type { ParseResult } from '@babel/parser';
+import type { Failure } from '../domain/errors.ts';
+import { nodesUnder, type Expression, type Statement } from './parse.ts';
+
+type If = Extract<Statement, { type: 'IfStatement' }>;
+
+/** They do nothing where they stand, so the line before them is still the last. */
+const INERT =
+  /^(FunctionDeclaration|EmptyStatement|ImportDeclaration|TS(Interface|TypeAlias)Declaration|TSDeclareFunction)$/;
+/** Called for their effect. What they return is a length, or the thing that they changed. */
+const FOR_EFFECT = /^(push|unshift|set|assign|defineProperty)$/;
+
+export function lastLineOf(body: Statement[]): Statement | undefined {
+  return body.findLast((statement) => !isInert(statement));
+}
+
+/** The statements that `last` can end on, in order, each with its value: itself, or the ends of its branches. */
+export function valuesOf(
+  last: Statement | null | undefined,
+): { statement: Statement; value: Expression | Statement }[] {
+  switch (last?.type) {
+    case 'ExpressionStatement':
+      return isForEffect(last.expression) ? [] : [{ statement: last, value: last.expression }];
+    case 'IfStatement':
+      return [last.consequent, last.alternate].flatMap(endsOfBranch);
+    case 'TryStatement':
+      return [last.block, last.handler?.body].flatMap(endsOfBranch);
+    case 'BlockStatement':
+      return isObjectLiteral(last.body) ? [{ statement: last, value: last }] : endsOfBranch(last);
+    default:
+      return [];
+  }
+}
+
+function endsOfBranch(branch: Statement | null | undefined): ReturnType<typeof valuesOf> {
+  return valuesOf(branch?.type === 'BlockStatement' ? lastLineOf(branch.body) : branch);
+}
+
+/** `{ total: 7 }` and `{ sum, count }`, which JavaScript takes for blocks. */
+function isObjectLiteral([only, ...more]: Statement[]): boolean {
+  const inner = only?.type === 'LabeledStatement' ? only.body : only;
+  if (more.length > 0 || inner?.type !== 'ExpressionStatement') return false;
+  const { expression } = inner;
+  const hasSemicolon = inner.end !== expression.end && !expression.extra?.parenthesized;
+  const fields = expression.type === 'SequenceExpression' ? expression.expressions : [expression];
+  return !hasSemicolon && fields.slice(inner === only ? 0 : 1).every(({ type }) => type === 'Identifier');
+}
+
+function isForEffect(expression: Expression): boolean {
+  if (expression.type === 'AssignmentExpression' || expression.type === 'UpdateExpression') return true;
+  if (expression.type === 'UnaryExpression') return expression.operator === 'delete';
+  if (expression.type !== 'CallExpression') return false;
+  const { callee } = expression;
+  if (callee.type === 'Identifier') return callee.name === 'setTimeout' || callee.name === 'setInterval';
+  if (callee.type !== 'MemberExpression' || isNamed(callee.object, /^tools$/)) return false;
+  return isNamed(callee.property, FOR_EFFECT) && callee.object.type === 'Identifier';
+}
+
+/** `if (require.main === module)` or `if (import.meta.main)`: "when this is the file that is run", which it always is. */
+export function isMainGuard(statement: Statement): statement is If {
+  if (statement.type !== 'IfStatement') return false;
+  const { test } = statement;
+  const sides = test.type === 'BinaryExpression' && /^===?$/.test(test.operator) ? [test.left, test.right] : [test];
+  return sides.some(
+    (side) =>
+      side.type === 'MemberExpression' &&
+      (side.object.type === 'MetaProperty' || isNamed(side.object, /^require$/)) &&
+      isNamed(side.property, /^(main|url|filename)$/),
+  );
+}
+
+/** A call that has been commented out is not to be made. */
+export function hasUncalledMain({ program: { body }, comments }: ParseResult): boolean {
+  const main = body.find((statement) => functionsOf(statement).includes('main'));
+  if (!main || comments?.some(({ value }) => /^\s*(await |return )*main\(/m.test(value))) return false;
+  const others = body.filter((statement) => statement !== main && !isExportList(statement));
+  return !nodesUnder(others).some((node) => isNamed(node, /^main$/));
+}
+
+/** A program that only defines functions would complete, with `null`, having done nothing. */
+export function nothingToRun(file: ParseResult): Failure | undefined {
+  const { body } = file.program;
+  const name = body.flatMap(functionsOf).at(-1);
+  if (name === undefined || !body.every(onlyDefines) || hasUncalledMain(file)) return undefined;
+  const message = `The program defines ${name}, but nothing calls it. End it with a call, as in: return await ${name}(input);`;
+  return { code: 'program_error', message };
+}
+
+export function isFunction({ type }: { type: string }): boolean {
+  return type === 'ArrowFunctionExpression' || type === 'FunctionExpression';
+}
+
+function declarationOf(statement: Statement): Statement {
+  return (statement.type === 'ExportNamedDeclaration' && statement.declaration) || statement;
+}
+
+function functionsOf(statement: Statement): string[] {
+  const declared = declarationOf(statement);
+  if (declared.type === 'FunctionDeclaration') return [declared.id!.name];
+  if (declared.type !== 'VariableDeclaration') return [];
+  return declared.declarations.flatMap(({ id, init }) =>
+    id.type === 'Identifier' && init && isFunction(init) ? id.name : [],
+  );
+}
+
+function onlyDefines(statement: Statement): boolean {
+  const declared = declarationOf(statement);
+  if (declared.type !== 'VariableDeclaration') return isInert(statement);
+  return declared.declarations.every(
+    ({ init }) => !init || isFunction(init) || !nodesUnder(init).some(({ type }) => /Call|Await|New|Tagged/.test(type)),
+  );
+}
+
+function isInert(statement: Statement): boolean {
+  return INERT.test(declarationOf(statement).type) || isExportList(statement);
+}
+
+/** `export { main }`, but not `export { main as default }`. */
+function isExportList(statement: Statement): boolean {
+  if (statement.type !== 'ExportNamedDeclaration' || statement.declaration || statement.source) return false;
+  return !statement.specifiers.some(({ exported }) => isNamed(exported, /^default$/));
+}
+
+function isNamed(node: { type: string; name?: unknown }, name: RegExp): boolean {
+  return node.type === 'Identifier' && name.test(node.name as string);
+}
