@@ -57,6 +57,22 @@ function isForEffect(expression: Expression): boolean {
   return isNamed(callee.property, FOR_EFFECT) && callee.object.type === 'Identifier';
 }
 
+/** `main()`, `await main()`, `main().catch(…)` or `(async () => {…})()`. */
+export function callsOwnFunction(value: Expression | Statement, body: Statement[]): boolean {
+  if (value.type === 'AwaitExpression') return callsOwnFunction(value.argument, body);
+  if (value.type !== 'CallExpression') return false;
+  const { callee } = value;
+  if (callee.type === 'MemberExpression') return callsOwnFunction(callee.object, body);
+  if (callee.type !== 'Identifier') return isFunction(callee);
+  return body
+    .map(declarationOf)
+    .some((declared) =>
+      declared.type === 'VariableDeclaration'
+        ? declared.declarations.some(({ id }) => id.type === 'Identifier' && id.name === callee.name)
+        : declared.type === 'FunctionDeclaration' && declared.id?.name === callee.name,
+    );
+}
+
 /** `if (require.main === module)` or `if (import.meta.main)`: "when this is the file that is run", which it always is. */
 export function isMainGuard(statement: Statement): statement is If {
   if (statement.type !== 'IfStatement') return false;

@@ -1,7 +1,7 @@
 // Rearranges every form of program into one: imports, then a default-exported async function.
 // Each piece of the source starts a new line at its own column, so only line numbers need translating back.
 import type { ParseResult } from '@babel/parser';
-import { hasUncalledMain, isFunction, isMainGuard, lastLineOf, valuesOf } from './last-line.ts';
+import { callsOwnFunction, hasUncalledMain, isFunction, isMainGuard, lastLineOf, valuesOf } from './last-line.ts';
 import { LINE_BREAK, type Expression, type Statement } from './parse.ts';
 
 type Node = Pick<Statement, 'start' | 'end' | 'loc'>;
@@ -17,7 +17,7 @@ export interface Layout {
 }
 
 const ENTRY = '$defaultExport';
-/** The function's one argument. A script calls it on getting to its last line, to have the rest of its work awaited. */
+/** The function's one argument. A script calls it on getting to its last line, with that line's value, to have the rest of its work awaited. */
 const RAN_TO_END = '$ranToEnd';
 
 export function layOut(source: string, file: ParseResult): Layout {
@@ -48,11 +48,11 @@ function bodyOf(file: ParseResult): Piece[] {
   const text = body.length === 0 && file.program.directives.findLast(({ value }) => value.value !== 'use strict');
   if (text) return ['return (', text.value, ');'];
   const last = lastLineOf(body);
-  return [...body.flatMap((statement) => (statement === last ? returning(last) : inFunction(statement))), ending];
+  return [...body.flatMap((statement) => (statement === last ? returning(last, body) : inFunction(statement))), ending];
 }
 
-/** The last line, made to return the value that it ends on. */
-function returning(last: Statement): Piece[] {
+/** The last line, made to give the value that it ends on. */
+function returning(last: Statement, body: Statement[]): Piece[] {
   // A program that ends in `async (input) => {…}` means that, and would otherwise do nothing.
   if (last.type === 'ExpressionStatement' && isFunction(last.expression))
     return [';return (', last.expression, ')(input);'];
@@ -66,7 +66,12 @@ function returning(last: Statement): Piece[] {
     loc: { ...last.loc!, start: from.position, end: position },
   });
   for (const { statement, value } of values) {
-    pieces.push(upTo(statement.start, statement.loc!.start), `{${RAN_TO_END}();return (`, value, ');}');
+    // Only its own function is awaited. Any other promise may be one that the script has given up on.
+    const [before, after] = callsOwnFunction(value, body)
+      ? [`${RAN_TO_END}();`, 'return $value;']
+      : ['', `${RAN_TO_END}($value);`];
+    // Through a constant, because an error in `return x` is placed at the `return`, which is not in the source.
+    pieces.push(upTo(statement.start, statement.loc!.start), `{${before}const $value = (`, value, `);${after}}`);
     from = { at: statement.end, position: statement.loc!.end };
   }
   return [...pieces, upTo(last.end, last.loc!.end)];

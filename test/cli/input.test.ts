@@ -36,7 +36,7 @@ test.each([
   ['{“a”: 1}', /straight double quotes/],
   ['{"a": "http://b",}', /no comma after the last/],
   ['{"a": 1} // one', /no comments/],
-  ['{"account": 12345678901234567891}', /12345678901234567891 .* as a string/],
+  ['{"account": 12345678901234567891}', /^account in --input is 12345678901234567891, .* as a string/],
   ['```json\n{}\n```', /Markdown fence/],
   ['[NaN]', /no NaN/],
   ['data/in.json', /put @ before its name/],

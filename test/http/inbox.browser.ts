@@ -138,6 +138,9 @@ test('on a phone, an unknown write is settled, and its run, its file and the bre
   await press(page, 'It happened');
   await shows(page, 'The result is not JSON');
   await inspect(page, 'phone-outcome');
+  await page.getByLabel('Result').fill('{"ref": 2512292042121000001}');
+  await press(page, 'It happened');
+  await shows(page, 'ref in the result is 2512292042121000001, which a number cannot keep');
   await page.getByLabel('Result').fill('{"ref": 7}');
   await press(page, 'It happened');
 

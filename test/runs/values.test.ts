@@ -1,17 +1,16 @@
 /** Values through whole runs: the client, the API, Temporal, the sandbox, made tools, questions and the store. */
+import { randomUUID } from 'node:crypto';
 import { expect, test } from '@jest/globals';
 import { defineTool, z } from '../../src/index.ts';
 import { scripted } from '../../src/testing.ts';
 import { served } from '../http/support.ts';
 import { harness } from '../support/harness.ts';
-import { expectEqual, expectRefused, samples, texts, values } from '../values/samples.ts';
+import { fault, isBad, outcomeOf, samples, texts, together, values } from '../values/samples.ts';
 import { openShop, statuses, YES } from './shop.ts';
 
 const ID = '2512292042121000001';
 const tool = (name, effect, run, options) =>
   defineTool({ name, description: name, input: z.object({ v: z.unknown() }), effect, expose: 'both', run, ...options });
-const isBad = ({ bad }) => bad.length > 0;
-const together = (all) => ({ sent: all.map(({ sent }) => sent), arrives: all.map(({ arrives }) => arrives) });
 
 test('a value crosses every step of a run equal, or is refused with its path', async () => {
   const all = await samples(values, 120);
@@ -20,7 +19,7 @@ test('a value crosses every step of a run equal, or is refused with its path', a
   const { client, questions, workers, startWorker } = await harness({
     tools: [
       tool('save', 'write', ({ v }) => (got.push(v), v), { confirm: true }),
-      tool('give', 'read', ({ v }) => all[v].sent),
+      tool('give', 'read', ({ v }) => ({ v: all[v].sent })),
     ],
   });
   const code = 'export default async ({ v }) => v';
@@ -46,16 +45,14 @@ test('a value crosses every step of a run equal, or is refused with its path', a
     await startWorker();
     await client.decide(question.id, YES);
     const { result, writes } = await run.result();
-    for (const each of [question.args.v, got.at(-1), writes[0].args.v, result]) expectEqual(each, sample);
+    for (const value of [question.args.v, got.at(-1), writes[0].args.v, result])
+      expect(fault(sample, { value })).toBeUndefined();
   }
 
-  const giving = `return Promise.all(Array.from({ length: ${all.length} }, (_, v) => tools.give({ v }).catch(String)))`;
+  const giving = `return Promise.all(Array.from({ length: ${all.length} }, (_, v) =>
+    tools.give({ v }).then(({ v }) => ({ value: v }), ({ message }) => ({ message }))))`;
   const { result } = await (await client.exec(giving)).result();
-  for (const [index, sample] of all.entries()) {
-    if (!isBad(sample)) expectEqual(result[index], sample);
-    else if (sample.bad[0].length === 0) expect(result[index]).toContain('not valid: the result is');
-    else expectRefused(result[index], sample);
-  }
+  expect(all.flatMap((sample, index) => fault(sample, result[index], 'v') ?? [])).toEqual([]);
 
   for (const sample of all.filter(isBad)) {
     const v = { v: sample.sent };
@@ -64,7 +61,7 @@ test('a value crosses every step of a run equal, or is refused with its path', a
       () => client.exec('1', { input: v }),
       () => client.exec('1', { context: v }),
     ]) {
-      expectRefused(await starting().catch(({ message }) => message), sample, 'v');
+      expect(fault(sample, await outcomeOf(starting), 'v')).toBeUndefined();
     }
   }
   expect(got).toHaveLength(2);
@@ -75,9 +72,9 @@ test('JSON sent to the API arrives equal, or is refused with its path', async ()
   const api = (await served({ tools: [tool('echo', 'read', ({ v }) => v)] })).as('ana');
   const body = (sent) => `{"kind":"call","tool":"echo","args":{"v":${sent}}}`;
   const good = together(all.filter((sample) => !isBad(sample)));
-  expectEqual((await api.finish(body(`[${good.sent.join()}]`))).result, good);
+  expect(fault(good, { value: (await api.finish(body(`[${good.sent.join()}]`))).result })).toBeUndefined();
   for (const sample of all.filter(isBad)) {
-    expectRefused((await api.post('runs', body(sample.sent))).body.error.message, sample, 'args', 'v');
+    expect(fault(sample, (await api.post('runs', body(sample.sent))).body.error, 'args', 'v')).toBeUndefined();
   }
 });
 
@@ -117,6 +114,25 @@ test('the result that a person states for a write is held to the same rules', as
   }
   await client.decide(id, { outcome: 'happened', result: { id: BigInt(ID) } });
   expect((await run.result()).result).toEqual({ id: ID });
+});
+
+test("a number that another language's client sends, and that was rounded when it was read, goes no further", async () => {
+  const { client, temporal, settings, questions, shop } = await openShop({ action: undefined });
+  const start = (kind, input) =>
+    temporal.workflow.execute(kind, { workflowId: randomUUID(), taskQueue: settings.taskQueue, args: [input] });
+  const id = Number(ID);
+  for (const starting of [
+    () => start('call', { tool: 'buy', args: { amount: 1, id } }),
+    () => start('program', { code: 'return input', input: { id } }),
+  ]) {
+    const { error } = await starting().catch(({ cause }) => cause.details[0]);
+    expect(error).toMatchObject({ code: 'invalid_input', message: expect.stringMatching(/id in .* rounded/) });
+  }
+  shop.on('buy', () => 500);
+  const run = await client.call('buy', { amount: 2 });
+  const [question] = await questions(run);
+  await temporal.workflow.getHandle(run.id).signal('decide', { id: question.id, outcome: 'happened', result: { id } });
+  expect([(await run.result()).error.code, shop.amounts()]).toEqual(['invalid_output', [2]]);
 });
 
 test("a model's null and its list as text are read as meant, and its answer keeps a long id", async () => {

@@ -10,6 +10,12 @@ async function play(source, timers: 'skip' | 'wait' = source.includes('order') ?
   return { ...(await run(source, { tools, timers, limits: { calls: 50_000 } })), saved };
 }
 
+/** All but the value of its last line. */
+async function effectsOf(...given: Parameters<typeof play>) {
+  const { value: _value, ...effects } = await play(...given);
+  return effects;
+}
+
 const MAIN = 'async function main() { await tools.echo(); await tools.save({ id: 1 }); return 7 }\n';
 const EACH = '[1, 2].forEach(async (id) => { await tools.echo({ id }); await tools.save({ id }) });\n';
 /** Two at a time, with no await of those that are left. */
@@ -88,7 +94,7 @@ describe('a script with no return', () => {
       [1],
     ],
   ])('sees through %s', async (_, source, saved) => {
-    expect(await play(source)).toEqual({ value: null, logs: expect.anything(), saved });
+    expect(await effectsOf(source)).toEqual({ logs: expect.anything(), saved });
   });
 
   test.each(['main();', 'await main();', 'main().catch(console.error);'])('gives the value of %s', async (last) => {
@@ -115,8 +121,7 @@ describe('a script with no return', () => {
   test.each(DEADLINES)('does not wait for a call or a timer that lost %s', async (_, deadline) => {
     for (const work of ['tools.order()', `sleep(${DAY})`]) {
       for (const script of [deadline, `void (async () => { ${deadline} })();`]) {
-        expect(await play(`const work = () => ${work}; ${script}`, 'wait')).toEqual({
-          value: null,
+        expect(await effectsOf(`const work = () => ${work}; ${script}`, 'wait')).toEqual({
           logs: [],
           saved: [],
         });
@@ -142,7 +147,7 @@ describe('a script with no return', () => {
 
   test('does not wait for an interval that nothing stops, and says so if it would make calls', async () => {
     const ticking = (tick) => play(`setInterval(${tick}, ${DAY}); await tools.echo();`);
-    expect(await ticking('() => console.log("tick")')).toEqual({ value: null, logs: [], saved: [] });
+    expect(await ticking('() => console.log("tick")')).toEqual({ value: {}, logs: [], saved: [] });
     expect(await ticking('() => tools.save({ id: 1 })')).toMatchObject({ unfinished: /timer/, saved: [] });
   });
 

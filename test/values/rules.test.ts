@@ -1,43 +1,30 @@
 /** The parser, the writer and the reading of arguments, with no worker. */
 import { describe, expect, test } from '@jest/globals';
-import * as fc from 'fast-check';
 import { z } from 'zod';
 import { checkArguments } from '../../src/catalog/arguments.ts';
 import { tighten } from '../../src/catalog/loose.ts';
 import { toArgumentSchema } from '../../src/catalog/schema.ts';
 import { parseArguments, parseExactly, parseJson } from '../../src/domain/json-text.ts';
 import { decodeValue, encodeArguments, encodeValue } from '../../src/domain/wire.ts';
-import { expectEqual, expectRefused, SEED, texts, values } from './samples.ts';
+import { fault, outcomeOf, samples, texts, values } from './samples.ts';
 
 const ID = '2512292042121000001';
-const holds = (arbitrary, check) => fc.assert(fc.property(arbitrary, check), { seed: SEED, numRuns: 1000 });
-
-function messageOf(work) {
-  try {
-    work();
-  } catch (error) {
-    return error.message;
-  }
-}
 
 test('the writer passes a value on equal, or refuses it with its path', async () => {
-  await holds(values, (sample) => {
+  for (const sample of await samples(values, 1000)) {
     for (const encode of [encodeValue, encodeArguments]) {
-      const cross = () => decodeValue(encode({ v: sample.sent }, 'it')).v;
-      if (sample.bad.length > 0) expectRefused(messageOf(cross), sample, 'v');
-      else expectEqual(cross(), sample);
+      const outcome = await outcomeOf(() => decodeValue(encode({ v: sample.sent }, 'it')).v);
+      expect(fault(sample, outcome, 'v')).toBeUndefined();
     }
-  });
+  }
 });
 
 test('the parser keeps every digit, or refuses with the path', async () => {
-  await holds(texts, (sample) => {
-    expectEqual(parseJson(sample.sent), sample);
-    expectEqual(parseArguments(sample.sent), sample);
-    const exactly = () => parseExactly(`{"v":${sample.sent}}`, 'it').v;
-    if (sample.bad.length > 0) expectRefused(messageOf(exactly), sample, 'v');
-    else expectEqual(exactly(), sample);
-  });
+  for (const sample of await samples(texts, 1000)) {
+    expect(fault(sample, { value: parseJson(sample.sent) })).toBeUndefined();
+    expect(fault(sample, { value: parseArguments(sample.sent) })).toBeUndefined();
+    expect(fault(sample, await outcomeOf(() => parseExactly(`{"v":${sample.sent}}`, 'it').v), 'v')).toBeUndefined();
+  }
 });
 
 test.each([

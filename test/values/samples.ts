@@ -1,5 +1,4 @@
 /** Seeded values for every boundary. What each must arrive as is known from how it was built, and not from our code. */
-import { expect } from '@jest/globals';
 import * as fc from 'fast-check';
 import { formatPath } from '../../src/domain/wire.ts';
 
@@ -48,7 +47,9 @@ export const values = trees(
     longId.map((id) => ({ sent: id, arrives: String(id) })),
     fc.date({ noInvalidDate: true }).map((date) => ({ sent: date, arrives: date.toISOString() })),
     fc.integer().map((n) => ({ sent: new Map([['n', new Set([BigInt(n)])]]), arrives: { n: [n] } })),
-    fc.constantFrom(NaN, Infinity, new Date(NaN), /a/, Symbol('s')).map((sent) => ({ sent, bad: true })),
+    fc
+      .constantFrom(NaN, Infinity, new Date(NaN), /a/, Symbol('s'))
+      .map((sent) => ({ sent, arrives: 'never', bad: true })),
   ),
   (items) => items,
   Object.fromEntries,
@@ -70,13 +71,30 @@ export function samples(arbitrary, count) {
   return fc.sample(arbitrary, { seed: SEED, numRuns: count });
 }
 
-/** By their JSON, which tells an own `__proto__` from a prototype, whichever realm an object is from. */
-export function expectEqual(got, sample) {
-  expect(JSON.stringify(got)).toBe(JSON.stringify(sample.arrives));
+/**
+ * Nothing when a good sample arrived equal, or a bad one was refused with its path; otherwise what came of it.
+ * `under` is the path to the sample in what was sent. JSON tells an own `__proto__` from a prototype, in any realm.
+ */
+export function fault(sample, { value, message }, ...under) {
+  const isRight =
+    message === undefined
+      ? JSON.stringify(value) === JSON.stringify(sample.arrives)
+      : sample.bad?.some((path) => message.includes(`${formatPath([...under, ...path])} in `));
+  return isRight ? undefined : { sent: sample.sent, value, message };
 }
 
-/** `under` is the path to the sample in what was sent. */
-export function expectRefused(message, { bad }, ...under) {
-  const paths = bad.map((path) => formatPath([...under, ...path]));
-  expect({ message, names: paths.some((path) => message?.includes(`${path} in `)) }).toEqual({ message, names: true });
+/** What `cross` gives or throws, for `fault`. */
+export async function outcomeOf(cross) {
+  try {
+    return { value: await cross() };
+  } catch ({ message }) {
+    return { message };
+  }
+}
+
+export const isBad = ({ bad }) => bad.length > 0;
+
+/** Many samples as one list. */
+export function together(all) {
+  return { sent: all.map(({ sent }) => sent), arrives: all.map(({ arrives }) => arrives) };
 }

@@ -1,7 +1,8 @@
 /** The recorded result of a write that is done. */
-import type { Outcome } from '../../domain/call.ts';
+import { failed, type Failed, type Outcome } from '../../domain/call.ts';
+import { messageOf, type Failure } from '../../domain/errors.ts';
 import type { Json } from '../../domain/json.ts';
-import { encodeValue, type Wire } from '../../domain/wire.ts';
+import { encodeArguments, encodeValue, type Wire } from '../../domain/wire.ts';
 import type { Blobs } from '../../store/blobs.ts';
 import type { LedgerRow } from '../../store/ledger.ts';
 import type { ActiveRun } from '../active-run.ts';
@@ -18,12 +19,21 @@ export interface Statement {
 export async function receiptOf(source: Source, returned: unknown): Promise<Outcome<Wire>> {
   const outcome = await checkOutput(source.run, source.tool, returned);
   if (outcome.status === 'done') return present(source, outcome);
-  const { code, message } = outcome.error;
-  return { status: 'failed', error: { code, message: `${message} The write itself was made, so do not repeat it.` } };
+  return madeAnyway(outcome.error);
+}
+
+function madeAnyway({ code, message }: Failure): Failed {
+  return failed(code, `${message} The write itself was made, so do not repeat it.`);
 }
 
 /** Whoever knows that it happened may not know what it returned. The caller then gets `null`, and is told why. */
 export async function statedReceipt(source: Source | undefined, result: unknown): Promise<Outcome<Wire>> {
+  try {
+    // A signal from another language's client may have held a long id as a number.
+    encodeArguments(result, 'the result');
+  } catch (error) {
+    return madeAnyway({ code: 'invalid_output', message: messageOf(error) });
+  }
   if (result !== undefined) return source ? receiptOf(source, result) : { status: 'done', value: encodeValue(result) };
   const degradation = { confidence: 'medium', reason: 'The write happened, but its result was lost.' } as const;
   const lost = { status: 'done', value: encodeValue(null), degradation } as const;

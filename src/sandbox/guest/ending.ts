@@ -5,7 +5,7 @@
 import type { GuestFailure, GuestReport, Leftovers } from '../protocol.ts';
 import { toFailure } from './failures.ts';
 import { fail, failAsStuck, finish, hasEnded, hasReturned, newestId, sentUpTo } from './outbox.ts';
-import { TrackedPromise, unhandled } from './promise.ts';
+import { unhandled, watch } from './promise.ts';
 import { answer, judgeRequests, pending, type Request } from './requests.ts';
 import { type Fate, unseen } from './work.ts';
 
@@ -14,23 +14,37 @@ const MAX_UNHANDLED = 10;
 const MAX_TRIED_TIMERS = 100;
 
 let isScript = false;
-/** What a script's last line gave, while the rest of its work is seen through. */
-let script: { value: unknown; reviewed: boolean } | undefined;
+/** What a script's last line has given so far. */
+let lastValue: unknown;
+/** Set while the rest of a script's work is seen through. */
+let script: { reviewed: boolean } | undefined;
 let closing: Pick<GuestReport, 'unhandled' | 'left'> | undefined;
 /** The ids of the timers yet to be tried, the last id before the trial, and the last whose request was looked at. */
 let trial: { queue: number[]; tried: number; from: number; seen: number } | undefined;
 
 /** The compiled program calls this when it gets to its last line without a `return`. */
-export function ranToEnd(): void {
+export function ranToEnd(value?: unknown): void {
   isScript = true;
+  if (value !== undefined) noteValue(value);
 }
 
 export function onResult(value: unknown): void {
-  if (!isScript) finish(value);
-  // As from a last line that maps a list to calls.
-  else if (Array.isArray(value) && value.some((item) => item instanceof Promise))
-    void TrackedPromise.all(value).then(onResult, fail);
-  else script = { value, reviewed: false };
+  if (!isScript) return finish(value);
+  ranToEnd(value);
+  script = { reviewed: false };
+}
+
+/** A promise counts for what it comes to, and so does each of a list, as from a last line that maps ids to calls. */
+function noteValue(value: unknown): void {
+  if (value instanceof Promise) return watch(value, noteValue);
+  lastValue = value;
+  if (!Array.isArray(value) || !value.some((item) => item instanceof Promise)) return;
+  const items: unknown[] = (lastValue = [...value]);
+  for (const [index, item] of items.entries()) {
+    if (!(item instanceof Promise)) continue;
+    items[index] = undefined;
+    watch(item, (result) => (items[index] = result));
+  }
 }
 
 /** Called once microtasks have drained, before each delivery and report, so the grouping of steps changes nothing. */
@@ -79,7 +93,7 @@ function reviewScript(state: NonNullable<typeof script>): void {
   }
   const mayGoOn = state.reviewed || setAsideGivenUp();
   state.reviewed = true;
-  if (!mayGoOn || !hasWork()) finish(state.value);
+  if (!mayGoOn || !hasWork()) finish(lastValue);
 }
 
 /**

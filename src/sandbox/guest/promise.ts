@@ -5,6 +5,8 @@ export const unhandled = new Map<object, unknown>();
 
 const SETTLES = Symbol('settles');
 
+const nativeThen = Reflect.get(Promise.prototype, 'then');
+
 let watching = false;
 
 type Executor<T> = ConstructorParameters<typeof Promise<T>>[0];
@@ -104,6 +106,16 @@ export class TrackedPromise<T> extends Promise<T> {
       reject[SETTLES] = work;
       within(work, executor, resolve, reject);
     };
+  }
+}
+
+/** Learns a promise's value without waiting for it or handling its rejection. */
+export function watch(promise: Promise<unknown>, onValue: (value: unknown) => void): void {
+  watching = true;
+  try {
+    void nativeThen.call(promise, onValue, () => {});
+  } finally {
+    watching = false;
   }
 }
 
