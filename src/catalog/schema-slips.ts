@@ -1,38 +1,47 @@
 /** JSON Schema ignores what it does not know, so a slip in a schema that a person wrote would let every value pass. */
-import { createRequire } from 'node:module';
-import type { ValidateFunction } from 'ajv';
-import { isRecord } from '../domain/json.ts';
+import { isRecord, type JsonSchema } from '../domain/json.ts';
+import { KEYWORDS } from './schema-keywords.ts';
+import { compiles, translate } from './schema-patterns.ts';
+import { rewrite, type Gap, type Rewritten } from './schema-rewrite.ts';
 
-/** JSON Schema's own schema, closed to all but its keywords, OpenAPI's annotations and `x-` extensions. */
-const KNOWN_KEYWORDS = {
-  $id: 'known-keywords',
-  $dynamicAnchor: 'meta',
-  $ref: 'https://json-schema.org/draft/2020-12/schema',
-  properties: { example: true, nullable: true, discriminator: true, externalDocs: true, xml: true },
-  patternProperties: { '^x-': true },
-  unevaluatedProperties: false,
-};
-
-let validate: ValidateFunction | undefined;
+/** A schema that no one else validates by. */
+export function rewriteOwn(schema: JsonSchema): Rewritten {
+  return rewrite(schema, {
+    foreign: false,
+    pattern: (source) => (compiles(source) ? source : translate(source)),
+    format: () => true,
+  });
+}
 
 /** What is wrong with `schema` as a JSON Schema, if anything. */
 export function slipIn(schema: object): string | undefined {
   if (holdsZod(schema)) return 'has zod schemas inside a plain object; wrap them, as in z.object({ … })';
-  validate ??= compile();
-  if (validate(schema)) return undefined;
-  const { instancePath, message, params } = validate.errors![0]!;
-  const where = instancePath && ` at ${instancePath}`;
-  if (params.unevaluatedProperty === undefined) return `is not a JSON Schema: the value${where} ${message}`;
-  return `has "${params.unevaluatedProperty}"${where}, which is no keyword of JSON Schema (fields go under "properties")`;
+  if (!isRecord(schema)) return 'is not a JSON Schema: it must be an object';
+  const slip = rewriteOwn(schema).gaps.find(({ cause }) => cause !== 'unchecked');
+  return slip && describeSlip(slip);
+}
+
+export function describeSlip({ at, keyword, value, cause }: Gap): string {
+  const where = at && ` at ${at}`;
+  const has = `has the ${keyword} ${JSON.stringify(value)}${where}`;
+  switch (cause) {
+    case 'unknown':
+      return `has "${keyword}"${where}, which is no keyword of JSON Schema (fields go under "properties")`;
+    case 'dangling':
+      return `${has}, which leads to nothing in this schema (put its target under "$defs"; nothing is fetched)`;
+    case 'circular':
+      return `${has}, which leads back to itself before it reaches a field or an item`;
+    case 'unchecked':
+      return `${has}, which cannot be followed beside the keywords of an older draft`;
+    case 'malformed': {
+      if (keyword.startsWith('pattern') && typeof value === 'string') return `${has}, which JavaScript cannot read`;
+      const expected = KEYWORDS.get(keyword)?.expected ?? 'a schema';
+      return `is not a JSON Schema: the value at ${at}${keyword && `/${keyword}`} must be ${expected}`;
+    }
+  }
 }
 
 function holdsZod(value: unknown): boolean {
   if (Array.isArray(value)) return value.some(holdsZod);
   return isRecord(value) && ('_zod' in value || Object.values(value).some(holdsZod));
-}
-
-/** Loaded on first use, because most configs have only zod schemas. */
-function compile(): ValidateFunction {
-  const { Ajv2020 } = createRequire(import.meta.url)('ajv/dist/2020.js') as typeof import('ajv/dist/2020.js');
-  return new Ajv2020({ strict: false, validateFormats: false }).compile(KNOWN_KEYWORDS);
 }

@@ -1,10 +1,13 @@
-import type { ErrorObject, ValidateFunction } from 'ajv';
 import { stringify } from 'safe-stable-stringify';
 import { z } from 'zod';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import type { JsonSchema } from '../domain/json.ts';
-import { formatPath } from '../domain/wire.ts';
+import { describeIssues } from './issues.ts';
+import { describeSlip, rewriteOwn } from './schema-slips.ts';
+import type { Validator } from './schema-validator.ts';
 import { refusingStrays } from './strict.ts';
+
+export { describeIssues };
 
 export type Checked<T = unknown> = { ok: true; value: T } | { ok: false; problem: string };
 
@@ -17,9 +20,14 @@ export interface Schema {
   refined?: boolean;
   /** For a tool's arguments: the schema as it was written, which drops the fields that this one refuses. */
   lenient?: Schema;
+  /** The JSON Schema as it was given, where `json` is a rewriting of it. */
+  source?: unknown;
+  /** The parts of `source` that `check` passes over. */
+  unchecked?(): Promise<string[]>;
 }
 
-const MAX_PROBLEMS = 5;
+/** A pattern can take for ever on a short text, and a worker does nothing else meanwhile. */
+const MAX_CHECK_MS = 5000;
 /** The kinds of zod schemas and checks that run code, which JSON Schema cannot hold. */
 const CODE: string[] = ['custom', 'transform', 'pipe', 'overwrite'];
 
@@ -33,14 +41,6 @@ export function toArgumentSchema(source: z.ZodType | JsonSchema): Schema {
   const lenient = toSchema(source, 'input');
   if (!('_zod' in source)) return lenient;
   return { ...lenient, lenient, check: (value) => checkWith(refusingStrays(source as z.ZodType), value) };
-}
-
-export function describeIssues(issues: readonly { path: readonly PropertyKey[]; message: string }[]): string {
-  const shown = issues
-    .slice(0, MAX_PROBLEMS)
-    .map(({ path, message }) => (path.length === 0 ? message : `${formatPath(path)}: ${message}`));
-  if (issues.length > MAX_PROBLEMS) shown.push(`and ${issues.length - MAX_PROBLEMS} more`);
-  return shown.join('; ');
 }
 
 function fromZod(schema: z.ZodType, io: 'input' | 'output'): Schema {
@@ -68,41 +68,27 @@ async function checkWith(schema: z.ZodType, value: unknown): Promise<Checked> {
     : { ok: false, problem: describeIssues(parsed.error.issues) };
 }
 
-function fromJsonSchema(json: JsonSchema): Schema {
-  let compiled: Promise<ValidateFunction> | undefined;
+/** `check` throws `invalid_input` when `source` is not a JSON Schema. */
+function fromJsonSchema(source: JsonSchema): Schema {
+  const { json: modern, gaps, isDated } = rewriteOwn(source);
+  const json = isDated ? modern : source;
+  // The validator finds the faults of a schema that it gets as it was written.
+  const fault = gaps.find(({ cause }) => cause === 'circular' || (isDated && cause !== 'unknown'));
+  let validate: Validator | undefined;
   return {
     json,
+    source,
     async check(value) {
-      const validate = await (compiled ??= compile(json));
-      return validate(value)
-        ? { ok: true, value }
-        : { ok: false, problem: describeIssues(validate.errors!.map(issueOf)) };
+      const { compile, issueOf } = await import('./schema-validator.ts');
+      try {
+        if (fault) throw new Error(`it ${describeSlip(fault)}`);
+        validate ??= compile(json);
+      } catch (error) {
+        throw new ToolwrightError('invalid_input', `The JSON Schema is not valid: ${messageOf(error)}`);
+      }
+      const errors = validate(value, MAX_CHECK_MS);
+      if (!errors) return { ok: false, problem: "checking it took too long; simplify the schema's patterns" };
+      return errors.length === 0 ? { ok: true, value } : { ok: false, problem: describeIssues(errors.map(issueOf)) };
     },
   };
-}
-
-/** Throws `invalid_input` when `schema` is not a JSON Schema. */
-async function compile(schema: JsonSchema): Promise<ValidateFunction> {
-  const [{ Ajv2020 }, formats] = await Promise.all([import('ajv/dist/2020.js'), import('ajv-formats')]);
-  // An instance each, so that two schemas with one `$id` cannot meet.
-  const ajv = new Ajv2020({ strict: false, allErrors: true, validateSchema: false, meta: false, logger: false });
-  formats.default.default(ajv);
-  const { $schema: _dialect, $async: _async, ...rest } = schema;
-  try {
-    return ajv.compile(rest);
-  } catch (error) {
-    throw new ToolwrightError('invalid_input', `The JSON Schema is not valid: ${messageOf(error)}`);
-  }
-}
-
-function issueOf({ instancePath, message = 'is not valid', params }: ErrorObject): {
-  path: PropertyKey[];
-  message: string;
-} {
-  const path = instancePath
-    .split('/')
-    .slice(1)
-    .map((key) => (/^\d+$/.test(key) ? Number(key) : key.replaceAll('~1', '/').replaceAll('~0', '~')));
-  const detail: unknown = params.additionalProperty ?? params.allowedValues;
-  return { path, message: detail === undefined ? message : `${message} (${JSON.stringify(detail)})` };
 }
