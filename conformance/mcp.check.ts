@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import type { Tool } from '@modelcontextprotocol/server';
+import { describeGaps } from '../src/catalog/mcp/gaps.ts';
 import { connectMcpServers, mcpServersOptions } from '../src/catalog/mcp/servers.ts';
 import { ownServer } from '../test/catalog/mcp-servers.ts';
 
@@ -39,6 +40,10 @@ test('trusted, all 117 have the effect that GitHub declares, and every destructi
     new Set(tools.filter(({ name }) => verbs.test(name)).map(({ effect }) => effect));
   expect(effectsOf(/^github__(get|list|search)_/)).toEqual(new Set(['read']));
   expect(effectsOf(/^github__(add|create|delete|merge|push|update)_/)).toEqual(new Set(['write']));
+});
+
+test('no part of any of the 117 schemas goes unchecked', async () => {
+  expect(await describeGaps({ tools: await list(true), down: [] })).toEqual([]);
 });
 
 test('all 117 input schemas check arguments', async () => {

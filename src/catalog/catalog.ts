@@ -39,10 +39,10 @@ export class Catalog {
   }
 
   async list(view: RegistryView): Promise<McpListing> {
-    const [{ tools: remote, down }, made] = await Promise.all([this.#servers.list(), this.#registry.list(view)]);
+    const [{ tools: remote, ...rest }, made] = await Promise.all([this.#servers.list(), this.#registry.list(view)]);
     const tools = new Map(this.#own);
     for (const tool of [...remote, ...made]) if (!tools.has(tool.name)) tools.set(tool.name, tool);
-    return { tools: [...tools.values()], down };
+    return { tools: [...tools.values()], ...rest };
   }
 
   /** Says which of a list of allowed tools do not exist, if any. */
@@ -90,7 +90,8 @@ const fingerprints = new WeakMap<Tool, string>();
 export function fingerprintOf(tool: Tool): string {
   let fingerprint = fingerprints.get(tool);
   if (fingerprint === undefined) {
-    fingerprint = digest(tool.name, tool.input.json, tool.output?.json, tool.effect, tool.version);
+    const [input, output] = [tool.input, tool.output].map((schema) => schema?.source ?? schema?.json);
+    fingerprint = digest(tool.name, input, output, tool.effect, tool.version);
     fingerprints.set(tool, fingerprint);
   }
   return fingerprint;

@@ -1,5 +1,6 @@
 import type { NativeConnection } from '@temporalio/worker';
 import { describeOutage } from '../catalog/catalog.ts';
+import { describeGaps } from '../catalog/mcp/gaps.ts';
 import { messageOf } from '../domain/errors.ts';
 import { NO_MODEL } from '../domain/model.ts';
 import { DEFAULT_SCOPE } from '../domain/run.ts';
@@ -57,6 +58,9 @@ export async function check(runtime: Runtime, connection: NativeConnection, sett
         (error: unknown) => ({ name, ok: false, detail: messageOf(error) }),
       ),
     );
+  }
+  for (const gap of await catalog.list({ scope: DEFAULT_SCOPE }).then(describeGaps, () => [])) {
+    findings.push({ ...gap, ok: true });
   }
   for (const { name, on, detail } of await sandbox.layers().catch(() => [])) {
     findings.push({ name: `sandbox: ${name}`, ok: true, detail: `${on ? 'on' : 'off'}: ${detail}` });

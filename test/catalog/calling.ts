@@ -15,7 +15,7 @@ export async function call<T = unknown>(tools: Tool[], name: string, args = {}, 
   const tool = named(tools, name);
   const checked = await tool.input.check(args);
   if (!checked.ok) throw new Error(checked.problem);
-  const ctx = { idempotencyKey: 'key-1', signal: new AbortController().signal, ...given };
+  const ctx = { idempotencyKey: 'key-1', signal: new AbortController().signal, fetch, ...given };
   return (await tool.runner.run(checked.value, ctx as ToolContext)) as T;
 }
 

@@ -3,9 +3,11 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import { resolve } from 'node:path';
-import { json } from 'node:stream/consumers';
+import { json, text } from 'node:stream/consumers';
 import { createMcpHandler, Server, type CallToolResult, type Tool } from '@modelcontextprotocol/server';
+import '../support/node-dispatcher.ts';
 import { listen } from './calling.ts';
+import { replyTo } from './raw-server.js';
 
 const entry = (name: string) => resolve(`node_modules/@modelcontextprotocol/server-${name}/dist/index.js`);
 
@@ -80,5 +82,22 @@ export async function ownServer(tools: Tool[], port = 0) {
       await http.close();
       await handler.close();
     },
+  });
+}
+
+export const rawOverStdio = { command: process.execPath, args: [resolve('test/catalog/raw-server.js'), 'stdio'] };
+
+/** As events, a reply spans two `data` lines and two chunks, after an event with an id alone. */
+export function rawOverHttp(as: 'JSON' | 'events') {
+  return listen((request, response) => {
+    if (request.method !== 'POST') return void response.writeHead(405).end();
+    void text(request).then((message) => {
+      const reply = replyTo(message);
+      if (!reply) return response.writeHead(202).end();
+      if (as === 'JSON') return response.writeHead(200, { 'content-type': 'application/json' }).end(reply);
+      const events = `: hello\r\nid: 1\r\ndata:\r\n\r\ndata: ${reply.replace('\n', '\r\ndata: ')}\r\n\r\n`;
+      response.writeHead(200, { 'content-type': 'text/event-stream' }).write(events.slice(0, -15));
+      return setImmediate(() => response.end(events.slice(-15)));
+    });
   });
 }

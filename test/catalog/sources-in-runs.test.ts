@@ -4,8 +4,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { afterTest, harness } from '../support/harness.ts';
+import { eventually } from '../support/processes.ts';
 import { listen } from './calling.ts';
-import { filesystem, ownServer, remote } from './mcp-servers.ts';
+import { filesystem, ownServer, rawOverStdio, remote } from './mcp-servers.ts';
+import { ID } from './raw-server.js';
 
 test('a program reads an attached table and writes files, which are not writes of the run', async () => {
   const { client } = await harness();
@@ -118,4 +120,17 @@ test('an MCP write that the worker was too late to send is not sent, and needs n
   afterTest(() => unsubscribe('undici:request:create', stall));
   expect(await call('shop__buy')).toMatchObject({ error: { code: 'timeout' }, writes: [{ status: 'failed' }] });
   expect([stalls, server.calls]).toEqual([1, []]);
+});
+
+test("a server's long id goes back to it as it came, and the question and the writes show every digit", async () => {
+  const tools = { refund: { expose: 'both' as const } };
+  const { client } = await harness({ mcpServers: { raw: { ...rawOverStdio, trustAnnotations: true, tools } } });
+  const run = await client.exec('return tools.raw__refund(await tools.raw__latest())');
+  const question = await eventually(async () => (await client.approvals({ runId: run.id }))[0]);
+  expect(question.args).toEqual({ id: ID });
+  await client.decide(question.id, { approved: true, by: 'ops' });
+  expect(await run.result()).toMatchObject({
+    result: expect.stringContaining(`"arguments":{"id":${ID}}`),
+    writes: [{ status: 'done', args: { id: ID } }],
+  });
 });

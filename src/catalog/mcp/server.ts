@@ -5,14 +5,14 @@
  * A write fails with a `ToolError` only before it is sent, or by the operator's `trustErrors`. No error code proves
  * that a tool did nothing: it may have passed on the error of a later step.
  */
-import type { CallToolResult, Tool as RemoteTool } from '@modelcontextprotocol/client';
 import { messageOf, ToolError } from '../../domain/errors.ts';
 import { clip, sentence } from '../../domain/text.ts';
 import { credentials, Secrets } from '../../domain/secrets.ts';
 import type { HostTool } from '../tool.ts';
 import type { ServerOptions } from './options.ts';
+import { reasonOf, valueOf, type RemoteResult } from './results.ts';
 import type { Session } from './session.ts';
-import { textsOf, toTools, valueOf, type RemoteCall } from './tools.ts';
+import { remoteTool, toTools, type RemoteCall } from './tools.ts';
 
 const FIRST_BACKOFF_MS = 250;
 const MAX_BACKOFF_MS = 30_000;
@@ -27,6 +27,8 @@ export class McpServer {
   tools: HostTool[] = [];
   /** Why it is down. */
   problem: string | undefined;
+  /** How many entries of its list have no name to call them by. */
+  nameless = 0;
 
   readonly #options: ServerOptions;
   readonly #cwd: string;
@@ -102,13 +104,15 @@ export class McpServer {
     }
   }
 
-  #adopt(listed: RemoteTool[]): void {
-    const text = JSON.stringify(listed);
+  #adopt(entries: unknown[]): void {
+    const text = JSON.stringify(entries);
     if (text === this.#listed) return;
+    const listed = entries.flatMap((entry) => remoteTool.safeParse(entry).data ?? []);
     const tools = toTools(this.name, this.#options, listed, (call) => this.#call(call));
     const clash = [...Map.groupBy(tools, ({ name }) => name)].find(([, same]) => same.length > 1);
     if (clash) throw new Error(`two of its tools are named ${clash[0]}: change the name in the config`);
     this.tools = tools;
+    this.nameless = entries.length - listed.length;
     this.#listed = text;
     this.#offered = new Set(listed.map(({ name }) => name));
   }
@@ -145,7 +149,7 @@ export class McpServer {
         { code: 'not_found' },
       );
     }
-    let result: CallToolResult;
+    let result: RemoteResult;
     try {
       result = await session.call(call);
     } catch (error) {
@@ -153,9 +157,8 @@ export class McpServer {
       if (broken && !call.ctx.signal.aborted && this.#session === session) this.#drop(session, messageOf(error));
       throw this.#failure(call, this.#secrets.explain(error), reported);
     }
-    if (!result.isError) return valueOf(this.#credentials.hideInStrings(result));
-    const said = textsOf(result.content).join('\n') || JSON.stringify(result.structuredContent ?? 'no reason given');
-    throw this.#failure(call, said, true);
+    if (!result.isError) return valueOf(this.#credentials.hideInStrings(result), call.tool.outputSchema);
+    throw this.#failure(call, reasonOf(result), true);
   }
 
   #failure({ tool, effect, trustErrors }: RemoteCall, why: string, reported: boolean): Error {

@@ -8,6 +8,8 @@ export interface McpListing {
   /** A server that went down keeps the tools that it last had. Calling one reconnects, or fails as never sent. */
   tools: Tool[];
   down: { server: string; message: string }[];
+  /** The servers that list tools with no name, which are left out. */
+  nameless?: { server: string; tools: number }[];
 }
 
 export interface McpServers {
@@ -29,7 +31,8 @@ export function connectMcpServers(options: McpServersOptions, { cwd }: { cwd: st
         tools = parts.flat();
       }
       const down = servers.flatMap(({ name, problem }) => (problem ? [{ server: name, message: problem }] : []));
-      return { tools, down };
+      const nameless = servers.map((server) => ({ server: server.name, tools: server.nameless }));
+      return { tools, down, nameless: nameless.filter((each) => each.tools > 0) };
     },
     async close() {
       await Promise.all(servers.map((server) => server.close()));

@@ -1,19 +1,21 @@
-/** One connection to one server. The only file that loads the MCP SDK. */
+/** One connection to one server. The MCP SDK is loaded with this file, and not before. */
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { resolve } from 'node:path';
 import {
-  Client,
   ProtocolError,
   SdkError,
   SdkHttpError,
   StreamableHTTPClientTransport,
-  type CallToolResult,
-  type Tool as RemoteTool,
+  type Tool,
   type Transport,
 } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { MB } from '../../domain/limits.ts';
+import { patientFetch } from '../../net/fetch.ts';
+import { TolerantClient } from './client.ts';
+import { exactResponse, readExactly } from './exact.ts';
 import type { ServerOptions } from './options.ts';
+import type { RemoteResult } from './results.ts';
 import type { RemoteCall } from './tools.ts';
 
 export interface CallFailure {
@@ -30,12 +32,11 @@ const NO_TIMEOUT = 2 ** 31 - 1;
 /** A timeout, a rate limit, and a proxy whose client left. */
 const PASSING = new Set([408, 429, 499]);
 
-/** A write's requests go through its own `ctx.fetch`, which keeps to its deadline and knows whether any has left. */
-const writing = new AsyncLocalStorage<typeof fetch | undefined>();
+const calling = new AsyncLocalStorage<RemoteCall>();
 
 export class Session {
   readonly #options: ServerOptions;
-  readonly #client: Client;
+  readonly #client: TolerantClient;
   readonly #transport: Transport;
   readonly #calls = new Set<Promise<unknown>>();
   /** The end of what a stdio server has printed, which usually says why it stopped. */
@@ -43,7 +44,7 @@ export class Session {
 
   constructor(options: ServerOptions, cwd: string, on: { changed(): void; closed(): void }) {
     this.#options = options;
-    this.#client = new Client(
+    this.#client = new TolerantClient(
       { name: 'toolwright', version: '1' },
       {
         versionNegotiation: { mode: 'auto', probe: { timeoutMs: options.connectTimeout / 2 } },
@@ -55,23 +56,27 @@ export class Session {
   }
 
   async open(signal: AbortSignal): Promise<void> {
-    await this.#client.connect(this.#transport, { signal, timeout: this.#options.connectTimeout });
+    const timeout = this.#options.connectTimeout;
+    // The SDK times each request of the handshake, but not the notification that ends it.
+    const late = Promise.withResolvers<never>();
+    const timer = setTimeout(() => late.reject(new Error('Connecting timed out')), Math.min(2 * timeout, NO_TIMEOUT));
+    await Promise.race([this.#client.connect(this.#transport, { signal, timeout }), late.promise]).finally(() =>
+      clearTimeout(timer),
+    );
   }
 
-  async listTools(): Promise<RemoteTool[]> {
-    const { tools } = await this.#client.listTools(undefined, {
-      cacheMode: 'bypass',
-      timeout: this.#options.connectTimeout,
-    });
-    return tools;
+  listTools(): Promise<unknown[]> {
+    return this.#client.listAsGiven({ cacheMode: 'bypass', timeout: this.#options.connectTimeout });
   }
 
-  call({ tool, args, ctx, effect }: RemoteCall): Promise<CallToolResult> {
-    const result = writing.run(effect === 'write' ? ctx.fetch : undefined, () =>
-      this.#client.callTool(
+  call(call: RemoteCall): Promise<RemoteResult> {
+    const { tool, args, ctx } = call;
+    // With no output schema: the call path checks the output, and knows that a write with a wrong one is still done.
+    const toolDefinition = { name: tool.name, inputSchema: tool.inputSchema } as Tool;
+    const result = calling.run(call, () =>
+      this.#client.callAsGiven(
         { name: tool.name, arguments: args, _meta: { 'toolwright/idempotencyKey': ctx.idempotencyKey } },
-        // The call path checks the output, and knows that a write with a wrong output is still done.
-        { signal: ctx.signal, timeout: NO_TIMEOUT, toolDefinition: { ...tool, outputSchema: undefined } },
+        { signal: ctx.signal, timeout: NO_TIMEOUT, toolDefinition },
       ),
     );
     this.#calls.add(result);
@@ -108,8 +113,8 @@ export class Session {
       env,
       cwd: resolve(folder, cwd),
       stderr: 'pipe',
-      maxBufferSize: MAX_MESSAGE_MB * MB,
     });
+    readExactly(transport, MAX_MESSAGE_MB * MB);
     transport.stderr?.on('data', (chunk: Buffer) => {
       this.stderr = (this.stderr + chunk.toString()).slice(-STDERR_CHARS);
     });
@@ -119,7 +124,16 @@ export class Session {
   #http(url: string): Transport {
     return new StreamableHTTPClientTransport(new URL(url), {
       requestInit: { headers: this.#options.headers },
-      fetch: (input, init) => (writing.getStore() ?? fetch)(input, init),
+      fetch: async (input, init) => exactResponse(await send(input, init)),
     });
   }
+}
+
+function send(input: string | URL, init: RequestInit = {}): Promise<Response> {
+  const call = calling.getStore();
+  // A write's own `ctx.fetch` keeps to its deadline, and knows whether any request has left.
+  if (call?.effect === 'write') return call.ctx.fetch(input, init);
+  // A read's request ends with the read, or it would wait for ever. What is sent after that is the word that it has ended.
+  if (!call || call.ctx.signal.aborted) return patientFetch(input, init);
+  return patientFetch(input, { ...init, signal: AbortSignal.any([call.ctx.signal, init.signal ?? []].flat()) });
 }

@@ -1,10 +1,22 @@
-/** How a server's tools, and their results, become the catalog's. */
-import type { CallToolResult, ContentBlock, Tool as RemoteTool } from '@modelcontextprotocol/client';
-import { parseJson } from '../../domain/json-text.ts';
+/** How a server's tools become the catalog's. */
+import { z } from 'zod';
 import { defineTool } from '../define.ts';
 import type { Effect, HostTool, ToolContext } from '../tool.ts';
 import { nameTools } from './names.ts';
 import type { ServerOptions } from './options.ts';
+import { argumentSchema, resultSchema } from './schemas.ts';
+
+/** Only its name is needed to call a tool, so whatever else is odd about it is passed over. */
+export const remoteTool = z.object({
+  name: z.string(),
+  title: z.string().optional().catch(undefined),
+  description: z.string().optional().catch(undefined),
+  inputSchema: z.unknown().optional(),
+  outputSchema: z.unknown().optional(),
+  annotations: z.record(z.string(), z.unknown()).optional().catch(undefined),
+});
+
+export type RemoteTool = z.output<typeof remoteTool>;
 
 export interface RemoteCall {
   tool: RemoteTool;
@@ -34,13 +46,13 @@ export function toTools(
       const { trustErrors = options.trustErrors, ...own } = overridesOf(options, [tool.name, names.get(tool.name)!]);
       const hints = (options.trustAnnotations && tool.annotations) || {};
       const effect = own.effect ?? (hints.readOnlyHint === true ? 'read' : 'write');
+      const input = argumentSchema(tool.inputSchema);
       const defined = defineTool({
         ...own,
         name: own.name ?? names.get(tool.name)!,
         description:
           own.description ?? (tool.description?.trim() || tool.title?.trim() || `${tool.name}, of ${server}`),
-        input: tool.inputSchema,
-        output: tool.outputSchema,
+        input: {},
         effect,
         confirm: own.confirm ?? (effect === 'write' && hints.destructiveHint !== false),
         idempotent: own.idempotent ?? hints.idempotentHint === true,
@@ -49,35 +61,10 @@ export function toTools(
         timeout: own.timeout ?? options.timeout,
         // Should a name pass to another of the server's tools, no yes given to the first fits the second.
         version: `${tool.name}@${own.version ?? ''}`,
-        run: (args, ctx) => call({ tool, args, ctx, effect, trustErrors }),
+        run: (args, ctx) => call({ tool, args: input.toSend(args), ctx, effect, trustErrors }),
       });
-      return { ...defined, kind: 'mcp' };
+      return { ...defined, kind: 'mcp', input, output: resultSchema(tool.outputSchema) };
     });
-}
-
-/** `structuredContent`, else parsed JSON, else text. A result with more than text is a list of its parts. */
-export function valueOf({ structuredContent, content }: CallToolResult): unknown {
-  if (structuredContent !== undefined) return structuredContent;
-  if (content.length === 0) return null;
-  if (content.some(({ type }) => type !== 'text')) return content.map(partOf);
-  const texts = textsOf(content);
-  try {
-    // Some servers send a list as one part for each item.
-    return texts.length === 1 ? parseJson(texts[0]!) : texts.map(parseJson);
-  } catch {
-    return texts.join('\n');
-  }
-}
-
-export function textsOf(content: ContentBlock[]): string[] {
-  return content.flatMap((part) => (part.type === 'text' ? [part.text] : []));
-}
-
-function partOf(part: ContentBlock): unknown {
-  const bytes = (base64: string): Uint8Array => new Uint8Array(Buffer.from(base64, 'base64'));
-  if (part.type === 'image' || part.type === 'audio') return { ...part, data: bytes(part.data) };
-  if (part.type !== 'resource' || !('blob' in part.resource)) return part;
-  return { ...part, resource: { ...part.resource, blob: bytes(part.resource.blob) } };
 }
 
 /** Where annotations can let a call through unasked, a guard that misses its tool by a slip must not go unnoticed. */
