@@ -134,6 +134,9 @@ async function addressesOf(url: URL, rule: HostRule, resolve: Resolver): Promise
 
 function pinnedTo(addresses: LookupAddress[]): Agent {
   return new Agent({
+    // Only `http.timeout` ends a request. By itself, an agent gives up after five silent minutes.
+    headersTimeout: 0,
+    bodyTimeout: 0,
     connect: { autoSelectFamily: true, lookup: (_hostname, _options, done) => done(null, addresses) },
   });
 }

@@ -8,6 +8,8 @@ interface Outgoing {
   state: 'called' | 'queued' | 'left';
   /** It may change something, and has had no response. */
   isOpen: boolean;
+  /** The tool has passed no dispatcher, with limits of its own. */
+  isPatient: boolean;
   isOver(): boolean;
 }
 
@@ -23,7 +25,10 @@ function watchRequests(): void {
     const outgoing = calling.getStore();
     if (!outgoing) return;
     if (outgoing.state === 'called') outgoing.state = 'queued';
-    requests.set((message as { request: object }).request, outgoing);
+    const { request } = message as { request: object };
+    // As in `patientFetch`, only the signal ends it. That would replace the dispatcher that a `Request` may hide.
+    if (outgoing.isPatient) Object.assign(request, { headersTimeout: 0, bodyTimeout: 0 });
+    requests.set(request, outgoing);
   });
   subscribe('undici:client:sendHeaders', (message) => {
     const { request, socket } = message as { request: object; socket: Socket };
@@ -54,6 +59,7 @@ export class AttemptFetch {
     const outgoing: Outgoing = {
       state: 'called',
       isOpen: !['GET', 'HEAD'].includes(asked.method),
+      isPatient: !init?.dispatcher,
       isOver: () => this.#signal().aborted || this.#closed.signal.aborted,
     };
     this.#outgoing.push(outgoing);
