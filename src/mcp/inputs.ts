@@ -3,17 +3,6 @@ import { z } from 'zod';
 
 const object = z.record(z.string(), z.unknown());
 
-/** The protocol's library has parsed the digits already, so a number this large may no longer be the one that was sent. */
-const exact = object.refine(
-  (value) => !holdsLargeNumber(value),
-  'holds a number that is too large to keep exactly; write it as a string',
-);
-
-function holdsLargeNumber(value: unknown): boolean {
-  if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER;
-  return typeof value === 'object' && value !== null && Object.values(value).some(holdsLargeNumber);
-}
-
 const file = z
   .strictObject({
     path: z.string().describe('The name that the run sees, such as "orders.csv". No file is read from disk.'),
@@ -37,13 +26,13 @@ export const searchTools = z.strictObject({
 
 export const runCode = z.strictObject({
   code: z.string().describe('The program'),
-  input: exact.optional().describe('What the program sees as "input"'),
+  input: object.optional().describe('What the program sees as "input"'),
   files,
 });
 
 export const callTool = z.strictObject({
   name: z.string().describe("The tool's name"),
-  args: exact.optional().describe('Its arguments'),
+  args: object.optional().describe('Its arguments'),
   files,
 });
 

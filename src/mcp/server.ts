@@ -10,6 +10,7 @@ import { MB } from '../domain/limits.ts';
 import type { ToolManifest } from '../domain/made-tool.ts';
 import { within } from '../runtime/within.ts';
 import type { Library } from '../sandbox/types.ts';
+import { exactly, markInexact } from './exact.ts';
 import * as guide from './guide.ts';
 import * as inputs from './inputs.ts';
 import { pageOf } from './report.ts';
@@ -41,7 +42,7 @@ export function serve(channel: Duplex, serving: Serving): Promise<void> {
   }
   const runs = new Runs(serving.backend, serving.terms);
   serveStdio(() => createServer(serving, runs), {
-    transport: new Transport(channel, channel, { maxBufferSize: MAX_MESSAGE_MB * MB }),
+    transport: new Transport(markInexact(channel, MAX_MESSAGE_MB * MB), channel, { maxBufferSize: Infinity }),
     onerror: (error) => serving.warn(messageOf(error)),
   });
   return gone.promise;
@@ -64,12 +65,14 @@ async function createServer({ backend: { client }, terms, libraries }: Serving, 
   server.registerTool(
     'run_code',
     { description: guide.describeRunCode(tools, libraries), inputSchema: inputs.runCode },
-    ({ code, input, files }, { mcpReq: { signal } }) =>
+    ({ code, input, files }, { mcpReq: { signal, _meta } }) =>
       reply(
-        runs.start(
-          { tool: 'run_code', args: { code, input }, files },
-          (options) => client.exec(code, { ...options, input }),
-          signal,
+        exactly(_meta, () =>
+          runs.start(
+            { tool: 'run_code', args: { code, input }, files },
+            (options) => client.exec(code, { ...options, input }),
+            signal,
+          ),
         ),
       ),
   );
@@ -77,12 +80,14 @@ async function createServer({ backend: { client }, terms, libraries }: Serving, 
   server.registerTool(
     'call_tool',
     { description: guide.CALL_TOOL, inputSchema: inputs.callTool },
-    ({ name, args = {}, files }, { mcpReq: { signal } }) =>
+    ({ name, args = {}, files }, { mcpReq: { signal, _meta } }) =>
       reply(
-        runs.start(
-          { tool: 'call_tool', args: { name, args }, files },
-          (options) => client.call(name, args, options),
-          signal,
+        exactly(_meta, () =>
+          runs.start(
+            { tool: 'call_tool', args: { name, args }, files },
+            (options) => client.call(name, args, options),
+            signal,
+          ),
         ),
       ),
   );
@@ -92,12 +97,14 @@ async function createServer({ backend: { client }, terms, libraries }: Serving, 
     server.registerTool(
       'add_tool',
       { description: guide.ADD_TOOL, inputSchema: inputs.addTool },
-      (manifest, { mcpReq: { signal } }) =>
+      (manifest, { mcpReq: { signal, _meta } }) =>
         reply(
-          runs.start(
-            { tool: 'add_tool', args: manifest },
-            (options) => client.tools.add(manifest as ToolManifest, options),
-            signal,
+          exactly(_meta, () =>
+            runs.start(
+              { tool: 'add_tool', args: manifest },
+              (options) => client.tools.add(manifest as ToolManifest, options),
+              signal,
+            ),
           ),
         ),
     );

@@ -221,9 +221,25 @@ test('a large result is a preview, and can be read by the page or given to the n
   expect(counted.result).toBe(3000);
 });
 
-test('a number that may have been rounded on its way is refused', async () => {
-  expect(await acme.raw('run_code', { code: 'return input', input: { ids: [2 ** 64] } })).toMatchObject({
-    isError: true,
-    content: [{ text: expect.stringContaining('write it as a string') }],
-  });
+test.each(['2512292042121000001', '0.12345678901234567891', '1e400'])(
+  'the number %s, which would lose digits on its way in, is refused with its path',
+  async (digits) => {
+    const values = { ids: [1, JSON.rawJSON(digits)] };
+    for (const [mcp, name, args, path] of [
+      [acme, 'run_code', { code: 'return input', input: values }, 'input'],
+      [other, 'call_tool', { name: 'buy', args: values }, 'args'],
+      [acme, 'add_tool', { ...LINE_TOTAL, examples: [{ input: values, output: 1 }] }, 'examples[0].input'],
+    ]) {
+      expect(await mcp.raw(name, args)).toMatchObject({
+        isError: true,
+        content: [{ text: expect.stringContaining(`${path}.ids[1] in the arguments is ${digits}, which`) }],
+      });
+    }
+  },
+);
+
+test('a number that loses nothing comes in, and a long one goes out with every digit', async () => {
+  const input = { id: '2512292042121000001', wei: 1e18, third: 1 / 3 };
+  const { result } = await acme.call('run_code', { code: 'return { ...input, next: BigInt(input.id) + 1n }', input });
+  expect(result).toEqual({ ...input, next: '2512292042121000002' });
 });
