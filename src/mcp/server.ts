@@ -10,6 +10,7 @@ import { MB } from '../domain/limits.ts';
 import type { ToolManifest } from '../domain/made-tool.ts';
 import { within } from '../runtime/within.ts';
 import type { Library } from '../sandbox/types.ts';
+import { meantBy } from './arguments.ts';
 import { exactly, markInexact } from './exact.ts';
 import * as guide from './guide.ts';
 import * as inputs from './inputs.ts';
@@ -85,7 +86,7 @@ async function createServer({ backend: { client }, terms, libraries }: Serving, 
         exactly(_meta, () =>
           runs.start(
             { tool: 'call_tool', args: { name, args }, files },
-            (options) => client.call(name, args, options),
+            async (options) => client.call(name, await meantBy(client, terms, name, args), options),
             signal,
           ),
         ),

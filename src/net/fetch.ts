@@ -1,17 +1,17 @@
-interface Dispatcher {
-  dispatch(options: object, handler: unknown): boolean;
+/** By itself, `fetch` gives up after five silent minutes. A dispatcher of ours would replace the user's, and their proxy. */
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { subscribe } from 'node:diagnostics_channel';
+
+const patient = new AsyncLocalStorage<true>();
+
+subscribe('undici:request:create', (message) => {
+  if (patient.getStore())
+    Object.assign((message as { request: object }).request, { headersTimeout: 0, bodyTimeout: 0 });
+});
+
+/** Only its signal ends a request that `work` makes, whichever library makes it. */
+export function patiently<T>(work: () => T): T {
+  return patient.run(true, work);
 }
 
-/** Where Node's `fetch` keeps its connections, and where a proxy is set for the whole process. */
-const GLOBAL_DISPATCHER = Symbol.for('undici.globalDispatcher.1');
-
-const dispatcher: Dispatcher = {
-  dispatch: (options, handler) =>
-    (Reflect.get(globalThis, GLOBAL_DISPATCHER) as Dispatcher).dispatch(
-      { ...options, headersTimeout: 0, bodyTimeout: 0 },
-      handler,
-    ),
-};
-
-/** `fetch`, which only its signal ends. By itself, `fetch` gives up after five silent minutes. */
-export const patientFetch: typeof fetch = (input, init) => fetch(input, { dispatcher, ...init } as RequestInit);
+export const patientFetch: typeof fetch = (input, init) => patiently(() => fetch(input, init));

@@ -5,6 +5,7 @@ import { Lines } from '../../src/catalog/mcp/lines.ts';
 import { reasonOf, toResult, valueOf } from '../../src/catalog/mcp/results.ts';
 import { resultSchema } from '../../src/catalog/mcp/schemas.ts';
 import { connectMcpServers, mcpServersOptions } from '../../src/catalog/mcp/servers.ts';
+import { fault, samples, texts, together } from '../values/samples.ts';
 import { call, named } from './calling.ts';
 import { ownServer, rawOverHttp, rawOverStdio, remote, said } from './mcp-servers.ts';
 import { ID } from './raw-server.js';
@@ -27,6 +28,13 @@ test.each(['stdio', 'JSON', 'events'] as const)('a long id comes and goes with e
   expect(latest).toEqual({ id: ID });
   expect((await named(tools, 's__latest').output!.check(latest)).ok).toBe(true);
   expect(await call(tools, 's__refund', latest)).toContain(`"arguments":{"id":${ID}}`);
+});
+
+test.each(['stdio', 'JSON', 'events'] as const)('any value comes and goes equal over %s', async (how) => {
+  const { tools } = await list(how === 'stdio' ? rawOverStdio : { url: kept(await rawOverHttp(how)).url });
+  const all = together(await samples(texts, 200));
+  const { v, given } = await call(tools, 's__say', { json: `[${all.sent.join()}]`, v: all.arrives });
+  expect([fault(all, { value: v }), fault(all, { value: given })]).toEqual([undefined, undefined]);
 });
 
 test('tools that the SDK would refuse work, and what is not checked is said by tool', async () => {

@@ -5,7 +5,6 @@ import type { ServerResponse } from 'node:http';
 import { resolve } from 'node:path';
 import { json, text } from 'node:stream/consumers';
 import { createMcpHandler, Server, type CallToolResult, type Tool } from '@modelcontextprotocol/server';
-import '../support/node-dispatcher.ts';
 import { listen } from './calling.ts';
 import { replyTo } from './raw-server.js';
 

@@ -1,5 +1,5 @@
 /** An MCP server on no SDK, which writes JSON as text. Run as a program, it speaks on stdio. */
-import { createInterface } from 'node:readline';
+import { Lines } from '../../src/catalog/mcp/lines.ts';
 
 export const ID = '1915883588174806058';
 
@@ -7,6 +7,7 @@ const byId = `{"type":"object","properties":{"id":{"type":"integer","maximum":92
 const TOOLS = `[
   {"name":"latest","inputSchema":{"type":"object"},"outputSchema":${byId},"annotations":{"readOnlyHint":true}},
   {"name":"refund","inputSchema":${byId}},
+  {"name":"say","inputSchema":{"type":"object"}},
   {"name":"bare"},
   {"name":"listy","inputSchema":{"type":"array"},"outputSchema":"none"},
   {"name":"odd / name","description":7,"annotations":{"readOnlyHint":"yes"},"icons":3,"outputSchema":null,
@@ -14,7 +15,7 @@ const TOOLS = `[
   {"description":"No name"}, null
 ]`.replaceAll('\n', '');
 
-/** The reply to one message, if it needs one. Any tool but `latest` answers with the request's own text. */
+/** The reply to one message, if it needs one. `say` answers with its `json` as it is. Any other tool but `latest` answers with the request's own text. */
 export function replyTo(message) {
   const { id, method, params } = JSON.parse(message);
   if (id === undefined) return undefined;
@@ -26,7 +27,9 @@ export function replyTo(message) {
     'tools/call':
       params?.name === 'latest'
         ? `{"content":[{"type":"text","text":"{\\"id\\": ${ID}}"}],"structuredContent":{"id":${ID}}}`
-        : `{"content":[{"type":"text","text":${echo},"annotations":null}],"structuredContent":null,"isError":null}`,
+        : params?.name === 'say'
+          ? `{"content":[],"structuredContent":{"v":${params.arguments.json},"given":${JSON.stringify(params.arguments.v)}}}`
+          : `{"content":[{"type":"text","text":${echo},"annotations":null}],"structuredContent":null,"isError":null}`,
   }[method];
   const body = result ? `"result":${result}` : '"error":{"code":-32601,"message":"No such method"}';
   return `{"jsonrpc":"2.0","id":${JSON.stringify(id)},\n${body}}`;
@@ -34,8 +37,8 @@ export function replyTo(message) {
 
 if (process.argv[2] === 'stdio') {
   console.log('Starting up');
-  createInterface({ input: process.stdin }).on('line', (line) => {
-    const reply = replyTo(line);
-    if (reply) console.log(reply.replace('\n', ''));
-  });
+  const lines = new Lines(Infinity);
+  for await (const chunk of process.stdin) {
+    for (const reply of lines.add(chunk).map(replyTo)) if (reply) console.log(reply.replace('\n', ''));
+  }
 }

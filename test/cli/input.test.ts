@@ -7,6 +7,7 @@ import * as fc from 'fast-check';
 import { jsonArgument, readJson } from '../../src/cli/input.ts';
 import { escaped } from '../../src/cli/output.ts';
 import { shellQuote } from '../../src/cli/shell.ts';
+import { fault, outcomeOf, samples, texts } from '../values/samples.ts';
 
 const root = mkdtempSync(join(tmpdir(), 'input-'));
 afterAll(() => rmSync(root, { recursive: true }));
@@ -59,4 +60,11 @@ test('a shell reads each quoted word back as it was', async () => {
   const words = await fc.sample(fc.string(), { seed: 1, numRuns: 200 });
   const echoed = execFileSync('sh', ['-c', `printf '%s\\n' ${words.map(shellQuote).join(' ')}`], { cwd: root });
   expect(String(echoed)).toBe(`${words.join('\n')}\n`);
+});
+
+test('JSON that is typed arrives equal, or is refused with its path', async () => {
+  for (const sample of await samples(texts, 200)) {
+    const outcome = await outcomeOf(async () => (await jsonArgument(`{"v":${sample.sent}}`, '--input')).v);
+    expect(fault(sample, outcome, 'v')).toBeUndefined();
+  }
 });

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { createShop } from '../cli/shop.ts';
 import { onSharedServer } from '../support/cli.ts';
 import { eventually } from '../support/processes.ts';
+import { fault, isBad, samples, texts, together } from '../values/samples.ts';
 import { connect } from './support.ts';
 
 const settings = onSharedServer();
@@ -242,4 +243,23 @@ test('a number that loses nothing comes in, and a long one goes out with every d
   const input = { id: '2512292042121000001', wei: 1e18, third: 1 / 3 };
   const { result } = await acme.call('run_code', { code: 'return { ...input, next: BigInt(input.id) + 1n }', input });
   expect(result).toEqual({ ...input, next: '2512292042121000002' });
+});
+
+test("a client's JSON arrives equal, or is refused with its path", async () => {
+  const all = await samples(texts, 60);
+  const asWritten = (json) =>
+    JSON.parse(json, (_key, value, { source }) => (typeof value === 'number' ? JSON.rawJSON(source) : value));
+  const send = (json) =>
+    acme.raw('run_code', { code: 'return JSON.stringify(input.v)', input: { v: asWritten(json) } });
+  const good = together(all.filter((sample) => !isBad(sample) && sample.sent.length < 100));
+  const { result } = (await send(`[${good.sent.join()}]`)).structuredContent;
+  expect(fault(good, { value: JSON.parse(result) })).toBeUndefined();
+  for (const sample of all.filter(isBad)) {
+    expect(fault(sample, JSON.parse((await send(sample.sent)).content[0].text).error, 'input', 'v')).toBeUndefined();
+  }
+});
+
+test("call_tool reads a model's null and its number as text as they were meant", async () => {
+  const { writes } = await acme.call('call_tool', { name: 'buy', args: { part: 'pin', amount: '5', until: null } });
+  expect(writes).toMatchObject([{ args: { part: 'pin', amount: 5 }, status: 'done' }]);
 });

@@ -2,14 +2,13 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { subscribe } from 'node:diagnostics_channel';
 import type { Socket } from 'node:net';
+import { patientFetch } from '../../net/fetch.ts';
 
 interface Outgoing {
   /** `queued` once the HTTP client has it. A `fetch` that a test has replaced never gets so far. */
   state: 'called' | 'queued' | 'left';
   /** It may change something, and has had no response. */
   isOpen: boolean;
-  /** The tool has passed no dispatcher, with limits of its own. */
-  isPatient: boolean;
   isOver(): boolean;
 }
 
@@ -25,10 +24,7 @@ function watchRequests(): void {
     const outgoing = calling.getStore();
     if (!outgoing) return;
     if (outgoing.state === 'called') outgoing.state = 'queued';
-    const { request } = message as { request: object };
-    // As in `patientFetch`, only the signal ends it. That would replace the dispatcher that a `Request` may hide.
-    if (outgoing.isPatient) Object.assign(request, { headersTimeout: 0, bodyTimeout: 0 });
-    requests.set(request, outgoing);
+    requests.set((message as { request: object }).request, outgoing);
   });
   subscribe('undici:client:sendHeaders', (message) => {
     const { request, socket } = message as { request: object; socket: Socket };
@@ -59,14 +55,13 @@ export class AttemptFetch {
     const outgoing: Outgoing = {
       state: 'called',
       isOpen: !['GET', 'HEAD'].includes(asked.method),
-      isPatient: !init?.dispatcher,
       isOver: () => this.#signal().aborted || this.#closed.signal.aborted,
     };
     this.#outgoing.push(outgoing);
     watchRequests();
-    const response = await calling.run(outgoing, () =>
-      fetch(asked, { dispatcher: init?.dispatcher, signal, redirect }),
-    );
+    // A tool's own dispatcher keeps its own limits.
+    const send = init?.dispatcher ? fetch : patientFetch;
+    const response = await calling.run(outgoing, () => send(asked, { dispatcher: init?.dispatcher, signal, redirect }));
     outgoing.state = 'left';
     outgoing.isOpen = false;
     return response;

@@ -1,0 +1,11 @@
+import { tighten } from '../catalog/loose.ts';
+import { toSchema } from '../catalog/schema.ts';
+import type { Client } from '../client.ts';
+import type { JsonObject } from '../domain/json.ts';
+import type { Terms } from './runs.ts';
+
+/** A client's calls are written by a model, with a model's slips. The run says what is wrong with an unknown tool. */
+export async function meantBy({ tools }: Client, { scope }: Terms, name: string, args: object): Promise<object> {
+  const tool = await tools.show(name, { scope }).catch(() => undefined);
+  return tool ? tighten(args as JsonObject, toSchema(tool.input, 'input')) : args;
+}
