@@ -2,7 +2,7 @@
 // The install from git takes the checkout's last commit.
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { globSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -40,13 +40,28 @@ function checkCommands(folder: string): void {
   assert.equal(toolwright('exec', 'stock.js'), '161\n');
 }
 
+const TSC = [join(root, 'node_modules/typescript/bin/tsc'), '--noEmit', '--strict', '--module', 'nodenext'];
+
 /** The starter config compiles, and a slip in it does not: it would if the types had decayed to `any`. */
 function checkTypes(folder: string): void {
-  const tsc = [join(root, 'node_modules/typescript/bin/tsc'), '--noEmit', '--strict', '--module', 'nodenext'];
-  run(folder, 'node', [...tsc, '--skipLibCheck', 'toolwright.config.ts']);
+  run(folder, 'node', [...TSC, '--skipLibCheck', 'toolwright.config.ts']);
   const starter = readFileSync(join(folder, 'toolwright.config.ts'), 'utf8');
   writeFileSync(join(folder, 'slip.ts'), starter.replace('({ sku, cost })', '({ sku, cost, colour })'));
-  assert.throws(() => run(folder, 'node', [...tsc, '--skipLibCheck', 'slip.ts']), /'colour' does not exist/);
+  assert.throws(() => run(folder, 'node', [...TSC, '--skipLibCheck', 'slip.ts']), /'colour' does not exist/);
+}
+
+/** The AI SDK is optional: nothing installs it, and `aiSdk` loads and has its types without it. */
+function checkWithoutAiSdk(folder: string): void {
+  assert.deepEqual(globSync('**/node_modules/{ai,@ai-sdk}', { cwd: folder }), []);
+  const use = `import { aiSdk, type AiSdkModel } from 'toolwright';
+    const doGenerate = async () => ({ content: [], finishReason: 'stop' });
+    const model = { specificationVersion: 'v4', provider: 'scripted', modelId: 'scripted', supportedUrls: {}, doGenerate } as const;
+    // @ts-expect-error An id is not a model.
+    const id: AiSdkModel = 'scripted';
+    console.log(aiSdk(model).name === id);`;
+  writeFileSync(join(folder, 'model.mts'), use);
+  run(folder, 'node', [...TSC, '--skipLibCheck', 'model.mts']);
+  assert.equal(run(folder, 'node', ['model.mts']), 'true\n');
 }
 
 function checkLoading(folder: string): void {
@@ -63,7 +78,7 @@ for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys
   writeFileSync(join(folder, 'package.json'), '{}');
   run(folder, 'npm', ['install', '--no-audit', '--no-fund', '--prefer-offline', '--allow-git=root', source()]);
   console.log(`${name}: installed`);
-  for (const check of [checkCommands, checkTypes, checkLoading]) {
+  for (const check of [checkCommands, checkTypes, checkLoading, checkWithoutAiSdk]) {
     check(folder);
     console.log(`${name}: ${check.name} passed`);
   }

@@ -59,6 +59,7 @@ export {
 export { defaultPolicy, type Action } from './domain/policy.ts';
 export type { RunResult, RunStatus, RunSummary, Usage, WriteReport } from './domain/run.ts';
 export type { Settings } from './local/settings.ts';
+export { aiSdk, type AiSdkModel, type AiSdkOptions } from './models/ai-sdk.ts';
 export { gemini, type GeminiOptions } from './models/gemini.ts';
 export { openaiCompatible, type OpenaiCompatibleOptions } from './models/openai-compatible.ts';
 export { scripted, type Cue, type Script, type ScriptedOptions, type ScriptedReply } from './models/scripted.ts';

@@ -112,7 +112,7 @@ function uniquelyNamed<T extends { name: string }>(item: z.ZodType<T>): z.ZodTyp
 }
 
 const model = z.custom<Model>((value) => isRecord(value) && typeof value.generate === 'function', {
-  error: 'expected a model, such as gemini() or openaiCompatible()',
+  error: 'expected a model, such as gemini(), openaiCompatible() or aiSdk(model)',
   abort: true,
 });
 

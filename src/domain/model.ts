@@ -2,7 +2,7 @@ import { ToolwrightError } from './errors.ts';
 import type { Json, JsonObject, JsonSchema } from './json.ts';
 
 export const NO_MODEL =
-  'No model is configured: set GEMINI_API_KEY, or list one under `models` in toolwright.config.ts, such as gemini() or openaiCompatible().';
+  'No model is configured: set GEMINI_API_KEY, or list one under `models` in toolwright.config.ts, such as gemini(), openaiCompatible() or aiSdk().';
 
 export interface ModelCall {
   /** Unique within its turn. */
@@ -16,8 +16,16 @@ export interface ModelTurn {
   /** What it said, without its thoughts. Empty when it only made calls. */
   text: string;
   calls: ModelCall[];
-  /** The turn exactly as the provider sent it. The model that wrote it gets it back unchanged. */
-  native?: { model: string; content: Json };
+  /** What only the model that wrote the turn can use. */
+  native?: {
+    model: string;
+    /** The turn as the provider sent it, signed reasoning included. The model gets it back unchanged. */
+    content: Json;
+    /** It was written without the reasoning of the turns before it, which must then stay out. */
+    afresh?: boolean;
+    /** The size of the prompt that it answered, in tokens: as the server counted it, and the least that we expected. */
+    prompt?: { counted: number; least: number };
+  };
 }
 
 export interface CallReply {
@@ -50,6 +58,7 @@ export interface ModelRequest {
 }
 
 export interface TokenUsage {
+  /** Cached tokens included. */
   inputTokens: number;
   /** Thought tokens included. */
   outputTokens: number;
@@ -64,13 +73,13 @@ export interface ModelReply {
 export interface Model {
   /** Shown in results and on the timeline. */
   name: string;
-  /** `gemini`, `openai-compatible`, `scripted`, or your own. */
+  /** `gemini`, `openai-compatible`, `scripted`, an AI SDK provider such as `anthropic`, or your own. */
   provider: string;
   /** How many tokens of conversation it can take. Old results are compacted to stay inside. */
   contextTokens: number;
   /** How long one request may take, in milliseconds. */
   timeoutMs: number;
-  /** Makes one request and never retries. Throws `ModelError`. */
+  /** Never waits or retries, which is the runtime's job. Throws `ModelError`. */
   generate(request: ModelRequest, options: { signal: AbortSignal }): Promise<ModelReply>;
 }
 

@@ -1,6 +1,7 @@
 import type { Content, GenerateContentConfig, Part } from '@google/genai';
 import type { CallReply, Message, ModelRequest, ModelTurn } from '../domain/model.ts';
 import { badReply } from './failures.ts';
+import { toolInput } from './schemas.ts';
 
 /** Gemini refuses a call in its history that has no signature, unless it has this one. */
 const FOREIGN_SIGNATURE = 'skip_thought_signature_validator';
@@ -23,10 +24,10 @@ export function toConfig({ system, tools = [], responseSchema }: ModelRequest): 
     const cause = `Gemini takes at most ${MAX_DECLARATIONS} direct tools, and this run has ${tools.length}`;
     throw badReply(`${cause}. Narrow the run's \`tools\`, or give some expose: 'code'`, false);
   }
-  const functionDeclarations = tools.map(({ name, description, input: { $schema: _dialect, ...input } }) => ({
+  const functionDeclarations = tools.map(({ name, description, input }) => ({
     name,
     description,
-    parametersJsonSchema: { type: 'object', ...input },
+    parametersJsonSchema: toolInput(input),
   }));
   return {
     // One call of ours is one billed request.

@@ -1,9 +1,7 @@
 import type { FinishReason, GenerateContentResponse } from '@google/genai';
-import { z } from 'zod';
-import { durationMs } from '../domain/duration.ts';
 import type { Json, JsonObject } from '../domain/json.ts';
-import type { ModelError, ModelReply, TokenUsage } from '../domain/model.ts';
-import { badReply, httpFailure, unreachable } from './failures.ts';
+import type { ModelReply, TokenUsage } from '../domain/model.ts';
+import { badReply, unreachable } from './failures.ts';
 import { withIds } from './turns.ts';
 
 type Ending = { what: string; retryable: boolean };
@@ -64,37 +62,6 @@ export function toReply(response: GenerateContentResponse, author: string): Mode
   if (text.trim() === '' && calls.length === 0) throw badReply('Gemini gave an empty answer', true, usage);
   const native = { model: author, content: content as Json };
   return { turn: { role: 'model', text, calls: withIds(calls), native }, usage };
-}
-
-const ErrorBody = z.object({
-  error: z.object({
-    message: z.string().default(''),
-    status: z.string().optional(),
-    details: z.array(z.object({ reason: z.string().optional(), retryDelay: z.string().optional() })).catch([]),
-  }),
-});
-
-const ADVICE: Record<string, string> = {
-  401: 'Check GEMINI_API_KEY, or your Google Cloud credentials.',
-  403: 'Check that the key or account may use this model.',
-  404: 'Check `model`, and `location` or `baseUrl` if you set them.',
-  API_KEY_INVALID: 'Check GEMINI_API_KEY, or `apiKey` in gemini().',
-  FAILED_PRECONDITION: "Check the project's billing and region.",
-};
-
-/** `body` is the message of the SDK's `ApiError`, which is always JSON. */
-export function fromApiError(status: number, body: string): ModelError {
-  const error = ErrorBody.safeParse(JSON.parse(body)).data?.error;
-  const details = error?.details ?? [];
-  const retryDelay = details.find((each) => each.retryDelay)?.retryDelay;
-  return httpFailure({
-    status,
-    detail: error?.message ?? body,
-    retryAfterMs: retryDelay === undefined ? undefined : durationMs(retryDelay),
-    advice: [...details.map(({ reason }) => reason), error?.status, status]
-      .map((key) => ADVICE[key ?? ''])
-      .find(Boolean),
-  });
 }
 
 function usageOf({ usageMetadata: counts = {} }: GenerateContentResponse): TokenUsage {

@@ -2,12 +2,16 @@ import type { GoogleGenAI, GoogleGenAIOptions } from '@google/genai';
 import { z } from 'zod';
 import { messageOf } from '../domain/errors.ts';
 import { isRecord } from '../domain/json.ts';
-import type { Model, ModelError } from '../domain/model.ts';
+import { ModelError, type Model } from '../domain/model.ts';
 import { sentence } from '../domain/text.ts';
-import { exchange, httpFailure, misconfigured, REDIRECTS, unreachable } from './failures.ts';
+import { keepingDigits } from './digits.ts';
+import { misconfigured, redact, unreachable } from './failures.ts';
 import { toConfig, toContents } from './gemini-request.ts';
-import { fromApiError, toReply } from './gemini-response.ts';
+import { toReply } from './gemini-response.ts';
+import { hostedModel } from './hosted.ts';
+import { fetchAnswer } from './http.ts';
 import { apiKey, baseUrl, parseModelOptions, timeout } from './options.ts';
+import type { Advice } from './refusals.ts';
 
 export interface GeminiOptions {
   /** Default: `'gemini-flash-latest'`. */
@@ -53,6 +57,13 @@ const Options = z.strictObject({
 type Settings = z.output<typeof Options>;
 
 const NO_KEY = 'Gemini has no API key. Set GEMINI_API_KEY, or give gemini() an `apiKey` or a Vertex `project`.';
+const ADVICE: Advice = {
+  401: 'Check GEMINI_API_KEY, or your Google Cloud credentials.',
+  403: 'Check that the key or account may use this model.',
+  404: 'Check `model`, and `location` or `baseUrl` if you set them.',
+  API_KEY_INVALID: 'Check GEMINI_API_KEY, or `apiKey` in gemini().',
+  FAILED_PRECONDITION: "Check the project's billing and region.",
+};
 
 /** Gemini, by API key or on Vertex AI. Credentials are first needed by a request, so a client can load the config. */
 export function gemini(options: GeminiOptions = {}): Model {
@@ -60,32 +71,32 @@ export function gemini(options: GeminiOptions = {}): Model {
   const { model, name = model, contextTokens, timeout: timeoutMs } = settings;
   const author = `gemini:${name}`;
   let client: Promise<GoogleGenAI> | undefined;
-  return {
+  return hostedModel({
     name,
     provider: 'gemini',
     contextTokens,
     timeoutMs,
-    async generate(request, { signal }) {
+    author,
+    mayCutPrompts: () => false,
+    async send(request, { signal }) {
       const contents = toContents(request.messages, author);
       const config = toConfig(request);
       const { models } = await (client ??= connect(settings));
+      const hide = (text: string): string => redact(text, [settings.apiKey, keyFrom(process.env)]);
       let sent = false;
-      const response = await exchange({
-        signal,
-        timeoutMs,
-        secrets: [settings.apiKey, keyFrom(process.env)],
-        send(deadline) {
-          const send: typeof fetch = (url, init) => {
-            sent = true;
-            return fetchOnce(url, { ...init, signal: deadline });
-          };
-          return models.generateContent({ model, contents, config: { ...config, httpOptions: { fetch: send } } });
-        },
-        explain: (error, hide) => (sent ? explain(error, hide) : explainUnsent(error, hide)),
-      });
+      const send: typeof fetch = async (url, init) => {
+        sent = true;
+        return new Response(keepingDigits(await fetchAnswer(url, { ...init, signal }, { hide, advice: ADVICE })));
+      };
+      const response = await models
+        .generateContent({ model, contents, config: { ...config, httpOptions: { fetch: send } } })
+        .catch((error: unknown) => {
+          if (error instanceof ModelError) throw error;
+          throw sent ? unreachable(`No answer from Gemini: ${messageOf(error, hide)}`) : explainUnsent(error, hide);
+        });
       return toReply(response, author);
     },
-  };
+  });
 }
 
 export function keyFrom(env: NodeJS.ProcessEnv): string | undefined {
@@ -114,20 +125,6 @@ async function connect(settings: Settings): Promise<GoogleGenAI> {
   } finally {
     console.debug = debug;
   }
-}
-
-/** Following a redirect would hand the key's header to whichever host it names. */
-async function fetchOnce(url: Parameters<typeof fetch>[0], init: RequestInit): Promise<Response> {
-  const response = await fetch(url, { ...init, redirect: 'manual' });
-  if (response.status < 300 || response.status >= 400) return response;
-  await response.body?.cancel();
-  throw httpFailure({ status: response.status, detail: '', advice: REDIRECTS });
-}
-
-function explain(error: unknown, hide: (text: string) => string): ModelError {
-  const { name, status, message } = isRecord(error) ? error : {};
-  if (name === 'ApiError') return fromApiError(Number(status), hide(String(message)));
-  return unreachable(`No answer from Gemini: ${hide(messageOf(error))}`);
 }
 
 /** Before a request leaves, only the set-up can be wrong, or the service that issues access tokens be down. */

@@ -1,12 +1,15 @@
-import type { APIError, OpenAI } from 'openai';
 import { z } from 'zod';
 import { messageOf } from '../domain/errors.ts';
-import { isRecord, type JsonObject } from '../domain/json.ts';
-import type { Model, ModelError } from '../domain/model.ts';
-import { badReply, exchange, httpFailure, misconfigured, REDIRECTS, unreachable } from './failures.ts';
+import type { JsonObject } from '../domain/json.ts';
+import { ModelError, type Model } from '../domain/model.ts';
+import { neverCuts } from './cut-prompt.ts';
+import { redact, unreachable } from './failures.ts';
+import { hostedModel } from './hosted.ts';
+import { fetchAnswer } from './http.ts';
 import { toChat } from './openai-request.ts';
 import { toReply } from './openai-response.ts';
 import { apiKey, baseUrl, parseModelOptions, timeout } from './options.ts';
+import { Refusal, type Advice } from './refusals.ts';
 
 export interface OpenaiCompatibleOptions {
   /** The server's name for the model. */
@@ -19,7 +22,7 @@ export interface OpenaiCompatibleOptions {
   name?: string;
   /** Set it to the context size that the server runs with. Default: 32,768. */
   contextTokens?: number;
-  /** Sent as `max_tokens`. Default: the server's. */
+  /** The most that one answer may take. Default: the server's. */
   maxOutputTokens?: number;
   /** For one request. Default: `'5m'`. */
   timeout?: string;
@@ -31,7 +34,7 @@ export interface OpenaiCompatibleOptions {
 
 const Options = z.strictObject({
   model: z.string().trim().min(1),
-  baseUrl: baseUrl.transform((url) => url.replace(/\/chat\/completions\/?$/, '')),
+  baseUrl,
   apiKey: apiKey.optional(),
   name: z.string().min(1).optional(),
   contextTokens: z.int().positive().default(32_768),
@@ -42,92 +45,59 @@ const Options = z.strictObject({
 });
 type Settings = z.output<typeof Options>;
 
-const ADVICE: Record<number, string> = {
+const ADVICE: Advice = {
   401: 'Check `apiKey` in openaiCompatible().',
   403: 'Check `apiKey` in openaiCompatible().',
   404: 'Check `model`, and `baseUrl`, which usually ends in /v1.',
 };
-/** Ollama and llama.cpp report both of these as their own failure, with a 500. */
-const UNPARSED_CALL = /pars\w+ (the )?tool call|tool call pars|failed to parse (input|json)|tool_use_failed/i;
-const TOOLS_OFF = /does not support tools|--enable-auto-tool-choice|--jinja/;
+/** OpenAI's reasoning models take only this name for `max_tokens`. Mistral refuses it, and Ollama ignores it. */
+const NEW_LIMIT = 'max_completion_tokens';
 
-/** A model behind OpenAI's chat completions API: Ollama, llama.cpp, vLLM and the like. */
+/** A model behind OpenAI's chat completions API: OpenAI, DeepSeek, Mistral, OpenRouter, Ollama, vLLM and the like. */
 export function openaiCompatible(options: OpenaiCompatibleOptions): Model {
   const settings = parseModelOptions(Options, options, 'openaiCompatible()');
   const { model, name = model, contextTokens, timeout: timeoutMs } = settings;
   const author = `openai-compatible:${name}`;
-  let client: Promise<OpenAI> | undefined;
-  return {
+  const { max_tokens: extraLimit, ...extraBody } = settings.extraBody;
+  let limitName = NEW_LIMIT in extraBody ? NEW_LIMIT : 'max_tokens';
+  return hostedModel({
     name,
     provider: 'openai-compatible',
     contextTokens,
     timeoutMs,
-    async generate(request, { signal }) {
-      const { chat } = await (client ??= connect(settings));
-      const limit = { max_tokens: settings.maxOutputTokens };
-      const body = { ...limit, ...settings.extraBody, ...toChat(request, author), model, stream: false as const };
-      const response = await exchange({
-        signal,
-        timeoutMs,
-        secrets: [settings.apiKey, ...Object.values(settings.headers)],
-        async send(deadline) {
-          const answer: unknown = await chat.completions.create(body, { signal: deadline });
-          // A gateway that has already sent its 200 puts the failure in the body.
-          if (isRecord(answer) && answer.error) throw new Error(messageOf(answer.error));
-          return answer;
-        },
-        explain: (error, hide) => explain(error, hide, settings),
+    author,
+    mayCutPrompts: () => !neverCuts(new URL(settings.baseUrl).hostname),
+    async send(request, { signal, maxOutputTokens, wantsReasoning }) {
+      const limit = maxOutputTokens ?? extraBody[NEW_LIMIT] ?? extraLimit ?? settings.maxOutputTokens;
+      const chat = { ...toChat(request, author, wantsReasoning), model, stream: false };
+      const postWith = (field: string): Promise<string> =>
+        post({ ...extraBody, [field]: limit, ...chat }, settings, signal);
+      const tried = limitName;
+      const answer = await postWith(tried).catch(async (error: unknown) => {
+        if (tried === NEW_LIMIT || !(error instanceof Refusal) || !error.said.includes(NEW_LIMIT)) throw error;
+        const taken = await postWith(NEW_LIMIT);
+        limitName = NEW_LIMIT;
+        return taken;
       });
-      return toReply(response, { request, author, contextTokens });
+      return toReply(answer, { request, author, contextTokens });
     },
-  };
-}
-
-async function connect({ baseUrl, apiKey, headers, timeout }: Settings): Promise<OpenAI> {
-  const [{ OpenAI }, { Agent, fetch }] = await Promise.all([import('openai'), import('undici')]);
-  // By default fetch gives up after five silent minutes, and a model on a CPU can take longer.
-  const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
-  const sent = Object.fromEntries(
-    Object.entries({
-      'content-type': 'application/json',
-      ...(apiKey && { authorization: `Bearer ${apiKey}` }),
-      ...headers,
-    }).map(([header, value]) => [header.toLowerCase(), value]),
-  );
-  return new OpenAI({
-    baseURL: baseUrl,
-    apiKey: 'unused',
-    maxRetries: 0,
-    timeout: timeout * 2,
-    // The SDK's own headers are left out, since it fills them from the OPENAI_* variables.
-    fetch: (url, { method, body, signal } = {}) =>
-      fetch(url as string, {
-        method,
-        body: body as string,
-        signal,
-        headers: sent,
-        dispatcher,
-        redirect: 'manual',
-      }) as Promise<Response>,
   });
 }
 
-function explain(error: unknown, hide: (text: string) => string, { baseUrl }: Settings): ModelError {
-  const { status, headers, code, message } = error as APIError;
-  if (status === undefined) return unreachable(`No answer from ${new URL(baseUrl).origin}: ${hide(messageOf(error))}`);
-  const detail = hide(message.replace(/^\d+ (status code \(no body\))?/, ''));
-  if (UNPARSED_CALL.test(`${code} ${detail}`)) {
-    return badReply(`The model wrote a tool call that the server could not read: ${detail}`, true);
+async function post(body: object, { baseUrl, apiKey, headers }: Settings, signal: AbortSignal): Promise<string> {
+  // A query, such as Azure's `api-version`, stays at the end.
+  const url = new URL(baseUrl);
+  url.pathname = url.pathname.replace(/(\/chat\/completions)?\/?$/, '/chat/completions');
+  const hide = (text: string): string => redact(text, [apiKey, ...Object.values(headers)]);
+  try {
+    const sent = new Headers({
+      'content-type': 'application/json',
+      ...(apiKey && { authorization: `Bearer ${apiKey}` }),
+    });
+    for (const [header, value] of Object.entries(headers)) sent.set(header, value);
+    const init = { method: 'POST', headers: sent, body: JSON.stringify(body), signal };
+    return await fetchAnswer(url, init, { hide, advice: ADVICE });
+  } catch (error) {
+    throw error instanceof ModelError ? error : unreachable(`No answer from ${url.origin}: ${messageOf(error, hide)}`);
   }
-  if (TOOLS_OFF.test(detail)) return misconfigured(`This model or server is not set up to call tools: ${detail}`);
-  if (code === 'insufficient_quota') return misconfigured(`HTTP ${status}, out of credit: ${detail}`);
-  const advice = status < 400 ? REDIRECTS : ADVICE[status];
-  return httpFailure({ status, detail, retryAfterMs: waitOf(headers?.get('retry-after')), advice });
-}
-
-/** `Retry-After` holds seconds or a date. */
-function waitOf(header: string | null | undefined): number | undefined {
-  if (!header) return undefined;
-  const wait = Number.isNaN(Number(header)) ? Date.parse(header) - Date.now() : Number(header) * 1000;
-  return wait > 0 ? Math.round(wait) : undefined;
 }

@@ -1,31 +1,41 @@
-import type {
-  ChatCompletionAssistantMessageParam as AssistantMessage,
-  ChatCompletionCreateParamsNonStreaming as ChatRequest,
-  ChatCompletionMessageParam as ChatMessage,
-} from 'openai/resources/chat/completions';
 import type { JsonSchema } from '../domain/json.ts';
 import type { Message, ModelRequest, ModelTurn } from '../domain/model.ts';
+import { alternating, nativeOf, wireId } from './history.ts';
+import { toolInput } from './schemas.ts';
+
+interface ChatMessage {
+  role: 'system' | 'user' | 'assistant' | 'tool';
+  content: unknown;
+  reasoning_content?: unknown;
+  tool_calls?: { id: string; type: 'function'; function: { name: string; arguments: string } }[];
+  tool_call_id?: string;
+}
 
 /** llama.cpp unrolls a bound into that many grammar rules, and refuses the request when they are too many. */
 const MAX_GRAMMAR_BOUND = 100;
 
-/** `author` marks the turns that this model wrote. */
-export function toChat(request: ModelRequest, author: string): Omit<ChatRequest, 'model'> {
-  const { system, messages, tools = [], responseSchema } = request;
-  const chat = {
-    messages: [...(system ? [{ role: 'system' as const, content: system }] : []), ...toMessages(messages, author)],
-  };
+/** `author` marks the turns that this model wrote. With `wantsReasoning`, no turn goes without `reasoning_content`. */
+export function toChat(request: ModelRequest, author: string, wantsReasoning = false): object {
+  const { system, tools = [], responseSchema } = request;
+  const told = toMessages(alternating(request.messages), author);
+  const reasons = wantsReasoning || told.some((message) => 'reasoning_content' in message);
+  const messages = [
+    ...(system ? [{ role: 'system', content: system }] : []),
+    ...told.map((message) =>
+      reasons && message.role === 'assistant' ? { reasoning_content: ' ', ...message } : message,
+    ),
+  ];
   // A response format constrains every token, which leaves a local model no way to make a call.
   if (tools.length > 0) {
     const functions = tools.map(({ name, description, input }) => ({
-      type: 'function' as const,
-      function: { name, description, parameters: { type: 'object', properties: {}, ...portable(input) } },
+      type: 'function',
+      function: { name, description, parameters: portable(toolInput(input)) },
     }));
-    return { ...chat, tools: functions };
+    return { messages, tools: functions };
   }
-  if (!responseSchema) return chat;
+  if (!responseSchema) return { messages };
   return {
-    ...chat,
+    messages,
     response_format: { type: 'json_schema', json_schema: { name: 'answer', schema: portable(responseSchema) } },
   };
 }
@@ -41,18 +51,15 @@ function toMessages(messages: Message[], author: string): ChatMessage[] {
         content: isError && !/^error\b/i.test(text) ? `Error: ${text}` : text,
       }));
     }
-    const own = message.native?.model === author ? (message.native.content as Partial<AssistantMessage>) : undefined;
-    const said = own ?? retold(message, position);
+    const said = { ...retold(message, position), ...(nativeOf(message, author)?.content as Partial<ChatMessage>) };
     wireIds = new Map(message.calls.map(({ id }, index) => [id, said.tool_calls?.[index]?.id]));
-    return [{ ...said, role: 'assistant' }];
+    return [said];
   });
 }
 
-/** Its ids are nine letters and digits, as Mistral's chat templates demand, and unique in the conversation. */
-function retold({ text, calls }: ModelTurn, position: number): AssistantMessage {
-  const digits = (value: number): string => value.toString(36).padStart(4, '0');
+function retold({ text, calls }: ModelTurn, position: number): ChatMessage {
   const toolCalls = calls.map(({ name, args }, index) => ({
-    id: `c${digits(position)}${digits(index)}`,
+    id: wireId(position, index),
     type: 'function' as const,
     function: { name, arguments: JSON.stringify(args) },
   }));

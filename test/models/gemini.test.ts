@@ -166,12 +166,12 @@ describe('a failure', () => {
 
 describe('the loopback server', () => {
   test('refuses a history with an unanswered or unsigned call, as Gemini does', async () => {
-    const { model } = await setUp([twoCalls, 'Done.']);
+    const { server, model } = await setUp([twoCalls, 'Done.', 'Done.']);
     const { turn } = await ask(model);
     expect((await failureOf(ask(model, { messages: [question, turn] }))).message).toMatch(/one response each/);
     delete turn.native.content.parts[0].thoughtSignature;
-    const unsigned = await failureOf(ask(model, { messages: [question, turn, answers(turn)] }));
-    expect(unsigned.message).toMatch(/no thought signature/);
+    await ask(model, { messages: [question, turn, answers(turn)] });
+    expect(server.requests[2].sent.error.message).toMatch(/no thought signature/);
   });
 
   test('tells the purposes apart by the schema that is asked for, and hands results to the script', async () => {

@@ -1,7 +1,9 @@
 import { describe, expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
+import { parseArguments } from '../../src/domain/json-text.ts';
 import { openaiCompatible } from '../../src/models/openai-compatible.ts';
 import { serveJson } from '../support/json-server.ts';
+import { serveChat, withRawArgs } from './providers.ts';
 import { answers, ask, failureOf, onLoopbackOnly, question, weather } from './support.ts';
 
 const serving = onLoopbackOnly();
@@ -49,6 +51,45 @@ describe('a request', () => {
       expect(server.requests[0].path).toBe('/v1/chat/completions');
     },
   );
+
+  test("keeps the query of a baseUrl, as Azure's has one", async () => {
+    const { server } = await setUp(saying('Yes.'));
+    await ask(openaiCompatible({ model: 'small', baseUrl: `${server.url}/deployments/gpt?api-version=1` }));
+    expect(server.requests[0].path).toBe('/deployments/gpt/chat/completions?api-version=1');
+  });
+
+  test.each([
+    ['openai', ['max_tokens', 'max_completion_tokens', 'max_completion_tokens']],
+    ['mistral', ['max_tokens', 'max_tokens']],
+  ])('to %s finds the name that it takes for the output limit, and keeps to it', async (provider, names) => {
+    const server = await serving(serveChat(provider, ['Yes.']));
+    const model = openaiCompatible({ model: 'small', baseUrl: server.url, maxOutputTokens: 99 });
+    await ask(model);
+    await ask(model);
+    expect(server.requests.map(({ body }) => Object.keys(body).find((key) => body[key] === 99))).toEqual(names);
+  });
+
+  test("returns DeepSeek's reasoning with a turn that has no calls", async () => {
+    const server = await serving(serveChat('deepseek', ['Let me see.']));
+    const model = openaiCompatible({ model: 'small', baseUrl: server.url });
+    const { turn } = await ask(model, { tools });
+    await ask(model, { tools, messages: [question, turn, question] });
+    expect(server.requests[1].body.messages[2]).toMatchObject({
+      content: 'Let me see.',
+      reasoning_content: 'Thought 1',
+    });
+  });
+
+  test("returns Mistral's reasoning, which is among the parts of its content", async () => {
+    const content = [
+      { type: 'thinking', thinking: [{ type: 'text', text: 'Hmm.' }] },
+      { type: 'text', text: 'So.' },
+    ];
+    const { server, model } = await setUp(saying(content));
+    const { turn } = await ask(model);
+    await ask(model, { messages: [question, turn, question] });
+    expect(server.requests[1].body.messages[2]).toEqual({ role: 'assistant', content });
+  });
 
   test('leaves out the rules that break a grammar, but not a parameter with the same name', async () => {
     const { server, model } = await setUp(saying('{}'));
@@ -106,12 +147,40 @@ describe('an answer', () => {
     expect(turn.calls).toEqual(expected.map((args) => ({ id: expect.any(String), name: 'get_weather', args })));
   });
 
+  const long = '{"id":2512292042121000001}';
+  test.each([
+    ['as an object', withRawArgs(calling('ARGS').body, long)],
+    ['encoded twice', calling(JSON.stringify(long))],
+    ['in call tags', saying(`<tool_call>{"name":"get_weather","arguments":${long}}</tool_call>`)],
+    ['as the whole text', saying(`{"name":"get_weather","parameters":${long}}`)],
+  ])('with arguments %s keeps every digit of a long id', async (_, reply) => {
+    const { server, model } = await setUp(reply);
+    const { turn } = await ask(model, { tools });
+    expect(turn.calls[0].args).toEqual({ id: '2512292042121000001' });
+    await ask(model, { tools, messages: [question, turn, answers(turn)] });
+    expect(server.requests[1].body.messages[2].tool_calls[0].function.arguments).toBe('{"id":"2512292042121000001"}');
+  });
+
+  test.each([
+    [
+      'in its own counts',
+      { prompt_tokens: 100, completion_tokens: 25, total_tokens: 125, prompt_tokens_details: { cached_tokens: 90 } },
+    ],
+    [
+      'apart',
+      { prompt_tokens: 10, completion_tokens: 5, total_tokens: 125, prompt_tokens_details: { cached_tokens: 90 } },
+    ],
+  ])('counts the cached and reasoning tokens that a server has %s', async (_, usage) => {
+    const { model } = await setUp(completion({ content: 'Yes.' }, 'stop', usage));
+    expect((await ask(model)).usage).toEqual({ inputTokens: 100, outputTokens: 25 });
+  });
+
   test('keeps any arguments exactly', async () => {
     const { model } = await setUp(({ body }) => calling(body.messages[1].content));
     const echoes = fc.asyncProperty(fc.dictionary(fc.string(), fc.jsonValue()), fc.nat(2), async (args, indent) => {
       const text = JSON.stringify(args, null, indent);
       const { turn } = await ask(model, { tools, messages: [{ role: 'user', text }] });
-      expect(JSON.stringify(turn.calls[0].args)).toBe(JSON.stringify(args));
+      expect(JSON.stringify(turn.calls[0].args)).toBe(JSON.stringify(parseArguments(text)));
     });
     await fc.assert(echoes, { seed: 1, numRuns: 60 });
   });
@@ -127,7 +196,7 @@ describe('an answer', () => {
     ].map((text) => [text, text]),
   ])('%j is text', async (content, text) => {
     const { model } = await setUp(completion({ content, tool_calls: [] }, null, null));
-    expect((await ask(model, { tools })).turn).toEqual({ role: 'model', text, calls: [] });
+    expect((await ask(model, { tools })).turn).toMatchObject({ role: 'model', text, calls: [] });
   });
 });
 

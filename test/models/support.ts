@@ -1,6 +1,7 @@
 import { Socket } from 'node:net';
 import { afterEach, beforeEach, expect, jest } from '@jest/globals';
 import { ModelError } from '../../src/domain/model.ts';
+import '../support/node-dispatcher.ts';
 
 export const weather = {
   name: 'get_weather',
@@ -34,7 +35,9 @@ export function onLoopbackOnly() {
   const strays = [];
   const connect = Reflect.get(Socket.prototype, 'connect');
   beforeEach(() => {
-    const kept = Object.entries(process.env).filter(([name]) => !/^(GOOGLE|GEMINI|GCLOUD|OPENAI)_|_PROXY$/i.test(name));
+    const kept = Object.entries(process.env).filter(
+      ([name]) => !/^(GOOGLE|GEMINI|GCLOUD|OPENAI|ANTHROPIC|AI_GATEWAY)_|_PROXY$/i.test(name),
+    );
     jest.replaceProperty(process, 'env', { ...Object.fromEntries(kept), METADATA_SERVER_DETECTION: 'none' });
     jest.spyOn(Socket.prototype, 'connect').mockImplementation(function (...args) {
       const [{ host }] = args.flat();

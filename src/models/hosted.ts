@@ -1,0 +1,174 @@
+/**
+ * What every model behind a server does around its adapter's request: it keeps a deadline, puts a refused request in a
+ * form that the server takes, and passes on no answer that may be wrong through no fault of the model's.
+ *
+ * A gateway hides whose server it is, so a form is chosen by what was refused and never by a host's name. No request
+ * is sent twice in the same form: waiting and retrying are the runtime's.
+ */
+import { formatDuration } from '../domain/duration.ts';
+import {
+  ModelError,
+  type Model,
+  type ModelReply,
+  type ModelRequest,
+  type ModelTurn,
+  type TokenUsage,
+} from '../domain/model.ts';
+import { judgeCount, probeOf, promptWasCut } from './cut-prompt.ts';
+import { doubtfulNumber, withExactNumbers } from './digits.ts';
+import { badReply, unreachable } from './failures.ts';
+import { afresh, asLastSeen } from './history.ts';
+import { Refusal } from './refusals.ts';
+
+export interface Sent extends ModelReply {
+  fromOllama?: boolean;
+}
+
+interface Form {
+  /** In place of the configured limit. */
+  maxOutputTokens?: number;
+  /** The server takes no turn without reasoning, so one that has none gets a blank. */
+  wantsReasoning?: boolean;
+}
+
+export interface Adapter extends Omit<Model, 'generate'> {
+  /** Marks the turns that this model wrote. */
+  author: string;
+  /** False where the server is known to refuse a prompt that is too long. */
+  mayCutPrompts(): boolean;
+  /** Gives a turn with its `native` form, or throws `ModelError`. */
+  send(request: ModelRequest, options: Form & { signal: AbortSignal }): Promise<Sent>;
+}
+
+type Send = (request: ModelRequest, form: Form) => Promise<Sent>;
+
+/** DeepSeek and Kimi want the field on every turn, another model's too. Mistral and Groq refuse it. */
+const WANTS_REASONING = /reasoning_content.*(passed back|missing)|missing.*reasoning_content/i;
+/** A refusal of the earlier turns: their reasoning is missing, unwanted or no longer valid, or their ids are not. */
+const ABOUT_HISTORY =
+  /signature|thinking.{0,2} (block|mode)|reasoning.?(content|details|item)|\Wreasoning\W+(is|item)|encrypted|tool.call.id/i;
+const AS_STRINGS = 'In a call, write any number of more than 15 digits as a string.';
+/** The fewest that OpenAI takes. */
+const PROBE_OUTPUT_TOKENS = 16;
+
+export function hostedModel(adapter: Adapter): Model {
+  const { name, provider, contextTokens, timeoutMs } = adapter;
+  return {
+    name,
+    provider,
+    contextTokens,
+    timeoutMs,
+    async generate(request, options) {
+      const usage: TokenUsage = { inputTokens: 0, outputTokens: 0 };
+      const bill = (cost?: TokenUsage): void => {
+        usage.inputTokens += cost?.inputTokens ?? 0;
+        usage.outputTokens += cost?.outputTokens ?? 0;
+      };
+      try {
+        const turn = await withDeadline(options.signal, timeoutMs, (signal) =>
+          converse(adapter, request, async (each, form) => {
+            const outcome = await settled(adapter.send(each, { ...form, signal }));
+            bill(outcome.usage);
+            if (outcome instanceof ModelError) throw outcome;
+            return outcome;
+          }),
+        );
+        return { turn, usage };
+      } catch (error) {
+        if (!(error instanceof ModelError) || usage.inputTokens + usage.outputTokens === 0) throw error;
+        const { message, retryable, retryAfterMs, fault } = error;
+        throw new ModelError(message, { retryable, retryAfterMs, fault, usage });
+      }
+    },
+  };
+}
+
+/** For a server that takes no schema, or not this one. The caller validates the answer in any case. */
+export function withSchemaInWords({ responseSchema, ...request }: ModelRequest): ModelRequest {
+  if (!responseSchema) return request;
+  return withNote(request, `Answer with JSON alone, valid under this JSON Schema:\n${JSON.stringify(responseSchema)}`);
+}
+
+async function converse(adapter: Adapter, asked: ModelRequest, send: Send): Promise<ModelTurn> {
+  let request = { ...asked, messages: asLastSeen(asked.messages, adapter.author) };
+  let isAfresh = false;
+  let wantsReasoning = false;
+  let wantsStrings = false;
+  for (;;) {
+    const outcome = await settled(send(request, { wantsReasoning }));
+    if (outcome instanceof Refusal) {
+      const hasTurns = asked.messages.some(({ role }) => role === 'model');
+      if (!wantsReasoning && WANTS_REASONING.test(outcome.said)) wantsReasoning = true;
+      else if (hasTurns && !isAfresh && ABOUT_HISTORY.test(outcome.said)) {
+        isAfresh = true;
+        request = { ...request, messages: afresh(asked.messages) };
+      } else if (request.responseSchema) request = withSchemaInWords(request);
+      else throw outcome;
+      continue;
+    }
+    // Before any other failure, since a cut prompt is the cause of empty and broken answers too.
+    const probe = (): Promise<Sent> => send(probeOf(request), { wantsReasoning, maxOutputTokens: PROBE_OUTPUT_TOKENS });
+    const prompt = adapter.mayCutPrompts() ? await checkCount(adapter, request, outcome, probe) : undefined;
+    if (outcome instanceof ModelError) throw outcome;
+
+    const { turn } = outcome;
+    const doubtful = doubtfulNumber(turn, asked);
+    if (doubtful === undefined) {
+      const native = { ...turn.native!, ...(isAfresh && { afresh: true }), prompt };
+      return withExactNumbers({ ...turn, native });
+    }
+    if (wantsStrings) {
+      const cause = `The model's call holds ${doubtful}, which may have been rounded on its way here, so it was not made`;
+      throw badReply(`${cause}. Declare that parameter as a string`, true);
+    }
+    wantsStrings = true;
+    request = withNote(request, AS_STRINGS);
+  }
+}
+
+/** Throws if the server cut the prompt. */
+async function checkCount(
+  { author, contextTokens }: Adapter,
+  request: ModelRequest,
+  outcome: Sent | ModelError,
+  sendProbe: () => Promise<Sent>,
+): Promise<{ counted: number; least: number } | undefined> {
+  const counted = outcome.usage?.inputTokens;
+  if (!counted) return undefined;
+  const fromOllama = !(outcome instanceof ModelError) && outcome.fromOllama === true;
+  const { least, suspect } = judgeCount(request, { counted, author, contextTokens, fromOllama });
+  if (suspect) {
+    const probe = await settled(sendProbe());
+    if (probe.usage?.inputTokens === counted) throw promptWasCut(counted);
+    // An outage leaves the question open. A server that refuses the probe is one that says what it will not read.
+    if (probe instanceof ModelError && probe.retryable && probe.fault === 'service') throw probe;
+  }
+  return { counted, least };
+}
+
+function withNote(request: ModelRequest, note: string): ModelRequest {
+  return { ...request, system: `${request.system}\n\n${note}`.trim() };
+}
+
+function settled(sending: Promise<Sent>): Promise<Sent | ModelError> {
+  return sending.catch((error: unknown) => (error instanceof ModelError ? error : Promise.reject(error)));
+}
+
+async function withDeadline<T>(stop: AbortSignal, ms: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const signal = AbortSignal.any([stop, AbortSignal.timeout(ms)]);
+  // An SDK does not watch the signal while it fetches an access token.
+  const { promise: aborted, reject } = Promise.withResolvers<never>();
+  const onAbort = (): void => reject(signal.reason);
+  signal.addEventListener('abort', onAbort);
+  try {
+    signal.throwIfAborted();
+    return await Promise.race([work(signal), aborted]);
+  } catch (error) {
+    if (!signal.aborted) throw error;
+    if ((signal.reason as Error | undefined)?.name !== 'TimeoutError')
+      throw badReply('The request was cancelled', true);
+    throw unreachable(`No answer within ${formatDuration(ms)}. If it needs longer, raise \`timeout\``);
+  } finally {
+    signal.removeEventListener('abort', onAbort);
+  }
+}

@@ -1,0 +1,171 @@
+/** Reads and judges the errors that providers send. Their shapes overlap, and a gateway passes on any of them. */
+import { z } from 'zod';
+import { isRecord } from '../domain/json.ts';
+import { ModelError } from '../domain/model.ts';
+import { sentence } from '../domain/text.ts';
+import { parseAnswer } from './digits.ts';
+import { badReply, misconfigured, oneLine } from './failures.ts';
+import { waitOf } from './waits.ts';
+
+export interface HttpAnswer {
+  status: number;
+  /** By lower-case name. */
+  headers: Record<string, string | undefined>;
+  text: string;
+}
+
+/** The next step, by a provider's name for an error or by its status. */
+export type Advice = Record<string, string>;
+
+export interface Explaining {
+  /** Removes the secrets from a text. */
+  hide: (text: string) => string;
+  advice: Advice;
+}
+
+/** The server would not take this request as it was written. It may take another form of it. */
+export class Refusal extends ModelError {
+  /** The server's own words, in full. */
+  readonly said: string;
+
+  constructor(message: string, said: string) {
+    super(message, { retryable: false, fault: 'reply' });
+    this.said = said;
+  }
+}
+
+const maybe = <T extends z.ZodType>(schema: T) => schema.optional().catch(undefined);
+const Name = maybe(z.union([z.string(), z.number()]));
+
+const Problem = z.object({
+  message: z.unknown().optional(),
+  code: Name,
+  type: Name,
+  status: Name,
+  // Google's.
+  details: z
+    .array(
+      z.object({
+        reason: maybe(z.string()),
+        retryDelay: maybe(z.string()),
+        violations: maybe(z.array(z.object({ quotaId: maybe(z.string()) }))),
+      }),
+    )
+    .catch([]),
+  // OpenRouter's, about the provider behind it.
+  metadata: maybe(
+    z.object({
+      raw: z.unknown().optional(),
+      provider_name: maybe(z.string()),
+      retry_after_seconds: maybe(z.number()),
+      headers: maybe(z.record(z.string(), z.coerce.string())),
+    }),
+  ),
+});
+type Problem = z.output<typeof Problem>;
+
+/** For an error under a 200 that has a name and no status. */
+const STATUS_BY_NAME: [RegExp, number][] = [
+  [/rate_limit|insufficient_quota/, 429],
+  [/authentication|invalid_api_key/, 401],
+  [/^invalid_|content_(filter|policy)/, 400],
+];
+/** 498 is Groq's, for no spare capacity. */
+const PASSING = [408, 429, 498, 499];
+const REDIRECTS = 'It redirects: set the base URL to the final address.';
+
+// No field carries these four, so they go by how servers word them.
+/** The last is Ollama's, once it has dropped the start of the conversation to make room. */
+const TOO_LONG =
+  /context[ _](length|size|window|limit)|input token count|token limit|too many tokens|(prompt|input) is too long|maximum (model|prompt) length|payload size exceeds|no user query found/i;
+/** Ollama and llama.cpp report this and the next as their own failure, with a 500. */
+const UNPARSED_CALL = /pars\w+ (the )?tool call|tool call pars|failed to parse (input|json)|tool_use_failed/i;
+const TOOLS_OFF = /does not support tools|support tool use|--enable-auto-tool-choice|--jinja/;
+const NO_CREDIT = /insufficient_quota|credit balance is too low/;
+
+/** `undefined` for an answer that reports no failure. A gateway that has already sent its 200 puts one in the body. */
+export function failureIn({ status, headers, text }: HttpAnswer, { hide, advice }: Explaining): ModelError | undefined {
+  if (status < 300 && !errorIn(parseAnswer(text))) return undefined;
+  const problem = problemIn(hide(text));
+  const { raw, provider_name: upstreamName = 'upstream', ...hints } = problem.metadata ?? {};
+  const upstream = raw ? problemIn(textOf(raw)) : undefined;
+  const details = [...problem.details, ...(upstream?.details ?? [])];
+  const names = [...details.map(({ reason }) => reason), problem.status, problem.code, problem.type, upstream?.code];
+  const said = textOf(problem.message) + (upstream ? ` (${upstreamName}: ${textOf(upstream.message)})` : '');
+  const meant = status < 300 ? statusOf(names) : status;
+  return judge({
+    status: meant,
+    said,
+    names: names.filter((name) => typeof name === 'string').join(' '),
+    quota: details.flatMap(({ violations = [] }) => violations).find(({ quotaId }) => quotaId)?.quotaId,
+    retryAfterMs: waitOf({
+      headers: { ...headers, ...Object.fromEntries(Object.entries(hints.headers ?? {}).map(lowerCased)) },
+      retryDelay: details.find(({ retryDelay }) => retryDelay)?.retryDelay,
+      seconds: hints.retry_after_seconds,
+      limited: meant === 429,
+      said,
+    }),
+    advice: meant < 400 ? REDIRECTS : [...names, meant].map((name) => advice[name ?? '']).find(Boolean),
+  });
+}
+
+interface Reported {
+  status: number;
+  said: string;
+  names: string;
+  quota: string | undefined;
+  retryAfterMs: number | undefined;
+  advice: string | undefined;
+}
+
+function judge({ status, said, names, quota, retryAfterMs, advice }: Reported): ModelError {
+  const detail = oneLine(said);
+  const all = `${names} ${said}`;
+  const describe = (kind: string, next = ''): string =>
+    `${sentence(`HTTP ${status}${kind}${detail && `: ${detail}`}`)} ${next}`.trim();
+  if (UNPARSED_CALL.test(all)) {
+    return badReply(`The model wrote a tool call that the server could not read: ${detail}`, true);
+  }
+  if (TOOLS_OFF.test(all)) return misconfigured(`This model or server is not set up to call tools: ${detail}`);
+  // OpenRouter's 402 comes with a wait when only the requests in flight hold the credit.
+  if (NO_CREDIT.test(all) || (status === 402 && retryAfterMs === undefined)) {
+    return misconfigured(describe(', out of credit'));
+  }
+  // A 429 may speak of input tokens too, but it means a quota.
+  if (status === 413 || (status !== 429 && TOO_LONG.test(all))) {
+    return new ModelError(describe(', conversation too long'), { retryable: false, fault: 'context' });
+  }
+  if (status === 402 || PASSING.includes(status) || (status >= 500 && status !== 501)) {
+    const kind = status === 429 ? `, rate limit${quota ? ` (${oneLine(quota)})` : ''}` : '';
+    return new ModelError(describe(kind), { retryable: true, retryAfterMs, fault: 'service' });
+  }
+  // One run's bad request says nothing about the service, and must not open the breaker for every other run.
+  if ((status === 400 || status === 422) && advice === undefined) return new Refusal(describe(''), all);
+  return misconfigured(describe('', advice));
+}
+
+/** At the top, or in the choice that it broke off. Google's OpenAI endpoint puts the whole body in a list. */
+function errorIn(body: unknown): unknown {
+  if (Array.isArray(body)) return errorIn(body[0]);
+  return isRecord(body) ? body.error || errorIn(body.choices) || (body.object === 'error' && body) : undefined;
+}
+
+function problemIn(text: string): Problem {
+  const body = parseAnswer(text);
+  const error = errorIn(body) || body;
+  const problem = Problem.parse(isRecord(error) ? error : { message: error });
+  return { ...problem, message: problem.message ?? text };
+}
+
+function statusOf(names: (string | number | undefined)[]): number {
+  const given = names.map(Number).find((status) => status >= 400 && status < 600);
+  return given ?? STATUS_BY_NAME.find(([pattern]) => names.some((name) => pattern.test(String(name))))?.[1] ?? 502;
+}
+
+function textOf(value: unknown): string {
+  return typeof value === 'string' ? value : JSON.stringify(value);
+}
+
+function lowerCased([name, value]: [string, string]): [string, string] {
+  return [name.toLowerCase(), value];
+}
