@@ -58,10 +58,10 @@ function checkWithoutAiSdk(folder: string): void {
     const model = { specificationVersion: 'v4', provider: 'scripted', modelId: 'scripted', supportedUrls: {}, doGenerate } as const;
     // @ts-expect-error An id is not a model.
     const id: AiSdkModel = 'scripted';
-    console.log(aiSdk(model).name === id);`;
+    console.log(aiSdk(model).name, id);`;
   writeFileSync(join(folder, 'model.mts'), use);
   run(folder, 'node', [...TSC, '--skipLibCheck', 'model.mts']);
-  assert.equal(run(folder, 'node', ['model.mts']), 'true\n');
+  assert.equal(run(folder, 'node', ['model.mts']), 'scripted scripted\n');
 }
 
 function checkLoading(folder: string): void {

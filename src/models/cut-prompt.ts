@@ -69,11 +69,19 @@ export function judgeCount(request: ModelRequest, reading: Counted): { least: nu
   return { least, suspect };
 }
 
-export function probeOf(request: ModelRequest): ModelRequest {
+/** Settles a suspicion. `count` gives the server's count of another prompt. */
+export async function wasCut(
+  request: ModelRequest,
+  counted: number,
+  count: (probe: ModelRequest) => Promise<number | undefined>,
+): Promise<boolean> {
   const messages = request.messages.map((message, index) =>
     index === 0 && message.role === 'user' ? { ...message, text: `${message.text}\n\nBe brief.` } : message,
   );
-  return { ...request, messages };
+  if ((await count({ ...request, messages })) !== counted) return false;
+  if (Math.abs(counted - 2 ** Math.round(Math.log2(counted))) <= TOKENS_OF_A_FRAME) return true;
+  // A stand-in for a model may give every prompt the same count.
+  return (await count({ purpose: request.purpose, system: '', messages: [{ role: 'user', text: 'Hi.' }] })) !== counted;
 }
 
 export function promptWasCut(counted: number): ModelError {

@@ -14,7 +14,7 @@ import {
   type ModelTurn,
   type TokenUsage,
 } from '../domain/model.ts';
-import { judgeCount, probeOf, promptWasCut } from './cut-prompt.ts';
+import { judgeCount, promptWasCut, wasCut } from './cut-prompt.ts';
 import { doubtfulNumber, withExactNumbers } from './digits.ts';
 import { badReply, unreachable } from './failures.ts';
 import { afresh, asLastSeen } from './history.ts';
@@ -107,7 +107,8 @@ async function converse(adapter: Adapter, asked: ModelRequest, send: Send): Prom
       continue;
     }
     // Before any other failure, since a cut prompt is the cause of empty and broken answers too.
-    const probe = (): Promise<Sent> => send(probeOf(request), { wantsReasoning, maxOutputTokens: PROBE_OUTPUT_TOKENS });
+    const probe = (each: ModelRequest): Promise<Sent> =>
+      send(each, { wantsReasoning, maxOutputTokens: PROBE_OUTPUT_TOKENS });
     const prompt = adapter.mayCutPrompts() ? await checkCount(adapter, request, outcome, probe) : undefined;
     if (outcome instanceof ModelError) throw outcome;
 
@@ -131,18 +132,19 @@ async function checkCount(
   { author, contextTokens }: Adapter,
   request: ModelRequest,
   outcome: Sent | ModelError,
-  sendProbe: () => Promise<Sent>,
+  sendProbe: (probe: ModelRequest) => Promise<Sent>,
 ): Promise<{ counted: number; least: number } | undefined> {
   const counted = outcome.usage?.inputTokens;
   if (!counted) return undefined;
   const fromOllama = !(outcome instanceof ModelError) && outcome.fromOllama === true;
   const { least, suspect } = judgeCount(request, { counted, author, contextTokens, fromOllama });
-  if (suspect) {
-    const probe = await settled(sendProbe());
-    if (probe.usage?.inputTokens === counted) throw promptWasCut(counted);
+  const count = async (each: ModelRequest): Promise<number | undefined> => {
+    const probe = await settled(sendProbe(each));
     // An outage leaves the question open. A server that refuses the probe is one that says what it will not read.
     if (probe instanceof ModelError && probe.retryable && probe.fault === 'service') throw probe;
-  }
+    return probe.usage?.inputTokens;
+  };
+  if (suspect && (await wasCut(request, counted, count))) throw promptWasCut(counted);
   return { counted, least };
 }
 

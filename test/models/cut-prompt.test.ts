@@ -100,6 +100,11 @@ describe.each([
     expect(usage.inputTokens).toBe(countOf(first) + countOf(probe));
   });
 
+  test('a stand-in that gives every prompt the same count is not taken for a server that cuts', async () => {
+    const { model } = await setUp(() => ({ usage: { prompt_tokens: 1200 } }));
+    expect((await ask(model, { messages: [user(prose(12_000))] })).turn.text).toBe('Yes.');
+  });
+
   test('an answer under suspicion is not used when the probe meets an outage', async () => {
     const { model } = await setUp(ollama(), ['Yes.', { status: 503, body: { error: 'Busy' } }]);
     expect(await failureOf(ask(model, { messages: [user(prose(12_000))] }))).toMatchObject({ retryable: true });
