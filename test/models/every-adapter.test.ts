@@ -1,8 +1,9 @@
 /** What holds for every provider, under default options and at an address that does not say whose it is. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from '@jest/globals';
-import { withFetchGivingUpAfter } from '../support/node-dispatcher.ts';
+import { withFetchGivingUpAfter } from '../support/impatient-fetch.ts';
 import { eventually } from '../support/processes.ts';
+import { fault, samples, texts, together } from '../values/samples.ts';
 import { ADAPTERS, KEY, setUpWith } from './adapters.ts';
 import { answers, ask, failureOf, onLoopbackOnly, question, weather } from './support.ts';
 
@@ -94,6 +95,15 @@ describe.each(names)('%s', (name) => {
       expect(server.requests).toHaveLength(2);
     },
   );
+
+  test('passes on any value in a call equal', async () => {
+    // The AI SDK refuses a whole answer that has such a field.
+    const all = together((await samples(texts, 200)).filter(({ sent }) => !sent.includes('__proto__')));
+    const { model } = await setUp(name, [refund(`[${all.sent.join()}]`)]);
+    // A server may have rounded a number that is written as a rounded one would be, unless the model was given it.
+    const { turn } = await ask(model, { tools, messages: [user(JSON.stringify(all.arrives))] });
+    expect(fault(all, { value: turn.calls[0].args.id })).toBeUndefined();
+  });
 
   test.each([ROUNDED, '2.512292042121e+18'])(
     'asks for a string when the server has written the id as %s',

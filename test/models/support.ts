@@ -1,7 +1,6 @@
 import { Socket } from 'node:net';
 import { afterEach, beforeEach, expect, jest } from '@jest/globals';
 import { ModelError } from '../../src/domain/model.ts';
-import '../support/node-dispatcher.ts';
 
 export const weather = {
   name: 'get_weather',

@@ -4,7 +4,6 @@ import type { JsonObject, JsonSchema } from '../../src/domain/json.ts';
 import type { Message, ModelRequest } from '../../src/domain/model.ts';
 import { estimateUsage, play, scriptedTurn, type Script, type ScriptedReply } from '../../src/models/scripted.ts';
 import { serveJson, type RawReply, type Received } from './json-server.ts';
-import './node-dispatcher.ts';
 
 export interface GeminiBody {
   contents: Content[];

@@ -1,12 +1,7 @@
-/** Jest gives each test file a global object of its own, which lacks the place where Node's `fetch` keeps its connections. */
 import { runInThisContext } from 'node:vm';
 
-const DISPATCHER = Symbol.for('undici.globalDispatcher.1');
+/** Node's own global object, where `fetch` keeps its connections. Jest gives each test file another. */
 const node = runInThisContext('globalThis') as object;
-
-if (node !== globalThis) {
-  Object.defineProperty(globalThis, DISPATCHER, { configurable: true, get: () => Reflect.get(node, DISPATCHER) });
-}
 
 /** Scales down the five minutes after which `fetch` gives up on a silent server. */
 export async function withFetchGivingUpAfter(headersTimeout: number, work: () => Promise<void>): Promise<void> {
