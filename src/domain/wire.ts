@@ -15,6 +15,8 @@ export interface Wire {
   binaries?: { path: Path; data: Uint8Array }[];
   /** In arguments: the fields that were `undefined`. Only the tool's schema knows whether they may be left out. */
   unset?: Path[];
+  /** `json` as bytes, in an `EncodedList`. Where it is present, `json` is slow. */
+  readonly utf8?: Uint8Array;
 }
 
 const MAX_PATH_CHARS = 300;
@@ -196,7 +198,7 @@ export function decodeValue(wire: Wire): unknown {
 
 /** Close to its size in bytes: characters of JSON plus bytes of binaries. */
 export function sizeOf(wire: Wire): number {
-  return (wire.binaries ?? []).reduce((size, { data }) => size + data.byteLength, wire.json.length);
+  return (wire.binaries ?? []).reduce((size, { data }) => size + data.byteLength, (wire.utf8 ?? wire.json).length);
 }
 
 /** "items[2].id in the result". */

@@ -5,7 +5,7 @@ import { MB } from '../domain/limits.ts';
 import { encodeFrame, frameReader } from './frames.ts';
 import type { Launched } from './launcher.ts';
 import { linger } from './linger.ts';
-import type { Attachment, ParentMessage, StepMessage, StepReply } from './protocol.ts';
+import type { Attachment, Outgoing, ParentMessage, StepMessage, StepReply } from './protocol.ts';
 
 export interface Death {
   why: 'cpu' | 'memory' | 'crash' | 'unstarted' | 'closed';
@@ -99,7 +99,7 @@ export class Child {
     return id;
   }
 
-  step(message: Omit<StepMessage, 'inline'>, attachments: Attachment[]): Promise<Answer> {
+  step(message: Omit<StepMessage, 'inline'>, attachments: Outgoing[]): Promise<Answer> {
     if (this.death) return Promise.resolve({ death: this.death });
     return new Promise((answer) => {
       const inline = this.mayInline && this.residents.size === 1;
@@ -159,7 +159,7 @@ export class Child {
   }
 
   /** Returns the size of the frame in MB. */
-  #send(message: ParentMessage, attachments?: Attachment[]): number {
+  #send(message: ParentMessage, attachments?: Outgoing[]): number {
     if (this.death) return 0;
     const frame = encodeFrame(message, attachments);
     if (this.#process) this.#process.channel.write(frame);

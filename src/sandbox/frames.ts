@@ -1,24 +1,29 @@
 // Messages on the pipe between parent and child. A frame is its length, then items; an item is its length, a byte
 // that says text or binary, and its content. The first item is the message as JSON, and the rest are attachments.
-import type { Attachment } from './protocol.ts';
+import type { Attachment, Outgoing } from './protocol.ts';
 
 const LENGTH_BYTES = 4;
 const ITEM_HEADER_BYTES = 5;
 
-export function encodeFrame(message: object, attachments: Attachment[] = []): Buffer {
+export function encodeFrame(message: object, attachments: Outgoing[] = []): Buffer {
   const items = [JSON.stringify(message), ...attachments];
-  const size = items.reduce((sum, item) => sum + ITEM_HEADER_BYTES + Buffer.byteLength(item), 0);
+  const size = items.reduce((sum, item) => sum + ITEM_HEADER_BYTES + Buffer.byteLength(contentOf(item)), 0);
   const frame = Buffer.allocUnsafe(LENGTH_BYTES + size);
   let offset = frame.writeUInt32LE(size);
   for (const item of items) {
     const start = offset + ITEM_HEADER_BYTES;
-    const isText = typeof item === 'string';
-    const length = isText ? frame.write(item, start) : item.byteLength;
-    if (!isText) frame.set(item, start);
+    const content = contentOf(item);
+    const isText = !ArrayBuffer.isView(item);
+    const length = typeof content === 'string' ? frame.write(content, start) : content.byteLength;
+    if (typeof content !== 'string') frame.set(content, start);
     frame.writeUInt8(Number(isText), frame.writeUInt32LE(length, offset));
     offset = start + length;
   }
   return frame;
+}
+
+function contentOf(item: Outgoing): Attachment {
+  return typeof item === 'string' || ArrayBuffer.isView(item) ? item : item.utf8;
 }
 
 function decodeFrame(frame: Buffer): Attachment[] {

@@ -9,6 +9,7 @@ import {
   type Attachment,
   type GuestSettings,
   type Opening,
+  type Outgoing,
   packWire,
   type StepMessage,
   type StepReply,
@@ -107,7 +108,7 @@ export class PooledIsolate implements Isolate {
     // In tenths of the limit, because isolated-vm starts a thread for each deadline that is nearer than all before it.
     const roundedMs = (Math.ceil((10 * cpuMs) / limits.cpu) * limits.cpu) / 10;
     const timeoutMs = Math.min(Math.ceil(roundedMs * CLOCK_PER_CPU[alone ? 'alone' : 'shared']) + 50, 2 ** 31 - 1);
-    const attachments: Attachment[] = [];
+    const attachments: Outgoing[] = [];
     const open = first ? this.#opening(child, attachments) : undefined;
     const packed = deliveries.map((delivery) => this.#pack(delivery, attachments));
 
@@ -124,7 +125,7 @@ export class PooledIsolate implements Isolate {
     return step.end || this.#reports.waitsAfter(deliveries) ? step : failed(TAMPERED);
   }
 
-  #opening(child: Child, attachments: Attachment[]): Opening {
+  #opening(child: Child, attachments: Outgoing[]): Opening {
     const { runtime = '', program = '', positions: _, ...libraries } = this.#bundle;
     const { now: clock, seed, limits, input } = this.#options;
     const now = typeof clock === 'number' ? clock : clock();
@@ -140,7 +141,7 @@ export class PooledIsolate implements Isolate {
     };
   }
 
-  #pack({ id, now, value, error }: Delivery, attachments: Attachment[]): StepMessage['deliveries'][number] {
+  #pack({ id, now, value, error }: Delivery, attachments: Outgoing[]): StepMessage['deliveries'][number] {
     const { resultMb } = this.#options.limits;
     const failure = value && sizeOf(value) > resultMb * MB ? tooLarge("The tool's result", resultMb) : error;
     if (!failure) return { id, now, value: value && packWire(value, attachments) };

@@ -9,6 +9,9 @@ import type { Wire } from '../domain/wire.ts';
 /** Long text and bytes travel beside a message, which names them by index, so that they are never escaped. */
 export type Attachment = string | Uint8Array;
 
+/** What is sent may also be text that is already in UTF-8. It arrives as a string. */
+export type Outgoing = Attachment | { utf8: Uint8Array };
+
 export interface PackedWire {
   json: string | number;
   binaries?: { path: (string | number)[]; data: number }[];
@@ -17,7 +20,9 @@ export interface PackedWire {
 
 const INLINE_CHARS = 2048;
 
-export function packWire({ json, binaries, unset }: Wire, attachments: Attachment[]): PackedWire {
+export function packWire(wire: Wire, attachments: Outgoing[]): PackedWire {
+  if (wire.utf8) return { json: attachments.push({ utf8: wire.utf8 }) - 1 };
+  const { json, binaries, unset } = wire;
   return {
     json: json.length <= INLINE_CHARS ? json : attachments.push(json) - 1,
     binaries: binaries?.map(({ path, data }) => ({ path, data: attachments.push(data) - 1 })),

@@ -1,18 +1,28 @@
-import { decode, encode } from '@msgpack/msgpack';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { decode, encode, ExtensionCodec } from '@msgpack/msgpack';
 import { sql } from 'kysely';
+import { EncodedList } from '../domain/encoded-list.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { Json, Payload } from '../domain/json.ts';
 import { MB } from '../domain/limits.ts';
 import { clip } from '../domain/text.ts';
 import { decodeValue, encodeValue, sizeOf, type Wire } from '../domain/wire.ts';
 import { sha256 } from './hash.ts';
+import { join, PIECE_BYTES, piecesOf, sha256OfPieces } from './pieces.ts';
 import { lock, type Db } from './tables.ts';
 
 /** Up to here a value rides in Temporal history, where people can read it. A hundred fit one message many times over. */
 const MAX_INLINE_CHARS = 2048;
 const PREVIEW_CHARS = 160;
-/** Postgres sends bytes as hex, and the largest file would not fit in one JavaScript string. */
-const PIECE_BYTES = 32 * MB;
+/** Postgres sends bytes as hex, and the largest row that a store may hold would not fit in one JavaScript string. */
+const READ_BYTES = 32 * MB;
+
+const extensionCodec = new ExtensionCodec();
+extensionCodec.register({
+  type: 0,
+  encode: (value) => (value instanceof EncodedList ? value.data : null),
+  decode: (data) => new EncodedList(data),
+});
 
 export type Alongside = (transaction: Db) => Promise<void>;
 
@@ -26,33 +36,50 @@ export class Blobs {
 
   /** `alongside` is committed with it. */
   async put(data: Uint8Array, owner: string, alongside?: Alongside): Promise<string> {
-    const hash = sha256(data);
+    const pieces = piecesOf(data);
+    const isWhole = pieces.length === 1;
+    const hash = isWhole ? sha256(data) : await sha256OfPieces(pieces);
+    if (!isWhole && !(await this.#db.transaction().execute((transaction) => own(transaction, hash, owner)))) {
+      for (let index = 1; index < pieces.length; index++) {
+        await nextTurn();
+        await insert(this.#db, `${hash}.${index}`, pieces[index]!);
+      }
+    }
     await this.#db.transaction().execute(async (transaction) => {
       await alongside?.(transaction);
-      if (await own(transaction, hash, owner)) return;
-      await transaction
-        .insertInto('blobs')
-        .values({ hash, data: Buffer.from(data.buffer, data.byteOffset, data.byteLength) })
-        .execute();
+      if (!(await own(transaction, hash, owner))) await insert(transaction, isWhole ? hash : `${hash}.0`, pieces[0]!);
     });
     return hash;
   }
 
   async get(hash: string): Promise<Uint8Array> {
+    const whole = await this.#row(hash);
+    if (whole) return whole;
     const pieces: Uint8Array[] = [];
-    for (let from = 0, total = 1; from < total; from += PIECE_BYTES) {
+    do {
+      const piece = await this.#row(`${hash}.${pieces.length}`);
+      if (!piece) throw noSuchBlob(hash);
+      pieces.push(piece);
+      await nextTurn();
+    } while (pieces.at(-1)!.length === PIECE_BYTES);
+    return join(pieces);
+  }
+
+  async #row(key: string): Promise<Uint8Array | undefined> {
+    const parts: Uint8Array[] = [];
+    for (let from = 0, total = 1; from < total; from += READ_BYTES) {
       const row = await this.#db
         .selectFrom('blobs')
-        .select(sql<Uint8Array | null>`substr(data, ${sql.lit(from + 1)}, ${sql.lit(PIECE_BYTES)})`.as('piece'))
+        .select(sql<Uint8Array | null>`substr(data, ${sql.lit(from + 1)}, ${sql.lit(READ_BYTES)})`.as('part'))
         .select(sql<number>`length(data)`.as('total'))
-        .where('hash', '=', hash)
+        .where('hash', '=', key)
         .executeTakeFirst();
-      if (!row) throw noSuchBlob(hash);
+      if (!row) return undefined;
       total = row.total;
       // SQLite gives null for a part of an empty blob.
-      if (row.piece) pieces.push(row.piece);
+      if (row.part) parts.push(row.part);
     }
-    return pieces.length === 1 ? pieces[0]! : Buffer.concat(pieces);
+    return parts.length === 1 ? parts[0]! : Buffer.concat(parts);
   }
 
   /** Throws `not_found`. */
@@ -98,11 +125,11 @@ export class Blobs {
 
   /** For records of our own, with bytes in them. Other people's values go in as a `Wire`. */
   putRecord(record: object, owner: string, alongside?: Alongside): Promise<string> {
-    return this.put(encode(record, { ignoreUndefined: true }), owner, alongside);
+    return this.put(encode(record, { ignoreUndefined: true, extensionCodec }), owner, alongside);
   }
 
   async getRecord<T>(hash: string): Promise<T> {
-    return decode(await this.get(hash)) as T;
+    return decode(await this.get(hash), { extensionCodec }) as T;
   }
 
   putValue(value: unknown, owner: string): Promise<string> {
@@ -113,12 +140,19 @@ export class Blobs {
     return decodeValue(await this.getRecord<Wire>(hash)) as T;
   }
 
+  /** A value for a tool to return, which need not be decoded only to be encoded again. */
+  async getResult(hash: string): Promise<unknown> {
+    const wire = await this.getRecord<Wire>(hash);
+    return wire instanceof EncodedList ? wire : decodeValue(wire);
+  }
+
   async pack(wire: Wire, owner: string): Promise<Payload> {
-    const { json, binaries, unset } = wire;
-    if (!binaries && json.length + (unset ? JSON.stringify(unset).length : 0) <= MAX_INLINE_CHARS) {
-      return { value: JSON.parse(json) as Json, ...(unset && { unset }) };
+    const { binaries, unset } = wire;
+    if (!binaries && sizeOf(wire) + (unset ? JSON.stringify(unset).length : 0) <= MAX_INLINE_CHARS) {
+      return { value: JSON.parse(wire.json) as Json, ...(unset && { unset }) };
     }
-    return { blob: await this.putRecord(wire, owner), bytes: sizeOf(wire), preview: clip(wire.json, PREVIEW_CHARS) };
+    const start = wire instanceof EncodedList ? wire.sample : wire.json;
+    return { blob: await this.putRecord(wire, owner), bytes: sizeOf(wire), preview: clip(start, PREVIEW_CHARS) };
   }
 
   async unpack(payload: Payload): Promise<Wire> {
@@ -159,9 +193,19 @@ async function own(transaction: Db, hash: string, owner: string): Promise<boolea
     .values({ owner, hash, created_at })
     .onConflict((conflict) => conflict.columns(['owner', 'hash']).doUpdateSet({ created_at }))
     .execute();
-  return (
-    (await transaction.selectFrom('blobs').select('hash').where('hash', '=', hash).executeTakeFirst()) !== undefined
-  );
+  const first = transaction
+    .selectFrom('blobs')
+    .select('hash')
+    .where('hash', 'in', [hash, `${hash}.0`]);
+  return (await first.executeTakeFirst()) !== undefined;
+}
+
+async function insert(db: Db, key: string, data: Uint8Array): Promise<void> {
+  await db
+    .insertInto('blobs')
+    .values({ hash: key, data: Buffer.from(data.buffer, data.byteOffset, data.byteLength) })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
 }
 
 function noSuchBlob(hash: string): ToolwrightError {

@@ -35,6 +35,9 @@ const UPLOAD_GRACE_MS = 3_600_000;
 const LINEAGES_AT_ONCE = 50;
 const OPEN = sql`('started', 'retrying', 'unknown')`;
 
+/** The hash of a blob, from the row of any of its pieces. */
+const WHOLE = sql`substr(blobs.hash, 1, 64)`;
+
 const TABLES_OF_A_RUN = [
   'events',
   'files',
@@ -94,8 +97,8 @@ function conditions({ before, now }: Pruning): Record<'run' | 'cacheEntry' | 'st
       and not exists (select 1 from runs where runs.run_id = substr(blob_owners.owner, 8) and not (${run})))
     or (blob_owners.owner not like '%:%'
       and not exists (select 1 from runs where runs.execution = blob_owners.owner)))`;
-  const blob = sql<SqlBool>`not exists (select 1 from cache where cache.hash = blobs.hash and not (${cacheEntry}))
-    and not exists (select 1 from blob_owners where blob_owners.hash = blobs.hash and not (${strayOwner})
+  const blob = sql<SqlBool>`not exists (select 1 from cache where cache.hash = ${WHOLE} and not (${cacheEntry}))
+    and not exists (select 1 from blob_owners where blob_owners.hash = ${WHOLE} and not (${strayOwner})
       and not exists (select 1 from runs where runs.execution = blob_owners.owner and ${run}))`;
   return { run, cacheEntry, strayOwner, blob };
 }
@@ -132,15 +135,16 @@ async function removeRuns(transaction: Db, members: Member[], stillOld: Conditio
   return executions.length;
 }
 
-const UNOWNED = sql<SqlBool>`not exists (select 1 from blob_owners where blob_owners.hash = blobs.hash)
-  and not exists (select 1 from cache where cache.hash = blobs.hash)`;
-const BYTES = sql<number>`length(data)`.as('bytes');
+const UNOWNED = sql<SqlBool>`not exists (select 1 from blob_owners where blob_owners.hash = ${WHOLE})
+  and not exists (select 1 from cache where cache.hash = ${WHOLE})`;
+const BYTES = [sql<string>`${WHOLE}`.as('whole'), sql<number>`length(data)`.as('bytes')] as const;
 const BLOBS_AT_ONCE = 200;
 
-async function removeBlobs(db: Db): Promise<{ bytes: number }[]> {
+async function removeBlobs(db: Db): Promise<{ whole: string; bytes: number }[]> {
   const hashes = (await db.selectFrom('blobs').select('hash').where(UNOWNED).execute()).map(({ hash }) => hash);
   const removed = [];
-  for (const stripe of Map.groupBy(hashes, stripeOf).values()) {
+  // Sorted, so that a blob's first piece, which says that the rest are there, goes before them.
+  for (const stripe of Map.groupBy(hashes.sort(), stripeOf).values()) {
     for (let at = 0; at < stripe.length; at += BLOBS_AT_ONCE) {
       const batch = stripe.slice(at, at + BLOBS_AT_ONCE);
       const gone = await db.transaction().execute(async (transaction) => {
@@ -153,6 +157,9 @@ async function removeBlobs(db: Db): Promise<{ bytes: number }[]> {
   return removed;
 }
 
-function totalOf(blobs: { bytes: number }[]): Pick<Pruned, 'blobs' | 'bytes'> {
-  return { blobs: blobs.length, bytes: blobs.reduce((sum, { bytes }) => sum + bytes, 0) };
+function totalOf(rows: { whole: string; bytes: number }[]): Pick<Pruned, 'blobs' | 'bytes'> {
+  return {
+    blobs: new Set(rows.map(({ whole }) => whole)).size,
+    bytes: rows.reduce((sum, { bytes }) => sum + bytes, 0),
+  };
 }

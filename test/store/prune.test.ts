@@ -1,3 +1,4 @@
+import { createHash, randomBytes } from 'node:crypto';
 import { describe, expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import { ENGINES, ledgerRow, runRecord, times, useEngines, writeLine } from './engines.ts';
@@ -51,6 +52,29 @@ describe.each(ENGINES)('on %s', (engine) => {
     await store.ledger.report('reuser', writeLine('k', { reused: true }));
     await store.events.add('undelivered', 'e', { type: 'notice', message: '' }, true);
     expect(await later(store, 1000)).toMatchObject({ runs: 0, blobs: 0, keptRuns: 3 });
+  });
+
+  test.each([4, 9])('a blob of %d MB is kept in pieces, which are shared and pruned as one', async (mb) => {
+    const location = await locate(engine);
+    const [store, db] = [await open(location), await tables(location)];
+    const data = randomBytes(mb * 2 ** 20);
+    await store.runs.open(runRecord('heir'));
+    const [hash] = await Promise.all([store.blobs.put(data, 'upload:a'), store.blobs.put(data, 'upload:b')]);
+    expect(hash).toBe(createHash('sha256').update(data).digest('hex'));
+    expect(await later(store, 2, true)).toMatchObject({ blobs: 1, bytes: data.length });
+    await store.blobs.share(hash, 'heir');
+    expect(await later(store)).toMatchObject({ blobs: 0 });
+    expect(data.equals(await store.blobs.get(hash))).toBe(true);
+
+    await db.deleteFrom('blobs').where('hash', '=', `${hash}.1`).execute();
+    expect(await has(store, hash)).toBe(false);
+    // As a crash leaves it, before the first piece is written.
+    await db.deleteFrom('blobs').where('hash', '=', `${hash}.0`).execute();
+    await store.blobs.put(data, 'heir');
+    expect(data.equals(await store.blobs.get(hash))).toBe(true);
+
+    await store.runs.close('heir', { status: 'completed', result: hash });
+    expect(await later(store)).toMatchObject({ blobs: 1, bytes: data.length });
   });
 
   test('a lineage goes whole, or not at all', async () => {

@@ -39,7 +39,7 @@ function loadResult(run: ActiveRun): HostTool {
       const { blobs } = run.store;
       const wellFormed = handle.length === HANDLE_CHARS && /^[\da-f]+$/.test(handle);
       const hash = wellFormed ? await blobs.findOwned(handle, run.execution) : undefined;
-      if (hash !== undefined) return blobs.getValue(hash);
+      if (hash !== undefined) return blobs.getResult(hash);
       throw new ToolError('No result of this run has that handle. Copy it exactly from the shortened result.', {
         code: 'not_found',
       });

@@ -1,5 +1,6 @@
 /** How a call's end reaches the model: every result and every failure by this one path. */
 import { RUN_CODE, type CallReport } from '../../domain/agent.ts';
+import { EncodedList } from '../../domain/encoded-list.ts';
 import type { Failure } from '../../domain/errors.ts';
 import type { Payload } from '../../domain/json.ts';
 import type { CallReply, ModelCall } from '../../domain/model.ts';
@@ -61,13 +62,15 @@ function describeFailure({ code, message, details, line, column }: Failure): str
 
 async function show(run: ActiveRun, payload: Payload): Promise<string> {
   const wire = await run.store.blobs.unpack(payload);
-  if (!wire.binaries && wire.json.length <= MAX_RESULT_CHARS) return wire.json;
-  const value = decodeValue(wire);
+  const list = wire instanceof EncodedList ? wire : undefined;
+  const json = list?.sample ?? wire.json;
+  if (!wire.binaries && json.length <= MAX_RESULT_CHARS) return json;
+  const value = decodeValue({ json, binaries: wire.binaries });
   const size = 'bytes' in payload ? count(payload.bytes, 'byte') : 'large';
   return [
-    `The result (${size}${Array.isArray(value) ? `, ${count(value.length, 'item')}` : ''}) is not shown whole. ${howToLoad(handleOf(payload)!)}`,
-    `Its type: ${shapeOf(value, wire.json.slice(0, PREVIEW_CHARS))}`,
-    `It begins: ${clip(wire.json, PREVIEW_CHARS)}`,
+    `The result (${size}${Array.isArray(value) ? `, ${count((list ?? value).length, 'item')}` : ''}) is not shown whole. ${howToLoad(handleOf(payload)!)}`,
+    `Its type: ${shapeOf(value, json.slice(0, PREVIEW_CHARS))}`,
+    `It begins: ${clip(json, PREVIEW_CHARS)}`,
   ].join('\n');
 }
 

@@ -4,6 +4,7 @@ import { Degraded } from '../../catalog/tool.ts';
 import { failed, type Done, type Outcome } from '../../domain/call.ts';
 import { degradationOf, served, type Served } from '../../domain/cascade.ts';
 import type { Degradation } from '../../domain/confidence.ts';
+import { EncodedList } from '../../domain/encoded-list.ts';
 import { MB } from '../../domain/limits.ts';
 import { sentence } from '../../domain/text.ts';
 import { encodeValue, sizeOf, type Wire } from '../../domain/wire.ts';
@@ -19,9 +20,10 @@ export async function checkOutput(
   const degradation = returned instanceof Degraded ? returned.why : undefined;
   const given: unknown = returned instanceof Degraded ? returned.value : returned;
   try {
-    const checked = output ? await output.check(given) : { ok: true as const, value: given };
+    const isEncoded = given instanceof EncodedList;
+    const checked = output && !isEncoded ? await output.check(given) : { ok: true as const, value: given };
     if (!checked.ok) throw new Error(checked.problem);
-    const value = encodeValue(checked.value, 'the result');
+    const value = isEncoded ? given : encodeValue(checked.value, 'the result');
     const { resultMb } = run.runtime.config.limits;
     if (sizeOf(value) > resultMb * MB) return { status: 'failed', error: tooLarge(`The result of ${name}`, resultMb) };
     return { status: 'done', value, degradation };
