@@ -21,7 +21,9 @@ export class Catalog {
   #searched?: { tools: Tool[]; index: SearchIndex<Tool> };
 
   constructor(config: ResolvedConfig, registry: Registry) {
-    this.#own = new Map([...fileTools(), ...httpTools(config.http), ...config.tools].map((tool) => [tool.name, tool]));
+    this.#own = new Map(
+      [...fileTools(config.limits), ...httpTools(config.http), ...config.tools].map((tool) => [tool.name, tool]),
+    );
     this.#servers = connectMcpServers(config.mcpServers, { cwd: config.root });
     this.#registry = registry;
   }

@@ -40,6 +40,13 @@ test('a path that is accepted stays inside its folder', async () => {
   await fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
+test('a byte order mark names the encoding, and damaged text is still refused', async () => {
+  const little = Buffer.from('\ufeffZoë 😀', 'utf16le');
+  expect(await decodeText(little, 'It')).toBe('Zoë 😀');
+  expect(await decodeText(Buffer.from(little).swap16(), 'It', 'windows-1252')).toBe('Zoë 😀');
+  await expect(decodeText(little.subarray(0, -2), 'It')).rejects.toThrow('cannot be read as utf-16le');
+});
+
 test('text in another encoding is refused until the encoding is named', async () => {
   const bytes = Uint8Array.of(0x80, 0xe9);
   await expect(decodeText(bytes, 'It')).rejects.toThrow('Name its encoding');

@@ -2,18 +2,19 @@
 import { isUint8Array } from 'node:util/types';
 import { z } from 'zod';
 import { ToolError } from '../../domain/errors.ts';
-import { MB } from '../../domain/limits.ts';
+import { MB, type Limits } from '../../domain/limits.ts';
 import type { RunFile } from '../../domain/run.ts';
 import type { HostTool, RunFiles } from '../tool.ts';
 import { builtin } from './builtin.ts';
 import { runFilePath } from './path.ts';
 import { tableOptions } from './table/options.ts';
+import { readInThread } from './table/threads.ts';
 import { decodeText } from './text.ts';
 
 const MAX_WRITE_MB = 128;
 const runFile = z.object({ path: z.string(), bytes: z.number() });
 
-export function fileTools(): HostTool[] {
+export function fileTools({ resultMb }: Pick<Limits, 'resultMb'>): HostTool[] {
   return [
     builtin({
       name: 'list_files',
@@ -39,16 +40,14 @@ export function fileTools(): HostTool[] {
       name: 'read_table',
       description:
         'Read a CSV, TSV, JSON, JSON Lines or Excel (xlsx) file of this run as an array of row objects, keyed by ' +
-        'column name. CSV cells are strings: name the columns to calculate with in `numbers`. ' +
+        'column name. CSV cells are strings: name the columns to calculate with in `numbers` and `dates`. ' +
         'Give other options only when an error asks for them.',
       input: z.strictObject({ path: z.string(), ...tableOptions.shape }),
-      // As JSON Schema, so that checking a large table does not copy it.
       output: { type: 'array', items: { type: 'object' } },
       timeout: '2m',
-      async run({ path, ...options }, { files }) {
+      async run({ path, ...options }, { files, signal }) {
         const bytes = await files.read(runFilePath(path));
-        const { readTable } = await import('./table/read.ts');
-        return readTable(path, bytes, options);
+        return readInThread({ path, bytes, options, resultMb }, signal);
       },
     }),
     builtin({

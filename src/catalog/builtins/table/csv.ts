@@ -1,10 +1,18 @@
 import { CsvError, parse, type Options } from 'csv-parse/sync';
-import { checkCells, isBlank, MAX_CELLS, quote, tooLarge, unreadable, type Line } from './table.ts';
+import {
+  checkCells,
+  isBlank,
+  MAX_COLUMNS,
+  quote,
+  SAMPLE_ROWS,
+  tooLarge,
+  unreadable,
+  type Line,
+  type Sheet,
+} from './table.ts';
 
 const SEPARATORS = [',', ';', '\t', '|'];
-const SAMPLE_ROWS = 200;
 const SAMPLE_CHARS = 1_000_000;
-const MAX_COLUMNS = 16_384;
 /** Excel's way of naming the separator, on the first line. */
 const SEP_LINE = /^"?sep=([^\r\n])"?[,;\t]*(?=[\r\n]|$)/i;
 
@@ -18,7 +26,7 @@ const DIALECT: Options = {
 };
 
 /** `preferred` is the separator that the file's name suggests. */
-export function readCsv(source: string, given?: string, preferred?: string): { lines: Line[]; separator: string } {
+export function readCsv(source: string, given?: string, preferred?: string): Sheet {
   const text = source.replace(SEP_LINE, '');
   // Marks inside quotes say nothing about the separator.
   const sample = text.slice(0, SAMPLE_CHARS).replaceAll(QUOTED_CELL, '"x"');
@@ -29,13 +37,15 @@ export function readCsv(source: string, given?: string, preferred?: string): { l
   try {
     parse(text, {
       ...DIALECT,
-      delimiter: spellingsOf(separator, sample),
+      // Text with a NUL in it has been refused, so one splits nothing.
+      delimiter: separator === 'none' ? '\0' : spellingsOf(separator, sample),
       ignore_last_delimiters: MAX_COLUMNS + 1,
       on_record(cells: string[]) {
         number++;
         if (cells.length > MAX_COLUMNS) throw tooLarge(`${MAX_COLUMNS} columns`);
-        if ((total += cells.length) > MAX_CELLS) checkCells(total);
-        if (!cells.every(isBlank)) lines.push({ number, cells });
+        checkCells((total += cells.length));
+        // A copy, because the parser's array has room to spare, which for short rows is most of the memory.
+        if (!cells.every(isBlank)) lines.push({ number, cells: cells.slice() });
         return null;
       },
     });

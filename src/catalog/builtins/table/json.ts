@@ -1,10 +1,14 @@
 import { messageOf } from '../../../domain/errors.ts';
 import { isRecord } from '../../../domain/json.ts';
 import { parseJson } from '../../../domain/json-text.ts';
-import { quoteAll, unreadable } from './table.ts';
+import { quoteAll, tooLarge, unreadable } from './table.ts';
+
+/** As many as the largest CSV file of two columns has rows and cells. */
+const MAX_VALUES = 7_500_000;
 
 /** The items of a JSON list: the file itself, or the list that an object wraps, as in `{"data": […]}`. */
 export function readJson(text: string, key?: string): unknown[] {
+  checkValues(text);
   let value: unknown;
   try {
     value = parseJson(text);
@@ -25,6 +29,7 @@ export function readJson(text: string, key?: string): unknown[] {
 }
 
 export function readJsonLines(text: string): unknown[] {
+  checkValues(text);
   return text.split(/\r\n?|\n/).flatMap((line, index) => {
     try {
       return line.trim() === '' ? [] : [parseJson(line)];
@@ -32,6 +37,19 @@ export function readJsonLines(text: string): unknown[] {
       throw unreadable(`Line ${index + 1} is not valid JSON: ${faultOf(error)}. Correct the file.`);
     }
   });
+}
+
+/** Counted beforehand, because a thread that runs out of memory inside `JSON.parse` takes its whole process down. */
+function checkValues(text: string): void {
+  let values = 0;
+  for (let at = 0, isString = false; at < text.length; at++) {
+    const character = text[at];
+    if (character === '"') isString = !isString;
+    else if (isString) at += Number(character === '\\');
+    else if ((character === ',' || character === '{' || character === '[') && ++values > MAX_VALUES) {
+      throw tooLarge(`${MAX_VALUES.toLocaleString('en-US')} values`);
+    }
+  }
 }
 
 /** The parser quotes the text around the fault, with its line breaks. */

@@ -2,16 +2,10 @@
  * Numbers as people write them. A column that holds nothing but numbers is respelled the way `Number()` reads
  * (`1.234,50` becomes `1234.50`, digit for digit), and only when there is one way to read it.
  */
+import { amountOf, respelled, SPELLING, type Mark } from './amounts.ts';
 import type { TableOptions } from './options.ts';
 import { exactNumber } from '../../../domain/json-text.ts';
-import { isBlank, MISSING, quote, quoteAll, unreadable, type Table } from './table.ts';
-
-type Mark = '.' | ',';
-
-const SPELLING: Record<Mark, RegExp> = {
-  '.': /^[-+−]?(?:(?:\d+|[1-9]\d{0,2}(?:[,'’ \u00a0\u202f]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?$/i,
-  ',': /^[-+−]?(?:\d+|[1-9]\d{0,2}(?:[.'’ \u00a0\u202f]\d{3})+)(?:,\d+)?(?:e[-+]?\d+)?$/i,
-};
+import { isMissing, MISSING, quote, textOf, unreadable, type Table } from './table.ts';
 
 interface Sighting {
   row: number;
@@ -34,10 +28,9 @@ interface Survey {
 
 /** `separator` is that of a CSV file. Cells of other formats that are text were meant as text, and stay so. */
 export function readNumbers(table: Table, options: TableOptions, separator?: string): void {
-  const { numbers = [], text = [] } = options;
-  const kept = text === true ? table.columns : text || [];
-  checkColumns(table.columns, [...numbers, ...kept]);
-  for (const name of numbers) plainSigns(table, table.columns.indexOf(name));
+  const { numbers = [], dates = [], text = [] } = options;
+  const kept = text === true ? table.columns : [...(text || []), ...dates];
+  for (const name of numbers) plainAmounts(table, table.columns.indexOf(name), options.decimal);
   const surveys = table.columns.flatMap((name, index) =>
     numbers.includes(name) || (separator !== undefined && !kept.includes(name)) ? (survey(table, index) ?? []) : [],
   );
@@ -52,23 +45,25 @@ export function readNumbers(table: Table, options: TableOptions, separator?: str
   for (const name of numbers) convert(table, name);
 }
 
-function checkColumns(columns: string[], named: string[]): void {
-  const known = new Set(columns);
-  const missing = named.find((name) => !known.has(name));
-  if (missing !== undefined && columns.length > 0) {
-    throw unreadable(`It has no column ${quote(missing)}. Its columns are ${quoteAll(columns)}.`);
-  }
-}
-
-/** Accountants' `(7.25)` and `7.25-`, and full-width digits. Only for a column that the caller says is numbers. */
-function plainSigns({ lines }: Table, index: number): void {
-  for (const { cells } of lines) {
+/** Rewrites a column that the caller says is numbers without its currency, and with plain signs. */
+function plainAmounts({ columns, lines }: Table, index: number, decimal?: Mark): void {
+  let first: (Sighting & { currency?: string }) | undefined;
+  for (const { number: row, cells } of lines) {
     const cell = cells[index];
-    if (typeof cell !== 'string') continue;
-    cells[index] = cell
-      .trim()
-      .replaceAll(/[＋-．０-９]/g, (wide) => wide.normalize('NFKC'))
-      .replace(/^\((\d[\d.,'’\s]*)\)$|^(\d[\d.,'’\s]*)-$/, '-$1$2');
+    if (isMissing(cell)) continue;
+    const { digits, currency } = amountOf(textOf(cell));
+    const isNumber = SPELLING['.'].test(digits) || SPELLING[','].test(digits);
+    // Zero is the same in every currency, and is often written without one.
+    if (isNumber && /[1-9]/.test(digits) && (first ??= { row, cell: textOf(cell), currency }).currency !== currency) {
+      throw unreadable(
+        `In column ${quote(columns[index])}, row ${row}, ${quote(cell)} is not in the same currency as ` +
+          `${quote(first.cell)} in row ${first.row}. Leave the column out of numbers to get its text.`,
+      );
+    }
+    if (typeof cell !== 'string' || !(isNumber || (currency && isMissing(digits)))) continue;
+    // Nobody writes these to three places after a comma, so "$1,250" has a thousands mark.
+    const isGrouped = !decimal && /^[-+(]?[$£¥₹]/.test(cell.trim()) && /^[-+]?[1-9]\d{0,2}(,\d{3})+$/.test(digits);
+    cells[index] = isGrouped ? `${digits}.0` : digits;
   }
 }
 
@@ -125,17 +120,14 @@ function respell({ lines }: Table, index: number, mark: Mark): void {
         'Pass the other mark as decimal, or name its column in text to keep it as written.',
     );
   }
-  const grouping = mark === '.' ? /[,'’\s]/g : /[.'’\s]/g;
   for (const { cells } of lines) {
     const cell = cells[index];
-    if (typeof cell === 'string' && isNumber(cell))
-      cells[index] = cell.replace(grouping, '').replace(',', '.').replace('−', '-');
+    if (typeof cell === 'string' && isNumber(cell)) cells[index] = respelled(cell, mark);
   }
 }
 
 function convert({ columns, lines }: Table, name: string): void {
   const index = columns.indexOf(name);
-  const isEmpty = (cell: unknown): boolean => isBlank(cell) || (typeof cell === 'string' && MISSING.test(cell.trim()));
   const refuse = (cell: unknown, row: number, problem: string): Error =>
     unreadable(
       `In column ${quote(name)}, row ${row}, ${quote(cell)} ${problem}. Leave the column out of numbers to get its text.`,
@@ -143,11 +135,18 @@ function convert({ columns, lines }: Table, name: string): void {
   const isNumber = (cell: unknown): boolean =>
     typeof cell === 'number' ||
     (typeof cell === 'string' && Object.values(SPELLING).some((form) => form.test(cell.trim())));
-  const odd = lines.find(({ cells }) => !isEmpty(cells[index]) && !isNumber(cells[index]));
+  const odd = lines.find(({ cells }) => !isMissing(cells[index]) && !isNumber(cells[index]));
+  if (odd && textOf(odd.cells[index]).startsWith('=')) {
+    throw unreadable(
+      `In column ${quote(name)}, row ${odd.number}, the formula ${quote(odd.cells[index])} was never calculated. ` +
+        'Open the file in a spreadsheet and save it, or leave the column out of numbers to get the formula. If a ' +
+        'workbook\'s saved results of 0 are right, pass formulas: "saved".',
+    );
+  }
   if (odd) throw refuse(odd.cells[index], odd.number, 'is not a number');
   for (const { number, cells } of lines) {
     const cell = cells[index];
-    const value = isEmpty(cell) ? null : typeof cell === 'string' ? exactNumber(cell) : cell;
+    const value = isMissing(cell) ? null : typeof cell === 'string' ? exactNumber(cell) : cell;
     if (typeof value === 'string') throw refuse(cell, number, 'would lose digits as a number');
     cells[index] = value;
   }

@@ -1,13 +1,15 @@
 import { ToolError } from '../../../domain/errors.ts';
 import { isRecord } from '../../../domain/json.ts';
-import { MB } from '../../../domain/limits.ts';
 import { decodeText } from '../text.ts';
+import { spellAsAsked } from './columns.ts';
 import { readCsv } from './csv.ts';
+import { readDates } from './dates.ts';
 import { readJson, readJsonLines } from './json.ts';
 import { layOut } from './layout.ts';
 import { readNumbers } from './numbers.ts';
 import type { TableOptions } from './options.ts';
-import { isBlank, MAX_FILE_MB, quote, tooLarge, unreadable, type Line, type Row } from './table.ts';
+import { cannotRead, isBlank, quote, unreadable, type Row, type Sheet } from './table.ts';
+import { totalsToDrop } from './totals.ts';
 
 /** How the files begin that get mistaken for a table. */
 const OTHER_FORMATS: [start: string, advice: string][] = [
@@ -18,24 +20,21 @@ const OTHER_FORMATS: [start: string, advice: string][] = [
 ];
 
 /** Throws `invalid_input`, naming the option that settles it, rather than guess at what a file means. */
-export async function readTable(path: string, bytes: Uint8Array, options: TableOptions = {}): Promise<Row[]> {
+export async function readTable(path: string, bytes: Uint8Array, options: TableOptions = {}): Promise<Iterable<Row>> {
   try {
     return await read(path.toLowerCase(), bytes, options);
   } catch (error) {
-    if (!(error instanceof ToolError)) throw error;
-    const code = error.code === 'limit_exceeded' ? error.code : 'invalid_input';
-    throw new ToolError(`Cannot read "${path}" as a table. ${error.message}`, { code });
+    throw error instanceof ToolError ? cannotRead(path, error) : error;
   }
 }
 
-async function read(name: string, bytes: Uint8Array, options: TableOptions): Promise<Row[]> {
-  if (bytes.length > MAX_FILE_MB * MB) throw tooLarge(`${MAX_FILE_MB} MB`);
+async function read(name: string, bytes: Uint8Array, options: TableOptions): Promise<Iterable<Row>> {
   const start = String.fromCharCode(...bytes.subarray(0, 8));
   const other = OTHER_FORMATS.find(([mark]) => start.startsWith(mark));
   if (other) throw unreadable(other[1]);
   if (options.format === 'xlsx' || start.startsWith('PK\x03\x04')) {
-    const { readXlsx } = await import('./xlsx.ts');
-    return fromLines(await readXlsx(bytes, options.sheet), options);
+    const { readXlsx } = await import('./xlsx/workbook.ts');
+    return fromSheet(readXlsx(bytes, options), options);
   }
 
   const text = unfenced(await decodeText(bytes, 'It', options.encoding));
@@ -46,8 +45,8 @@ async function read(name: string, bytes: Uint8Array, options: TableOptions): Pro
   if (text.trim() === '' && format !== 'jsonl') throw unreadable('It is empty.');
   if (format === 'json') return fromItems(readJson(text, options.sheet), options);
   if (format === 'jsonl') return fromItems(readJsonLines(text), options);
-  const { lines, separator } = readCsv(text, options.separator, /\.(tsv|tab)$/.test(name) ? '\t' : undefined);
-  return fromLines(lines, options, separator);
+  const sheet = readCsv(text, options.separator, /\.(tsv|tab)$/.test(name) ? '\t' : undefined);
+  return fromSheet(sheet, options);
 }
 
 /** A table copied from a chat keeps its code fence. The first line stays, empty, so that rows keep their numbers. */
@@ -63,19 +62,26 @@ function formatOf(name: string, text: string): TableOptions['format'] {
   return 'csv';
 }
 
-function fromLines(lines: Line[], options: TableOptions, separator?: string): Row[] {
-  const table = layOut(lines, options, separator === undefined ? null : '');
-  readNumbers(table, options, separator);
-  return table.lines.map(({ cells }) => Object.fromEntries(table.columns.map((name, index) => [name, cells[index]])));
+/** Each row is made when it is asked for, so that a large table is not held twice. */
+function fromSheet(sheet: Sheet, options: TableOptions): Iterable<Row> {
+  const { columns: written, lines } = layOut(sheet, options);
+  if (written.length === 0) return [];
+  const columns = spellAsAsked(written, options);
+  readDates({ columns, lines }, options, sheet.from1904);
+  readNumbers({ columns, lines }, options, sheet.separator);
+  // With every key already its own, a column named `__proto__` is set like any other.
+  const blank: Row = Object.fromEntries(columns.map((name) => [name, null]));
+  return lines.values().map(({ cells }) => {
+    const row = { ...blank };
+    for (let index = 0; index < columns.length; index++) row[columns[index]!] = cells[index];
+    return row;
+  });
 }
 
-function fromItems(items: unknown[], options: TableOptions): Row[] {
+function fromItems(items: unknown[], options: TableOptions): Iterable<Row> {
   if (items.length > 0 && items.every(Array.isArray)) {
     const lines = items.map((cells: unknown[], index) => ({ number: index + 1, cells }));
-    return fromLines(
-      lines.filter(({ cells }) => !cells.every(isBlank)),
-      options,
-    );
+    return fromSheet({ lines: lines.filter(({ cells }) => !cells.every(isBlank)) }, options);
   }
   const odd = items.findIndex((item) => !isRecord(item));
   if (odd >= 0) {
@@ -83,16 +89,41 @@ function fromItems(items: unknown[], options: TableOptions): Row[] {
       `Item ${odd + 1} (${quote(JSON.stringify(items[odd]))}) is not an object. Read it with read_file.`,
     );
   }
-  const rows = items as Row[];
-  if (!options.numbers) return rows;
+  return fromRecords(chosen(items as Row[], options), items as Row[], options);
+}
 
-  const columns = options.numbers.filter((name) => rows.some((row) => Object.hasOwn(row, name)));
-  const absent = options.numbers.find((name) => !columns.includes(name));
-  if (absent !== undefined && rows.length > 0) throw unreadable(`No row has the key ${quote(absent)}.`);
-  const lines = rows.map((row, index) => ({ number: index + 1, cells: columns.map((name) => row[name]) }));
-  readNumbers({ columns, lines }, { numbers: columns, decimal: options.decimal });
-  return rows.map((row, at) => ({
-    ...row,
-    ...Object.fromEntries(columns.map((name, index) => [name, lines[at]!.cells[index]])),
-  }));
+/** The numbers of the records to give, from 1. Records have no layout to doubt, so totals go only when that is asked. */
+function chosen(records: Row[], options: TableOptions): number[] {
+  const { firstRow = 1, lastRow = Infinity } = options;
+  const skipped = new Set(options.skipRows);
+  const numbers = records.map((_, index) => index + 1).filter((number) => number <= lastRow && !skipped.has(number));
+  if (options.totals === 'drop') {
+    const keys = Object.keys(records[0] ?? {});
+    const lines = numbers.map((number) => ({ number, cells: keys.map((key) => records[number - 1]![key]) }));
+    for (const { number } of totalsToDrop(lines, options)) skipped.add(number);
+  }
+  return numbers.filter((number) => number >= firstRow && !skipped.has(number));
+}
+
+function fromRecords(numbers: number[], records: Row[], options: TableOptions): Iterable<Row> {
+  const asked = [...new Set([...(options.numbers ?? []), ...(options.dates ?? [])])];
+  if (asked.length === 0 || numbers.length === 0) return numbers.values().map((number) => records[number - 1]!);
+
+  const keys = new Set<string>();
+  for (const record of records) for (const key in record) keys.add(key);
+  const written = [...keys];
+  const spelled = spellAsAsked(written, { numbers: options.numbers, dates: options.dates });
+  const sources = asked.map((name) => written[spelled.indexOf(name)]!);
+  const renamed = new Map(sources.map((key, index) => [key, asked[index]!]));
+  const lines = numbers.map((number) => ({ number, cells: sources.map((key) => records[number - 1]![key]) }));
+  readDates({ columns: asked, lines }, options);
+  readNumbers({ columns: asked, lines }, options);
+  return lines
+    .values()
+    .map(({ number, cells }) =>
+      Object.fromEntries([
+        ...Object.entries(records[number - 1]!).map(([key, value]) => [renamed.get(key) ?? key, value]),
+        ...asked.map((name, index) => [name, cells[index]]),
+      ]),
+    );
 }
