@@ -4,6 +4,7 @@ import { readLines } from './reading.ts';
 test.each([
   '08/01/2016;A;-21.419,06 / 09/01/2016;B;1.000,00',
   '2024-01-31,Ann,Oslo / 2024-02-01,Bo,Rome',
+  '2024-01-31,Ann,pending / 2024-02-01,Bo,7',
   'Ann,Oslo,12 / Bo,Rome,7',
   'Ann,Oslo,$12.50 / Bo,Rome,$7.00',
   'Ann,2020 / Bo,1999',
@@ -51,6 +52,7 @@ test('one column is suspected whatever is said of its header', async () => {
 
 test('a title right above a header is passed over when the values show it to be one', async () => {
   expect(await readLines('Orders / item,n / a,1')).toEqual([{ item: 'a', n: '1' }]);
+  expect(await readLines('Sales / item,2023,2024 / a,1,2')).toEqual([{ item: 'a', 2023: '1', 2024: '2' }]);
   expect(await readLines('People / name,city / Ann,Oslo', { headerRow: 2 })).toEqual([{ name: 'Ann', city: 'Oslo' }]);
 });
 

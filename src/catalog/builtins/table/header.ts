@@ -83,9 +83,12 @@ export function compare(line: Line, below: Line[]): { names: number; values: num
     if (kind === undefined) {
       if (most((other) => other !== undefined)) verdict.names++;
       else if (column.filter((other) => other === cell).length >= 2) verdict.values++;
-    } else if (most((other) => other === kind || (kind === 'number' && other === 'year'))) {
+    } else if (kind === 'year' && isYearly(line)) {
       // Years in order name their columns, whatever is in those.
-      if (kind !== 'year' || !isYearly(line)) verdict.values++;
+      verdict.names++;
+    } else if (most((other) => other === kind || (kind === 'number' && other === 'year'))) {
+      // A column may well be named by a number, and hardly by a date above dates.
+      verdict.values += kind === 'number' || kind === 'year' ? 1 : 2;
     } else if (kind !== 'year' && most((other) => other === 'number')) verdict.names++;
   }
   return verdict;

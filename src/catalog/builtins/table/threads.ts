@@ -9,8 +9,8 @@ import { cannotRead, MAX_FILE_MB, tooLarge } from './table.ts';
 import type { Job, Reply } from './thread.ts';
 
 const ENTRY = new URL(`thread${extname(import.meta.url)}`, import.meta.url);
-/** The heap of one thread. The largest CSV file that the limits allow fits in it. */
-const MEMORY_MB = 1024;
+/** The heap of one thread. It must hold the worst JSON that the limits allow: `JSON.parse` cannot be stopped midway. */
+const MEMORY_MB = 2048;
 const SMALL_BYTES = 256 * KB;
 const IDLE_MS = 60_000;
 
