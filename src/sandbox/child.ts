@@ -2,7 +2,7 @@ import pidusage from 'pidusage';
 import { z } from 'zod';
 import { messageOf } from '../domain/errors.ts';
 import { MB } from '../domain/limits.ts';
-import { encodeFrame, frameReader } from './frames.ts';
+import { encodeParts, frameReader } from './frames.ts';
 import type { Launched } from './launcher.ts';
 import { linger } from './linger.ts';
 import type { Attachment, Outgoing, ParentMessage, StepMessage, StepReply } from './protocol.ts';
@@ -63,7 +63,7 @@ export class Child {
   readonly #steps = new Map<number, RunningStep>();
   readonly #scripts = new Map<string, number>();
   #process: Launched | undefined;
-  #unsent: Buffer[] = [];
+  #unsent: Uint8Array[] = [];
   #watch: NodeJS.Timeout | undefined;
   #peakResidentsMb = 0;
   #largestFrameMb = 0;
@@ -161,11 +161,14 @@ export class Child {
   /** Returns the size of the frame in MB. */
   #send(message: ParentMessage, attachments?: Outgoing[]): number {
     if (this.death) return 0;
-    const frame = encodeFrame(message, attachments);
-    if (this.#process) this.#process.channel.write(frame);
-    else this.#unsent.push(frame);
-    this.#largestFrameMb = Math.max(this.#largestFrameMb, frame.length / MB);
-    return frame.length / MB;
+    let frameMb = 0;
+    for (const part of encodeParts(message, attachments)) {
+      if (this.#process) this.#process.channel.write(part);
+      else this.#unsent.push(part);
+      frameMb += part.length / MB;
+    }
+    this.#largestFrameMb = Math.max(this.#largestFrameMb, frameMb);
+    return frameMb;
   }
 
   #receive(reply: StepReply, report: Attachment[]): void {

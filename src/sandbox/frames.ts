@@ -5,25 +5,35 @@ import type { Attachment, Outgoing } from './protocol.ts';
 const LENGTH_BYTES = 4;
 const ITEM_HEADER_BYTES = 5;
 
-export function encodeFrame(message: object, attachments: Outgoing[] = []): Buffer {
+export function encodeFrame(message: object, attachments: Attachment[] = []): Buffer {
   const items = [JSON.stringify(message), ...attachments];
-  const size = items.reduce((sum, item) => sum + ITEM_HEADER_BYTES + Buffer.byteLength(contentOf(item)), 0);
+  const size = items.reduce((sum, item) => sum + ITEM_HEADER_BYTES + Buffer.byteLength(item), 0);
   const frame = Buffer.allocUnsafe(LENGTH_BYTES + size);
   let offset = frame.writeUInt32LE(size);
   for (const item of items) {
     const start = offset + ITEM_HEADER_BYTES;
-    const content = contentOf(item);
-    const isText = !ArrayBuffer.isView(item);
-    const length = typeof content === 'string' ? frame.write(content, start) : content.byteLength;
-    if (typeof content !== 'string') frame.set(content, start);
+    const isText = typeof item === 'string';
+    const length = isText ? frame.write(item, start) : item.byteLength;
+    if (!isText) frame.set(item, start);
     frame.writeUInt8(Number(isText), frame.writeUInt32LE(length, offset));
     offset = start + length;
   }
   return frame;
 }
 
-function contentOf(item: Outgoing): Attachment {
-  return typeof item === 'string' || ArrayBuffer.isView(item) ? item : item.utf8;
+/** The same frame as parts to write in turn, so that long text that is already encoded is not copied. */
+export function encodeParts(message: object, attachments: Outgoing[] = []): Uint8Array[] {
+  const isPlain = (item: Outgoing): item is Attachment => typeof item === 'string' || ArrayBuffer.isView(item);
+  if (attachments.every(isPlain)) return [encodeFrame(message, attachments)];
+  const head = encodeFrame(message);
+  const items = attachments.flatMap((item) => {
+    const content = typeof item === 'string' ? Buffer.from(item) : isPlain(item) ? item : item.utf8;
+    const header = Buffer.alloc(ITEM_HEADER_BYTES);
+    header.writeUInt8(Number(!ArrayBuffer.isView(item)), header.writeUInt32LE(content.length));
+    return [header, content];
+  });
+  head.writeUInt32LE(items.reduce((size, item) => size + item.length, head.length - LENGTH_BYTES));
+  return [head, ...items];
 }
 
 function decodeFrame(frame: Buffer): Attachment[] {

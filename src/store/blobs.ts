@@ -1,5 +1,4 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { decode, encode, ExtensionCodec } from '@msgpack/msgpack';
 import { sql } from 'kysely';
 import { EncodedList } from '../domain/encoded-list.ts';
 import { ToolwrightError } from '../domain/errors.ts';
@@ -9,6 +8,7 @@ import { clip } from '../domain/text.ts';
 import { decodeValue, encodeValue, sizeOf, type Wire } from '../domain/wire.ts';
 import { sha256 } from './hash.ts';
 import { join, PIECE_BYTES, piecesOf, sha256OfPieces } from './pieces.ts';
+import { decodeRecord, encodeRecord } from './records.ts';
 import { lock, type Db } from './tables.ts';
 
 /** Up to here a value rides in Temporal history, where people can read it. A hundred fit one message many times over. */
@@ -16,13 +16,6 @@ const MAX_INLINE_CHARS = 2048;
 const PREVIEW_CHARS = 160;
 /** Postgres sends bytes as hex, and the largest row that a store may hold would not fit in one JavaScript string. */
 const READ_BYTES = 32 * MB;
-
-const extensionCodec = new ExtensionCodec();
-extensionCodec.register({
-  type: 0,
-  encode: (value) => (value instanceof EncodedList ? value.data : null),
-  decode: (data) => new EncodedList(data),
-});
 
 export type Alongside = (transaction: Db) => Promise<void>;
 
@@ -124,12 +117,12 @@ export class Blobs {
   }
 
   /** For records of our own, with bytes in them. Other people's values go in as a `Wire`. */
-  putRecord(record: object, owner: string, alongside?: Alongside): Promise<string> {
-    return this.put(encode(record, { ignoreUndefined: true, extensionCodec }), owner, alongside);
+  async putRecord(record: object, owner: string, alongside?: Alongside): Promise<string> {
+    return this.put(await encodeRecord(record), owner, alongside);
   }
 
   async getRecord<T>(hash: string): Promise<T> {
-    return decode(await this.get(hash), { extensionCodec }) as T;
+    return decodeRecord(await this.get(hash)) as T;
   }
 
   putValue(value: unknown, owner: string): Promise<string> {

@@ -26,10 +26,13 @@ export async function sha256OfPieces(pieces: Uint8Array[]): Promise<string> {
   return hash.digest('hex');
 }
 
-export async function join(pieces: Uint8Array[]): Promise<Uint8Array> {
-  const data = Buffer.alloc(pieces.reduce((size, piece) => size + piece.length, 0));
-  for (const [index, piece] of pieces.entries()) {
-    data.set(piece, index * PIECE_BYTES);
+/** The result has a buffer of its own. */
+export async function join(parts: Uint8Array[]): Promise<Buffer<ArrayBuffer>> {
+  const data = Buffer.alloc(parts.reduce((size, part) => size + part.length, 0));
+  let offset = 0;
+  for (const piece of parts.flatMap(piecesOf)) {
+    data.set(piece, offset);
+    offset += piece.length;
     await nextTurn();
   }
   return data;

@@ -1,7 +1,9 @@
 import { expect, test } from '@jest/globals';
 import { readInThread } from '../../../src/catalog/builtins/table/threads.ts';
-import { scripted } from '../../../src/index.ts';
-import { harness } from '../../support/harness.ts';
+import { defineTool, scripted, z } from '../../../src/index.ts';
+import type { Segment } from '../../../src/runtime/program/journal.ts';
+import { decodeRecord, encodeRecord } from '../../../src/store/records.ts';
+import { harness, until } from '../../support/harness.ts';
 
 const never = new AbortController().signal;
 const jobOf = (text: string, resultMb = 128) => ({ path: 'a.csv', bytes: Buffer.from(text), options: {}, resultMb });
@@ -69,4 +71,37 @@ test('a model is shown the start of a large table, and a program loads all of it
   const { client } = await harness({ models: [model] });
   const run = await client.run('Count', { files: [{ path: 'a.csv', data: Buffer.from(rowsOf(200_000)) }] });
   expect(await run.result()).toMatchObject({ result: '"200000Zoë"' });
+});
+
+test('tables in a journal come back from the store, each as itself', async () => {
+  const [a, b] = [await readInThread(jobOf(rowsOf(2)), never), await readInThread(jobOf('x\ny'), never)];
+  const stored = await encodeRecord({ entries: [{ value: a }, { value: { json: '1' } }, { value: b }] });
+  const { entries } = decodeRecord(stored) as Segment;
+  expect(entries.map(({ value }) => value!.json)).toEqual([a.json, '1', '[{"x":"y"}]']);
+});
+
+test('a program that read tables is replayed on another worker', async () => {
+  const ask = defineTool({
+    name: 'ask',
+    description: 'Waits',
+    input: z.object({}),
+    effect: 'write',
+    expose: 'both',
+    confirm: true,
+    run: () => 1,
+  });
+  const { client, startWorker } = await harness({ tools: [ask] }, { workers: 0 });
+  const first = await startWorker();
+  const files = [{ path: 'a.csv', data: Buffer.from(rowsOf(3)) }];
+  const run = await client.exec(
+    `const [rows, bytes] = await Promise.all([tools.read_table({ path: 'a.csv' }), tools.read_file({ path: 'a.csv', as: 'bytes' })]);
+     await tools.ask({});
+     return [rows.length, rows[2].name, bytes[0]]`,
+    { files },
+  );
+  const { id } = await until(async () => (await client.approvals())[0]);
+  await first.stop();
+  await startWorker();
+  await client.decide(id, { approved: true });
+  expect(await run.result()).toMatchObject({ result: [3, 'Zoë', 110] });
 });

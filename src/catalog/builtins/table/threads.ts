@@ -5,6 +5,7 @@ import pLimit from 'p-limit';
 import { EncodedList } from '../../../domain/encoded-list.ts';
 import { ToolError } from '../../../domain/errors.ts';
 import { KB, MB } from '../../../domain/limits.ts';
+import { join } from '../../../store/pieces.ts';
 import { cannotRead, MAX_FILE_MB, tooLarge } from './table.ts';
 import type { Job, Reply } from './thread.ts';
 
@@ -24,11 +25,13 @@ export async function readInThread(job: Job, signal: AbortSignal, memoryMb = MEM
   if (job.bytes.length > MAX_FILE_MB * MB) throw cannotRead(job.path, tooLarge(`${MAX_FILE_MB} MB`));
   const isSmall = job.bytes.length <= SMALL_BYTES;
   return lanes[isSmall ? 'small' : 'large'](async () => {
+    // Copied a piece at a time and then moved, since a message would copy it in one long step.
+    const bytes = await join([job.bytes]);
     signal.throwIfAborted();
     const thread = (isSmall ? takeIdle() : undefined) ?? start(memoryMb);
     let reply: Reply | undefined;
     try {
-      reply = await ask(thread, job, signal);
+      reply = await ask(thread, { ...job, bytes }, signal);
     } catch (error) {
       if ((error as { code?: string }).code !== 'ERR_WORKER_OUT_OF_MEMORY') throw error;
       throw cannotRead(job.path, tooLarge(`${memoryMb} MB of memory for reading it`));
@@ -52,7 +55,10 @@ async function ask(thread: Worker, job: Job, signal: AbortSignal): Promise<Reply
   const { promise, resolve, reject } = Promise.withResolvers<Reply>();
   const abort = (): void => reject(signal.reason);
   signal.addEventListener('abort', abort);
-  thread.on('message', resolve).on('error', reject).postMessage(job);
+  thread
+    .on('message', resolve)
+    .on('error', reject)
+    .postMessage(job, [job.bytes.buffer as ArrayBuffer]);
   try {
     return await promise;
   } finally {
