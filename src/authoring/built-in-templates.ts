@@ -60,7 +60,7 @@ const query = z.strictObject({
 
 async function runQuery(input: JsonObject, params: z.output<typeof query>, tools: GuestTools): Promise<JsonObject[]> {
   const { where, groupBy, aggregates, sortBy, descending, limit } = params;
-  const all = (input.rows ?? (await tools.read_table!({ path: input.path }))) as JsonObject[];
+  const all = (Array.isArray(input.rows) ? input.rows : await tools.read_table!(input)) as JsonObject[];
   const isEmpty = (cell: unknown): boolean => cell === undefined || cell === null || cell === '';
   const toNumber = (cell: unknown): number =>
     typeof cell === 'number'
@@ -129,7 +129,8 @@ const aggregateTable = defineTemplate({
   name: 'aggregate_table',
   description: 'Takes the { path } of a CSV, JSON or Excel file, then filters, groups, aggregates and sorts its rows.',
   params: query,
-  input: { type: 'object', properties: { path: { type: 'string' } }, required: ['path'], additionalProperties: false },
+  // Any other field is an option that read_table has asked for, and read_table checks it.
+  input: { type: 'object', properties: { path: { type: 'string' } }, required: ['path'] },
   output: rows,
   uses: ['read_table'],
   run: runQuery,

@@ -95,6 +95,9 @@ test('the aggregate templates filter, group and sort, and refuse a cell that is 
     { city: 'Rome', orders: 1, mean: 10 },
     { city: 'Oslo', orders: 3, mean: 5 },
   ]);
+  const files = [{ path: 'a.csv', data: 'city,units,price\nOslo,2,4\nOslo,3,6\nTotal,5,10\n' }];
+  expect((await call('by_city', { path: 'a.csv' }, { files })).error.message).toContain('totals: "drop"');
+  expect((await call('by_city', { path: 'a.csv', totals: 'drop' }, { files })).result).toHaveLength(1);
 
   await add(fromTemplate('total', 'aggregate_rows', { aggregates: [{ as: 'sum', op: 'sum', field: 'n' }] }));
   expect((await call('total', { rows: [] })).result).toEqual([{ sum: 0 }]);

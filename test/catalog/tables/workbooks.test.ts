@@ -7,7 +7,7 @@ import { read, readTable } from './reading.ts';
 type Cell = string | number | null | [attributes: string, content: string];
 
 interface Extras {
-  /** Of style 1: a code, or the id of a built-in format. */
+  /** Of style 1: a code, or the id of a built-in format. Style 2 is euros. */
   format?: string | number;
   /** Elements of the workbook. */
   settings?: string;
@@ -50,8 +50,8 @@ function readBook(sheets: Record<string, string>, options: TableOptions = {}, ex
     'xl/table.xml': `<table ${table}/>`,
     'xl/sharedStrings.xml': `<sst>${strings}</sst>`,
     'xl/styles.xml':
-      `<styleSheet><numFmts><numFmt numFmtId="164" formatCode="${String(format).replaceAll('"', '&quot;').replaceAll('<', '&lt;')}"/></numFmts>` +
-      `<cellStyleXfs><xf numFmtId="0"/></cellStyleXfs><cellXfs><xf numFmtId="0"/><xf numFmtId="${typeof format === 'number' ? format : 164}"/></cellXfs></styleSheet>`,
+      `<styleSheet><numFmts><numFmt numFmtId="164" formatCode="${String(format).replaceAll('"', '&quot;').replaceAll('<', '&lt;')}"/><numFmt numFmtId="165" formatCode="#,##0.00\\ [$€-407]"/></numFmts>` +
+      `<cellStyleXfs><xf numFmtId="0"/></cellStyleXfs><cellXfs><xf numFmtId="0"/><xf numFmtId="${typeof format === 'number' ? format : 164}"/><xf numFmtId="165"/></cellXfs></styleSheet>`,
     ...Object.fromEntries(
       names.map((name, at) => [`xl/worksheets/sheet${at}.xml`, `<worksheet>${sheets[name]}</worksheet>`]),
     ),
@@ -243,4 +243,19 @@ describe('sheets', () => {
     await expect(readBook({ Far: `<sheetData>${rows.join('')}</sheetData>` })).rejects.toThrow('5,000,000 cells');
     await expect(read('PK\x03\x04cut off')).rejects.toThrow('not a whole xlsx workbook');
   });
+});
+
+test('a column that is formatted in two currencies keeps them, and is not read as numbers', async () => {
+  const [dollars, euros] = [1, 2].map((style) => (value) => [`s="${style}"`, `<v>${value}</v>`]);
+  const Sales = sheet([
+    ['item', 'price', 'fee'],
+    ['a', dollars(10.555), euros(1)],
+    ['b', euros(-20), euros(2.5)],
+  ]);
+  const extras = { format: '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\)' };
+  expect(await readBook({ Sales }, {}, extras)).toEqual([
+    { item: 'a', price: '10.555 $', fee: 1 },
+    { item: 'b', price: '-20 €', fee: 2.5 },
+  ]);
+  await expect(readBook({ Sales }, { numbers: ['price'] }, extras)).rejects.toThrow(/currenc/);
 });

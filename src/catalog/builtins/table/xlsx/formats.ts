@@ -1,10 +1,16 @@
 /** A cell's format says what its number is: a date, a duration, a code with leading zeros, or just a number. */
 import { format, getFormatDateInfo, getFormatFromId, isDateFormat, isValidFormat, tokenize, type Token } from 'numfmt';
+import { amountOf } from '../amounts.ts';
 import { clockOfSerial, dateOfSerial } from '../date-text.ts';
 import { elements } from './archive.ts';
 
 /** The text that a number stands for, or nothing where it is the number itself. */
-export type Show = (value: number) => string | undefined;
+type Show = (value: number) => string | undefined;
+
+export interface Format {
+  show?: Show;
+  currency?: string;
+}
 
 /** 31 December 9999. */
 const LAST_DAY = 2_958_465;
@@ -12,14 +18,24 @@ const LAST_DAY = 2_958_465;
 const MOST_DAYS_OF_A_CLOCK = 1000;
 
 /** By the index of a cell's style. */
-export function readFormats(styles: Buffer | undefined, from1904: boolean): (Show | undefined)[] {
+export function readFormats(styles: Buffer | undefined, from1904: boolean): Format[] {
   const own = new Map(elements(styles, 'numFmt', 'numFmts').map(({ numFmtId, formatCode }) => [numFmtId, formatCode]));
-  const shows = new Map<string, Show | undefined>();
+  const formats = new Map<string, Format>();
   return elements(styles, 'xf', 'cellXfs').map(({ numFmtId = '0' }) => {
-    if (!shows.has(numFmtId))
-      shows.set(numFmtId, showOf(own.get(numFmtId) ?? getFormatFromId(Number(numFmtId)), from1904));
-    return shows.get(numFmtId);
+    if (!formats.has(numFmtId)) {
+      const code = own.get(numFmtId);
+      // The currency of a built-in format is that of whoever opens the workbook.
+      formats.set(numFmtId, {
+        show: showOf(code ?? getFormatFromId(Number(numFmtId)), from1904),
+        currency: code && currencyOf(code),
+      });
+    }
+    return formats.get(numFmtId)!;
   });
+}
+
+function currencyOf(code: string): string | undefined {
+  return isValidFormat(code) ? amountOf(format(code, 1, { nbsp: false })).currency : undefined;
 }
 
 function showOf(code: string, from1904: boolean): Show | undefined {
