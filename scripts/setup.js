@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, lstatSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { unpackServer } from './debian.js';
 
 export const root = fileURLToPath(new URL('..', import.meta.url));
 export const NODE_MAJOR = 24;
@@ -47,6 +48,19 @@ function providePrograms(names) {
   const options = ['--yes', '--quiet', '--prefix', conda, '--file', 'environment.yml'];
   step(`Installing Node and Temporal into .conda with ${manager}`, manager, [...create, ...options]);
   if (missing().length > 0) fail(`This still needs:${installs(missing())}`);
+}
+
+/** It comes from the machine's own distribution. Without it, only the tests that need it fail. */
+export function providePgBouncer() {
+  const folder = join(root, '.apt');
+  process.env.PATH = [process.env.PATH, '/usr/sbin', join(folder, 'bin')].join(delimiter);
+  if (versionOf('pgbouncer') !== undefined) return;
+  try {
+    console.error('Unpacking PgBouncer into .apt with apt-get…');
+    unpackServer('pgbouncer', folder);
+  } catch (error) {
+    console.error(`${error.message}\nThe tests of pooling will fail until \`pgbouncer\` is installed and on PATH.`);
+  }
 }
 
 function installDependencies() {

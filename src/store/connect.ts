@@ -23,7 +23,7 @@ export async function connect({ home, databaseUrl }: StoreLocation): Promise<{ d
   let db: Db | undefined;
   try {
     if (databaseUrl === undefined) makeHome(home);
-    const dialect = engine === 'sqlite' ? await sqlite(label) : (await import('./postgres.ts')).postgres(url);
+    const dialect = engine === 'sqlite' ? await sqlite(label) : await (await import('./postgres.ts')).postgres(url);
     db = new Kysely({ dialect });
     await migrate(db, engine);
     return { db, label };

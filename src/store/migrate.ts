@@ -42,24 +42,41 @@ const POSTGRES_LOCK = 7_001_417_112;
 
 /** All in one transaction, under a lock, so that workers may start together and a crash leaves no half. */
 export async function migrate(db: Db, engine: Engine): Promise<void> {
-  await db.connection().execute(async (connection) => {
-    const run = (statement: string): Promise<unknown> => sql.raw(statement).execute(connection);
-    await run(engine === 'sqlite' ? 'begin immediate' : 'begin');
+  await (engine === 'sqlite' ? alone : locked)(db, async (transaction) => {
+    await run(transaction, 'create table if not exists meta (name text primary key, value text not null)');
+    const version = await versionOf(transaction);
+    for (const step of MIGRATIONS.slice(version).flatMap((migration) => migration(DIALECTS[engine]))) {
+      await (typeof step === 'string' ? run(transaction, step) : step(transaction));
+    }
+    if (version < STORE_VERSION) await setVersion(transaction);
+  });
+}
+
+/** The lock is the transaction's, because behind a pooler the session is not ours. */
+function locked(db: Db, work: (transaction: Db) => Promise<void>): Promise<void> {
+  return db.transaction().execute(async (transaction) => {
+    await run(transaction, `select pg_advisory_xact_lock(${POSTGRES_LOCK})`);
+    await work(transaction);
+  });
+}
+
+/** Kysely's own transaction would take SQLite's write lock only at its first write. */
+function alone(db: Db, work: (transaction: Db) => Promise<void>): Promise<void> {
+  return db.connection().execute(async (connection) => {
+    await run(connection, 'begin immediate');
     try {
-      if (engine === 'postgres') await run(`select pg_advisory_xact_lock(${POSTGRES_LOCK})`);
-      await run('create table if not exists meta (name text primary key, value text not null)');
-      const version = await versionOf(connection);
-      for (const step of MIGRATIONS.slice(version).flatMap((migration) => migration(DIALECTS[engine]))) {
-        await (typeof step === 'string' ? run(step) : step(connection));
-      }
-      if (version < STORE_VERSION) await setVersion(connection);
-      await run('commit');
+      await work(connection);
+      await run(connection, 'commit');
     } catch (error) {
-      // A connection that is gone has rolled back, and the first error says why.
-      await run('rollback').catch(() => undefined);
+      // Some errors roll back by themselves, and the first error says why.
+      await run(connection, 'rollback').catch(() => undefined);
       throw error;
     }
   });
+}
+
+function run(db: Db, statement: string): Promise<unknown> {
+  return sql.raw(statement).execute(db);
 }
 
 async function versionOf(db: Db): Promise<number> {

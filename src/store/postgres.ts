@@ -1,15 +1,30 @@
-/** What Postgres needs so that it behaves as SQLite does, and so that its restart is only a pause. */
+/**
+ * What Postgres needs so that it behaves as SQLite does, and so that its restart is only a pause.
+ *
+ * Invariants:
+ * - Nothing is kept in a session, since a pooler lends one only for a transaction.
+ * - Only what cannot have changed anything is sent again: a `begin`, or a read outside a transaction.
+ */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { PostgresDialect, PostgresQueryCompiler, type Dialect, type QueryCompiler } from 'kysely';
-import { Pool, TypeOverrides, types, type PoolClient } from 'pg';
+import {
+  PostgresAdapter,
+  PostgresIntrospector,
+  PostgresQueryCompiler,
+  type CompiledQuery,
+  type DatabaseConnection,
+  type Dialect,
+  type Driver,
+  type QueryResult,
+} from 'kysely';
+import { DatabaseError, escapeLiteral, type PoolClient } from 'pg';
 import { messageOf } from '../domain/errors.ts';
+import { reach, type Server } from './postgres-pool.ts';
 
-const CONNECT_TIMEOUT_MS = 10_000;
 /** How long a query waits for a server that was there before. */
 const RESTART_PATIENCE_MS = 30_000;
 const RETRY_MS = 200;
-/** The last is Postgres's own "starting up" or "shutting down". */
-const RESTARTING = ['ECONNREFUSED', 'ECONNRESET', '57P03'];
+/** A failed connection, which is all that PgBouncer reports, or Postgres's "shutting down" and "starting up". */
+const RESTARTING = /^(08...|57P0[123])$/;
 /** Frees the locks of a machine that vanished in the middle of a transaction. TCP alone would take hours. */
 const ABANDONED_TRANSACTION_MS = 60_000;
 
@@ -20,43 +35,99 @@ class Compiler extends PostgresQueryCompiler {
   }
 }
 
-class Postgres extends PostgresDialect {
-  override createQueryCompiler(): QueryCompiler {
-    return new Compiler();
+/** Serves one statement or one transaction. It takes a client of the pool when it first needs one. */
+class Connection implements DatabaseConnection {
+  readonly #server: Server;
+  #client: PoolClient | undefined;
+  #inTransaction = false;
+
+  constructor(server: Server) {
+    this.#server = server;
   }
-}
 
-export function postgres(connectionString: string): Dialect {
-  const overrides = new TypeOverrides();
-  overrides.setTypeParser(types.builtins.INT8, Number);
-  const pool = new Pool({
-    connectionString,
-    types: overrides,
-    fallback_application_name: 'toolwright',
-    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
-    idle_in_transaction_session_timeout: ABANDONED_TRANSACTION_MS,
-    keepAlive: true,
-    keepAliveInitialDelayMillis: CONNECT_TIMEOUT_MS,
-  });
-  let wasReached = false;
-  // A dropped connection fails its query, which Temporal retries. Unheard, the event would end the process.
-  pool.on('error', () => {});
-  pool.on('connect', (client) => {
-    wasReached = true;
-    client.on('error', () => {});
-  });
+  async executeQuery<Row>(query: CompiledQuery): Promise<QueryResult<Row>> {
+    const send = async (client: PoolClient): Promise<QueryResult<Row>> => {
+      const { rows, rowCount } = await client.query(query.sql, [...query.parameters]);
+      return { rows: rows as Row[], numAffectedRows: BigInt(rowCount ?? 0) };
+    };
+    const { isPooled, searchPath } = this.#server;
+    if (this.#inTransaction) return send(this.#client!);
+    if (query.query.kind === 'SelectQueryNode' && searchPath === undefined) return this.#patiently(send);
+    if (!isPooled) return send(await this.#patiently(async (client) => client));
 
-  async function connect(): Promise<PoolClient> {
-    for (const until = Date.now() + RESTART_PATIENCE_MS; ; await sleep(RETRY_MS)) {
-      try {
-        return await pool.connect();
-      } catch (error) {
-        if (!wasReached) throw error;
-        if (Date.now() < until && RESTARTING.includes((error as { code: string }).code)) continue;
-        throw new Error(`The store is not answering: ${messageOf(error)}`);
-      }
+    // A pooler takes connections while Postgres is down, so only a `begin` shows that a write can be sent.
+    await this.begin();
+    try {
+      const result = await send(this.#client!);
+      await this.commit();
+      return result;
+    } catch (error) {
+      await this.rollback();
+      throw error;
     }
   }
 
-  return new Postgres({ pool: { connect, end: () => pool.end(), options: pool.options } });
+  streamQuery(): never {
+    throw new Error('The store does not stream.');
+  }
+
+  async begin(): Promise<void> {
+    const { searchPath } = this.#server;
+    const statements = ['begin', `set local idle_in_transaction_session_timeout = ${ABANDONED_TRANSACTION_MS}`];
+    if (searchPath !== undefined)
+      statements.push(`select set_config('search_path', ${escapeLiteral(searchPath)}, true)`);
+    this.#inTransaction = true;
+    await this.#patiently((client) => client.query(statements.join('; ')));
+  }
+
+  async commit(): Promise<void> {
+    const { command } = await this.#client!.query('commit');
+    if (command === 'ROLLBACK') throw new Error('The transaction was rolled back, because a statement in it failed.');
+    this.#inTransaction = false;
+  }
+
+  /** Never hides the error that led to it. If it fails, `release` closes the client, which rolls back too. */
+  async rollback(): Promise<void> {
+    await this.#client?.query('rollback').then(
+      () => (this.#inTransaction = false),
+      () => undefined,
+    );
+  }
+
+  release(isBroken = this.#inTransaction): void {
+    this.#client?.release(isBroken);
+    this.#client = undefined;
+  }
+
+  async #patiently<T>(work: (client: PoolClient) => Promise<T>): Promise<T> {
+    const { pool } = this.#server;
+    for (const until = Date.now() + RESTART_PATIENCE_MS; ; await sleep(RETRY_MS)) {
+      try {
+        return await work((this.#client ??= await pool.connect()));
+      } catch (error) {
+        if (pool.ending || (error instanceof DatabaseError && !RESTARTING.test(error.code ?? ''))) throw error;
+        this.release(true);
+        if (Date.now() >= until) throw new Error(`The store is not answering: ${messageOf(error)}`);
+      }
+    }
+  }
+}
+
+export async function postgres(connectionString: string): Promise<Dialect> {
+  const server = await reach(connectionString);
+  const driver: Driver = {
+    init: async () => {},
+    acquireConnection: async () => new Connection(server),
+    beginTransaction: (connection: Connection) => connection.begin(),
+    commitTransaction: (connection: Connection) => connection.commit(),
+    rollbackTransaction: (connection: Connection) => connection.rollback(),
+    releaseConnection: async (connection: Connection) => connection.release(),
+    destroy: () => server.pool.end(),
+  };
+  return {
+    createDriver: () => driver,
+    createQueryCompiler: () => new Compiler(),
+    createAdapter: () => new PostgresAdapter(),
+    createIntrospector: (db) => new PostgresIntrospector(db),
+  };
 }

@@ -5,24 +5,27 @@ import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll } from '@jest/globals';
 import { connect } from '../../src/store/connect.ts';
 import { openStore } from '../../src/store/store.ts';
-import { emptySchema, startPostgres } from '../support/postgres.ts';
+import { emptySchema, startPgBouncer, startPostgres } from '../support/postgres.ts';
 
-export const ENGINES = ['sqlite', 'postgres'];
+export const ENGINES = ['sqlite', 'postgres', 'pgbouncer'];
 
 export function useEngines() {
   const folder = mkdtempSync(join(tmpdir(), 'stores-'));
   const closers = [];
   let server;
+  let pooler;
   beforeAll(async () => void (server = await startPostgres()));
   afterEach(() => Promise.all(closers.splice(0).map((close) => close())));
   afterAll(async () => {
+    await (await pooler?.catch(() => undefined))?.stop();
     await server?.stop();
     rmSync(folder, { recursive: true });
   });
 
+  const urlOf = async (engine) => (engine === 'postgres' ? server : await (pooler ??= startPgBouncer(server.url))).url;
   const locate = async (engine) => ({
     home: mkdtempSync(join(folder, 'home-')),
-    databaseUrl: engine === 'postgres' ? await emptySchema(server.url) : undefined,
+    databaseUrl: engine === 'sqlite' ? undefined : await emptySchema(await urlOf(engine)),
   });
   async function open(location) {
     const store = await openStore(location);

@@ -148,7 +148,7 @@ describe.each(ENGINES)('on %s', (engine) => {
     const location = await locate(engine);
     const store = await open(location);
     // Two SQLite connections in one process would block its only thread.
-    const pruner = engine === 'postgres' ? await open(location) : store;
+    const pruner = engine === 'sqlite' ? store : await open(location);
     await store.runs.open(runRecord('live'));
     for (let round = 0; round < 25; round++) {
       const put = (owner) => times(8, (n) => store.blobs.putValue([round, n], owner));

@@ -11,7 +11,7 @@ const ODD = 'a\0b \'"\\ %_ 漢😀';
 describe.each(ENGINES)('on %s', (engine) => {
   test('stores that are opened together migrate once and agree on their id', async () => {
     const location = await locate(engine);
-    const stores = await times(engine === 'postgres' ? 6 : 1, () => open(location));
+    const stores = await times(engine === 'sqlite' ? 1 : 6, () => open(location));
     const ids = [...stores, await open(location)].map(({ id }) => id);
     expect(new Set(ids).size).toBe(1);
     expect((await fresh(engine)).id).not.toBe(ids[0]);
@@ -201,7 +201,7 @@ test('a crash of Postgres is only a pause for a store that is open', async () =>
   const { blobs } = await fresh('postgres');
   const hash = await blobs.putValue('kept', 'r');
   await server().crash();
-  const [value] = await Promise.all([blobs.getValue(hash).catch(() => blobs.getValue(hash)), server().start()]);
+  const [value] = await Promise.all([blobs.getValue(hash), server().start()]);
   expect(value).toBe('kept');
 });
 

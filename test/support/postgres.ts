@@ -1,4 +1,4 @@
-/** A real Postgres server on loopback, in a temporary folder. It never outlives the process that started it. */
+/** Real Postgres and PgBouncer on loopback, in temporary folders. Neither outlives the process that started it. */
 import { execFile, spawn, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
@@ -12,8 +12,9 @@ import pg from 'pg';
 const NOBODY = 65_534;
 const USER = 'toolwright';
 
-/** Runs its arguments until its stdin closes. SIGQUIT is Postgres's immediate stop: the next start recovers as from a crash. */
-const TETHER = 'exec 3<&0; "$@" & server=$!; { read -r _ <&3; kill -QUIT $server; } >/dev/null 2>&1 & wait $server';
+/** Runs its other arguments until its stdin closes, and then sends them the signal that the first names. */
+const TETHER =
+  'signal=$1; shift; exec 3<&0; "$@" & server=$!; { read -r _ <&3; kill -$signal $server; } >/dev/null 2>&1 & wait $server';
 
 export type Postgres = Awaited<ReturnType<typeof startPostgres>>;
 
@@ -36,10 +37,46 @@ export async function startPostgres() {
     fsync: 'off',
   };
   const command = ['postgres', '-D', 'data', ...Object.entries(settings).map(([name, is]) => `--${name}=${is}`)];
+  // SIGQUIT is Postgres's immediate stop: the next start recovers as from a crash.
+  const server = await serve([...prefix, ...command], options, {
+    ready: 'ready to accept connections',
+    signal: 'QUIT',
+  });
+  return { url: `postgres://${USER}:${password}@127.0.0.1:${port}/postgres`, ...server };
+}
+
+/** A real PgBouncer in transaction mode before that server. What `settings` does not name has its default. */
+export async function startPgBouncer(serverUrl: string, settings: Record<string, string | number> = {}) {
+  const folder = mkdtempSync(join(tmpdir(), 'pgbouncer-'));
+  const url = new URL(serverUrl);
+  const port = await freePort();
+  const all = {
+    pool_mode: 'transaction',
+    listen_addr: '127.0.0.1',
+    listen_port: port,
+    unix_socket_dir: '',
+    auth_type: 'scram-sha-256',
+    auth_file: 'users',
+    ...settings,
+  };
+  const lines = Object.entries(all).map(([name, is]) => `${name} = ${is}`);
+  const databases = ['[databases]', `* = host=127.0.0.1 port=${url.port}`];
+  writeFileSync(join(folder, 'config'), [...databases, '[pgbouncer]', ...lines, ''].join('\n'));
+  writeFileSync(join(folder, 'users'), `"${url.username}" "${url.password}"\n`);
+  // It too refuses to run as root, but changes its user by itself.
+  const isRoot = process.getuid?.() === 0;
+  if (isRoot) chownSync(folder, NOBODY, NOBODY);
+  const command = ['pgbouncer', ...(isRoot ? ['-u', 'nobody'] : []), 'config'];
+  const server = await serve(command, { cwd: folder }, { ready: 'process up', signal: 'KILL' });
+  url.port = String(port);
+  return { url: url.href, ...server };
+}
+
+async function serve(command: string[], options: { cwd: string }, { ready, signal }: Record<string, string>) {
   let crash = async () => {};
 
   async function start() {
-    const child = spawn('/bin/sh', ['-c', TETHER, 'sh', ...prefix, ...command], { ...options, detached: true });
+    const child = spawn('/bin/sh', ['-c', TETHER, 'sh', signal!, ...command], { ...options, detached: true });
     const closed = once(child, 'close');
     crash = async () => {
       child.stdin.destroy();
@@ -49,22 +86,21 @@ export async function startPostgres() {
     await new Promise<void>((resolve, reject) => {
       child.stderr.setEncoding('utf8').on('data', (text) => {
         log = (log + text).slice(-4000);
-        if (log.includes('ready to accept connections')) resolve();
+        if (log.includes(ready!)) resolve();
       });
-      closed.then(() => reject(new Error(`Postgres did not start:\n${log}`)), reject);
+      closed.then(() => reject(new Error(`${command.join(' ')} did not start:\n${log}`)), reject);
     });
   }
 
   await start();
   return {
-    url: `postgres://${USER}:${password}@127.0.0.1:${port}/postgres`,
-    /** Stops it with no checkpoint, dropping every connection. */
+    /** Stops it at once, dropping every connection. */
     crash: () => crash(),
     /** After `crash`, on the same port and data. */
     start,
     async stop() {
       await crash();
-      rmSync(folder, { recursive: true, force: true });
+      rmSync(options.cwd, { recursive: true, force: true });
     },
   };
 }
