@@ -17,16 +17,10 @@ import { workerSecrets } from './runtime/secrets.ts';
 import { openStore } from './store/store.ts';
 import { check, type Finding } from './worker/check.ts';
 import { identityOf, watchPeers } from './worker/peers.ts';
+import { probeSearchAttributes } from './worker/search-attributes.ts';
 import type { MetricsOptions } from './worker/telemetry/metrics-server.ts';
 import { startTelemetry } from './worker/telemetry/telemetry.ts';
-import {
-  connect,
-  createPollers,
-  hasSearchAttributes,
-  installRuntime,
-  isNoise,
-  ownQueueFor,
-} from './worker/temporal.ts';
+import { connect, createPollers, installRuntime, isNoise, ownQueueFor } from './worker/temporal.ts';
 import { keepUp, timeOfSignal } from './worker/upkeep.ts';
 
 export interface WorkerOptions extends Partial<Settings> {
@@ -65,14 +59,14 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Worker>
     const store = resources.adopt(await openStore(settings), (opened) => opened.close());
     const { connection } = resources.adopt(await connect(settings, options.connection), (opened) => opened.close());
     const ownQueue = ownQueueFor(settings.taskQueue);
-    const indexed = await hasSearchAttributes(connection, settings.namespace);
+    const indexing = await probeSearchAttributes(connection, settings.namespace);
     const secrets = workerSecrets(config, settings.databaseUrl);
     const temporal = new Temporal({ connection, namespace: settings.namespace, dataConverter });
     const runtime = new Runtime({
       config,
       store,
       ownQueue,
-      indexed,
+      indexed: indexing.on,
       secrets,
       configFile: settings.configFile,
       warn: (message) => logger.warn(message),
@@ -86,7 +80,8 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Worker>
     let running: Promise<void> | undefined;
 
     async function work(): Promise<void> {
-      const activities = createActivities(runtime, settings.configFile);
+      if (!indexing.on) logger.info(`Search attributes are ${indexing.detail}`);
+      const activities = createActivities(runtime, temporal, settings.configFile);
       const queues = [settings.taskQueue, ...(options.secondQueue === undefined ? [] : [options.secondQueue])];
       const pollers = await createPollers({
         connection,
@@ -119,7 +114,7 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Worker>
         stopping.resolve();
         await (running ??= resources.disposeAsync()).catch(() => undefined);
       },
-      check: () => check(runtime, connection, settings),
+      check: () => check(runtime, connection, settings, indexing),
     };
   } catch (error) {
     await resources.disposeAsync();

@@ -2,17 +2,16 @@ import type { ModelAttempt } from '../domain/agent.ts';
 import type { Stage, ToolOrigin } from '../domain/made-tool.ts';
 import type { Steps } from '../authoring/steps.ts';
 import type { Retester } from '../runtime/call/dependencies.ts';
-import type { Runtime } from '../runtime/runtime.ts';
-import { activity } from './context.ts';
+import { activity, type Host } from './context.ts';
 
 /** Most workers never make a tool, so they never load the parser and the prompts. */
 const load = () => import('../authoring/steps.ts');
 
 export const retest: Retester = async (...args) => (await import('../authoring/retest.ts')).retest(...args);
 
-export function authoringActivities(runtime: Runtime) {
+export function authoringActivities(host: Host) {
   function step<Args extends unknown[], Result>(take: (steps: Steps, ...args: Args) => Promise<Result>) {
-    return activity(runtime, async (run, stage: Stage, ...args: Args) =>
+    return activity(host, async (run, stage: Stage, ...args: Args) =>
       take(new (await load()).Steps(run, stage), ...args),
     );
   }
@@ -24,6 +23,6 @@ export function authoringActivities(runtime: Runtime) {
     writeBlindCases: step((steps, attempt: ModelAttempt) => steps.writeBlindCases(attempt)),
     sandboxTest: step((steps, noCases?: string) => steps.sandboxTest(noCases)),
     registerTool: step((steps, approval?: ToolOrigin['approval']) => steps.registerTool(approval)),
-    abandonTool: activity(runtime, async (run, name: string) => (await load()).abandon(run, name)),
+    abandonTool: activity(host, async (run, name: string) => (await load()).abandon(run, name)),
   };
 }

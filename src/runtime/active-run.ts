@@ -24,6 +24,8 @@ export interface Delivery {
   attempt: number;
   /** Aborts when the run no longer wants the result, or the worker is stopping. */
   signal: AbortSignal;
+  /** Before what cannot be undone. Rejects if the run no longer wants it, even when `signal` has yet to say so. */
+  lastChance(): Promise<void>;
 }
 
 /** What a worker knows of one of Temporal's workflow runs. */

@@ -9,6 +9,7 @@ import { encodeValue } from '../domain/wire.ts';
 import type { Settings } from '../local/settings.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { findStrangers } from './peers.ts';
+import type { Indexing } from './search-attributes.ts';
 
 export interface Finding {
   name: string;
@@ -18,13 +19,18 @@ export interface Finding {
 }
 
 /** Tries each part that a worker needs. It takes no task and asks no model. */
-export async function check(runtime: Runtime, connection: NativeConnection, settings: Settings): Promise<Finding[]> {
-  const { config, store, sandbox, catalog, indexed } = runtime;
+export async function check(
+  runtime: Runtime,
+  connection: NativeConnection,
+  settings: Settings,
+  indexing: Indexing,
+): Promise<Finding[]> {
+  const { config, store, sandbox, catalog } = runtime;
   const { address = 'the embedded server', namespace, taskQueue } = settings;
   const probes: Record<string, () => Promise<string>> = {
     async temporal() {
       await connection.workflowService.describeNamespace({ namespace });
-      return `${address}, namespace ${namespace}, task queue ${taskQueue}, search attributes ${indexed ? 'on' : 'off'}`;
+      return `${address}, namespace ${namespace}, task queue ${taskQueue}, search attributes ${indexing.detail}`;
     },
     async store() {
       await store.runs.list({ limit: 1 });

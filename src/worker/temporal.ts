@@ -11,7 +11,6 @@ import {
   type Logger,
   type WorkerOptions,
 } from '@temporalio/worker';
-import { HEARTBEAT_MS } from '../activities/context.ts';
 import type { Activities } from '../activities/index.ts';
 import type { ResolvedConfig } from '../catalog/config.ts';
 import { findTemporal, refused, unreachable } from '../local/connection.ts';
@@ -73,12 +72,6 @@ export async function connect(settings: Settings, given?: NativeConnection): Pro
   }
 }
 
-/** Runs set these only where the namespace has them, since an unknown one would wedge a workflow. */
-export async function hasSearchAttributes(connection: NativeConnection, namespace: string): Promise<boolean> {
-  const listed = await connection.operatorService.listSearchAttributes({ namespace }).catch(() => undefined);
-  return ['ToolwrightScope', 'ToolwrightWaiting'].every((name) => listed?.customAttributes[name] !== undefined);
-}
-
 export function ownQueueFor(taskQueue: string): string {
   return `${taskQueue}@${hostname()}-${randomUUID().slice(0, 8)}`;
 }
@@ -100,7 +93,8 @@ export function createPollers({
     identity,
     namespace: settings.namespace,
     shutdownGraceTime: DRAIN_MS,
-    maxHeartbeatThrottleInterval: HEARTBEAT_MS,
+    // Temporal Cloud bills each heartbeat. The other half is for a slow network, lest a write's worker be taken for dead.
+    maxHeartbeatThrottleInterval: Math.round(worker.heartbeatTimeout / 2),
     maxConcurrentActivityTaskExecutions: worker.concurrency,
   } satisfies Partial<WorkerOptions>;
   return Promise.all([

@@ -8,7 +8,7 @@ import { makeCertificate, SERVER_NAME, startTlsProxy } from './tls-proxy.ts';
 
 const CALL = ['call', 'get_price', '{"part":"nut"}'];
 
-async function behindProxy(guard) {
+async function behindProxy(guard = () => ({})) {
   const shop = createShop(onSharedServer());
   afterTest(() => shop.remove());
   const ca = makeCertificate(shop.folder, 'ca');
@@ -23,6 +23,8 @@ async function behindProxy(guard) {
   return {
     shop,
     ca,
+    env,
+    calls: proxy.calls,
     run: (args, more) => shop.run(args, { env: { ...env, ...more } }),
     callThroughWorker: async (more) => {
       const worker = shop.start(['worker'], { env: { ...env, ...more } });
@@ -54,6 +56,30 @@ test('a client certificate serves client and worker, and a server that is not th
   expect(await callThroughWorker(pair)).toMatchObject({ code: 0, stdout: '3000\n' });
   const refusals = [run(['worker'], { ...pair, TEMPORAL_TLS_SERVER_NAME: 'other.test' }), run(CALL, {})];
   expect(await Promise.all(refusals)).toMatchObject([failsWith(/TLS settings/), failsWith(/TLS settings/)]);
+});
+
+test('search attributes that an operator made are used, though OperatorService is denied', async () => {
+  const { run } = await behindProxy();
+  expect((await run(['doctor'])).stdout).toContain('search attributes on');
+});
+
+test('a long call costs two heartbeats for each timeout, and is delivered once', async () => {
+  const { shop, env, calls } = await behindProxy();
+  shop.write(
+    'slow.config.js',
+    `import { setTimeout as sleep } from 'node:timers/promises';
+     import { defineTool, z } from 'toolwright';
+     let deliveries = 0;
+     const run = () => sleep(11_000, ++deliveries);
+     export default { tools: [defineTool({ name: 'slow', description: 'Slow', effect: 'read', input: z.object({}), run })] };`,
+  );
+  await shop.start(['worker', '--config', 'slow.config.js'], { env }).prints(/The worker is running/);
+  const began = Date.now();
+  expect(await shop.run(['call', 'slow', '--config', 'slow.config.js'], { env })).toMatchObject({ stdout: '1\n' });
+  const heartbeats = calls.filter((method) => method === 'RecordActivityTaskHeartbeat').length;
+  // One more for each activity that takes over a second, as all three may on a busy machine.
+  expect(heartbeats).toBeGreaterThan(0);
+  expect(heartbeats).toBeLessThanOrEqual((Date.now() - began) / 5000 + 3);
 });
 
 /** Every payload in `value`, wherever it lies. */

@@ -6,6 +6,8 @@ import { connect, createSecureServer } from 'node:http2';
 import { join } from 'node:path';
 
 export const SERVER_NAME = 'temporal.test';
+const PERMISSION_DENIED = '7';
+const UNAUTHENTICATED = '16';
 
 /** Writes NAME.pem and NAME.key. With no `signer` it is an authority. */
 export function makeCertificate(folder, name, signer) {
@@ -31,9 +33,13 @@ export function makeCertificate(folder, name, signer) {
   return { cert, key };
 }
 
-/** With `apiKey` it wants that key on every request, and with `clientCa` a certificate signed by it. */
+/**
+ * With `apiKey` it wants that key on every request, and with `clientCa` a certificate signed by it.
+ * It denies OperatorService, as Cloud does, and `calls` lists the methods that it has passed on.
+ */
 export async function startTlsProxy(target, identity, { apiKey, clientCa }) {
   const sessions = [];
+  const calls = [];
   const server = createSecureServer({
     cert: readFileSync(identity.cert),
     key: readFileSync(identity.key),
@@ -44,13 +50,19 @@ export async function startTlsProxy(target, identity, { apiKey, clientCa }) {
     sessions.push(session, upstream);
     session.on('stream', (stream, headers) => {
       stream.on('error', () => {});
-      if (apiKey === undefined || headers.authorization === `Bearer ${apiKey}`) return relay(stream, headers, upstream);
-      stream.respond({ 'content-type': 'application/grpc', 'grpc-status': '16' }, { endStream: true });
+      const refuse = (status) =>
+        stream.respond({ 'content-type': 'application/grpc', 'grpc-status': status }, { endStream: true });
+      if (apiKey !== undefined && headers.authorization !== `Bearer ${apiKey}`) return refuse(UNAUTHENTICATED);
+      const [, service, method] = headers[':path'].split('/');
+      if (service.endsWith('.OperatorService')) return refuse(PERMISSION_DENIED);
+      calls.push(method);
+      relay(stream, headers, upstream);
     });
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
     address: `127.0.0.1:${server.address().port}`,
+    calls,
     close() {
       for (const session of sessions) session.destroy();
       return new Promise((closed) => server.close(closed));

@@ -22,6 +22,7 @@ const RECORDING_TRIES = 120;
 export async function write(source: Source, key: string, gate: Gate, stop: AbortSignal): Promise<Tried> {
   const { run, tool, runner, rung, attempt } = source;
   const claimant = await claimantOf(source, key);
+  await run.delivery.lastChance();
   stop.throwIfAborted();
   const claimed = await claim(run.store.ledger, claimant, {
     line: { ...lineOf(source, key), approvedBy: approverOf(attempt) },
