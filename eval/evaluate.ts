@@ -20,7 +20,9 @@ export interface EvalOptions extends TestbedOptions {
 
 /** Runs the tasks one after another, each in a scope of its own so that none sees another's made tools. */
 export async function* evaluate(model: Model, tasks: Task[], { turns, address }: EvalOptions): AsyncGenerator<Score> {
-  await using testbed = await createTestbed({ tools: TOOLS, agent: { budget: { turns } } }, { address });
+  // A busy service should not cost a model its score, nor a wrong address hold every task for long.
+  const modelPatience = { outage: '30s', rateLimit: '1h' };
+  await using testbed = await createTestbed({ tools: TOOLS, agent: { budget: { turns } }, modelPatience }, { address });
   for (const task of tasks) {
     const { id, files, output, approve = true } = task;
     const scope = id.replace('/', '-');

@@ -7,7 +7,7 @@ import { decide } from './client/decide.ts';
 import { Link, type LinkOptions } from './client/link.ts';
 import { prune, type PruneOptions } from './client/prune.ts';
 import { Refinements } from './client/refinements.ts';
-import { Run } from './client/run.ts';
+import { Run, summariesOf } from './client/run.ts';
 import { openSchedules, type Schedules } from './client/schedules.ts';
 import { startRun, type RunOptions } from './client/start.ts';
 import { openTools, type Tools } from './client/tools.ts';
@@ -22,7 +22,7 @@ import { callerOf } from './runtime/caller.ts';
 import type { ApprovalFilter, Paging } from './store/approvals.ts';
 import type { Breaker } from './store/breakers.ts';
 import type { Pruned } from './store/prune.ts';
-import { summaryOf, type StoredRun } from './store/runs.ts';
+import type { StoredRun } from './store/runs.ts';
 import { openStore } from './store/store.ts';
 
 export type { Run, RunOptions };
@@ -108,7 +108,7 @@ export async function createClient(options: ClientOptions = {}): Promise<Client>
       if (found && isWithin(found.scope, scope) && (await isOwn(found))) return new Run(store, link, found);
       throw new ToolwrightError('not_found', `There is no run "${clip(id, 200)}"; "toolwright runs" lists them.`);
     },
-    runs: async (filter = {}) => (await store.runs.list(filter)).map(summaryOf),
+    runs: async (filter = {}) => summariesOf(store, await store.runs.list(filter)),
     approvals: (filter = {}) => pendingApprovals(store, filter),
     approvalPage: (filter) => approvalPage(store, filter),
     getApproval: (id, { scope } = {}) => getApproval(store, id, scope),

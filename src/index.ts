@@ -57,6 +57,7 @@ export {
   type ModelTurn,
 } from './domain/model.ts';
 export { defaultPolicy, type Action } from './domain/policy.ts';
+export type { ModelWait } from './domain/agent.ts';
 export type { RunResult, RunStatus, RunSummary, Usage, WriteReport } from './domain/run.ts';
 export type { Settings } from './local/settings.ts';
 export { aiSdk, type AiSdkModel, type AiSdkOptions } from './models/ai-sdk.ts';

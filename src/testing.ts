@@ -52,6 +52,9 @@ export interface Testbed extends AsyncDisposable {
   close(): Promise<void>;
 }
 
+/** A test that plays an outage should not wait for minutes. A real model's limit by the minute is still waited out. */
+const PATIENCE = { outage: '3s', rateLimit: '3m' };
+
 const ABSENT = scripted(() => {
   throw new Error('only testbed.run(task, { model }) has a model');
 });
@@ -59,7 +62,7 @@ const ABSENT = scripted(() => {
 /** Starts a server and a worker for `config`. Neither its `models` nor the environment's Temporal and store are used. */
 export async function createTestbed(config: Config = {}, { address }: TestbedOptions = {}): Promise<Testbed> {
   let seat = { model: ABSENT, requests: [] as ModelRequest[] };
-  const tested = { ...config, models: [standIn(() => seat)] };
+  const tested = { ...config, models: [standIn(() => seat)], modelPatience: { ...PATIENCE, ...config.modelPatience } };
   resolveConfig(tested);
 
   const resources = new AsyncDisposableStack();

@@ -24,6 +24,13 @@ export type Identify = (context: JsonObject) => Awaitable<string>;
 export interface Config {
   /** Tried in order. Default: Gemini, when `GEMINI_API_KEY` or the Vertex variables are set. */
   models?: Model[];
+  /** How long a request waits for a model, when no other answers. */
+  modelPatience?: {
+    /** While it is down, or throttled with no time to come back. Default: `'10m'`. */
+    outage?: string;
+    /** In the waits that it asks for, summed. Default: `'1d'`. */
+    rateLimit?: string;
+  };
   /** One with a built-in's name replaces it. */
   tools?: (HostTool | CascadeTool)[];
   agent?: {
@@ -125,6 +132,7 @@ const tool = z
 
 const schema = z.strictObject({
   models: uniquelyNamed(model).default(() => defaultModels()),
+  modelPatience: z.strictObject({ outage: duration.prefault('10m'), rateLimit: duration.prefault('1d') }).prefault({}),
   tools: uniquelyNamed(tool).default([]),
   agent: z
     .strictObject({

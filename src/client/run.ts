@@ -12,6 +12,14 @@ import { isNamed, notOnServer, type Link } from './link.ts';
 
 const POLL_MS = { first: 15, most: 250 };
 
+export async function summariesOf({ events }: Store, runs: StoredRun[]): Promise<RunSummary[]> {
+  const waits = await events.waits(runs);
+  return runs.map((run) => ({
+    ...summaryOf(run),
+    ...(waits.has(run.execution) && { wait: waits.get(run.execution) }),
+  }));
+}
+
 /** A run, started by this client or by any other. */
 export class Run {
   /** Also its workflow's id. */
@@ -44,12 +52,12 @@ export class Run {
   }
 
   async status(): Promise<RunStatus> {
-    return (await this.summary()).status;
+    return ((await this.#stored()) ?? this.started).status;
   }
 
   async summary(): Promise<RunSummary> {
     const stored = await this.#stored();
-    return stored ? summaryOf(stored) : this.started;
+    return stored ? (await summariesOf(this.#store, [stored]))[0]! : this.started;
   }
 
   /** Its events so far, or those after the one with the id `after`. */

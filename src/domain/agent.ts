@@ -4,6 +4,7 @@ import type { StrategyError } from './cascade.ts';
 import type { Degradation } from './confidence.ts';
 import type { Payload } from './json.ts';
 import type { TokenUsage } from './model.ts';
+import type { Outage } from './retry.ts';
 
 export const RUN_CODE = 'run_code';
 export const CREATE_TOOL_NAME = 'create_tool';
@@ -26,9 +27,30 @@ export interface ModelAttempt {
   number: number;
   /** Why the models above it did not answer. */
   errors: StrategyError[];
+  /** The model that is asked at once if this one fails. */
+  next?: string;
+  /** Of the other models that have failed, the first to be asked again. */
+  resting?: ModelWait;
+  /** Present when its service has already failed this request. */
+  outage?: Outage;
 }
 
-export type Consulted<Value> = (Done<Value> | Retry | Failed) & { usage?: TokenUsage };
+/** A run waits to ask a model again. */
+export interface ModelWait {
+  model: string;
+  /** Its last error. */
+  cause: string;
+  /** An ISO time. */
+  until: string;
+}
+
+export type Consulted<Value> = (Done<Value> | Retry | Failed) & {
+  usage?: TokenUsage;
+  /** For its next attempt. */
+  outage?: Outage;
+  /** It failed, but unless another model answers, it is asked again after this long. */
+  againInMs?: number;
+};
 
 /** One of a turn's calls, sorted by how the workflow must run it. */
 export type PlannedCall =

@@ -1,3 +1,4 @@
+import type { ModelWait } from './agent.ts';
 import type { Approval, ApprovalKind, Settlement } from './approval.ts';
 import type { Confidence } from './confidence.ts';
 import type { Failure } from './errors.ts';
@@ -88,6 +89,8 @@ export type EventBody =
       message: string;
       /** Present when it tells of a request to a model that failed, and will be made again. */
       attempt?: { path: string; model: string; durationMs: number };
+      /** Present when the run now waits for a model. */
+      wait?: ModelWait;
     };
 
 /** One line of a run's timeline. */

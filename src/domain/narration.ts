@@ -1,4 +1,5 @@
 /** A run's events in words, the same on a terminal and in the inbox. */
+import type { ModelWait } from './agent.ts';
 import { formatDuration } from './duration.ts';
 import type { RunEvent } from './events.ts';
 import { clip, count, sentence } from './text.ts';
@@ -45,6 +46,13 @@ export function describeEvent(event: RunEvent): Said[] {
     case 'notice':
       return [['warn', event.message]];
   }
+}
+
+/** A short wait has ended before anyone could use its time of day. */
+export function describeWait({ model, cause, until }: ModelWait, now = Date.now()): string {
+  const leftMs = Date.parse(until) - now;
+  const at = leftMs < 60_000 ? '' : `, at ${until.slice(0, 19).replace('T', ' ')} UTC`;
+  return `${model} will be asked again${leftMs > 0 ? ` in ${formatDuration(leftMs)}` : ''}${at}: ${sentence(cause)}`;
 }
 
 function ending({ status, error }: EventOf<'run.finished'>): string {

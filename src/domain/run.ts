@@ -1,3 +1,4 @@
+import type { ModelWait } from './agent.ts';
 import type { Confidence, Degradation } from './confidence.ts';
 import type { Failure } from './errors.ts';
 import type { Json, JsonObject } from './json.ts';
@@ -87,6 +88,8 @@ export interface RunSummary {
   status: RunStatus;
   startedAt: string;
   finishedAt?: string;
+  /** Present while it waits to ask a model again. Its status is `running`, since no person need act. */
+  wait?: ModelWait;
   /** On the embedded server, the config file that it began under. */
   configFile?: string;
   /** It named no config, so `configFile` is that of the worker that took it from the shared task queue. */

@@ -79,6 +79,10 @@ export const runSummary = named(
     status: runStatus,
     startedAt: time,
     finishedAt: time.optional(),
+    wait: z
+      .object({ model: z.string(), cause: z.string(), until: time })
+      .optional()
+      .describe('It waits to ask this model again.'),
     configFile,
     adopted: z.literal(true).optional().describe('It named no config, and took that of its first worker.'),
   }),

@@ -3,6 +3,7 @@ import { LRUCache } from 'lru-cache';
 import type { Client, Run, RunOptions } from '../client.ts';
 import type { Attachment } from '../client/start.ts';
 import { ToolwrightError } from '../domain/errors.ts';
+import { describeWait } from '../domain/narration.ts';
 import type { JsonObject } from '../domain/json.ts';
 import type { RunResult } from '../domain/run.ts';
 import { digest } from '../store/hash.ts';
@@ -126,7 +127,9 @@ export class Runs {
       await this.#backend.guard(watch()).catch((error: unknown) => patience.aborted || Promise.reject(error));
     }
     if (!(await isOver(run))) {
-      return reportWaiting(run.id, await client.approvals({ runId: run.id }), begun ? undefined : NO_WORKER);
+      const { wait } = await run.summary();
+      const advice = wait && `${describeWait(wait)} Call get_run after that.`;
+      return reportWaiting(run.id, await client.approvals({ runId: run.id }), begun ? advice : NO_WORKER);
     }
     const report = reportFinished(await run.result());
     const key = this.#requests.get(run.id);

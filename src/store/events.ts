@@ -1,3 +1,4 @@
+import type { ModelWait } from '../domain/agent.ts';
 import type { DeliveredEvent, EventBody, RunEvent } from '../domain/events.ts';
 import type { JsonObject } from '../domain/json.ts';
 import { lock, type Db } from './tables.ts';
@@ -8,6 +9,11 @@ interface EventRow {
   body: string;
   run_id: string;
 }
+
+/** Starts the key of each notice that has a `wait`. */
+export const WAIT_KEY = 'wait:';
+/** Far below either engine's limit on parameters. */
+const RUNS_A_QUERY = 1000;
 
 /** Each run's timeline, and the outbox of the events that `onEvent` has yet to take. */
 export class Events {
@@ -48,6 +54,30 @@ export class Events {
   async list(execution: string, afterId = 0): Promise<RunEvent[]> {
     const rows = await this.#withRuns().where('events.execution', '=', execution).where('id', '>', afterId).execute();
     return rows.map(toEvent);
+  }
+
+  /** By execution, the wait for a model that each of these runs is in. */
+  async waits(runs: { execution: string; finishedAt?: number }[]): Promise<Map<string, ModelWait>> {
+    const open = runs.filter(({ finishedAt }) => finishedAt === undefined).map(({ execution }) => execution);
+    const waits = new Map<string, ModelWait>();
+    for (let from = 0; from < open.length; from += RUNS_A_QUERY) {
+      const latest = this.#db
+        .selectFrom('events')
+        .select((query) => query.fn.max('id').as('id'))
+        .where('execution', 'in', open.slice(from, from + RUNS_A_QUERY))
+        .where('key', 'like', `${WAIT_KEY}%`)
+        .groupBy('execution');
+      const rows = await this.#db
+        .selectFrom('events')
+        .select(['execution', 'body'])
+        .where('id', 'in', latest)
+        .execute();
+      for (const { execution, body } of rows) {
+        const { wait } = JSON.parse(body) as { wait: ModelWait };
+        if (Date.parse(wait.until) > Date.now()) waits.set(execution, wait);
+      }
+    }
+    return waits;
   }
 
   /**

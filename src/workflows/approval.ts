@@ -1,13 +1,5 @@
 /** Questions to people. The first answer that was given in time wins, and nothing else changes anything. */
-import {
-  defineQuery,
-  defineSignal,
-  log,
-  setCurrentDetails,
-  setHandler,
-  upsertSearchAttributes,
-  workflowInfo,
-} from '@temporalio/workflow';
+import { defineQuery, defineSignal, log, setHandler, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
 import {
   DECIDE_SIGNAL,
   PENDING_APPROVALS_QUERY,
@@ -19,12 +11,11 @@ import {
   type Settlement,
 } from '../domain/approval.ts';
 import { isRecord } from '../domain/json.ts';
-import { asMarkdownText, clip, summarize } from '../domain/text.ts';
+import { clip, summarize } from '../domain/text.ts';
 import { records } from './activities.ts';
+import { showDetails } from './details.ts';
 import { waitUntil, type Frame } from './frame.ts';
 import type { OpenQuestion, Run } from './run.ts';
-
-const MAX_QUESTIONS_IN_DETAILS = 10;
 
 /** `current` gives no run until it has been opened. */
 export function listenForDecisions(current: () => Run | undefined): void {
@@ -127,14 +118,7 @@ function show(run: Run, id: string, approval: Approval | undefined): void {
   else run.waitingFor.delete(id);
   const waiting = run.waitingFor.size > 0;
   if (run.state.rules.indexed && waiting !== wasWaiting) upsertSearchAttributes([{ key: WAITING, value: waiting }]);
-
-  const lines = [...run.waitingFor.values()]
-    .slice(0, MAX_QUESTIONS_IN_DETAILS)
-    .map(
-      (each) =>
-        `- ${asMarkdownText(each.tool)}: ${asMarkdownText(clip(each.hint, 300))} Answer with the \`decide\` signal, id \`${each.id}\`.`,
-    );
-  setCurrentDetails(waiting ? ['**Waiting for a person**', '', ...lines].join('\n') : '');
+  showDetails(run);
 }
 
 const WAITING = { name: 'ToolwrightWaiting', type: 'BOOL' } as const;

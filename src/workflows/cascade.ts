@@ -3,7 +3,7 @@ import { causes, type StrategyError } from '../domain/cascade.ts';
 import { clip } from '../domain/text.ts';
 import type { Frame } from './frame.ts';
 
-const MAX_ERROR_CHARS = 500;
+export const MAX_ERROR_CHARS = 500;
 
 /** Goes down `names` one at a time, until one answers or fails in a way that forbids a fallback. */
 export async function descend<Value>(

@@ -1,4 +1,5 @@
 import { condition, workflowInfo } from '@temporalio/workflow';
+import type { ModelWait } from '../domain/agent.ts';
 import type { Approval, ApprovalKind, Heard, Settlement } from '../domain/approval.ts';
 import { mergeDegradations, overall, type Degradation } from '../domain/confidence.ts';
 import type { RunRef, Usage } from '../domain/run.ts';
@@ -39,6 +40,7 @@ export class Run {
   readonly state: RunState;
   /** What `pendingApprovals` lists. */
   readonly waitingFor = new Map<string, Approval>();
+  readonly modelWaits = new Set<ModelWait>();
   #steps = 0;
 
   constructor(state: RunState) {

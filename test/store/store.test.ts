@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, test } from '@jest/globals';
+import { WAIT_KEY } from '../../src/store/events.ts';
 import { sha256 } from '../../src/store/hash.ts';
 import { STORE_VERSION } from '../../src/store/migrate.ts';
 import { openStore } from '../../src/store/store.ts';
@@ -157,6 +158,23 @@ describe.each(ENGINES)('on %s', (engine) => {
     const won = await times(8, () => ledger.change('k', 't', ['started'], { status: 'done' }));
     expect(won.filter(Boolean)).toHaveLength(1);
     expect(await ledger.reported('r', '1')).toMatchObject([{ status: 'done', approvedBy: ODD }]);
+  });
+
+  test("a run's wait is its latest, until that or the run is over", async () => {
+    const { events } = await fresh(engine);
+    const wait = (inMs) => ({ model: 'm', cause: ODD, until: new Date(Date.now() + inMs).toISOString() });
+    const [past, ahead] = [wait(-1), wait(3_600_000)];
+    for (const [run, ...waits] of [
+      ['waits', past, ahead],
+      ['woke', ahead, past],
+      ['ended', ahead],
+    ]) {
+      for (const [at, each] of waits.entries())
+        await events.add(run, `${WAIT_KEY}${at}`, { type: 'notice', wait: each }, false);
+      await events.add(run, 'other', { type: 'notice' }, false);
+    }
+    const runs = [{ execution: 'waits' }, { execution: 'woke' }, { execution: 'ended', finishedAt: 1 }];
+    expect([...(await events.waits(runs))]).toEqual([['waits', ahead]]);
   });
 
   test('slots admit no more than their limit, and come back when they expire', async () => {

@@ -52,7 +52,7 @@ export async function harness(
     ...given,
     connection: undefined,
   };
-  const base = { models: [], ...config };
+  const base = { models: [], modelPatience: { outage: '2s' }, ...config };
   const client = await createClient({ config: base, ...settings });
   afterTest(() => client.close());
 

@@ -1,7 +1,8 @@
+import { describeWait } from '../../domain/narration.ts';
 import type { RunStatus } from '../../domain/run.ts';
 import { clip } from '../../domain/text.ts';
 import { eventsOf, follow, showProgress } from '../follow.ts';
-import { fields, note, quoted, section, table } from '../output.ts';
+import { fields, note, oneLine, quoted, section, table } from '../output.ts';
 import { describeQuestion } from '../questions.ts';
 import { answerOf, remarksOn } from '../result.ts';
 import { nameOf, routeOf, workOn } from '../routes.ts';
@@ -30,7 +31,9 @@ export async function runs(
     clip(run.title, MAX_TITLE_CHARS),
   ]);
   const heads = ['RUN', 'STATUS', 'KIND', 'SCOPE', 'STARTED', 'TITLE'];
-  session.answer(found, found.length === 0 ? 'No runs.' : table([heads, ...rows]));
+  const waits = found.flatMap(({ runId, wait: rest }) => (rest ? [oneLine(`${runId}: ${describeWait(rest)}`)] : []));
+  const parts = [table([heads, ...rows]), waits.length > 0 && section('Waiting for a model', waits.join('\n'))];
+  session.answer(found, found.length === 0 ? 'No runs.' : parts.filter(Boolean).join('\n\n'));
 }
 
 export async function show(session: Session, _flags: object, id: string): Promise<void> {
@@ -50,6 +53,7 @@ export async function show(session: Session, _flags: object, id: string): Promis
       Run: summary.runId,
       Kind: summary.kind,
       Status: summary.status,
+      Waits: summary.wait && oneLine(describeWait(summary.wait)),
       Scope: summary.scope,
       Config: route.other && nameOf(session, route.other),
       Context: Object.keys(summary.context).length > 0 && JSON.stringify(summary.context),

@@ -2,7 +2,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { RunEvent } from '../../domain/events.ts';
-import { describeEvent } from '../../domain/narration.ts';
+import { describeEvent, describeWait } from '../../domain/narration.ts';
 import type { RunResult, RunSummary, WriteReport } from '../../domain/run.ts';
 import { clip, count } from '../../domain/text.ts';
 import { get, send, url, useLive } from './api.ts';
@@ -79,6 +79,11 @@ export function Run({ id, me }: { id: string; me: Me }): VNode {
               </Fact>
             )}
           </dl>
+          {run.wait && (
+            <Section title="Waiting for a model">
+              <Text>{describeWait(run.wait)}</Text>
+            </Section>
+          )}
           <div class="actions start">
             {run.temporalUrl && (
               <a class="button" href={run.temporalUrl} target="_blank" rel="noreferrer">

@@ -30,6 +30,7 @@ export function Runs({ me, id }: { me: Me; id?: string }): VNode {
             </strong>
             <span class="meta">
               <Badge>{run.status}</Badge>
+              {run.wait && <Badge>waits for a model</Badge>}
               <Text>{run.runId}</Text>
               <When at={run.startedAt} />
             </span>

@@ -14,7 +14,7 @@ import { ToolwrightError } from '../../domain/errors.ts';
 import type { Message, ModelCall } from '../../domain/model.ts';
 import { writesOf } from '../../store/results.ts';
 import type { ActiveRun } from '../active-run.ts';
-import { consult } from '../consult.ts';
+import { consult, rejections } from '../consult.ts';
 import { readAnswer } from './answer.ts';
 import { compact } from './compact.ts';
 import { promptFor } from './prompt.ts';
@@ -43,8 +43,8 @@ export async function modelTurn(run: ActiveRun, turn: Turn, attempt: ModelAttemp
   const messages = [...before, ...added];
   const prompt = await promptFor(run, messages);
   const consulted = await consult(run, attempt, async ({ contextTokens }) => {
-    // A retry may be for a context that was too long, so each leaves more room.
-    const room = contextTokens * CHARS_PER_TOKEN * 0.7 ** (attempt.number - 1) - JSON.stringify(prompt).length;
+    // A retry may be for a context that was too long, so each leaves more room. One after an outage does not.
+    const room = contextTokens * CHARS_PER_TOKEN * 0.7 ** rejections(attempt) - JSON.stringify(prompt).length;
     const writes = async (): Promise<string[]> => describeWrites(await writesOf(run.store, run.execution));
     return { purpose: 'agent', ...prompt, messages: await compact(messages, room, writes) };
   });

@@ -1,0 +1,25 @@
+import { setCurrentDetails } from '@temporalio/workflow';
+import { asMarkdownText, clip } from '../domain/text.ts';
+import type { Run } from './run.ts';
+
+const MAX_LINES = 10;
+const MAX_TEXT_CHARS = 300;
+
+/** Tells Temporal's Web UI what the run waits for. */
+export function showDetails(run: Run): void {
+  const questions = [...run.waitingFor.values()]
+    .slice(0, MAX_LINES)
+    .map(({ tool, hint, id }) => `- ${text(tool)}: ${text(hint)} Answer with the \`decide\` signal, id \`${id}\`.`);
+  const models = [...run.modelWaits].map(
+    ({ model, until, cause }) => `- ${text(model)}, until ${until}: ${text(cause)}`,
+  );
+  setCurrentDetails([...section('a person', questions), ...section('a model', models)].join('\n\n'));
+}
+
+function section(what: string, lines: string[]): string[] {
+  return lines.length > 0 ? [`**Waiting for ${what}**`, lines.join('\n')] : [];
+}
+
+function text(untrusted: string): string {
+  return asMarkdownText(clip(untrusted, MAX_TEXT_CHARS));
+}
