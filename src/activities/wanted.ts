@@ -2,6 +2,7 @@
  * Whether Temporal still wants an activity. A heartbeat's answer says so too, but Temporal Cloud bills each one, so
  * they are too rare for a prompt cancel. Describing a workflow is no billed action, and covers all its activities.
  */
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Info } from '@temporalio/activity';
 import type { Client as Temporal } from '@temporalio/client';
 
@@ -16,6 +17,7 @@ interface Watched {
 }
 
 const LOOK_EVERY_MS = 1000;
+const GATHER_MS = 5;
 const ANSWER_MS = 5000;
 /** Of Temporal's `PendingActivityState`. */
 const CANCEL_REQUESTED = 3;
@@ -24,13 +26,23 @@ export class Wanted {
   readonly #temporal: Temporal;
   /** By workflow run. */
   readonly #watched = new Map<string, Set<Watched>>();
+  readonly #unsent = new Map<string, Promise<Standings>>();
 
   constructor(temporal: Temporal) {
     this.#temporal = temporal;
   }
 
+  /** As of now. Writes that ask together share a request, but never one that has already been sent. */
   async standingOf(activity: Info): Promise<Standing> {
-    return (await this.#describe(activity))(activity);
+    const { runId } = activity.workflowExecution!;
+    const unsent =
+      this.#unsent.get(runId) ??
+      sleep(GATHER_MS).then(() => {
+        this.#unsent.delete(runId);
+        return this.#describe(activity);
+      });
+    this.#unsent.set(runId, unsent);
+    return (await unsent)(activity);
   }
 
   /** Looks every second, until the function that it gives is called. A quick activity costs no look. */
