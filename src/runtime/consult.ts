@@ -39,23 +39,22 @@ export async function consult(
   return result;
 }
 
-/** Skipping the last model would fail a run that waiting might save. One that was skipped is tried if the rest fail. */
+/** A breaker only puts a model behind the others: it is asked all the same when it is the last, or they have failed. */
 async function unlessSkipped(
   run: ActiveRun,
   { name, timeoutMs }: Model,
-  { next, outage = NO_OUTAGE }: ModelAttempt,
+  { next, number }: ModelAttempt,
   ask: () => ReturnType<typeof generate>,
 ): Promise<Consulted<ModelTurn>> {
+  const force = next === undefined || number > 1;
   const id = { name: `model/${name}`, scope: run.record.scope };
-  const guard = { ...id, ...BREAKER, caller: await run.caller(), probeMs: timeoutMs, force: next === undefined };
+  const guard = { ...id, ...BREAKER, caller: await run.caller(), probeMs: timeoutMs, force };
   let wasAsked = false;
   const result = await behindBreaker(run.store.breakers, guard, () => {
     wasAsked = true;
     return ask();
   });
-  if (wasAsked) return result;
-  const later = afterOutage(outage, { tookMs: 0 }, run.runtime.config.modelPatience, Math.random());
-  return 'over' in later ? result : { ...result, againInMs: later.delayMs, outage: later.outage };
+  return wasAsked ? result : { ...result, againInMs: 0, outage: { ...NO_OUTAGE, failures: 1 } };
 }
 
 /** Says what the workflow will do about a failure: ask again, go to the next model, or wait for the soonest. */

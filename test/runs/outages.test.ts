@@ -68,6 +68,14 @@ test.each([
   expect(JSON.stringify(await (await client.getRun(runId)).timeline())).toContain('HTTP 503');
 });
 
+test('a model whose breaker is open is asked once the others have failed', async () => {
+  const { run } = await harness({
+    models: [failing('first', Array(5).fill(badKey)), failing('last', Array(6).fill(badKey))],
+  });
+  await Promise.all(Array.from({ length: 5 }, () => run('Go')));
+  expect(await run('Go')).toMatchObject({ result: 'first', confidence: 'high' });
+});
+
 test('a model that asks for hours is left alone, while another comes back', async () => {
   const models = [failing('first', [down(HOUR)]), failing('last', Array(3).fill(down()))];
   const { run } = await harness({ models, modelPatience });

@@ -6,7 +6,7 @@ import { afterOutage, NO_OUTAGE } from '../../src/domain/retry.ts';
 const { modelPatience } = resolveConfig({ models: [] });
 const MINUTE = 60_000;
 const random = fc.double({ min: 0, max: 1, noNaN: true });
-const check = (...args) => fc.assert(fc.property(...args), { seed: 1 });
+const check = (first, second, holds) => fc.assert(fc.property(first, second, holds), { seed: 1 });
 
 /** Each wait, when every request fails alike, and which patience ended them. */
 function waitsFor(failure, chance) {
@@ -19,8 +19,8 @@ function waitsFor(failure, chance) {
   }
 }
 
-test('a service that names no time, or too short a one, is tried for ten minutes, ever less often', () => {
-  check(fc.constantFrom(undefined, 0, 1, 1000, -5, Number.NaN), random, (askedMs, chance) => {
+test('a service that names no time, or too short a one, is tried for ten minutes, ever less often', async () => {
+  await check(fc.constantFrom(undefined, 0, 1, 1000, -5, Number.NaN), random, (askedMs, chance) => {
     const { delays, total, over } = waitsFor({ askedMs }, chance);
     expect(over).toBe('outage');
     expect(total).toBeGreaterThanOrEqual(10 * MINUTE);
@@ -31,8 +31,8 @@ test('a service that names no time, or too short a one, is tried for ten minutes
   });
 });
 
-test('a wait that was rounded down to seconds is outlasted, and runs come back at different times', () => {
-  check(fc.integer({ min: 1000, max: 86_400_000 }), random, (trueMs, chance) => {
+test('a wait that was rounded down to seconds is outlasted, and runs come back at different times', async () => {
+  await check(fc.integer({ min: 1000, max: 86_400_000 }), random, (trueMs, chance) => {
     const askedMs = Math.floor(trueMs / 1000) * 1000;
     const delayAt = (each) => afterOutage(NO_OUTAGE, { tookMs: 0, askedMs }, modelPatience, each).delayMs;
     expect(delayAt(chance)).toBeGreaterThan(trueMs);
