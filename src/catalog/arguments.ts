@@ -1,12 +1,11 @@
 /** What a schema cannot see in a call's arguments: a field that was `undefined`, and a number that lacks digits. */
 import type { JsonSchema } from '../domain/json.ts';
+import { LONG_NUMBER } from '../domain/json-text.ts';
 import { clip } from '../domain/text.ts';
 import { decodeValue, encodeArguments, formatPath, WireError, type Path, type Wire } from '../domain/wire.ts';
 import { placeOf, withLongNumbers, type Place } from './places.ts';
 import type { Checked, Schema } from './schema.ts';
 import type { Tool } from './tool.ts';
-
-const HAS_LONG_NUMBER = /\d[\d.]{15}|\de[-+]?\d{3}/i;
 
 export async function checkArguments(
   { input, kind }: { input: Schema; kind?: Tool['kind'] },
@@ -15,7 +14,7 @@ export async function checkArguments(
   const problem = args.unset && unsetProblem(placeOf(input.json), args.unset);
   if (problem) return { ok: false, problem };
   const value = decodeValue(args);
-  if (!HAS_LONG_NUMBER.test(args.json)) return input.check(value);
+  if (!LONG_NUMBER.test(args.json)) return input.check(value);
   try {
     // A model's provider, or another language's client, may have rounded one before it got here.
     encodeArguments(value, 'them');

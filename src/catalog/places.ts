@@ -1,6 +1,6 @@
 /** What a JSON Schema admits at each place in a value. It reads types and structure only, and errs towards "anything". */
-import { unescape } from 'node:querystring';
-import { isRecord, type JsonSchema } from '../domain/json.ts';
+import { isRecord, listOf, type JsonSchema } from '../domain/json.ts';
+import { pointedAt } from '../domain/json-pointer.ts';
 import { isLongNumber } from '../domain/json-text.ts';
 import type { Path } from '../domain/wire.ts';
 
@@ -34,7 +34,7 @@ export function placeOf(root: JsonSchema): Place {
     if (known) return known;
     // A schema that is one of its own branches says nothing more there.
     shapes.set(schema, ANYTHING);
-    const all: Shape[] = [{ own: schema }, shapeOf(resolve(root, schema.$ref)), ...listOf(schema.allOf).map(shapeOf)];
+    const all: Shape[] = [{ own: schema }, shapeOf(pointedAt(root, schema.$ref)), ...listOf(schema.allOf).map(shapeOf)];
     for (const branches of [schema.anyOf, schema.oneOf]) {
       if (Array.isArray(branches)) all.push({ any: branches.map(shapeOf) });
     }
@@ -138,18 +138,4 @@ function childOf(schema: JsonSchema, key: string | number): unknown {
   }
   if (isRecord(properties) && Object.hasOwn(properties, key)) return properties[key];
   return patternProperties ? true : additionalProperties;
-}
-
-/** What a `$ref` within the schema points to, if anything. */
-function resolve(root: JsonSchema, ref: unknown): unknown {
-  if (typeof ref !== 'string' || !/^#(\/|$)/.test(ref)) return undefined;
-  return ref
-    .split('/')
-    .slice(1)
-    .map((key) => unescape(key).replaceAll('~1', '/').replaceAll('~0', '~'))
-    .reduce<unknown>((at, key) => (typeof at === 'object' && at !== null ? Reflect.get(at, key) : undefined), root);
-}
-
-function listOf(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : [];
 }

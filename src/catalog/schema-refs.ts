@@ -1,6 +1,7 @@
 /** Where a schema's references lead, within that one document. Nothing is ever fetched. */
 import { unescape } from 'node:querystring';
 import { isRecord, type JsonSchema } from '../domain/json.ts';
+import { pointedAt } from '../domain/json-pointer.ts';
 
 export interface Target {
   schema: JsonSchema | boolean;
@@ -82,19 +83,8 @@ export function pointer(at: string, key: string | number): string {
   return `${at}/${String(key).replaceAll('~', '~0').replaceAll('/', '~1')}`;
 }
 
-export function keysOf(path: string): string[] {
-  return path
-    .split('/')
-    .slice(1)
-    .map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
-}
-
 function follow(start: Target | undefined, fragment: string): Target | undefined {
   if (!start) return undefined;
-  const path = unescape(fragment);
-  const schema = keysOf(path).reduce<unknown>(
-    (node, key) => (Object.hasOwn(Object(node), key) ? (node as JsonSchema)[key] : undefined),
-    start.schema,
-  );
-  return isRecord(schema) || typeof schema === 'boolean' ? { schema, at: start.at + path } : undefined;
+  const schema = pointedAt(start.schema, `#${fragment}`);
+  return isRecord(schema) || typeof schema === 'boolean' ? { schema, at: start.at + unescape(fragment) } : undefined;
 }

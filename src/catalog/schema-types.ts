@@ -3,8 +3,8 @@
  * anything, their text appears only in comments and string literals, and both the work and the result are bounded.
  * Where a schema says more than a type can, the type is wider: the call is validated against the schema itself.
  */
-import { unescape } from 'node:querystring';
-import { isRecord, type JsonSchema } from '../domain/json.ts';
+import { isRecord, listOf, type JsonSchema } from '../domain/json.ts';
+import { pointedAt } from '../domain/json-pointer.ts';
 import { clip } from '../domain/text.ts';
 
 interface Detail {
@@ -183,20 +183,11 @@ function isWorthNoting(keyword: string, schema: JsonSchema): boolean {
 
 /** What `$ref` points to, when that is a part of the same schema. */
 function referent({ $ref }: JsonSchema, root: JsonSchema): JsonSchema | undefined {
-  if (typeof $ref !== 'string' || !/^#(\/|$)/.test($ref)) return undefined;
-  const target = $ref
-    .split('/')
-    .slice(1)
-    .map((key) => unescape(key).replaceAll('~1', '/').replaceAll('~0', '~'))
-    .reduce<unknown>((node, key) => (Object.hasOwn(Object(node), key) ? (node as JsonSchema)[key] : undefined), root);
+  const target = pointedAt(root, $ref);
   return isRecord(target) ? target : undefined;
 }
 
 /** JSON leaves these two line breaks as they are, and TypeScript ends a line at them. */
 function literal(value: unknown): string {
   return (JSON.stringify(value) ?? 'undefined').replaceAll('\u2028', '\\u2028').replaceAll('\u2029', '\\u2029');
-}
-
-function listOf(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : [];
 }

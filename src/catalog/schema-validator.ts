@@ -6,7 +6,7 @@ import formats from 'ajv-formats';
 import { Decimal } from 'decimal.js';
 import type { JsonSchema } from '../domain/json.ts';
 import type { Issue } from './issues.ts';
-import { keysOf } from './schema-refs.ts';
+import { keysOf } from '../domain/json-pointer.ts';
 
 /** What is wrong with a value, or `undefined` if finding out took over `limitMs`. */
 export type Validator = (value: unknown, limitMs: number) => ErrorObject[] | undefined;

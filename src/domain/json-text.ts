@@ -10,7 +10,7 @@ import { isFaithful, locate, WireError, type Path } from './wire.ts';
 const { parse } = JSON;
 /** A reviver is several times slower, and only a number with many digits or a large exponent needs one. */
 const LONG_INTEGER = /(?<![.\d])\d{16}|\de\+?\d{3}/i;
-const LONG_NUMBER = /\d[\d.]{15}|\de[-+]?\d{3}/i;
+export const LONG_NUMBER = /\d[\d.]{15}|\de[-+]?\d{3}/i;
 const NUMBER = /^-?\d+(\.\d+)?(e[-+]?\d+)?$/i;
 
 /** Data, such as a result or a file. A number beyond 2^53 is a string of its digits, and a fraction the nearest number. */

@@ -8,3 +8,7 @@ export type Payload = { value: Json; unset?: (string | number)[][] } | { blob: s
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
+
+export function listOf(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [];
+}

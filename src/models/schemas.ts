@@ -1,5 +1,6 @@
 /** A tool's input as providers take it. It may admit more than the tool does, since every call is validated. */
-import { isRecord, type JsonSchema } from '../domain/json.ts';
+import { isRecord, listOf, type JsonSchema } from '../domain/json.ts';
+import { pointedAt } from '../domain/json-pointer.ts';
 
 /** OpenAI and Anthropic refuse these at the top. */
 const NOT_AT_THE_TOP = ['oneOf', 'anyOf', 'allOf', '$ref', 'not', 'enum', 'const', 'if', 'then', 'else'];
@@ -20,7 +21,7 @@ export function toolInput({ $schema: _dialect, ...input }: JsonSchema): JsonSche
     // A branch that has been merged away is no longer there to point at.
     if (flat !== input && INTO_A_BRANCH.test(String(value.$ref))) {
       const { $ref, ...rest } = value;
-      const target = resolve(input, $ref);
+      const target = pointedAt(input, $ref);
       return isRecord(target) && !JSON.stringify(target).includes('"$ref"') ? { ...target, ...rest } : rest;
     }
     if (![value.type].flat().includes('array')) return value;
@@ -59,7 +60,7 @@ function fieldsOf(schema: unknown, root: JsonSchema, within: unknown[]): Fields 
   const own = Object.entries(isRecord(schema.properties) ? schema.properties : {});
   const required = listOf(schema.required).map(String);
   add({ properties: new Map(own.map(([name, each]) => [name, [each]])), required, choices: [] });
-  for (const part of [resolve(root, schema.$ref), ...listOf(schema.allOf)]) add(of(part));
+  for (const part of [pointedAt(root, schema.$ref), ...listOf(schema.allOf)]) add(of(part));
   for (const part of [schema.then, schema.else]) add({ ...of(part), required: [] });
   for (const branches of [schema.oneOf, schema.anyOf].map((union) => listOf(union).map(of))) {
     const inAll = (name: string): boolean => branches.every((branch) => branch.required.includes(name));
@@ -91,17 +92,4 @@ function either(schemas: unknown[]): unknown {
 function valuesOf(schema: unknown): unknown[] | undefined {
   if (!isRecord(schema)) return undefined;
   return 'const' in schema ? [schema.const] : Array.isArray(schema.enum) ? schema.enum : undefined;
-}
-
-function resolve(root: JsonSchema, ref: unknown): unknown {
-  if (typeof ref !== 'string' || !ref.startsWith('#/')) return undefined;
-  const steps = ref.split('/').slice(1);
-  return steps.reduce<unknown>(
-    (at, step) => (at as Record<string, unknown> | undefined)?.[step.replaceAll('~1', '/').replaceAll('~0', '~')],
-    root,
-  );
-}
-
-function listOf(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : [];
 }

@@ -8,7 +8,7 @@ import { isLongNumber } from '../../domain/json-text.ts';
 import { clip } from '../../domain/text.ts';
 import { describeIssues } from '../issues.ts';
 import { tolerantTest, translate } from '../schema-patterns.ts';
-import { keysOf } from '../schema-refs.ts';
+import { keysOf } from '../../domain/json-pointer.ts';
 import { rewrite, type Gap } from '../schema-rewrite.ts';
 import { compile, issueOf, replaceKeyword, type Validator } from '../schema-validator.ts';
 
