@@ -6,7 +6,7 @@ import type { Schema } from './schema.ts';
 
 /** What a model meant by `args`. A value changes only where the schema has no use for it as it is. */
 export async function tighten(args: JsonObject, schema: Schema): Promise<JsonObject> {
-  const tight = meant(args, placeOf(schema.json)) as JsonObject;
+  const tight = meant(args, placeOf(schema.typed?.() ?? schema.json)) as JsonObject;
   if (JSON.stringify(tight) === JSON.stringify(args)) return args;
   // A zod schema may prepare its input in ways that its JSON Schema does not show.
   const passes = (value: Json): Promise<boolean> =>

@@ -20,6 +20,8 @@ export interface Schema {
   refined?: boolean;
   /** For a tool's arguments: the schema as it was written, which drops the fields that this one refuses. */
   lenient?: Schema;
+  /** For a tool's arguments: `json`, with the types that it leaves unsaid for a coerced date or bigint. */
+  typed?(): JsonSchema;
   /** The JSON Schema as it was given, where `json` is a rewriting of it. */
   source?: unknown;
   /** The parts of `source` that `check` passes over. */
@@ -40,7 +42,17 @@ export function toSchema(source: z.ZodType | JsonSchema, io: 'input' | 'output')
 export function toArgumentSchema(source: z.ZodType | JsonSchema): Schema {
   const lenient = toSchema(source, 'input');
   if (!('_zod' in source)) return lenient;
-  return { ...lenient, lenient, check: (value) => checkWith(refusingStrays(source as z.ZodType), value) };
+  const schema = source as z.ZodType;
+  const typed = (): JsonSchema =>
+    z.toJSONSchema(schema, {
+      io: 'input',
+      unrepresentable: 'any',
+      override({ zodSchema, jsonSchema }) {
+        if (['date', 'bigint'].includes(zodSchema._zod.def.type))
+          jsonSchema.anyOf = [{ type: 'string' }, { type: 'number' }];
+      },
+    });
+  return { ...lenient, lenient, typed, check: (value) => checkWith(refusingStrays(schema), value) };
 }
 
 function fromZod(schema: z.ZodType, io: 'input' | 'output'): Schema {

@@ -1,4 +1,7 @@
-/** `z.object` drops a field that it does not know. For arguments, that turns `dryRun: true` into the real thing. */
+/**
+ * `z.object` drops a field that it does not know. For arguments, that turns `dryRun: true` into the real thing.
+ * And `z.coerce` makes a value of nothing: a price of 0, or a date in 1970.
+ */
 import { z } from 'zod';
 
 type Zod = z.core.$ZodType;
@@ -19,7 +22,7 @@ const PARTS: Partial<Record<string, string[]>> = {
 
 const copies = new WeakMap<Zod, Zod>();
 
-/** A copy that refuses, at any depth, a field which `schema` would drop. Loose objects stay loose. */
+/** A copy that refuses, at any depth, a field which `schema` would drop or make up. Loose objects stay loose. */
 export function refusingStrays<S extends Zod>(schema: S): S {
   let copy = copies.get(schema);
   if (!copy) copies.set(schema, (copy = copyOf(schema)));
@@ -28,6 +31,15 @@ export function refusingStrays<S extends Zod>(schema: S): S {
 
 /** The fields in `shared` are left as they are, because the other side of an intersection may know more of them. */
 function copyOf(schema: Zod, shared: string[] = []): Zod {
+  const { def } = (schema as z.core.$ZodTypes)._zod;
+  if ('coerce' in def && def.coerce) {
+    const isBlank = (value: unknown): boolean =>
+      def.type !== 'string' && def.type !== 'boolean' && String(value).trim() === '';
+    return z.pipe(
+      z.custom((value) => value !== null && !isBlank(value), `expected ${def.type}, received no value`),
+      schema,
+    );
+  }
   const changes = changesTo(schema as z.core.$ZodTypes, shared);
   return changes ? z.clone(schema, z.util.mergeDefs(schema._zod.def, changes) as Zod['_zod']['def']) : schema;
 }

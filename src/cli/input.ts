@@ -62,7 +62,7 @@ export function schemaArgument(text: string | undefined, label: string): Promise
 function parseJson(text: string, label: string): Json {
   if (text.trim() === '') throw wrongUsage(`${label} is empty; it should hold JSON.`);
   try {
-    return parseExactly(text, label);
+    return parseExactly(text, label.replace(/^The /, 'the '));
   } catch (error) {
     if (error instanceof WireError) throw new ToolwrightError('invalid_input', error.message);
     throw wrongUsage(`${label} is not valid JSON: ${sentence(likelyCause(text, messageOf(error)))}`);

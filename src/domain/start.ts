@@ -25,6 +25,9 @@ const common = z.strictObject({
   files: z.array(z.strictObject({ path: z.string(), hash: z.string(), bytes: z.number() })).default([]),
 });
 
+/** Our own client says which fields of `args` or `input` were `undefined`. */
+const unset = z.array(z.array(z.union([z.string(), z.int()])).min(1)).optional();
+
 export const START_SCHEMAS = {
   agent: common.extend({
     task: z.string().refine((task) => task.trim() !== '', 'is empty'),
@@ -34,13 +37,8 @@ export const START_SCHEMAS = {
     refined: z.boolean().optional(),
     continueFrom: z.string().optional(),
   }),
-  program: common.extend({ code: z.string(), input: z.unknown().optional() }),
-  call: common.extend({
-    tool: z.string().min(1).max(200),
-    args: z.unknown().default({}),
-    /** Our own client says which fields of `args` were `undefined`. */
-    unset: z.array(z.array(z.union([z.string(), z.int()]))).optional(),
-  }),
+  program: common.extend({ code: z.string(), input: z.unknown().optional(), unset }),
+  call: common.extend({ tool: z.string().min(1).max(200), args: z.unknown().default({}), unset }),
   // The lifecycle's first step checks the rest, as it does for the agent.
   createTool: common.extend({ name: z.string().min(1).max(200) }).loose(),
 };

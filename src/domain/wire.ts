@@ -93,7 +93,12 @@ function encode(value: unknown, root: string, strict: boolean): Wire {
       const special = convertSpecial(item);
       if (special !== item) return special;
     }
-    if (typeof item.toJSON === 'function') return convert((item as { toJSON(): unknown }).toJSON());
+    if (typeof item.toJSON === 'function') {
+      const plain = (item as { toJSON(): unknown }).toJSON();
+      // As a Decimal gives after a division by zero.
+      if (typeof plain === 'string' && /^(NaN|-?Infinity)$/.test(plain)) refuse(notFinite(Number(plain)));
+      return convert(plain);
+    }
     let copy = item;
     for (const key of Object.keys(item)) {
       const converted = convertAt(key, item[key]);
@@ -181,19 +186,34 @@ function isFlatRecord(item: unknown): boolean {
 export function decodeValue(wire: Wire): unknown {
   const holder: Record<string, unknown> = { value: parse(wire.json) };
   for (const { path, data } of wire.binaries ?? []) {
-    let parent = holder;
-    let key: string | number = 'value';
-    for (const next of path) {
-      parent = parent[key] as Record<string, unknown>;
-      key = next;
-      // A path may come from a guest. One that leaves the value's own properties could reach a prototype.
-      if (typeof parent !== 'object' || parent === null || !Object.hasOwn(parent, key)) {
-        throw new WireError(`The value has no ${formatPath(path)} to hold bytes.`);
-      }
-    }
+    const parent = ownAt(holder, ['value', ...path].slice(0, -1));
+    const key = path.at(-1) ?? 'value';
+    if (!parent || !Object.hasOwn(parent, key))
+      throw new WireError(`The value has no ${formatPath(path)} to hold bytes.`);
     parent[key] = new Uint8Array(data);
   }
   return holder.value;
+}
+
+/** A program's input with its `undefined` fields, so that they are still refused if it passes them on to a tool. */
+export function decodeInput(wire: Wire): unknown {
+  const value = decodeValue(wire);
+  for (const path of wire.unset ?? []) {
+    const parent = ownAt(value, path.slice(0, -1));
+    const field = { value: undefined, enumerable: true, writable: true, configurable: true };
+    if (parent) Reflect.defineProperty(parent, path.at(-1)!, field);
+  }
+  return value;
+}
+
+/** A path may come from a guest. One that leaves the value's own properties could reach a prototype. */
+function ownAt(value: unknown, path: Path): Record<string, unknown> | undefined {
+  let found = value as Record<string, unknown>;
+  for (const key of path) {
+    if (typeof found !== 'object' || found === null || !Object.hasOwn(found, key)) return undefined;
+    found = found[key] as Record<string, unknown>;
+  }
+  return typeof found === 'object' && found !== null ? found : undefined;
 }
 
 /** Close to its size in bytes: characters of JSON plus bytes of binaries. */

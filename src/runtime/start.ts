@@ -19,9 +19,9 @@ export function parseStart(kind: RunKind, input: unknown): Start {
 /** A caller's own values as a run's input. Throws `invalid_input` for one that would not arrive as it is. */
 export function inputOf(fields: Record<string, unknown>): object {
   return refusingUnsound(() => {
-    encodeArguments(fields.input, 'the input');
     encodeArguments(fields.context, 'the context');
-    const { unset } = encodeArguments(fields.args, 'the arguments');
+    const { unset } =
+      'code' in fields ? encodeArguments(fields.input, 'the input') : encodeArguments(fields.args, 'the arguments');
     return decodeValue(encodeValue({ ...fields, ...(unset && { unset }) }, "the run's input")) as object;
   });
 }
@@ -48,7 +48,9 @@ export function recordOf(start: Start, ids: Pick<RunRecord, 'runId' | 'execution
 
 /** All that decides what the run does, but for who asks. */
 function requestOf({ context: _context, tools, files, ...work }: Start): string {
-  const input = work.kind === 'program' ? { input: work.input ?? {} } : { unset: undefined };
+  const input = work.kind === 'program' ? { input: work.input ?? {} } : {};
   const contents = Object.fromEntries(files.map(({ path, hash }) => [path, hash]));
-  return digestOfValue(encodeValue({ ...work, ...input, tools: tools && [...new Set(tools)].sort(), files: contents }));
+  return digestOfValue(
+    encodeValue({ ...work, ...input, unset: undefined, tools: tools && [...new Set(tools)].sort(), files: contents }),
+  );
 }

@@ -130,7 +130,12 @@ export class PooledIsolate implements Isolate {
     const { now: clock, seed, limits, input } = this.#options;
     const now = typeof clock === 'number' ? clock : clock();
     const digest = hash('sha256', seed, 'buffer');
-    const settings: GuestSettings = { now, seed: [0, 4, 8, 12].map((offset) => digest.readInt32LE(offset)), limits };
+    const settings: GuestSettings = {
+      unset: input.unset,
+      now,
+      seed: [0, 4, 8, 12].map((offset) => digest.readInt32LE(offset)),
+      limits,
+    };
     return {
       memoryMb: Math.max(MIN_MEMORY_MB, Math.ceil(limits.memoryMb)),
       runtime: child.share(runtime),

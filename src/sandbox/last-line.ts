@@ -88,19 +88,25 @@ export function isMainGuard(statement: Statement): statement is If {
 
 /** A call that has been commented out is not to be made. */
 export function hasUncalledMain({ program: { body }, comments }: ParseResult): boolean {
-  const main = body.find((statement) => functionsOf(statement).includes('main'));
-  if (!main || comments?.some(({ value }) => /^\s*(await |return )*main\(/m.test(value))) return false;
-  const others = body.filter((statement) => statement !== main && !isExportList(statement));
-  return !nodesUnder(others).some((node) => isNamed(node, /^main$/));
+  const isCommentedOut = comments?.some(({ value }) => /^\s*(await |return )*main\(/m.test(value));
+  return !isCommentedOut && isUncalled('main', body);
 }
 
-/** A program that only defines functions would complete, with `null`, having done nothing. */
+/** A program that ends by defining what it was meant to do would complete, with `null`, without doing it. */
 export function nothingToRun(file: ParseResult): Failure | undefined {
   const { body } = file.program;
   const name = body.flatMap(functionsOf).at(-1);
-  if (name === undefined || !body.every(onlyDefines) || hasUncalledMain(file)) return undefined;
+  if (name === undefined || !body.every(isDeclaration) || hasUncalledMain(file)) return undefined;
+  const endsOnIt = functionsOf(body.at(-1)!).includes(name) && isUncalled(name, body);
+  if (!endsOnIt && body.some(makesCalls)) return undefined;
   const message = `The program defines ${name}, but nothing calls it. End it with a call, as in: return await ${name}(input);`;
   return { code: 'program_error', message };
+}
+
+function isUncalled(name: string, body: Statement[]): boolean {
+  const own = body.find((statement) => functionsOf(statement).includes(name));
+  const others = body.filter((statement) => statement !== own && !isExportList(statement));
+  return own !== undefined && !nodesUnder(others).some((node) => node.type === 'Identifier' && node.name === name);
 }
 
 export function isFunction({ type }: { type: string }): boolean {
@@ -120,11 +126,15 @@ function functionsOf(statement: Statement): string[] {
   );
 }
 
-function onlyDefines(statement: Statement): boolean {
+function isDeclaration(statement: Statement): boolean {
+  return declarationOf(statement).type === 'VariableDeclaration' || isInert(statement);
+}
+
+function makesCalls(statement: Statement): boolean {
   const declared = declarationOf(statement);
-  if (declared.type !== 'VariableDeclaration') return isInert(statement);
-  return declared.declarations.every(
-    ({ init }) => !init || isFunction(init) || !nodesUnder(init).some(({ type }) => /Call|Await|New|Tagged/.test(type)),
+  const values = declared.type === 'VariableDeclaration' ? declared.declarations.flatMap(({ init }) => init ?? []) : [];
+  return nodesUnder(values.filter((value) => !isFunction(value))).some(({ type }) =>
+    /Call|Await|New|Tagged/.test(type),
   );
 }
 

@@ -40,7 +40,11 @@ function bodyOf(file: ParseResult): Piece[] {
   const body = file.program.body.map((statement) => (isMainGuard(statement) ? statement.consequent : statement));
   const entry = body.map(defaultExportOf).find((name) => name !== undefined);
   if (entry) {
-    return [...body.flatMap(inFunction), `;return typeof ${entry} === 'function' ? ${entry}(input) : ${entry};`];
+    return [
+      ...body.flatMap(inFunction),
+      `;const $run = typeof ${entry} === 'function' ? ${entry} : ${entry}?.main;`,
+      `return typeof $run === 'function' ? $run(input) : ${entry};`,
+    ];
   }
   const ending = `;${RAN_TO_END}();`;
   if (hasUncalledMain(file)) return [...body.flatMap(inFunction), `${ending}return main(input);`];

@@ -11,6 +11,7 @@ export type Statement = ParseResult['program']['body'][number];
 export type Expression = Extract<Statement, { type: 'ExpressionStatement' }>['expression'];
 
 const FENCED_BLOCK = /^[ \t]*(`{3,})[ \t]*(\w*)[^`\r\n]*\r?\n([^]*?)(?:\1`*[ \t]*$|(?![^]))/dgm;
+const OPENS_A_LINE = /(^|; ?)\{/gm;
 const CODE_LABEL = /^(|[cm]?[jt]sx?|javascript|typescript|node)$/i;
 
 /** Nested generics and arrows can make a TypeScript parser backtrack for ever, and this one runs in the worker. */
@@ -54,7 +55,18 @@ function isInComment(parsed: Parsed, offset: number): boolean {
   return comments?.some(({ start = 0, end = 0 }) => start < offset && offset < end) ?? false;
 }
 
+/** JavaScript takes `{ total: 7, rows: 2 }` on a last line for a block, and finds it wrong. */
 function parseText(text: string): Parsed {
+  const parsed = parseAsIs(text);
+  const opening = 'error' in parsed && parsed.error.line ? [...text.matchAll(OPENS_A_LINE)].at(-1) : undefined;
+  if (!opening) return parsed;
+  const at = opening.index + opening[0].length - 1;
+  if (/\b(if|for|while|else)\b[^;{}\n]*$/.test(text.slice(0, at).trimEnd().slice(-200))) return parsed;
+  const enclosed = parseAsIs(`${text.slice(0, at)};(${text.slice(at).trimEnd().replace(/;$/, '')}\n)`);
+  return 'error' in enclosed ? parsed : enclosed;
+}
+
+function parseAsIs(text: string): Parsed {
   stoppable.context.work = (): ParseResult =>
     parse(text, {
       sourceType: 'module',

@@ -58,6 +58,8 @@ export interface GuestSettings {
   /** Four 32-bit integers. */
   seed: number[];
   limits: Pick<Limits, 'calls' | 'logKb' | 'resultMb'>;
+  /** Of the input. */
+  unset?: Wire['unset'];
 }
 
 /** `stack` holds positions in the generated program, which the parent maps back. */

@@ -85,6 +85,7 @@ test('an undefined condition deletes nothing, from a program or the library', as
     await client.exec('await tools.buy({ where: { id: input.id } })'),
     await client.exec(`await tools.buy({ where: { id: input.id }, note: '${'x'.repeat(3000)}' })`),
     await client.call('buy', { where: { id: undefined } }),
+    await client.exec('await tools.buy(input)', { input: { where: { id: undefined } } }),
   ].map((run) => run.result());
   for (const { error } of await Promise.all(results)) {
     expect(error).toMatchObject({ code: 'invalid_input', message: expect.stringContaining('where.id is undefined') });

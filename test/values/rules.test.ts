@@ -84,6 +84,25 @@ describe('arguments', () => {
     expect(problem).toMatch(/^ids\[1\] takes a number, .* 2512292042121000001\. .* as a string$/);
   });
 
+  test.each([
+    [z.coerce.number(), null],
+    [z.coerce.number().optional(), ' '],
+    [z.coerce.number().default(1), []],
+    [z.coerce.date(), null],
+    [z.coerce.bigint(), ''],
+    [z.coerce.string(), null],
+  ])('no value is not coerced into 0, 1970 or "null" (%#)', async (field, given) => {
+    expect((await check(z.object({ field }), { field: given })).problem).toMatch(
+      /^field: expected \w+, received no value/,
+    );
+  });
+
+  test('a coerced field may still be absent, null where that is allowed, or text', async () => {
+    const [a, b, c] = [z.coerce.date().optional(), z.coerce.number().nullable(), z.coerce.number().default(3)];
+    const { value } = await check(z.object({ a, b, c, d: c, e: z.coerce.string() }), { b: null, d: '4', e: '' });
+    expect(value).toEqual({ b: null, c: 3, d: 4, e: '' });
+  });
+
   test('a large number that is meant as it prints can be sent as a string', async () => {
     expect((await check(z.object({ ns: z.number() }), { ns: '1767052800123000000' })).value).toEqual({
       ns: 1767052800123e6,
@@ -102,6 +121,7 @@ describe("a model's loose arguments", () => {
   test.each([
     ['null for an optional field', z.string().optional(), null, undefined],
     ['null for a field with a default', z.coerce.number().default(5), null, undefined],
+    ['null for an optional date', z.coerce.date().optional(), null, undefined],
     ['null deep in a list', z.array(z.object({ a: z.int().optional() })), [{ a: null }], [{}]],
     ['a list as text', z.array(z.string()), '["a"]', ['a']],
     ['an object as text', z.object({ a: z.int().optional(), b: z.array(z.int()) }), '{"a":null,"b":"[1]"}', { b: [1] }],
@@ -114,6 +134,7 @@ describe("a model's loose arguments", () => {
 
   test.each([
     ['null where null means something', z.string().nullish(), null],
+    ['null for a date that may be null', z.coerce.date().nullish(), null],
     ['null for a required field', z.string(), null],
     ['null in a record', z.record(z.string(), z.string()), { id: null }],
     ['null in a list', z.array(z.string()), [null]],

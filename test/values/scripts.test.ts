@@ -16,6 +16,8 @@ describe('a script with no return', () => {
     ['[1, 2].map((n) => tools.echo({ n }))', [{ n: 1 }, { n: 2 }]],
     ['"seven"', 'seven'],
     ['const n = 7;\n{ total: n }', { total: 7 }],
+    ['const n = 7\n{\n  total: n,\n  rows: [\n    { n },\n  ],\n};', { total: 7, rows: [{ n: 7 }] }],
+    ['function main() { return 7; }\nmodule.exports = { main };', 7],
     ['const a = 1, b = 2;\n{ a, b }', { a: 1, b: 2 }],
     ['const n = 7;\nif (n > 9) "many"; else if (n > 5) { const word = "some"; word } else "few"', 'some'],
     ['try { await tools.missing({}) } catch (error) { error.code }', 'not_found'],
@@ -36,6 +38,7 @@ describe('a script with no return', () => {
     'const all = []; all.push(7)',
     'setTimeout(() => {}, 1)',
     'const n = 7;',
+    'const n = seven();\nfunction seven() { return 7; }',
     'if (false) 7',
     '"use strict"',
   ])('%s gives none', async (source) => {
@@ -49,6 +52,7 @@ describe('a script with no return', () => {
 
   test.each([
     ['const LIMIT = 3;\nasync function solve() { return 7; }', 'solve'],
+    ['const rows = await tools.echo();\nasync function run() { await tools.echo({ rows }); }', 'run'],
     ['async function main() { return 7; }\n// await main();', 'main'],
   ])('%s runs nothing, and says so', async (source, name) => {
     expect((await errorOf(source)).message).toContain(`defines ${name}, but nothing calls it`);
@@ -111,6 +115,11 @@ describe('what JSON would turn into null or {}', () => {
       message: expect.stringContaining(`lines[0].price in the arguments of echo is ${what}`),
     });
     expect((await errorOf(`return ${value}`)).message).toContain(`lines[0].price in the result is ${what}`);
+  });
+
+  test('so is a Decimal that is no number', async () => {
+    const source = `import Decimal from 'decimal.js'; await tools.echo({ amount: new Decimal(1).div(0) })`;
+    expect((await errorOf(source)).message).toContain('amount in the arguments of echo is Infinity');
   });
 
   test('a gap in a list is refused as an argument, and is null in a result', async () => {

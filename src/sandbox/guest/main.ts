@@ -1,6 +1,6 @@
 // The guest runtime: the first script in every isolate. It is a convenience and not a barrier, as the parent checks
 // again whatever it reports. The host takes its entry points from `guest`, which is gone before the program runs.
-import { decodeValue } from '../../domain/wire.ts';
+import { decodeInput, decodeValue } from '../../domain/wire.ts';
 import type { GuestApi, GuestSettings } from '../protocol.ts';
 import { guestConsole } from './console.ts';
 import { clock, seedRandom, tameGlobals } from './determinism.ts';
@@ -12,13 +12,13 @@ import { TrackedPromise } from './promise.ts';
 import { answer, timers, tools } from './requests.ts';
 
 function start(settings: string, json: string, binaries: Parameters<GuestApi['start']>[2]): void {
-  const { now, seed, limits } = decodeValue({ json: settings }) as GuestSettings;
+  const { now, seed, limits, unset } = decodeValue({ json: settings }) as GuestSettings;
   for (const name of ['guest', 'define']) Reflect.deleteProperty(globalThis, name);
   clock.now = clock.origin = now;
   seedRandom(seed);
   begin(limits);
   installWebGlobals();
-  Object.assign(globalThis, { input: decodeValue({ json, binaries }) });
+  Object.assign(globalThis, { input: decodeInput({ json, binaries, unset }) });
   new TrackedPromise((resolve) => resolve(runProgram(ranToEnd))).then(onResult, fail);
 }
 
