@@ -8,6 +8,8 @@ export type JsonType = 'null' | 'boolean' | 'number' | 'string' | 'array' | 'obj
 
 export interface Place {
   admits(type: JsonType): boolean;
+  /** Whether it says `integer`. A plain `number` is a float to most servers, and cannot hold a long id. */
+  namesInteger(): boolean;
   /** The place of a field, or of an item of a list. */
   at(key: string | number): Place;
   /** Whether an object here names this field, as opposed to taking any name. */
@@ -56,6 +58,8 @@ export function placeOf(root: JsonSchema): Place {
   function toPlace(shape: Shape): Place {
     return {
       admits: (type) => admits(shape, type),
+      namesInteger: () =>
+        ownsOf(shape).some(({ type, format }) => [type].flat().includes('integer') || /int64/.test(String(format))),
       at: (key) => toPlace(descend(shape, key)),
       declares: (key) => declares(shape, key),
       requires: (key) => requires(shape, key),
@@ -68,7 +72,7 @@ export function placeOf(root: JsonSchema): Place {
 
 /**
  * A number too long for JavaScript travels as a string of its digits. Where `place` takes a number and no string, this
- * puts `write(digits)` in its stead. It gives `value` itself when there is none.
+ * puts `write(digits)` in its stead, as it does for any bigint. It gives `value` itself when there is none.
  */
 export function withLongNumbers(
   value: unknown,
@@ -76,12 +80,13 @@ export function withLongNumbers(
   write: (digits: string, path: Path) => unknown,
   path: Path = [],
 ): unknown {
+  if (typeof value === 'bigint') return write(String(value), path);
   if (isLongNumber(value)) return place().admits('number') && !place().admits('string') ? write(value, path) : value;
   if (!Array.isArray(value) && !(isRecord(value) && !ArrayBuffer.isView(value))) return value;
   let here: Place | undefined;
   let copy: object = value;
   for (const [key, item] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
-    if (typeof item !== 'object' && !isLongNumber(item)) continue;
+    if (typeof item !== 'object' && typeof item !== 'bigint' && !isLongNumber(item)) continue;
     const written = withLongNumbers(item, () => (here ??= place()).at(key), write, [...path, key]);
     if (Object.is(written, item)) continue;
     if (copy === value) copy = Array.isArray(value) ? [...value] : { ...value };

@@ -3,7 +3,7 @@ export type JsonObject = { [key: string]: Json };
 export type JsonSchema = { [keyword: string]: unknown };
 
 /** A value as it travels in Temporal history: itself when small, otherwise the hash of a blob in the store. */
-export type Payload = { value: Json; unset?: (string | number)[][] } | { blob: string; bytes: number; preview: string };
+export type Payload = { value: Json; lossy?: (string | number)[][] } | { blob: string; bytes: number; preview: string };
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);

@@ -9,6 +9,8 @@ export interface ModelCall {
   id: string;
   name: string;
   args: JsonObject;
+  /** Where `args` has a string for a long number that the model wrote bare. */
+  numerals?: (string | number)[][];
 }
 
 export interface ModelTurn {

@@ -25,8 +25,8 @@ const common = z.strictObject({
   files: z.array(z.strictObject({ path: z.string(), hash: z.string(), bytes: z.number() })).default([]),
 });
 
-/** Our own client says which fields of `args` or `input` were `undefined`. */
-const unset = z.array(z.array(z.union([z.string(), z.int()])).min(1)).optional();
+/** Our own client says where JSON does not show what `args` or `input` held, as in a `Wire`. */
+const lossy = z.array(z.array(z.union([z.string(), z.int()])).min(1)).optional();
 
 export const START_SCHEMAS = {
   agent: common.extend({
@@ -37,8 +37,8 @@ export const START_SCHEMAS = {
     refined: z.boolean().optional(),
     continueFrom: z.string().optional(),
   }),
-  program: common.extend({ code: z.string(), input: z.unknown().optional(), unset }),
-  call: common.extend({ tool: z.string().min(1).max(200), args: z.unknown().default({}), unset }),
+  program: common.extend({ code: z.string(), input: z.unknown().optional(), lossy }),
+  call: common.extend({ tool: z.string().min(1).max(200), args: z.unknown().default({}), lossy }),
   // The lifecycle's first step checks the rest, as it does for the agent.
   createTool: common.extend({ name: z.string().min(1).max(200) }).loose(),
 };

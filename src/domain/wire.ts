@@ -13,8 +13,11 @@ export interface Wire {
   /** The value as JSON, with `null` wherever a binary stood. */
   json: string;
   binaries?: { path: Path; data: Uint8Array }[];
-  /** In arguments: the fields that were `undefined`. Only the tool's schema knows whether they may be left out. */
-  unset?: Path[];
+  /**
+   * In arguments: where the JSON does not show what was there. A field that it lacks was `undefined`, and a string was a
+   * long number. Only the tool's schema knows whether that matters.
+   */
+  lossy?: Path[];
   /** `json` as bytes, in an `EncodedList`. Where it is present, `json` is slow. */
   readonly utf8?: Uint8Array;
 }
@@ -39,7 +42,7 @@ export function encodeArguments(value: unknown, root: string): Wire {
 
 function encode(value: unknown, root: string, strict: boolean): Wire {
   const binaries: NonNullable<Wire['binaries']> = [];
-  const unset: Path[] = [];
+  const lossy: Path[] = [];
   const isSound = strict ? isFaithful : Number.isFinite;
   const path: Path = [];
   const parents: object[] = [];
@@ -52,7 +55,7 @@ function encode(value: unknown, root: string, strict: boolean): Wire {
   function convert(item: unknown): unknown {
     if (typeof item === 'number' && !isSound(item)) refuse(Number.isFinite(item) ? rounded(item) : notFinite(item));
     if (item === undefined && strict && path.length > 0) noteUndefined();
-    if (typeof item === 'bigint') return Number.isSafeInteger(Number(item)) ? Number(item) : item.toString();
+    if (typeof item === 'bigint') return Number.isSafeInteger(Number(item)) ? Number(item) : spell(item);
     if (typeof item === 'function') refuse('is a function, which is not data. Call it, or leave it out.');
     if (typeof item === 'symbol') refuse('is a symbol, which is not data.');
     if (typeof item !== 'object' || item === null) return item;
@@ -63,9 +66,14 @@ function encode(value: unknown, root: string, strict: boolean): Wire {
     return converted;
   }
 
+  function spell(long: bigint): string {
+    if (strict && path.length > 0) lossy.push([...path]);
+    return long.toString();
+  }
+
   function noteUndefined(): void {
     if (typeof path.at(-1) === 'number') refuse('is undefined. Give it a value, or take it out of the list.');
-    unset.push([...path]);
+    lossy.push([...path]);
   }
 
   function convertAt(key: string | number, item: unknown): unknown {
@@ -150,7 +158,7 @@ function encode(value: unknown, root: string, strict: boolean): Wire {
   }
 
   const json = JSON.stringify(convert(value)) ?? 'null';
-  return { json, ...(binaries.length > 0 && { binaries }), ...(unset.length > 0 && { unset }) };
+  return { json, ...(binaries.length > 0 && { binaries }), ...(lossy.length > 0 && { lossy }) };
 }
 
 function notFinite(value: number): string {
@@ -198,16 +206,16 @@ export function decodeValue(wire: Wire): unknown {
 /** A program's input with its `undefined` fields, so that they are still refused if it passes them on to a tool. */
 export function decodeInput(wire: Wire): unknown {
   const value = decodeValue(wire);
-  for (const path of wire.unset ?? []) {
+  for (const path of wire.lossy ?? []) {
     const parent = ownAt(value, path.slice(0, -1));
     const field = { value: undefined, enumerable: true, writable: true, configurable: true };
-    if (parent) Reflect.defineProperty(parent, path.at(-1)!, field);
+    if (parent && !Object.hasOwn(parent, path.at(-1)!)) Reflect.defineProperty(parent, path.at(-1)!, field);
   }
   return value;
 }
 
 /** A path may come from a guest. One that leaves the value's own properties could reach a prototype. */
-function ownAt(value: unknown, path: Path): Record<string, unknown> | undefined {
+export function ownAt(value: unknown, path: Path): Record<string, unknown> | undefined {
   let found = value as Record<string, unknown>;
   for (const key of path) {
     if (typeof found !== 'object' || found === null || !Object.hasOwn(found, key)) return undefined;

@@ -8,10 +8,12 @@
 import { isRecord, type Json } from '../domain/json.ts';
 import { losesDigits, parseArguments } from '../domain/json-text.ts';
 import type { ModelRequest, ModelTurn } from '../domain/model.ts';
-import { isFaithful } from '../domain/wire.ts';
+import { isFaithful, type Path } from '../domain/wire.ts';
 
 /** Where providers put a call's arguments. A long number elsewhere, such as a seed, must stay one for the SDK. */
 const ARGUMENTS = ['args', 'arguments', 'input', 'parameters'];
+/** Before the digits of a number that has been made a string, until `withExactNumbers` has noted its place. */
+const BARE = '\ue000\ue001';
 const LONG_NUMERAL = /\d[\d.]{14,}\d/g;
 
 /** The JSON of a response, or with `isArguments` that of a call's arguments. `undefined` when it is not JSON. */
@@ -44,7 +46,19 @@ export function doubtfulNumber({ calls }: ModelTurn, { system, messages, tools }
 
 /** Once none is in doubt, every long number is a string of its digits. */
 export function withExactNumbers(turn: ModelTurn): ModelTurn {
-  return parseArguments(JSON.stringify(turn)) as unknown as ModelTurn;
+  const calls = turn.calls.map((call) => {
+    const numerals = numeralsIn(call.args, []);
+    return numerals.length > 0 ? { ...call, numerals } : call;
+  });
+  return parseArguments(JSON.stringify({ ...turn, calls }).replaceAll(BARE, '')) as unknown as ModelTurn;
+}
+
+function numeralsIn(value: Json, path: Path): Path[] {
+  if (typeof value === 'string') return value.startsWith(BARE) ? [path] : [];
+  if (typeof value === 'number') return losesDigits(String(value)) ? [path] : [];
+  if (typeof value !== 'object' || value === null) return [];
+  const entries = Array.isArray(value) ? [...value.entries()] : Object.entries(value);
+  return entries.flatMap(([key, item]) => numeralsIn(item, [...path, key]));
 }
 
 function merge(plain: Json, exact: Json, isArguments: boolean): Json {
@@ -58,7 +72,7 @@ function merge(plain: Json, exact: Json, isArguments: boolean): Json {
   if (typeof plain !== 'number' || typeof exact !== 'string') return plain;
   const looksRounded =
     exact === String(plain) || (/e\+?\d/i.test(exact) && Number.isFinite(plain) && !isFaithful(plain));
-  return isArguments && !looksRounded ? exact : plain;
+  return isArguments && !looksRounded ? BARE + exact : plain;
 }
 
 function numbersIn(value: Json): number[] {

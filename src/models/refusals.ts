@@ -85,6 +85,9 @@ const NO_CREDIT = /insufficient_quota|credit balance is too low/;
 
 /** `undefined` for an answer that reports no failure. A gateway that has already sent its 200 puts one in the body. */
 export function failureIn({ status, headers, text }: HttpAnswer, { hide, advice }: Explaining): ModelError | undefined {
+  if (status < 300 && /^\s*<(!doctype|html)/i.test(text)) {
+    return misconfigured('The server answered with a web page. Check the base URL.');
+  }
   if (status < 300 && !errorIn(parseAnswer(text))) return undefined;
   const problem = problemIn(hide(text));
   const { raw, provider_name: upstreamName = 'upstream', ...hints } = problem.metadata ?? {};

@@ -87,11 +87,11 @@ async function jobOf(run: ActiveRun, start: Start, parent: StoredRun | undefined
       return {
         kind: 'program',
         source: await run.packValue(start.code),
-        input: await run.pack({ ...encodeValue(start.input ?? {}), unset: start.unset }),
+        input: await run.pack({ ...encodeValue(start.input ?? {}), lossy: start.lossy }),
       };
     case 'call': {
       const made = (await run.tool(start.tool)).kind === 'made';
-      const args = await run.pack({ ...encodeValue(start.args), unset: start.unset });
+      const args = await run.pack({ ...encodeValue(start.args), lossy: start.lossy });
       return { kind: 'call', tool: start.tool, args, made };
     }
     case 'createTool': {

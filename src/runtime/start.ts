@@ -20,9 +20,9 @@ export function parseStart(kind: RunKind, input: unknown): Start {
 export function inputOf(fields: Record<string, unknown>): object {
   return refusingUnsound(() => {
     encodeArguments(fields.context, 'the context');
-    const { unset } =
+    const { lossy } =
       'code' in fields ? encodeArguments(fields.input, 'the input') : encodeArguments(fields.args, 'the arguments');
-    return decodeValue(encodeValue({ ...fields, ...(unset && { unset }) }, "the run's input")) as object;
+    return decodeValue(encodeValue({ ...fields, ...(lossy && { lossy }) }, "the run's input")) as object;
   });
 }
 
@@ -51,6 +51,6 @@ function requestOf({ context: _context, tools, files, ...work }: Start): string 
   const input = work.kind === 'program' ? { input: work.input ?? {} } : {};
   const contents = Object.fromEntries(files.map(({ path, hash }) => [path, hash]));
   return digestOfValue(
-    encodeValue({ ...work, ...input, unset: undefined, tools: tools && [...new Set(tools)].sort(), files: contents }),
+    encodeValue({ ...work, ...input, lossy: undefined, tools: tools && [...new Set(tools)].sort(), files: contents }),
   );
 }

@@ -131,7 +131,7 @@ export class PooledIsolate implements Isolate {
     const now = typeof clock === 'number' ? clock : clock();
     const digest = hash('sha256', seed, 'buffer');
     const settings: GuestSettings = {
-      unset: input.unset,
+      lossy: input.lossy,
       now,
       seed: [0, 4, 8, 12].map((offset) => digest.readInt32LE(offset)),
       limits,

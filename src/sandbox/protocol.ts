@@ -15,25 +15,25 @@ export type Outgoing = Attachment | { utf8: Uint8Array };
 export interface PackedWire {
   json: string | number;
   binaries?: { path: (string | number)[]; data: number }[];
-  unset?: Wire['unset'];
+  lossy?: Wire['lossy'];
 }
 
 const INLINE_CHARS = 2048;
 
 export function packWire(wire: Wire, attachments: Outgoing[]): PackedWire {
   if (wire.utf8) return { json: attachments.push({ utf8: wire.utf8 }) - 1 };
-  const { json, binaries, unset } = wire;
+  const { json, binaries, lossy } = wire;
   return {
     json: json.length <= INLINE_CHARS ? json : attachments.push(json) - 1,
     binaries: binaries?.map(({ path, data }) => ({ path, data: attachments.push(data) - 1 })),
-    unset,
+    lossy,
   };
 }
 
-export function unpackWire({ json, binaries, unset }: PackedWire, attachments: Attachment[]): Wire {
+export function unpackWire({ json, binaries, lossy }: PackedWire, attachments: Attachment[]): Wire {
   const text = typeof json === 'string' ? json : attachments[json];
   if (typeof text !== 'string') throw new TypeError('A value lacks its text.');
-  const wire = { json: text, ...(unset && { unset }) };
+  const wire = { json: text, ...(lossy && { lossy }) };
   if (!binaries) return wire;
   return {
     ...wire,
@@ -59,7 +59,7 @@ export interface GuestSettings {
   seed: number[];
   limits: Pick<Limits, 'calls' | 'logKb' | 'resultMb'>;
   /** Of the input. */
-  unset?: Wire['unset'];
+  lossy?: Wire['lossy'];
 }
 
 /** `stack` holds positions in the generated program, which the parent maps back. */

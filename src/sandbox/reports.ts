@@ -18,7 +18,7 @@ const pathSchema = z.array(z.union([z.string(), z.int()]));
 const wireSchema = z.object({
   json: z.union([z.string(), z.int()]),
   binaries: z.array(z.object({ path: pathSchema, data: z.int() })).optional(),
-  unset: z.array(pathSchema).optional(),
+  lossy: z.array(pathSchema).optional(),
 });
 const failureSchema = z.object({
   code: z.string(),

@@ -140,9 +140,9 @@ export class Blobs {
   }
 
   async pack(wire: Wire, owner: string): Promise<Payload> {
-    const { binaries, unset } = wire;
-    if (!binaries && sizeOf(wire) + (unset ? JSON.stringify(unset).length : 0) <= MAX_INLINE_CHARS) {
-      return { value: JSON.parse(wire.json) as Json, ...(unset && { unset }) };
+    const { binaries, lossy } = wire;
+    if (!binaries && sizeOf(wire) + (lossy ? JSON.stringify(lossy).length : 0) <= MAX_INLINE_CHARS) {
+      return { value: JSON.parse(wire.json) as Json, ...(lossy && { lossy }) };
     }
     const start = wire instanceof EncodedList ? wire.sample : wire.json;
     return { blob: await this.putRecord(wire, owner), bytes: sizeOf(wire), preview: clip(start, PREVIEW_CHARS) };
@@ -150,7 +150,7 @@ export class Blobs {
 
   async unpack(payload: Payload): Promise<Wire> {
     if (!('value' in payload)) return this.getRecord<Wire>(payload.blob);
-    return { json: JSON.stringify(payload.value), ...(payload.unset && { unset: payload.unset }) };
+    return { json: JSON.stringify(payload.value), ...(payload.lossy && { lossy: payload.lossy }) };
   }
 
   packValue(value: unknown, owner: string): Promise<Payload> {

@@ -74,6 +74,12 @@ describe('structured content', () => {
   const text = (...texts: string[]) => said(...texts).content;
   const value = (structuredContent: unknown, content: unknown) => valueOf(toResult({ structuredContent, content }));
 
+  test('text is a number only where a language would print one so', () => {
+    const read = (...texts) => texts.map((each) => value(undefined, text(each)));
+    expect(read('7', '5.0', '-0.25\n', '1e-07', '1.5e+30')).toEqual([7, 5, -0.25, 1e-7, 1.5e30]);
+    expect(read('1.10', '8123e45', '0e12345', '007')).toEqual(['1.10', '8123e45', '0e12345', '007']);
+  });
+
   test.each([
     [{ a: 1, b: 2 }, text('{\n "b": 2.0, "a": 1}')],
     [{ result: 'Zoë' }, text('Zoë')],

@@ -8,6 +8,8 @@ const TOOLS = `[
   {"name":"latest","inputSchema":{"type":"object"},"outputSchema":${byId},"annotations":{"readOnlyHint":true}},
   {"name":"refund","inputSchema":${byId}},
   {"name":"say","inputSchema":{"type":"object"}},
+  {"name":"find","inputSchema":{"type":"object","properties":{"price":{"type":"number"},"name":{"type":"string"},
+   "either":{"type":["integer","string"]},"where":{"type":"object"}}}},
   {"name":"bare"},
   {"name":"listy","inputSchema":{"type":"array"},"outputSchema":"none"},
   {"name":"odd / name","description":7,"annotations":{"readOnlyHint":"yes"},"icons":3,"outputSchema":null,

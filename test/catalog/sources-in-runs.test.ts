@@ -3,7 +3,9 @@ import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync } from 'nod
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
+import { openaiCompatible } from '../../src/index.ts';
 import { afterTest, harness } from '../support/harness.ts';
+import { serveJson } from '../support/json-server.ts';
 import { eventually } from '../support/processes.ts';
 import { listen } from './calling.ts';
 import { filesystem, ownServer, rawOverStdio, remote } from './mcp-servers.ts';
@@ -133,4 +135,27 @@ test("a server's long id goes back to it as it came, and the question and the wr
     result: expect.stringContaining(`"arguments":{"id":${ID}}`),
     writes: [{ status: 'done', args: { id: ID } }],
   });
+});
+
+test('where a server takes a string or an integer it gets the one that was sent, and a float is not rounded', async () => {
+  const find = { effect: 'read' as const, expose: 'both' as const };
+  const model = await serveJson(({ body }) => {
+    const asking = {
+      tool_calls: [{ id: 'a', function: { name: 'raw__find', arguments: `{"where":{"a":${ID},"b":"${ID}"}}` } }],
+    };
+    const last = body.messages.at(-1);
+    return { status: 200, body: { choices: [{ message: last.role === 'tool' ? { content: last.content } : asking }] } };
+  });
+  afterTest(() => model.close());
+  const { exec, call, run } = await harness({
+    mcpServers: { raw: { ...rawOverStdio, tools: { find, refund: { confirm: false } } } },
+    models: [openaiCompatible({ model: 'scripted', baseUrl: model.url })],
+  });
+  const where = `"where":{"a":${ID},"b":"${ID}"}`;
+  const code = `return tools.raw__find({ name: ${ID}n, either: ${ID}n, where: { a: ${ID}n, b: '${ID}' } })`;
+  expect((await exec(code)).result).toContain(`{"name":"${ID}","either":${ID},${where}}`);
+  expect((await call('raw__find', { where: { a: BigInt(ID), b: ID } })).result).toContain(where);
+  expect(JSON.parse((await run('Find it')).result)).toContain(where);
+  expect((await call('raw__refund', { id: ID, also: BigInt(ID) })).result).toContain(`{"id":${ID},"also":${ID}}`);
+  expect((await call('raw__find', { price: ID })).error.message).toContain('price takes a number');
 });

@@ -89,7 +89,8 @@ describe.each(names)('%s', (name) => {
     async (digits) => {
       const { server, model } = await setUp(name, [refund(digits), 'Done.']);
       const { turn } = await ask(model, { tools });
-      expect(turn.calls[0].args).toEqual({ id: digits });
+      expect(turn.calls[0]).toMatchObject({ args: { id: digits }, numerals: [['id']] });
+      expect(JSON.stringify(turn)).not.toContain('\ue000');
       await ask(model, { tools, messages: [question, JSON.parse(JSON.stringify(turn)), answers(turn)] });
       expect(lastSent(server)).toContain(digits);
       expect(server.requests).toHaveLength(2);

@@ -118,7 +118,7 @@ describe('a failure', () => {
     ['a token quota', refusal(429, 'Over the input token count per minute.'), true, 'service', /rate limit/],
     ['an overloaded service', refusal(503, 'Overloaded.'), true, 'service', /HTTP 503: Overloaded/],
     ["a proxy's error page", page, true, 'service', /^HTTP 502: Bad Gateway\.$/],
-    ['a page in place of an answer', { ...page, status: 200 }, true, 'service', /No answer from Gemini/],
+    ['a page in place of an answer', { ...page, status: 200 }, false, 'service', /web page/],
   ])('%s is explained and judged after one request', async (_, reply, retryable, fault, message) => {
     const { server, model } = await setUp([reply]);
     expect(await failureOf(ask(model))).toMatchObject({ retryable, fault, message: expect.stringMatching(message) });

@@ -223,7 +223,7 @@ describe('a failure', () => {
     ['a wrong path', flat(404, { detail: 'Not Found' }), false, 'service', /ends in \/v1/],
     ['no credit', error(429, 'Pay up', { code: 'insufficient_quota' }), false, 'service', /out of credit/],
     ['an error under a 200', error(200, 'Upstream died'), true, 'service', /Upstream died/],
-    ['a page', flat(200, '<html>Welcome</html>'), true, 'service', /not a chat completion/],
+    ['a page', flat(200, '<html>Welcome</html>'), false, 'service', /web page\. Check the base URL/],
   ])('%s is explained and judged after one request', async (_, reply, retryable, fault, message) => {
     const { server, model } = await setUp(reply);
     const failure = await failureOf(ask(model, { tools }));

@@ -13,6 +13,8 @@ export interface RemoteResult {
 /** The field for the parts that `structuredContent` does not hold. */
 export const PARTS = '_content';
 
+const PRINTED_NUMBER = /^-?\d+(\.0|\.\d*[1-9])?(e[-+]\d+)?$/;
+
 /** The tool has run by now, so nothing about its result is refused. */
 export function toResult({ content, structuredContent, isError }: Record<string, unknown>): RemoteResult {
   const parts = [content ?? []].flat().map((part) => (typeof part === 'string' ? { type: 'text', text: part } : part));
@@ -34,10 +36,16 @@ export function valueOf({ structuredContent: data, content }: RemoteResult, sche
   const texts = content.map(({ text }) => text);
   try {
     // Some servers send a list as one part for each item.
-    return texts.length === 1 ? parseJson(texts[0]!) : texts.map(parseJson);
+    return texts.length === 1 ? parseText(texts[0]!) : texts.map(parseText);
   } catch {
     return texts.join('\n');
   }
+}
+
+/** A version such as `1.10`, or a hash such as `8123e45`, is JSON too, but no language prints a number so. */
+function parseText(text: string): unknown {
+  const value = parseJson(text);
+  return typeof value === 'number' && !PRINTED_NUMBER.test(text.trim()) ? text : value;
 }
 
 /** What the `structuredContent` of `value` may have been, the likeliest first. */

@@ -6,6 +6,7 @@
  * that a tool did nothing: it may have passed on the error of a later step.
  */
 import { messageOf, ToolError } from '../../domain/errors.ts';
+import { isRecord } from '../../domain/json.ts';
 import { clip, sentence } from '../../domain/text.ts';
 import { credentials, Secrets } from '../../domain/secrets.ts';
 import type { HostTool } from '../tool.ts';
@@ -100,7 +101,8 @@ export class McpServer {
       this.#failures = 0;
       this.#dueAt = Date.now() + REFRESH_MS;
     } catch (error) {
-      this.#drop(session, messageOf(error));
+      const { status } = isRecord(error) ? error : {};
+      this.#drop(session, `${typeof status === 'number' ? `HTTP ${status}: ` : ''}${messageOf(error)}`);
     }
   }
 

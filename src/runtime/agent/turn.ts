@@ -12,6 +12,7 @@ import {
 import { failed, type Outcome } from '../../domain/call.ts';
 import { ToolwrightError } from '../../domain/errors.ts';
 import type { Message, ModelCall } from '../../domain/model.ts';
+import { encodeValue } from '../../domain/wire.ts';
 import { writesOf } from '../../store/results.ts';
 import type { ActiveRun } from '../active-run.ts';
 import { consult, rejections } from '../consult.ts';
@@ -79,7 +80,7 @@ export async function modelTurn(run: ActiveRun, turn: Turn, attempt: ModelAttemp
   return { ...consulted, value: { head: await transcripts.append(head, added, run.execution), calls, outcome } };
 }
 
-async function plan(run: ActiveRun, { name, args }: ModelCall): Promise<PlannedCall> {
+async function plan(run: ActiveRun, { name, args, numerals }: ModelCall): Promise<PlannedCall> {
   if (name === RUN_CODE) {
     if (typeof args.code === 'string') return { kind: 'code', source: await run.packValue(args.code) };
     return {
@@ -96,7 +97,7 @@ async function plan(run: ActiveRun, { name, args }: ModelCall): Promise<PlannedC
   }
   try {
     const { effect, kind, input } = await run.tool(name);
-    const meant = await run.packValue(await tighten(args, input));
+    const meant = await run.pack({ ...encodeValue(await tighten(args, input)), lossy: numerals });
     return { kind: 'tool', tool: name, args: meant, effect, made: kind === 'made' };
   } catch (error) {
     if (error instanceof ToolwrightError)

@@ -12,13 +12,13 @@ import { TrackedPromise } from './promise.ts';
 import { answer, timers, tools } from './requests.ts';
 
 function start(settings: string, json: string, binaries: Parameters<GuestApi['start']>[2]): void {
-  const { now, seed, limits, unset } = decodeValue({ json: settings }) as GuestSettings;
+  const { now, seed, limits, lossy } = decodeValue({ json: settings }) as GuestSettings;
   for (const name of ['guest', 'define']) Reflect.deleteProperty(globalThis, name);
   clock.now = clock.origin = now;
   seedRandom(seed);
   begin(limits);
   installWebGlobals();
-  Object.assign(globalThis, { input: decodeInput({ json, binaries, unset }) });
+  Object.assign(globalThis, { input: decodeInput({ json, binaries, lossy }) });
   new TrackedPromise((resolve) => resolve(runProgram(ranToEnd))).then(onResult, fail);
 }
 
