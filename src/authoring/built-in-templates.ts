@@ -70,8 +70,22 @@ async function runQuery(input: JsonObject, params: z.output<typeof query>, tools
         : NaN;
   const numberIn = (row: JsonObject, field: string): number => {
     const number = toNumber(row[field]);
-    if (Number.isNaN(number)) throw new Error(`${field} holds ${JSON.stringify(row[field])}, which is not a number.`);
-    return number;
+    if (Number.isFinite(number)) return number;
+    const advice = Array.isArray(input.rows) ? '' : ` If it is an amount, pass numbers: ${JSON.stringify([field])}.`;
+    throw new Error(`${field} holds ${JSON.stringify(row[field])}, which is not a number.${advice}`);
+  };
+  // In decimal, so that 0.1 and 0.2 make 0.3.
+  const sumOver = (numbers: number[], divisor: number): number => {
+    const byPower = new Map<number, bigint>();
+    for (const number of numbers) {
+      const [, whole, fraction, exponent] = /^(-?\d)\.?(\d*)e(.+)$/.exec(number.toExponential())!;
+      const power = Number(exponent) - fraction!.length;
+      byPower.set(power, (byPower.get(power) ?? 0n) + BigInt(whole! + fraction!));
+    }
+    // The spare places are for the division.
+    const least = Math.min(...byPower.keys()) - 30;
+    const sum = [...byPower].reduce((all, [power, digits]) => all + digits * 10n ** BigInt(power - least), 0n);
+    return Number(`${sum / BigInt(divisor)}e${least}`);
   };
   const order = (a: unknown, b: unknown): number => (a === b ? 0 : (a as string) < (b as string) ? -1 : 1);
   const need = (rows: JsonObject[], field: string | undefined): void => {
@@ -98,7 +112,7 @@ async function runQuery(input: JsonObject, params: z.output<typeof query>, tools
         const numbers = filled.map((row) => numberIn(row, field!));
         if (numbers.length === 0) return [as, op === 'sum' ? 0 : null];
         if (op === 'min' || op === 'max') return [as, numbers.reduce((a, b) => Math[op](a, b))];
-        return [as, numbers.reduce((a, b) => a + b) / (op === 'mean' ? numbers.length : 1)];
+        return [as, sumOver(numbers, op === 'mean' ? numbers.length : 1)];
       });
       return Object.fromEntries([
         ...groupBy.map((field): [string, Json] => [field, group[0]![field] ?? null]),
@@ -109,6 +123,10 @@ async function runQuery(input: JsonObject, params: z.output<typeof query>, tools
   if (sortBy === undefined) return rows.slice(0, limit);
   need(rows, sortBy);
   const filled = rows.filter((row) => !isEmpty(row[sortBy]));
+  // Sorted as text, "9,500" would come after "52,000".
+  if (filled.every((row) => /^-?[$€£]?\d{1,3}(,?\d{3})*(\.\d+)?$/.test(String(row[sortBy] as string)))) {
+    for (const row of filled) numberIn(row, sortBy);
+  }
   const rank = filled.every((row) => !Number.isNaN(toNumber(row[sortBy]))) ? toNumber : String;
   filled.sort((a, b) => order(rank(a[sortBy]), rank(b[sortBy])) * (descending ? -1 : 1));
   return [...filled, ...rows.filter((row) => isEmpty(row[sortBy]))].slice(0, limit);

@@ -101,6 +101,10 @@ test('the aggregate templates filter, group and sort, and refuse a cell that is 
 
   await add(fromTemplate('total', 'aggregate_rows', { aggregates: [{ as: 'sum', op: 'sum', field: 'n' }] }));
   expect((await call('total', { rows: [] })).result).toEqual([{ sum: 0 }]);
+  expect((await call('total', { rows: [{ n: 0.1 }, { n: '0.2' }] })).result).toEqual([{ sum: 0.3 }]);
+  expect((await call('total', { rows: [{ n: 1e21 }, { n: -0.07 }, { n: -1e21 }] })).result).toEqual([{ sum: -0.07 }]);
+  await add(fromTemplate('sorted', 'aggregate_rows', { sortBy: 'n' }));
+  expect((await call('sorted', { rows: [{ n: '52,000' }, { n: '9,500' }] })).error.message).toContain('not a number');
   expect((await call('total', { rows: [{ n: '1,5' }] })).error.message).toContain(
     'n holds "1,5", which is not a number',
   );
