@@ -12,6 +12,13 @@ test.each([
   'INV-1,paid / INV-2,open',
   'Ann,North / Bo,South / Cy,North / Di,North',
   '31 Jan 2024 / 1 Feb 2024',
+  'Acme,DE89370400440532013000 / Beta,GB29NWBK60161331926819 / Gamma,FR1420041010050500013M02606',
+  'DE89 3704 0044 0532 0130 00 / GB29 NWBK 6016 1331 9268 19',
+  'US0378331005 / DE000BAY0017 / GB00B03MLX29',
+  'DE123456789 / ATU12345678 / NL123456789B01',
+  'ch_3AbcDeFghIjk7lm0noP1 / ch_1ZyxW82vUtSrq2PonMl / pi_QrStUvWxYzAbCd',
+  'Rent,2000 / Power,150.25 / Water,60.10',
+  'Rent,1950,1950 / Power,150,140',
 ])('%j has no header, which is asked about', async (text) => {
   await expect(readLines(text)).rejects.toThrow('headerRow: 0');
   expect(await readLines(text, { headerRow: 0 })).toHaveLength(text.split(' / ').length);
@@ -26,6 +33,12 @@ test.each([
   'item,Q1,Q2 / a,1,2 / b,3,5',
   'name,city / Ann,Oslo / Bo,Rome',
   'key,value / kind,value',
+  'account,2024 / Sales,150.25 / Costs,60.10',
+  'country,1990 / FR,15 / DE,35',
+  'id,country,2000 / 1,FR,15 / 2,DE,35',
+  'IBAN / DE89370400440532013000 / GB29NWBK60161331926819',
+  'stripe_PaymentIntentId / pi_3AbcDeFghIjk7lm0noP1 / pi_1ZyxW82vUtSrq2PonMl',
+  'item,FY2023ACT,FY2024BUD / a,1,2 / b,3,5',
   'id,address1,address2 / 1,Main St 1,Flat 2',
 ])('%j has a header', async (text) => {
   expect(Object.keys((await readLines(text))[0]!).sort()).toEqual(text.split(' / ')[0]!.split(',').sort());
@@ -79,4 +92,34 @@ test('a header that comes again in another order is refused', async () => {
   const text = 'debit,credit / 1,2 / credit,debit / 3,4';
   await expect(readLines(text)).rejects.toThrow('lastRow: 2 and then headerRow: 3');
   expect(await readLines(text, { headerRow: 3 })).toEqual([{ credit: '3', debit: '4' }]);
+});
+
+test.each([
+  ['Date,Vendor,Amount / 2024-01-01,Shell,50.10 /  / Date,Customer,Refund / 2024-01-05,Ann,7.50', 4, 2],
+  ['Date,Vendor,Amount / 2024-01-01,Shell,50.10 / Date,Customer,Refund / 2024-01-05,Ann,7.50', 3, 2],
+  ['id,amount / 1,5 /  / Fees, / vendor,fee / x,7', 5, 2],
+  ['name,city / Ann,Oslo /  / name,team / Bo,Sales', 4, 2],
+  ['Text,,Sum / Credits,,5.00 / Debits,,2.00 /  / Date,Text,Amount,Balance / 01/15/2024,Pay,5.00,15.00', 5, 3],
+])('%j is two tables, and the error says how to read each', async (text, headerRow, lastRow) => {
+  await expect(readLines(text)).rejects.toThrow(`headerRow: ${headerRow} to read that table, or lastRow: ${lastRow}`);
+  expect(await readLines(text, { headerRow })).toHaveLength(1);
+  expect(await readLines(text, { lastRow })).toHaveLength(lastRow - 1);
+});
+
+test.each([
+  'name,n / Ann,1 / Bo,pending / Cy,3',
+  'name,n / Ann,1 / Al,2 /  / Bo,2 / Cy,5 /  / Di,pending / Ed,3',
+  'name,n / Ann,1 / Bo,2 /  / Cy,n/a / Di,3',
+  'name,n / Ann,1 / Bo,2 / Cy,pending /  / Di,pending / Ed,3',
+  'name,n / Ann,1 /  / Bo,pending /  / Cy,3',
+  'name,n / Ann,1 /  / South, / Bo,2 / Cy,4',
+  'name,city / Ann,Oslo /  / Bo,Rome / Cy,Bern',
+])('%j is one table', async (text) => {
+  expect(await readLines(text)).toHaveLength(text.split(' / ').filter(Boolean).length - 1);
+});
+
+test('the row in which pandas names its index is part of the header, and the heading of a section is not', async () => {
+  expect(await readLines(',v,v / ,sum,max / r,, / N,3,2', { headerRow: 2 })).toEqual([{ r: 'N', sum: '3', max: '2' }]);
+  const sections = ',Year,Year / ,now,before / Assets,, / Cash,3,2 / Debts,, / Loan,1,1';
+  expect(await readLines(sections, { headerRow: 2 })).toHaveLength(4);
 });

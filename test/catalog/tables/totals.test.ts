@@ -3,6 +3,7 @@ import * as fc from 'fast-check';
 import { readLines } from './reading.ts';
 
 const REPORT = 'item,n / a,10 / b,20 / North Total,30 / c,5 / d,6 / South Total,11';
+const INVOICES = 'date,type,n / 2024-01-01,Invoice,120.50 / 2024-01-05,Invoice,80.25 / 2024-01-09,Invoice,45.10';
 const amounts = async (...args: Parameters<typeof readLines>) =>
   (await readLines(args[0], { numbers: ['n'], ...args[1] })).map(({ n }) => n);
 
@@ -41,6 +42,22 @@ test.each<[string, string, number[]]>([
   ['a number for every row', 'id,item,n / 1,a,10.25 / 2,b,20 / 3,Total,30.25', [10.25, 20]],
   ['a count in its label', 'item,city,n / a,Oslo,10 / b,Rome,20 / Total: 2 rows,,', [10, 20]],
   ['an invoice', 'item,n / a,10 / b,20 / Subtotal,30 / Tax,6 / Total due,36', [10, 20, 6]],
+  ['the margins of a pivot', 'r,n,Q2,All / N,10,25,35 / S,31,47,78 / All,41,72,113', [10, 31]],
+  [
+    'running results',
+    'line,n / Revenue,1500 / COGS,-600 / Gross profit,900 / Rent,-200 / Wages,-300 / Net income,400',
+    [1500, -600, -200, -300],
+  ],
+  [
+    'costs that have no sign',
+    'line,n / Revenue,1500 / COGS,600 / Gross profit,900 / Rent,200 / Net income,700',
+    [1500, 600, 200],
+  ],
+  [
+    'a closing balance',
+    'date,text,n / 2024-01-01,Opening balance,1000 / 2024-01-02,Rent,-400 / 2024-01-31,Closing balance,600',
+    [1000, -400],
+  ],
   ['an average', 'item,n / a,10 / b,20 / Total,30 / Average,15', [10, 20]],
   ['a total of rows that are not shown', 'item,city,n / a,Oslo,10 / b,Rome,20 / Total,,900', [10, 20]],
 ])('a report with %s is refused, and read without its totals when asked', async (_what, text, expected) => {
@@ -60,6 +77,10 @@ test.each([
   ['a missing name', 'item,n / a,10 / b,20 / ,7 / c,1'],
   ['a blank in the row whose id is 1 + 2', 'id,city,n / 1,Oslo,7 / 2,Rome,4 / 3,,9 / 4,Bern,1'],
   ['Total with an id of its own', 'id,company,n / 1,Shell,10 / 2,BP,20 / 3,Total,30'],
+  ['a plan named All', 'plan,n / a,10 / b,5 / All,5'],
+  ['figures that are not sums', 'metric,n / Revenue,1500 / Staff,12 / Net income,400'],
+  ['a running balance', 'text,n,balance / Opening balance,,100 / Rent,-40,60 / Sale,15,75 / Closing balance,,75'],
+  ['a payment of three invoices', `${INVOICES} / 2024-01-31,Payment,245.85`],
   ['zeros', 'item,n / a,0 / b,0 / c,0 / ,0'],
   ['a column named Total', 'item,Total / a,10 / b,20'],
 ])('%s is data', async (_what, text) => {
@@ -98,4 +119,13 @@ test('any report of labelled groups comes back as its rows', async () => {
     expect(await amounts(text, { totals: 'drop' })).toEqual(cents.flat().map((value) => value / 100));
   });
   await fc.assert(property, { seed: 1, numRuns: 200 });
+});
+
+test('a sum with a date of its own and an unknown label is asked about, and never dropped', async () => {
+  const text = `${INVOICES} / 2024-01-31,Month end,245.85`;
+  for (const options of [{}, { totals: 'drop' as const }]) {
+    await expect(readLines(text, options)).rejects.toThrow('Row 5 ("Month end") could be a total or a record');
+  }
+  expect(await amounts(text, { skipRows: [5] })).toHaveLength(3);
+  expect(await amounts(text, { totals: 'keep' })).toHaveLength(4);
 });

@@ -41,6 +41,10 @@ describe('numbers', () => {
     ],
     [['R$ 1.250,50'], [1250.5]],
     [
+      ['$5.00', '7.25', '$6.00'],
+      [5, 7.25, 6],
+    ],
+    [
       ["CHF 1'250.50", 'CHF 12.-'],
       [1250.5, 12],
     ],
@@ -53,12 +57,19 @@ describe('numbers', () => {
     [['$1', '€2'], 'row 3, "€2" is not in the same currency as "$1" in row 2'],
     [['US$1', 'CA$2'], 'same currency'],
     [['1', '$2'], 'same currency'],
+    [['$1', '2', '€3'], 'same currency'],
     [['$1', '$2 million'], '"$2 million" is not a number'],
     [['1.250 €'], 'more than one way'],
     [['ABC 1'], 'not a number'],
     [['1.2.'], '"1.2." is not a number'],
   ])('%j are refused', async (cells, cause) => {
     await expect(column(cells, numbers)).rejects.toThrow(cause);
+  });
+
+  test('a quoted "52,000" stays as written, and is a number only when its mark is known', async () => {
+    expect(await readLines('name,n / Ann,"52,000"')).toEqual([{ name: 'Ann', n: '52,000' }]);
+    await expect(readLines('name,n / Ann,"52,000"', numbers)).rejects.toThrow('decimal: "."');
+    expect(await readLines('rate,n / 1.5,"52,000"', numbers)).toEqual([{ rate: '1.5', n: 52_000 }]);
   });
 
   test('a column that is not named keeps its currency', async () => {
@@ -108,6 +119,28 @@ describe('dates', () => {
     expect(await readLines('a,b / 01/02/2024,02/13/2024', { dates: ['a', 'b'] })).toEqual([
       { a: '2024-01-02', b: '2024-02-13' },
     ]);
+  });
+
+  test('years of two digits come last when that keeps the dates together', async () => {
+    expect(await column(['02.01.24', '15.01.24', '31.01.24'], dates)).toEqual([
+      '2024-01-02',
+      '2024-01-15',
+      '2024-01-31',
+    ]);
+    for (const open of [
+      ['24.01.02', '24.01.15'],
+      ['10.12.31', '24.12.31'],
+      ['13/01/01', '24/02/01'],
+    ]) {
+      await expect(column(open, dates)).rejects.toThrow('dateOrder: "ymd"');
+    }
+  });
+
+  test('a date that may have lost its zero is not taken for a count of days', async () => {
+    await expect(column(['10124'], dates)).rejects.toThrow('"010124" without its zero');
+    await expect(column(['40124'], { ...dates, dateOrder: 'dmy' })).rejects.toThrow('leave out dateOrder');
+    expect(await column(['40124'], dates)).toEqual(['2009-11-07']);
+    expect(await column(['40124', '45322'], { ...dates, dateOrder: 'dmy' })).toEqual(['2009-11-07', '2024-01-31']);
   });
 
   test('the order is asked for when no date settles it', async () => {

@@ -7,8 +7,10 @@ import { read, readTable } from './reading.ts';
 type Cell = string | number | null | [attributes: string, content: string];
 
 interface Extras {
-  /** Of style 1: a code, or the id of a built-in format. Style 2 is euros. */
+  /** Of style 1: a code, or the id of a built-in format. */
   format?: string | number;
+  /** Of style 2, which is otherwise euros. */
+  second?: string;
   /** Elements of the workbook. */
   settings?: string;
   strings?: string;
@@ -35,7 +37,7 @@ function sheet(rows: Cell[][], ...merges: string[]) {
 }
 
 function readBook(sheets: Record<string, string>, options: TableOptions = {}, extras: Extras = {}) {
-  const { format = 0, settings = '', strings = '', hidden, table = '' } = extras;
+  const { format = 0, second = '#,##0.00\\ [$€-407]', settings = '', strings = '', hidden, table = '' } = extras;
   const names = Object.keys(sheets);
   const tabs = names.map(
     (name, at) => `<sheet name="${name}" ${name === hidden ? 'state="hidden"' : ''} r:id="s${at}"/>`,
@@ -50,7 +52,7 @@ function readBook(sheets: Record<string, string>, options: TableOptions = {}, ex
     'xl/table.xml': `<table ${table}/>`,
     'xl/sharedStrings.xml': `<sst>${strings}</sst>`,
     'xl/styles.xml':
-      `<styleSheet><numFmts><numFmt numFmtId="164" formatCode="${String(format).replaceAll('"', '&quot;').replaceAll('<', '&lt;')}"/><numFmt numFmtId="165" formatCode="#,##0.00\\ [$€-407]"/></numFmts>` +
+      `<styleSheet><numFmts><numFmt numFmtId="164" formatCode="${String(format).replaceAll('"', '&quot;').replaceAll('<', '&lt;')}"/><numFmt numFmtId="165" formatCode="${second.replaceAll('"', '&quot;')}"/></numFmts>` +
       `<cellStyleXfs><xf numFmtId="0"/></cellStyleXfs><cellXfs><xf numFmtId="0"/><xf numFmtId="${typeof format === 'number' ? format : 164}"/><xf numFmtId="165"/></cellXfs></styleSheet>`,
     ...Object.fromEntries(
       names.map((name, at) => [`xl/worksheets/sheet${at}.xml`, `<worksheet>${sheets[name]}</worksheet>`]),
@@ -93,6 +95,10 @@ describe('cells', () => {
   test.each<[string | number, number, unknown]>([
     [14, 45366, '2024-03-15'],
     [14, 45366.5, '2024-03-15T12:00:00'],
+    [14, 45657.99999998842, '2024-12-31T23:59:59.999'],
+    [14, 45657.99999996528, '2024-12-31T23:59:59.997'],
+    [14, 45366.3333333, '2024-03-15T08:00:00'],
+    [14, 45366.33333333329, '2024-03-15T08:00:00'],
     [14, 1, '1900-01-01'],
     [31, 45366, '2024-03-15'],
     [14, 1e15, 1e15],
@@ -258,4 +264,26 @@ test('a column that is formatted in two currencies keeps them, and is not read a
     { item: 'b', price: '-20 €', fee: 2.5 },
   ]);
   await expect(readBook({ Sales }, { numbers: ['price'] }, extras)).rejects.toThrow(/currenc/);
+});
+
+test.each<[string, string, unknown[]]>([
+  ['0.00" Dr"', '0.00" Cr"', ['100 Dr', '4 Cr']],
+  ['0.00', '0.00" Cr"', [100, '4 Cr']],
+  ['0" kg"', '0\\ \\t', ['100 kg', '4 t']],
+  ['[$$-409]0', '[$$-1009]0', ['100 USD', '4 CAD']],
+  ['[$$-en-AU]0', '[$$-2C0A]0', ['100 AUD', '4 $ (2C0A)']],
+  ['[$$-409]0', '"$"0.00', [100, 4]],
+  ['[$$-1009]0', '[$$-C0C]0', [100, 4]],
+  ['[$€-407]0', '0 [$€-40C]', [100, 4]],
+  ['0" kg"', '0.00"kg"', [100, 4]],
+  ['0" kg"', '0.00', [100, 4]],
+  ['0.00" Dr";0.00" Cr"', '0.00', [100, 4]],
+  ['0,"K"', '0.0,,"M"', [100, 4]],
+  ['0.00E+00', '0" m"', [100, 4]],
+])('a column in the formats %j and %j is %j', async (format, second, values) => {
+  const cells: Cell[] = [
+    ['s="1"', '<v>100</v>'],
+    ['s="2"', '<v>4</v>'],
+  ];
+  expect(await valuesOf(cells, { format, second })).toEqual(values);
 });

@@ -66,11 +66,11 @@ export function clockOfSerial(days: number): string {
   return `${days < 0 && ms > 0 ? '-' : ''}${hours}${rest}`;
 }
 
-/** Fractions of days are often stored with too few digits, and then fall just short of a whole second. */
+/** A fraction of a day that was cut to seven places misses its second by up to 5 ms. A longer one means what it says. */
 function millisecondsOf(days: number): number {
   const ms = days * DAY_MS;
   const whole = Math.round(ms / 1000) * 1000;
-  return Math.abs(ms - whole) < (days < 1000 ? 0.5 : 5) ? whole : Math.round(ms);
+  return Math.abs(ms - whole) < 5 && Number(days.toFixed(7)) === days ? whole : Math.round(ms);
 }
 
 /** A year of two digits is from 1969 to 2068, as in POSIX. */

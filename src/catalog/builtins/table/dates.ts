@@ -14,7 +14,10 @@ export function readDates({ columns, lines }: Table, { dates = [], dateOrder }: 
   const read = reader(dateOrder, from1904);
   const found = [...new Set(dates)].map((name) => {
     const index = columns.indexOf(name);
-    return { name, index, orders: ordersOf(lines, index, name, read, dateOrder) };
+    checkSerials(lines, index, name, dateOrder);
+    const orders = ordersOf(lines, index, name, read, dateOrder);
+    const isYearLast = orders.length > 1 && orders.includes('ymd') && endsInYears(lines, index, read, orders[0]!);
+    return { name, index, orders: isYearLast ? orders.filter((order) => order !== 'ymd') : orders };
   });
   // One file has one order, so a column that settles it does so for the others.
   const shared = ORDERS.filter((order) => found.every(({ orders }) => orders.includes(order)));
@@ -54,6 +57,45 @@ function ordersOf(lines: Line[], index: number, name: string, read: Read, given?
     orders = left;
   }
   return orders;
+}
+
+/**
+ * Whether a column such as `02.01.24`, `31.01.24` lies close together, but would be strewn over decades with the year
+ * first. A long series of the first or last days of months would look the same, and stays open.
+ */
+function endsInYears(lines: Line[], index: number, read: Read, other: Order): boolean {
+  const [ifFirst, ifLast, days] = [new Set<number>(), new Set<number>(), new Set<number>()];
+  for (const { cells } of lines) {
+    if (isMissing(cells[index])) continue;
+    const readings = read(cells[index]);
+    ifFirst.add(parseInt(readings.ymd!));
+    ifLast.add(parseInt(readings[other]!));
+    days.add(Number(readings.ymd!.slice(8, 10)));
+  }
+  const span = (years: Set<number>): number => Math.max(...years) - Math.min(...years);
+  return [...days].some((day) => day > 1 && day < 28) && span(ifFirst) >= Math.max(10, 3 * span(ifLast));
+}
+
+/** `10124` is a spreadsheet's day in 1927, or `010124` after a spreadsheet took its zero. */
+function checkSerials(lines: Line[], index: number, name: string, given?: Order): void {
+  let orders = given ? [given] : ORDERS;
+  let doubted: Line | undefined;
+  for (const line of lines) {
+    if (isMissing(line.cells[index])) continue;
+    const text = textOf(line.cells[index]).trim();
+    const readings = /^\d{5}$/.test(text) ? readingsOf(text.replace(/(\d)(\d\d)(\d\d)/, '0$1/$2/$3')) : {};
+    orders = orders.filter((order) => readings[order]);
+    if (orders.length === 0) return;
+    // With no order given, a day from 1954 to 2064 is believed.
+    if (given || !/^[2-5]/.test(text)) doubted ??= line;
+  }
+  if (!doubted) return;
+  const text = textOf(doubted.cells[index]).trim();
+  throw unreadable(
+    `In column ${quote(name)}, row ${doubted.number}, ${quote(text)} could be a spreadsheet's count of days, or ` +
+      `"0${text}" without its zero. Leave the column out of dates to get its digits` +
+      (given && /^[2-5]/.test(text) ? ', or leave out dateOrder if it counts days.' : '.'),
+  );
 }
 
 function reader(given: Order | undefined, from1904: boolean): Read {

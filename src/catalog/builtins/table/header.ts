@@ -86,7 +86,8 @@ export function compare(line: Line, below: Line[]): { names: number; values: num
     } else if (kind === 'year' && isYearly(line)) {
       // Years in order name their columns, whatever is in those.
       verdict.names++;
-    } else if (most((other) => other === kind || (kind === 'number' && other === 'year'))) {
+    } else if (kind === 'year' && isLoneAmount(line) && most((other) => other === 'number')) verdict.values++;
+    else if (most((other) => other === kind || (kind === 'number' && other === 'year'))) {
       // A column may well be named by a number, and hardly by a date above dates.
       verdict.values += kind === 'number' || kind === 'year' ? 1 : 2;
     } else if (kind !== 'year' && most((other) => other === 'number')) verdict.names++;
@@ -94,10 +95,20 @@ export function compare(line: Line, below: Line[]): { names: number; values: num
   return verdict;
 }
 
-function isYearly(line: Line): boolean {
-  const years = filled(line)
+function yearsIn(line: Line): number[] {
+  return filled(line)
     .filter((cell) => kindOf(cell) === 'year')
     .map(Number);
+}
+
+/** Alone, a round or a far year is as likely the rent. */
+function isLoneAmount(line: Line): boolean {
+  const years = yearsIn(line);
+  return new Set(years).size === 1 && (years[0] === 2000 || Math.abs(years[0]! - 2000) >= 50);
+}
+
+function isYearly(line: Line): boolean {
+  const years = yearsIn(line);
   return years.length > 1 && years.every((year, at) => at === 0 || Math.abs(year - years[at - 1]!) === 1);
 }
 
@@ -128,4 +139,18 @@ export function checkNotOneColumn(lines: Line[], separator: string, headerRow?: 
 function isSplitAmounts(sample: Line[]): boolean {
   const texts = sample.map(({ cells }) => cells.filter((cell) => !isBlank(cell)).join(','));
   return [/^-?[\d.]+(,\d\d)?$/, /^-?\d{1,3}(,\d{3})*(\.\d+)?$/].some((form) => texts.every((text) => form.test(text)));
+}
+
+/**
+ * Below a header in tiers, pandas gives the names of the first columns a row of their own. Returns the header with them.
+ * The heading of a section looks the same, but is not the only one of its kind.
+ */
+export function withIndexNames(tier: Line | undefined, header: Line, below: Line[]): unknown[] | undefined {
+  const [names, ...rest] = below.slice(0, SAMPLE_ROWS);
+  const width = header.cells.findIndex((cell) => !isBlank(cell));
+  if (!tier || !names || width < 1 || names.number !== tier.number + 2 || rest.length === 0) return undefined;
+  const isTier = tier.cells.slice(0, width).every(isBlank);
+  const fillsGap = extentOf(names) === width && filled(names).length === width && !holdsData(names);
+  if (!isTier || !fillsGap || rest.some((line) => extentOf(line) <= width)) return undefined;
+  return [...names.cells.slice(0, width), ...header.cells.slice(width)];
 }

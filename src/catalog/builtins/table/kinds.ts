@@ -10,7 +10,14 @@ const FORMS: [kind: string, form: RegExp][] = [
   ['boolean', /^(true|false)$/i],
   ['email', /^[^\s@]+@[^\s@.]+\.[^\s@]+$/],
   ['url', /^https?:\/\/\S+$/i],
-  ['hash', /^(?=.*\d)[\da-f-]{16,}$/i],
+];
+/** Ids whose letters differ from one to the next. */
+const IDS = [
+  /^(?=.*\d)[\da-f-]{16,}$/i,
+  // A country and a number: an IBAN, an ISIN or a VAT id.
+  /^[A-Z]{2}(?=(?:\D*\d){4})(?:[A-Z\d]{7,}|\d\d(?: [A-Z\d]{1,4}){3,})$/,
+  // A prefix and random letters: `ch_3MmlLrLkdIwHu7ix`.
+  /^(?:[a-z]+_)+(?=.*\d.*[A-Z]|.*[A-Z].*\d.|(?:[^A-Z]*[A-Z]){5})[A-Za-z\d]{14,}$/,
 ];
 /** Longer text is prose. */
 const MAX_VALUE_CHARS = 200;
@@ -20,10 +27,11 @@ export function kindOf(cell: unknown): string | undefined {
   const text = textOf(cell).trim();
   if (text.length > MAX_VALUE_CHARS) return undefined;
   const [kind] = FORMS.find(([, form]) => form.test(text)) ?? [];
-  if (kind && kind !== 'hash') return kind;
+  if (kind) return kind;
   if (isAmount(text)) return 'number';
   if (looksLikeDate(text)) return 'date';
-  return kind ?? (/\d/.test(text) ? text.replaceAll(/\d+/g, '0') : undefined);
+  if (IDS.some((form) => form.test(text))) return 'id';
+  return /\d/.test(text) ? text.replaceAll(/\d+/g, '0') : undefined;
 }
 
 /** Years are left out, as they often name columns. */

@@ -1,10 +1,11 @@
 /** Finds the table among the lines of a sheet: below any title, above any note, and without its totals. */
 import { count } from '../../../domain/text.ts';
 import { looseName, nameColumns } from './columns.ts';
-import { checkNotOneColumn, findHeader } from './header.ts';
+import { checkNotOneColumn, findHeader, withIndexNames } from './header.ts';
 import { holdsData, isQuantity } from './kinds.ts';
 import { fillAcross, fillDown, joinHeaders, settleMergedNumbers } from './merged.ts';
 import type { TableOptions } from './options.ts';
+import { checkOneTable } from './stacked.ts';
 import {
   checkCells,
   extentOf,
@@ -35,11 +36,14 @@ export function layOut({ lines: all, separator, merges = [] }: Sheet, options: T
   if (separator !== undefined && options.separator === undefined) checkNotOneColumn(lines, separator, headerRow);
   if (headerRow !== 0) joinHeaders(lines, merges, headerRow);
   const at = headerRow === undefined ? findHeader(lines) : headerRow === 0 ? -1 : 0;
-  const header = lines[at]?.cells ?? [];
   const titles = all.slice(0, Math.max(0, all.indexOf(lines[at]!)));
-  const below = withoutRepeats(lines.slice(at + 1), header, titles, firstRow);
+  const next = lines.slice(at + 1, at + SAMPLE_ROWS);
+  const named = at < 0 || firstRow === next[0]?.number ? undefined : withIndexNames(titles.at(-1), lines[at]!, next);
+  const header = named ?? lines[at]?.cells ?? [];
+  const below = withoutRepeats(lines.slice(at + (named ? 2 : 1)), header, titles, firstRow);
   const rows = firstRow === 0 ? below : below.filter(({ number }) => number >= firstRow);
   if (options.firstRow === undefined && at >= 0) checkUnits(rows);
+  if (at >= 0) checkOneTable(rows, header);
   const totals = totalsToDrop(below, options);
   if (options.lastRow === undefined) checkNotes(rows, header, totals);
   const body = totals.size === 0 ? rows : rows.filter((line) => !totals.has(line));

@@ -54,7 +54,10 @@ function plainAmounts({ columns, lines }: Table, index: number, decimal?: Mark):
     const { digits, currency } = amountOf(textOf(cell));
     const isNumber = SPELLING['.'].test(digits) || SPELLING[','].test(digits);
     // Zero is the same in every currency, and is often written without one.
-    if (isNumber && /[1-9]/.test(digits) && (first ??= { row, cell: textOf(cell), currency }).currency !== currency) {
+    const isCounted = isNumber && /[1-9]/.test(digits);
+    if (isCounted) first ??= { row, cell: textOf(cell), currency };
+    // Accountants write the currency in the first row, and leave it off below.
+    if (isCounted && first && currency && currency !== first.currency) {
       throw unreadable(
         `In column ${quote(columns[index])}, row ${row}, ${quote(cell)} is not in the same currency as ` +
           `${quote(first.cell)} in row ${first.row}. Leave the column out of numbers to get its text.`,
@@ -107,6 +110,11 @@ function markOf(column: Survey, all: Survey[], name: string, wanted: boolean, se
   const [points, commas] = [all.some((other) => other['.']), all.some((other) => other[','])];
   if (SPELLING[','].test(unclear.cell) && unclear.cell.includes(',') && commas && !points) return ',';
   if (!unclear.cell.includes(',') && !commas && (points || separator !== ';')) return '.';
+  if (separator === ',' && unclear.cell.includes(',')) {
+    // Some programs quote a decimal comma, so the separator settles nothing. The text is right either way.
+    if (!wanted) return undefined;
+    if (points && !commas) return '.';
+  }
   throw ask(unclear, 'can be read in more than one way');
 }
 

@@ -33,12 +33,13 @@ export class Tally {
   static readonly #MOST_STARTS = 64;
   #sum = 0;
   #count = 0;
+  #first = 0;
   readonly #starts = [{ sum: 0, count: 0 }];
 
   add(value: number): void {
     if (Number.isNaN(value)) return;
     this.#sum += value;
-    this.#count++;
+    if (this.#count++ === 0) this.#first = value;
   }
 
   startGroup(): void {
@@ -55,6 +56,13 @@ export class Tally {
       ({ sum, count }) => Math.abs((this.#sum - sum) / (isAverage ? this.#count - count : 1) - value) <= allowed,
     );
     return start ? this.#count - start.count : 0;
+  }
+
+  /** Whether `value` is the first row or the first groups less all the rest, as where costs have no sign. */
+  leaves(value: number): boolean {
+    return [{ sum: this.#first, count: 1 }, ...this.#starts.slice(1)].some(
+      ({ sum, count }) => count < this.#count && Math.abs(2 * sum - this.#sum - value) <= Math.abs(value) * 1e-11,
+    );
   }
 }
 

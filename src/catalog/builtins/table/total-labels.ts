@@ -44,3 +44,28 @@ export function labelOf(cell: unknown): Label | undefined {
 export function bare(text: string): string {
   return text.toLowerCase().replaceAll(/^[^\p{L}\p{N}]+|[^\p{L}\p{N}\p{M}]+$/gu, '');
 }
+
+const ALL = /^\(?(?:all|overall)\)?$/i;
+const RUNNING = new RegExp(
+  String.raw`^[\s*=]*(?:(?:ebit|ebitda|profit|balance|saldo|solde|endsaldo|schlusssaldo|rohertrag)[\s*:]*$|` +
+    String.raw`(?:gross|net|operating) (?:profit|income|loss|margin|result|earnings|sales|revenue|pay|amount|cash)\b|` +
+    String.raw`(?:profit|income|earnings) (?:before|after)\b|(?:closing|ending|final|new) balance\b|` +
+    String.raw`(?:balance|amount) (?:due|carried|c/[fd])\b)`,
+  'i',
+);
+const PAYMENT =
+  /\b(?:payment|paid|payout|receipt|remittance|settlement|transfer|deposit|refund|paiement|pago|pagamento|betaling)\b|zahlung\b/i;
+
+/** "All" sums its group. "Net income" and its like are what the rows above them come to. */
+export type Result = 'all' | 'running';
+
+/** These names as often belong to a plain row, so only exact arithmetic makes one a total. */
+export function resultOf(cell: unknown): Result | undefined {
+  if (typeof cell !== 'string' || cell.length > MAX_LABEL_CHARS) return undefined;
+  return ALL.test(cell) ? 'all' : RUNNING.test(cell) ? 'running' : undefined;
+}
+
+/** A payment is the sum of what it settles, and is still a row of its own. */
+export function namesPayment(cell: unknown): boolean {
+  return typeof cell === 'string' && PAYMENT.test(cell);
+}

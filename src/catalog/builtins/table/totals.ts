@@ -4,10 +4,11 @@
  * A row is suspected for its label, for having none, or for its formula. It counts as a total when its numbers or its
  * shape agree. So a company named Total is data, and so is a row that happens to be the sum of two others.
  */
+import { kindOf } from './kinds.ts';
 import type { TableOptions } from './options.ts';
 import { closingSums, digitsOf, seriesOf, Tally, type Series } from './sums.ts';
 import { filled, isBlank, quote, SAMPLE_ROWS, textOf, unreadable, type Line } from './table.ts';
-import { bare, labelOf, type Label } from './total-labels.ts';
+import { bare, labelOf, namesPayment, resultOf, type Label, type Result } from './total-labels.ts';
 
 interface Suspect {
   /** Suspects of one form stand or fall together. */
@@ -17,6 +18,8 @@ interface Suspect {
   shape?: Evidence;
   /** It has an id, a date or the like of its own. */
   isRecord?: boolean;
+  /** It is suspected only for a name that plain rows have too. */
+  result?: Result;
 }
 
 /** A hint could be chance, so it counts only when half of the suspects of its form have evidence too. */
@@ -26,6 +29,8 @@ interface Found {
   totals: Line[];
   /** Labelled like the totals, but with nothing else to show that they are. */
   doubts: Line[];
+  /** They hold a sum, but have a date or an id of their own and no total's label. */
+  records: Line[];
 }
 
 /** Totals are often summed before rounding, or left as they were when a row changed. */
@@ -39,8 +44,19 @@ export function totalsToDrop(lines: Line[], { totals: wanted, firstRow = 0, last
   const isWanted = ({ number }: Line): boolean => number >= firstRow;
   const whole = findTotals(lines);
   // What is above `firstRow` may as well be no part of the table.
-  const part = whole.totals.some(isWanted) || lines.every(isWanted) ? whole : findTotals(lines.filter(isWanted));
+  const part =
+    [...whole.totals, ...whole.records].some(isWanted) || lines.every(isWanted)
+      ? whole
+      : findTotals(lines.filter(isWanted));
   const [totals, doubts] = [part.totals.filter(isWanted), part.doubts.filter(isWanted)];
+  const records = part.records.filter(isWanted);
+  const isKeptByLastRow = lastRow !== undefined && wanted === undefined && records[0] === lines.at(-1);
+  if (records.length > 0 && !isKeptByLastRow) {
+    throw unreadable(
+      `${named(records)} could be a total or a record: it holds the sum of other rows, but has details of its own. ` +
+        'List it in skipRows to leave it out, or pass totals: "keep" to read it as data.',
+    );
+  }
   if (totals.length === 0) return new Set();
   if (wanted === 'drop' && doubts.length === 0) return new Set(totals);
 
@@ -62,7 +78,9 @@ export function totalsToDrop(lines: Line[], { totals: wanted, firstRow = 0, last
 
 function named(lines: Line[]): string {
   const rows = lines.slice(0, ROWS_NAMED).map((line) => {
-    const label = line.cells.find((cell) => labelOf(cell)) ?? filled(line)[0];
+    const cells = filled(line);
+    const label =
+      cells.find((cell) => labelOf(cell)) ?? cells.find(resultOf) ?? cells.find((cell) => !kindOf(cell)) ?? cells[0];
     return `${line.number} (${quote(label)})`;
   });
   const more = lines.length > ROWS_NAMED ? ` and ${lines.length - ROWS_NAMED} more` : '';
@@ -70,9 +88,10 @@ function named(lines: Line[]): string {
 }
 
 function findTotals(lines: Line[]): Found {
-  if (lines.length < 2) return { totals: [], doubts: [] };
+  if (lines.length < 2) return { totals: [], doubts: [], records: [] };
   const series = seriesOf(lines);
-  const suspects = suspectsAmong(lines, series);
+  const keys = keyColumns(lines, series);
+  const suspects = suspectsAmong(lines, series, keys);
   const evidence = new Map<number, Evidence>();
   if (suspects.size > 0) {
     weigh(lines, series, suspects, evidence, 'down');
@@ -89,13 +108,20 @@ function findTotals(lines: Line[]): Found {
       else if (isUsual && suspects.get(at)!.label) doubts.push(at);
     }
   }
-  for (const at of bySumsAlone(lines, series, totals)) totals.add(at);
+  const records: number[] = [];
+  for (const at of bySumsAlone(lines, series, totals, keys)) {
+    if (!isRecord(lines, at, keys)) totals.add(at);
+    else if (!lines[at]!.cells.some(namesPayment)) records.push(at);
+  }
   const linesAt = (places: number[]): Line[] => places.sort((a, b) => a - b).map((at) => lines[at]!);
-  return { totals: linesAt([...totals]), doubts: linesAt(doubts.filter((at) => !totals.has(at))) };
+  return {
+    totals: linesAt([...totals]),
+    doubts: linesAt(doubts.filter((at) => !totals.has(at))),
+    records: linesAt(records),
+  };
 }
 
-function suspectsAmong(lines: Line[], series: Series[]): Map<number, Suspect> {
-  const keys = keyColumns(lines, series);
+function suspectsAmong(lines: Line[], series: Series[], keys: number[]): Map<number, Suspect> {
   const suspects = new Map<number, Suspect>();
   for (const [at, { cells, role }] of lines.entries()) {
     const column = cells.findIndex((cell) => labelOf(cell));
@@ -107,6 +133,8 @@ function suspectsAmong(lines: Line[], series: Series[]): Map<number, Suspect> {
       const isBare = keys.slice(gap).every((index) => isBlank(cells[index]));
       if (isBare && !hasOwnKey(lines, at, keys)) suspects.set(at, { form: `blank ${gap}` });
     }
+    const name = suspects.has(at) ? undefined : cells.find(resultOf);
+    if (name) suspects.set(at, { form: `result ${bare(textOf(name))}`, result: resultOf(name) });
   }
   return suspects;
 }
@@ -176,7 +204,7 @@ function weigh(
 }
 
 function bySums(
-  { label, isRecord }: Suspect,
+  { label, isRecord, result }: Suspect,
   amounts: number[],
   tallies: Tally[],
   direction: 'down' | 'up',
@@ -193,6 +221,12 @@ function bySums(
     return isLong || (isAgreed && !isRecord) ? most : 0;
   };
   const rows = rowsWithin(0);
+  if (result === 'all') return rows >= 2 ? 'hint' : undefined;
+  if (result === 'running') {
+    if (direction === 'up') return undefined;
+    const left = amounts.filter((amount, index) => amount && tallies[index]!.leaves(amount));
+    return rows >= 2 || left.length * 2 > amounts.filter(Boolean).length ? 'hint' : undefined;
+  }
   if (rows >= 2) return isEnd && (label || rows >= 3) ? 'proof' : 'hint';
   if (!label) return undefined;
   // A group of one row has a total that repeats it.
@@ -202,15 +236,17 @@ function bySums(
 }
 
 /** Totals with no label that we know, below their rows or above them. `known` are left out of the sums. */
-function bySumsAlone(lines: Line[], series: Series[], known: Set<number>): number[] {
-  const keys = keyColumns(lines, series);
-  // Its label is one key of its own. A record has more.
-  const isRecord = (at: number): boolean => keys.filter((index) => hasOwnKey(lines, at, [index])).length > 1;
+function bySumsAlone(lines: Line[], series: Series[], known: Set<number>, keys: number[]): number[] {
   for (const { values } of series) {
     for (const at of known) values[at] = NaN;
     const below = closingSums(values);
     const found = below.length > 0 ? below : closingSums(values.toReversed()).map((at) => lines.length - 1 - at);
-    if (found.length > 0 && found.every((at) => !isRecord(at) || digitsOf(values[at]!) >= 4)) return found;
+    if (found.length > 0 && found.every((at) => !isRecord(lines, at, keys) || digitsOf(values[at]!) >= 4)) return found;
   }
   return [];
+}
+
+/** A total's label is one key of its own. A record has more. */
+function isRecord(lines: Line[], at: number, keys: number[]): boolean {
+  return keys.filter((index) => hasOwnKey(lines, at, [index])).length > 1;
 }

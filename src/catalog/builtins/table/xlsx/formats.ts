@@ -1,15 +1,15 @@
 /** A cell's format says what its number is: a date, a duration, a code with leading zeros, or just a number. */
 import { format, getFormatDateInfo, getFormatFromId, isDateFormat, isValidFormat, tokenize, type Token } from 'numfmt';
-import { amountOf } from '../amounts.ts';
 import { clockOfSerial, dateOfSerial } from '../date-text.ts';
 import { elements } from './archive.ts';
+import { unitOf, type Unit } from './units.ts';
 
 /** The text that a number stands for, or nothing where it is the number itself. */
 type Show = (value: number) => string | undefined;
 
 export interface Format {
   show?: Show;
-  currency?: string;
+  unit?: Unit;
 }
 
 /** 31 December 9999. */
@@ -27,15 +27,11 @@ export function readFormats(styles: Buffer | undefined, from1904: boolean): Form
       // The currency of a built-in format is that of whoever opens the workbook.
       formats.set(numFmtId, {
         show: showOf(code ?? getFormatFromId(Number(numFmtId)), from1904),
-        currency: code && currencyOf(code),
+        unit: code ? unitOf(code) : undefined,
       });
     }
     return formats.get(numFmtId)!;
   });
-}
-
-function currencyOf(code: string): string | undefined {
-  return isValidFormat(code) ? amountOf(format(code, 1, { nbsp: false })).currency : undefined;
 }
 
 function showOf(code: string, from1904: boolean): Show | undefined {

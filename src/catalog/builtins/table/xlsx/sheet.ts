@@ -3,6 +3,7 @@ import { exactNumber } from '../../../../domain/json-text.ts';
 import { checkCells, isBlank, MAX_COLUMNS, tooLarge, type Line, type Range, type Sheet } from '../table.ts';
 import { visit, type Attributes } from './archive.ts';
 import type { Format } from './formats.ts';
+import { keepMixedUnits, type Units } from './units.ts';
 
 /** What the sheets of a workbook share. */
 export interface Book {
@@ -19,16 +20,13 @@ interface Cell {
   formula?: { attributes: Attributes; text: string };
 }
 
-/** For each column, the lines whose number is formatted in each currency. */
-type Money = Record<string, Line[]>[];
-
 const COLUMN_TOTAL = /^(?:SUM|SUBTOTAL|AVERAGE)\((?:\d+,)?\$?([A-Z]+)\$?(\d+):\$?\1\$?(\d+)\)$/i;
 
 export function readSheet(part: Buffer, book: Book): Sheet {
   const lines: Line[] = [];
   const merges: Range[] = [];
   const formulas = new Formulas(book);
-  const money: Money = [];
+  const units: Units = [];
   let line: Line = { number: 0, cells: [] };
   let cell: Cell | undefined;
   let into: 'stored' | 'formula' | undefined;
@@ -56,8 +54,11 @@ export function readSheet(part: Buffer, book: Book): Sheet {
         const value = formulas.unsaved(cell, line.number, column) ?? valueOf(cell, book);
         if (formulas.totalsItsColumn(cell, line.number, column)) line.role = 'total';
         if (value !== null) line.cells[column] = value;
-        const currency = typeof value === 'number' && book.formats[Number(cell.attributes.s)]?.currency;
-        if (currency) ((money[column] ??= {})[currency] ??= []).push(line);
+        const unit = typeof value === 'number' && book.formats[Number(cell.attributes.s)]?.unit;
+        if (unit) {
+          const byUnit = (units[column] ??= new Map<typeof unit, Line[]>());
+          if (!byUnit.get(unit)?.push(line)) byUnit.set(unit, [line]);
+        }
         cell = undefined;
       } else if (name === 'row' && !line.cells.every(isBlank)) {
         width = Math.max(width, line.cells.length);
@@ -65,23 +66,13 @@ export function readSheet(part: Buffer, book: Book): Sheet {
       }
     },
   });
-  keepMixedCurrencies(money);
+  keepMixedUnits(units, lines);
   for (const each of lines) {
     const cells = Array<unknown>(width);
     for (let index = 0; index < width; index++) cells[index] = each.cells[index] ?? null;
     each.cells = cells;
   }
   return { lines: lines.sort((a, b) => a.number - b.number), merges, from1904: book.from1904 };
-}
-
-/** As plain numbers, a column of dollars and euros would be added up. */
-function keepMixedCurrencies(money: Money): void {
-  money.forEach((byCurrency, column) => {
-    if (Object.keys(byCurrency).length < 2) return;
-    for (const [currency, lines] of Object.entries(byCurrency)) {
-      for (const { cells } of lines) cells[column] = `${cells[column] as number} ${currency}`;
-    }
-  });
 }
 
 export function readStrings(part: Buffer | undefined): string[] {
