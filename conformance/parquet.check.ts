@@ -14,7 +14,9 @@ import { parquetMetadata, parquetReadObjects } from 'hyparquet';
 export default async function ({ path }: { path: string }) {
   const file = await tools.read_file({ path, as: 'bytes' });
   const declared = parquetMetadata(file).row_groups.reduce((sum, group) => sum + group.num_rows, 0n);
-  return { declared, rows: await parquetReadObjects({ file }) };
+  const rows = await parquetReadObjects({ file });
+  for (const row of rows) for (const name in row) if (Number.isNaN(row[name])) row[name] = null;
+  return { declared, rows };
 }`;
 
 function readParquet(path: string) {

@@ -12,7 +12,7 @@ export const VETTED_LIBRARIES: VettedLibrary[] = [
   {
     name: 'hyparquet',
     adapter: 'parquet',
-    usage: `Reads Parquet, with every usual codec built in. Timestamps arrive as Date, and 64-bit integers as bigint: use Number(x) for arithmetic, but String(x) for an id.
+    usage: `Reads Parquet, with every usual codec built in. Timestamps arrive as Date, and 64-bit integers as bigint: use Number(x) for arithmetic, but String(x) for an id. A float may be NaN: make it null before you return it.
 import { parquetReadObjects, parquetMetadata } from 'hyparquet';
 const file = await tools.read_file({ path, as: 'bytes' });
 const rows = await parquetReadObjects({ file }); // also columns: ['a'], rowStart, rowEnd`,
