@@ -142,8 +142,26 @@ function isInert(statement: Statement): boolean {
   return INERT.test(declarationOf(statement).type) || isExportList(statement);
 }
 
+/** What `module.exports = …` assigns, which is taken as a default export. */
+export function commonJsExportOf(statement: Statement): Expression | undefined {
+  if (statement.type !== 'ExpressionStatement' || statement.expression.type !== 'AssignmentExpression')
+    return undefined;
+  const { left, right } = statement.expression;
+  if (left.type !== 'MemberExpression' || left.object.type !== 'Identifier') return undefined;
+  const isExports = left.property.type === 'Identifier' && left.property.name === 'exports';
+  return left.object.name === 'module' && isExports ? right : undefined;
+}
+
+/** `module.exports = { main }`, which names a script's function and is no result. */
+export function exportsMain(statement: Statement): boolean {
+  const exported = commonJsExportOf(statement);
+  if (exported?.type !== 'ObjectExpression') return false;
+  return exported.properties.some((field) => field.type === 'ObjectProperty' && isNamed(field.value, /^main$/));
+}
+
 /** `export { main }`, but not `export { main as default }`. */
 function isExportList(statement: Statement): boolean {
+  if (exportsMain(statement)) return true;
   if (statement.type !== 'ExportNamedDeclaration' || statement.declaration || statement.source) return false;
   return !statement.specifiers.some(({ exported }) => isNamed(exported, /^default$/));
 }

@@ -1,8 +1,17 @@
 // Rearranges every form of program into one: imports, then a default-exported async function.
 // Each piece of the source starts a new line at its own column, so only line numbers need translating back.
 import type { ParseResult } from '@babel/parser';
-import { callsOwnFunction, hasUncalledMain, isFunction, isMainGuard, lastLineOf, valuesOf } from './last-line.ts';
-import { LINE_BREAK, type Expression, type Statement } from './parse.ts';
+import {
+  callsOwnFunction,
+  commonJsExportOf,
+  exportsMain,
+  hasUncalledMain,
+  isFunction,
+  isMainGuard,
+  lastLineOf,
+  valuesOf,
+} from './last-line.ts';
+import { LINE_BREAK, type Statement } from './parse.ts';
 
 type Node = Pick<Statement, 'start' | 'end' | 'loc'>;
 
@@ -37,15 +46,13 @@ export function layOut(source: string, file: ParseResult): Layout {
 }
 
 function bodyOf(file: ParseResult): Piece[] {
-  const body = file.program.body.map((statement) => (isMainGuard(statement) ? statement.consequent : statement));
-  const entry = body.map(defaultExportOf).find((name) => name !== undefined);
+  const { body: whole } = file.program;
+  const entry = whole.map(defaultExportOf).find((name) => name !== undefined);
+  // Its guard stays false, or the function would run twice.
   if (entry) {
-    return [
-      ...body.flatMap(inFunction),
-      `;const $run = typeof ${entry} === 'function' ? ${entry} : ${entry}?.main;`,
-      `return typeof $run === 'function' ? $run(input) : ${entry};`,
-    ];
+    return [...whole.flatMap(inFunction), `;return typeof ${entry} === 'function' ? ${entry}(input) : ${entry};`];
   }
+  const body = whole.map((statement) => (isMainGuard(statement) ? statement.consequent : statement));
   const ending = `;${RAN_TO_END}();`;
   if (hasUncalledMain(file)) return [...body.flatMap(inFunction), `${ending}return main(input);`];
   // A string alone is parsed as a directive.
@@ -81,18 +88,8 @@ function returning(last: Statement, body: Statement[]): Piece[] {
   return [...pieces, upTo(last.end, last.loc!.end)];
 }
 
-/** What `module.exports = …` assigns, which is taken as a default export. */
-function commonJsExportOf(statement: Statement): Expression | undefined {
-  if (statement.type !== 'ExpressionStatement' || statement.expression.type !== 'AssignmentExpression')
-    return undefined;
-  const { left, right } = statement.expression;
-  if (left.type !== 'MemberExpression' || left.object.type !== 'Identifier') return undefined;
-  const isExports = left.property.type === 'Identifier' && left.property.name === 'exports';
-  return left.object.name === 'module' && isExports ? right : undefined;
-}
-
 function defaultExportOf(statement: Statement): string | undefined {
-  if (commonJsExportOf(statement)) return ENTRY;
+  if (commonJsExportOf(statement)) return exportsMain(statement) ? undefined : ENTRY;
   if (statement.type === 'ExportDefaultDeclaration') {
     return statement.declaration.type === 'FunctionDeclaration' ? (statement.declaration.id?.name ?? ENTRY) : ENTRY;
   }
@@ -104,7 +101,7 @@ function defaultExportOf(statement: Statement): string | undefined {
 
 /** A semicolon stands for what is taken out, so that its neighbours do not run together. */
 function inFunction(statement: Statement): Piece[] {
-  if (statement.type === 'ImportDeclaration') return [';'];
+  if (statement.type === 'ImportDeclaration' || exportsMain(statement)) return [';'];
   const assigned = commonJsExportOf(statement);
   if (assigned) return [`;const ${ENTRY} = (`, assigned, ');'];
   if (statement.type === 'ExportDefaultDeclaration') {

@@ -45,9 +45,15 @@ describe('a script with no return', () => {
     expect(await valueOf(source)).toBeNull();
   });
 
-  test('a main that the script calls itself runs once', async () => {
-    const { logs } = await run('function main() { console.log("ran"); }\nconst result = main();');
-    expect(logs).toEqual(['ran']);
+  test.each([
+    'const result = main();',
+    'module.exports = { main };\nmain();',
+    'if (require.main === module) main();\nmodule.exports = { main };',
+    'module.exports = main;\nif (require.main === module) main();',
+    'export default main;\nif (import.meta.main) await main();',
+  ])('a main that is followed by %s runs once', async (rest) => {
+    const { logs, error } = await run(`function main() { console.log("ran"); }\n${rest}`);
+    expect([logs, error]).toEqual([['ran'], undefined]);
   });
 
   test.each([
