@@ -34,6 +34,8 @@ const LOOPBACK = '127.0.0.1';
 const START_TIMEOUT_MS = 60_000;
 /** A port that was free when we looked may be taken before the server binds it. */
 const START_ATTEMPTS = 3;
+/** The start of the log is kept: a crash gives its cause first, and then a long stack. */
+const MAX_LOG_CHARS = 64_000;
 const SEARCH_ATTRIBUTES = ['ToolwrightScope=Keyword', 'ToolwrightWaiting=Bool'];
 
 const DYNAMIC_CONFIG = {
@@ -80,7 +82,7 @@ function argumentsFor({ file, namespace, dynamicConfig }: ServerOptions, port: n
 async function launch(cli: string, args: string[]): Promise<Pick<Server, 'exited' | 'stop'>> {
   const { child, kill } = spawnTethered(cli, args);
   let log = '';
-  child.stderr.setEncoding('utf8').on('data', (text: string) => (log = (log + text).slice(-4000)));
+  child.stderr.setEncoding('utf8').on('data', (text: string) => (log += text.slice(0, MAX_LOG_CHARS - log.length)));
   child.on('error', (error) => (log = error.message));
   const exited = new Promise<void>((resolve) => child.on('close', () => resolve()));
   const stop = (): Promise<void> => {
@@ -95,8 +97,14 @@ async function launch(cli: string, args: string[]): Promise<Pick<Server, 'exited
   const started = await Promise.race([announced, exited.then(() => false)]);
   clearTimeout(timer);
   if (started) return { exited, stop };
-  const reason = /^Error: (.*)/m.exec(log)?.[1] ?? (log.trim().split('\n')[0] || `${cli} gave no reason`);
+  const reason = causeIn(log) || `${cli} gave no reason`;
   throw new ToolwrightError('unavailable', `The Temporal dev server did not start: ${sentence(clip(reason, 500))}`);
+}
+
+/** A server that loses its port logs that, goes on, and then fails in other words. */
+function causeIn(log: string): string | undefined {
+  const cause = /listen tcp \S+ bind: [\w ]+/.exec(log) ?? /(?<=^Error: ).*|^(panic|fatal error): .*/m.exec(log);
+  return cause?.[0] ?? log.trim().split('\n')[0];
 }
 
 function spawnTethered(cli: string, args: string[]): { child: ChildProcessWithoutNullStreams; kill: () => void } {

@@ -1,0 +1,38 @@
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, expect, jest, test } from '@jest/globals';
+import { isPortFree, startServer } from '../../src/local/server.ts';
+import { findTemporalCli } from '../../src/local/temporal-cli.ts';
+
+const cli = await findTemporalCli();
+const root = mkdtempSync(join(tmpdir(), 'server-'));
+afterAll(() => rmSync(root, { recursive: true }));
+
+/** The real server, which at first finds its port taken by its own other listener. Gives the count of its starts. */
+function clashing(option, times) {
+  const path = join(root, `${option}-${times}`);
+  const script = `#!/bin/sh
+    echo >> "$0.starts"
+    [ $(wc -l < "$0.starts") -gt ${times} ] && exec '${cli}' "$@"
+    exec '${cli}' "$@" --${option} "$(echo "$*" | sed 's/.* --port \\([0-9]*\\).*/\\1/')"`;
+  writeFileSync(path, script, { mode: 0o755 });
+  jest.replaceProperty(process, 'env', { ...process.env, TEMPORAL_CLI_PATH: path });
+  return () => readFileSync(`${path}.starts`).length;
+}
+
+// The first ends in a panic with a long stack, and the second in an error that has its cause at the far end.
+test.each(['metrics-port', 'http-port'])('a server that loses its port to its %s starts on another', async (option) => {
+  const starts = clashing(option, 1);
+  const server = await startServer();
+  const isListening = !(await isPortFree(Number(server.address.split(':')[1])));
+  await server.stop();
+  expect(isListening).toBe(true);
+  expect(starts()).toBeGreaterThan(1);
+});
+
+test('a server that keeps crashing is reported with the cause, and not with its stack', async () => {
+  const starts = clashing('metrics-port', 9);
+  await expect(startServer()).rejects.toThrow(/did not start: listen tcp [\d.:]+ bind: address already in use\.$/);
+  expect(starts()).toBe(3);
+});
