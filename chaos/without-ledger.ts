@@ -10,7 +10,7 @@ const PATCHES = [
 ] as const;
 
 const { figures } = await runOnCopy(ROOT, process.argv.slice(2), (copy) => {
-  const ledger = join(copy, 'dist/runtime/call/ledger.js');
+  const ledger = join(copy, 'dist/calls/ledger.js');
   for (const [from, to] of PATCHES) {
     const code = readFileSync(ledger, 'utf8');
     if (!code.includes(from)) throw new Error(`The claim no longer has "${from}"; update the patch.`);

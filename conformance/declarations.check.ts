@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { declare } from '../src/catalog/declarations.ts';
+import { declare } from '../src/tools/declarations.ts';
 import { typeErrors } from '../test/support/tsc.ts';
 
 const folder = join(process.env.CONFORMANCE_DATA, 'github-mcp-tools');

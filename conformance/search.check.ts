@@ -2,7 +2,7 @@
 import { globSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { createSearchIndex } from '../src/catalog/search.ts';
+import { createSearchIndex } from '../src/tools/search.ts';
 
 const POOLED = ['simple_python', 'multiple', 'live_simple', 'live_multiple'];
 

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
-import { readTable } from '../test/catalog/tables/reading.ts';
+import { readTable } from '../test/builtins/tables/reading.ts';
 
 const data = process.env.CONFORMANCE_DATA!;
 const bytesOf = (path: string) => readFileSync(join(data, path));

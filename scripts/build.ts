@@ -25,8 +25,8 @@ async function bundleWorkflows(): Promise<void> {
 }
 
 async function bundleInbox(): Promise<void> {
-  const inbox = join(root, 'src/http/inbox');
-  const common = { absWorkingDir: inbox, outdir: join(root, 'dist/http/inbox'), bundle: true, minify: true };
+  const inbox = join(root, 'src/inbox');
+  const common = { absWorkingDir: inbox, outdir: join(root, 'dist/inbox'), bundle: true, minify: true };
   const banner = { js: `/* Includes Preact.\n${await readFile(join(root, 'node_modules/preact/LICENSE'), 'utf8')}*/` };
   await build({ ...common, format: 'esm', entryPoints: ['main.tsx'], banner });
   await build({ ...common, format: 'esm', entryPoints: ['sign-in.ts', 'style.css'] });

@@ -1,7 +1,4 @@
 import type { z } from 'zod';
-import { resolveConfig, type Config } from './catalog/config.ts';
-import { parseOptions, schemaSource } from './catalog/options.ts';
-import { toSchema } from './catalog/schema.ts';
 import { approvalPage, getApproval, pendingApprovals, type ApprovalPage } from './client/approvals.ts';
 import { decide } from './client/decide.ts';
 import { Link, type LinkOptions } from './client/link.ts';
@@ -11,19 +8,22 @@ import { Run, summariesOf } from './client/run.ts';
 import { openSchedules, type Schedules } from './client/schedules.ts';
 import { startRun, type RunOptions } from './client/start.ts';
 import { openTools, type Tools } from './client/tools.ts';
+import { resolveConfig, type Config } from './config/config.ts';
+import { settingsFrom, type Settings } from './config/settings.ts';
 import type { ApprovalDetails, Decision, PendingApproval, Verdict } from './domain/approval.ts';
 import { ToolwrightError } from './domain/errors.ts';
 import type { JsonObject, JsonSchema } from './domain/json.ts';
 import { isWithin, type RunKind, type RunStatus, type RunSummary, type Scopes } from './domain/run.ts';
 import { label } from './domain/start.ts';
 import { clip } from './domain/text.ts';
-import { settingsFrom, type Settings } from './local/settings.ts';
-import { callerOf } from './runtime/caller.ts';
+import { callerOf } from './runs/caller.ts';
 import type { ApprovalFilter, Paging } from './store/approvals.ts';
 import type { Breaker } from './store/breakers.ts';
 import type { Pruned } from './store/prune.ts';
 import type { StoredRun } from './store/runs.ts';
 import { openStore } from './store/store.ts';
+import { parseOptions, schemaSource } from './tools/options.ts';
+import { toSchema } from './tools/schema/schema.ts';
 
 export type { Run, RunOptions };
 

@@ -4,7 +4,7 @@ import { checkNode } from './local/node-version.ts';
 import type { Worker, WorkerOptions } from './worker.ts';
 
 export { z } from 'zod';
-export { defineConfig, type Config, type EventHandler, type Identify, type Policy } from './catalog/config.ts';
+export { defineConfig, type Config, type EventHandler, type Identify, type Policy } from './config/config.ts';
 export {
   cached,
   defineCascade,
@@ -13,10 +13,10 @@ export {
   type RetryOptions,
   type StrategyDefinition,
   type ToolDefinition,
-} from './catalog/define.ts';
-export { loadConfig } from './catalog/load-config.ts';
-export { defineTemplate, type Template, type TemplateDefinition } from './catalog/templates.ts';
-export type { CascadeTool, HostTool, Reconciliation, RunContext, RunFiles, ToolContext } from './catalog/tool.ts';
+} from './tools/define.ts';
+export { loadConfig } from './config/load.ts';
+export { defineTemplate, type Template, type TemplateDefinition } from './tools/templates.ts';
+export type { CascadeTool, HostTool, Reconciliation, RunContext, RunFiles, ToolContext } from './tools/tool.ts';
 export type { AgentOptions, Client, ClientOptions, Run, RunOptions } from './client.ts';
 export type { ApprovalPage } from './client/approvals.ts';
 export type { PruneOptions } from './client/prune.ts';
@@ -59,7 +59,7 @@ export {
 export { defaultPolicy, type Action } from './domain/policy.ts';
 export type { ModelWait } from './domain/agent.ts';
 export type { RunResult, RunStatus, RunSummary, Usage, WriteReport } from './domain/run.ts';
-export type { Settings } from './local/settings.ts';
+export type { Settings } from './config/settings.ts';
 export { aiSdk, type AiSdkModel, type AiSdkOptions } from './models/ai-sdk.ts';
 export { gemini, type GeminiOptions } from './models/gemini.ts';
 export { openaiCompatible, type OpenaiCompatibleOptions } from './models/openai-compatible.ts';

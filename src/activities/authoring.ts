@@ -1,7 +1,7 @@
+import type { Steps } from '../authoring/steps.ts';
+import type { Retester } from '../calls/dependencies.ts';
 import type { ModelAttempt } from '../domain/agent.ts';
 import type { Stage, ToolOrigin } from '../domain/made-tool.ts';
-import type { Steps } from '../authoring/steps.ts';
-import type { Retester } from '../runtime/call/dependencies.ts';
 import { activity, type Host } from './context.ts';
 
 /** Most workers never make a tool, so they never load the parser and the prompts. */

@@ -1,14 +1,14 @@
+import { attemptCall, FIRST_ATTEMPT } from '../calls/attempt.ts';
+import * as drop from '../calls/drop.ts';
+import * as made from '../calls/made.ts';
+import { recordAttempt } from '../calls/timeline.ts';
+import * as unknown from '../calls/unknown.ts';
 import type { Settlement } from '../domain/approval.ts';
 import type { Attempt, AttemptResult, Call, Outcome, SubProgram, Unknown } from '../domain/call.ts';
 import type { JsonSchema, Payload } from '../domain/json.ts';
 import type { Wire } from '../domain/wire.ts';
-import type { ActiveRun } from '../runtime/active-run.ts';
-import { attemptCall, FIRST_ATTEMPT } from '../runtime/call/attempt.ts';
-import * as drop from '../runtime/call/drop.ts';
-import * as made from '../runtime/call/made.ts';
-import { recordAttempt } from '../runtime/call/timeline.ts';
-import * as unknown from '../runtime/call/unknown.ts';
-import { packResult, unpackCall, unpackOutcome } from '../runtime/payloads.ts';
+import type { ActiveRun } from '../runs/active-run.ts';
+import { packResult, unpackCall, unpackOutcome } from '../runs/payloads.ts';
 
 export async function callTool(run: ActiveRun, packed: Call, attempt: Attempt): Promise<AttemptResult> {
   const began = Date.now();

@@ -2,8 +2,8 @@
 import { CancelledFailure, CompleteAsyncError, Context } from '@temporalio/activity';
 import { messageOf } from '../domain/errors.ts';
 import type { RunRef } from '../domain/run.ts';
-import type { ActiveRun, Delivery } from '../runtime/active-run.ts';
-import type { Runtime } from '../runtime/runtime.ts';
+import type { ActiveRun, Delivery } from '../runs/active-run.ts';
+import type { Runtime } from '../runs/runtime.ts';
 import type { Standing, Wanted } from './wanted.ts';
 
 export interface Host {

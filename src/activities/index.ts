@@ -1,13 +1,13 @@
 /** Every activity, under the name that it has in Temporal history. The names and arguments are a stored format. */
 import type { Client as Temporal } from '@temporalio/client';
+import { modelTurn } from '../agent/turn.ts';
 import type { RunKind, RunRef } from '../domain/run.ts';
-import { modelTurn } from '../runtime/agent/turn.ts';
-import { closeRun } from '../runtime/close-run.ts';
-import { openRun } from '../runtime/open-run.ts';
-import { advance } from '../runtime/program/advance.ts';
-import { closeProgram } from '../runtime/program/close.ts';
-import { recordDecision, requestApproval } from '../runtime/questions.ts';
-import type { Runtime } from '../runtime/runtime.ts';
+import { advance } from '../programs/advance.ts';
+import { closeProgram } from '../programs/close.ts';
+import { closeRun } from '../runs/close.ts';
+import { openRun } from '../runs/open.ts';
+import { recordDecision, requestApproval } from '../runs/questions.ts';
+import type { Runtime } from '../runs/runtime.ts';
 import { authoringActivities } from './authoring.ts';
 import { callTool, dropCall, finishTool, reconcileWrite, settleWrite } from './calls.ts';
 import { activity, delivered } from './context.ts';

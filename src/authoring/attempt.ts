@@ -1,7 +1,4 @@
 /** One run of a draft on one input. Invariant: nothing here writes, asks a person or reaches the network. */
-import { checkArguments } from '../catalog/arguments.ts';
-import { toSchema, type Schema } from '../catalog/schema.ts';
-import type { Tool } from '../catalog/tool.ts';
 import { served } from '../domain/cascade.ts';
 import type { ErrorCode, Failure } from '../domain/errors.ts';
 import { isRecord, type Json, type JsonObject, type JsonSchema } from '../domain/json.ts';
@@ -9,6 +6,9 @@ import type { Example, Mock } from '../domain/made-tool.ts';
 import { failureIn, tooDeep } from '../domain/nesting.ts';
 import { decodeValue, encodeValue, type Wire } from '../domain/wire.ts';
 import type { Bundle } from '../sandbox/types.ts';
+import { checkArguments } from '../tools/arguments.ts';
+import { toSchema, type Schema } from '../tools/schema/schema.ts';
+import type { Tool } from '../tools/tool.ts';
 import type { Built } from './build.ts';
 import { differenceOf } from './compare.ts';
 import type { Grants } from './grants.ts';

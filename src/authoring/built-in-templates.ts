@@ -1,7 +1,7 @@
 /** The source text of each function here is what runs in the sandbox, so none may refer to anything outside itself. */
 import { z } from 'zod';
-import { defineTemplate, type GuestTools, type Template } from '../catalog/templates.ts';
 import type { Json, JsonObject } from '../domain/json.ts';
+import { defineTemplate, type GuestTools, type Template } from '../tools/templates.ts';
 
 const PLACEHOLDER = /\{(\w+)\}/g;
 

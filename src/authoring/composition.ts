@@ -1,8 +1,8 @@
 /** A composition is data. It is checked against the schemas of the tools that it joins, then spelled out as a program. */
-import type { Tool } from '../catalog/tool.ts';
 import { isRecord, type Json, type JsonSchema } from '../domain/json.ts';
 import type { CompositionStep } from '../domain/made-tool.ts';
 import { typeOf } from '../domain/shape.ts';
+import type { Tool } from '../tools/tool.ts';
 
 const REFERENCE = /^\$([A-Za-z_]\w*)((?:\.[^.[\]\s]+|\[\d+\])*)$/;
 const UNKNOWN: JsonSchema = {};

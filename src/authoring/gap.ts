@@ -1,12 +1,12 @@
 /** Step one: what is asked for, whether it may be made, and whether it is there already. */
-import { toSchema, type Schema } from '../catalog/schema.ts';
-import { termsOf } from '../catalog/search-terms.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { Json } from '../domain/json.ts';
 import type { Example, ToolManifest, ToolOrigin } from '../domain/made-tool.ts';
 import { count } from '../domain/text.ts';
 import { digest } from '../store/hash.ts';
 import type { StoredVersion } from '../store/made-tools.ts';
+import { toSchema, type Schema } from '../tools/schema/schema.ts';
+import { termsOf } from '../tools/search-terms.ts';
 import { prepare } from './attempt.ts';
 import { build } from './build.ts';
 import { differenceOf } from './compare.ts';

@@ -1,8 +1,8 @@
-import type { MadeTool, Tool } from '../catalog/tool.ts';
+import { pinned } from '../calls/dependencies.ts';
 import { RESERVED_NAMES } from '../domain/agent.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { Pins } from '../domain/made-tool.ts';
-import { pinned } from '../runtime/call/dependencies.ts';
+import type { MadeTool, Tool } from '../tools/tool.ts';
 import type { Workshop } from './workshop.ts';
 
 export interface Grants {

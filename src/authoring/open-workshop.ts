@@ -1,10 +1,10 @@
-import type { Tool } from '../catalog/tool.ts';
+import { attemptCall, FIRST_ATTEMPT } from '../calls/attempt.ts';
+import { dependenciesOf } from '../calls/dependencies.ts';
 import type { Call } from '../domain/call.ts';
 import type { StrategyError } from '../domain/cascade.ts';
 import type { Wire } from '../domain/wire.ts';
-import type { ActiveRun } from '../runtime/active-run.ts';
-import { attemptCall, FIRST_ATTEMPT } from '../runtime/call/attempt.ts';
-import { dependenciesOf } from '../runtime/call/dependencies.ts';
+import type { ActiveRun } from '../runs/active-run.ts';
+import type { Tool } from '../tools/tool.ts';
 import type { Answer, Workshop } from './workshop.ts';
 
 /** `path` places its real reads in the run. */

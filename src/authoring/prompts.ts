@@ -2,13 +2,13 @@
  * The prompts are a security boundary. They are made from the bounded spec, the declarations of the granted tools and
  * the shape of the sample, and from nothing else: never the conversation, a file's contents or a tool's result.
  */
-import { declare } from '../catalog/declarations.ts';
-import type { Template } from '../catalog/templates.ts';
-import type { Tool } from '../catalog/tool.ts';
 import { isRecord } from '../domain/json.ts';
 import type { Example, ToolBody } from '../domain/made-tool.ts';
 import type { ModelRequest } from '../domain/model.ts';
 import { shapeOf } from '../domain/shape.ts';
+import { declare } from '../tools/declarations.ts';
+import type { Template } from '../tools/templates.ts';
+import type { Tool } from '../tools/tool.ts';
 import { templatesOf } from './build.ts';
 import { differenceOf } from './compare.ts';
 import { isForeign, isForeignSample } from './owners.ts';

@@ -1,9 +1,9 @@
 /** Reads what a model wrote: a draft, or blind cases. */
-import { describeIssues } from '../catalog/schema.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import { isRecord, type JsonSchema } from '../domain/json.ts';
 import type { Example, ToolBody } from '../domain/made-tool.ts';
 import { digest } from '../store/hash.ts';
+import { describeIssues } from '../tools/schema/schema.ts';
 import { bodyOf, design, example, jsonIn, withoutBlanks } from './request.ts';
 
 /** Throws `invalid_input` when its JSON is neither steps nor a template. */

@@ -1,14 +1,14 @@
 /** What a caller asks of the lifecycle. Models write these, so common slips are put right and the rest explained. */
 import { z } from 'zod';
-import { toolName } from '../catalog/options.ts';
-import { describeIssues } from '../catalog/schema.ts';
 import { ToolwrightError } from '../domain/errors.ts';
-import { isRecord, type Json, type JsonObject, type JsonSchema } from '../domain/json.ts';
 import { parseArguments } from '../domain/json-text.ts';
+import { isRecord, type Json, type JsonObject, type JsonSchema } from '../domain/json.ts';
 import { MB } from '../domain/limits.ts';
 import type { Example, ToolBody, ToolOrigin } from '../domain/made-tool.ts';
 import { typeOf } from '../domain/shape.ts';
 import { encodeValue, sizeOf } from '../domain/wire.ts';
+import { toolName } from '../tools/options.ts';
+import { describeIssues } from '../tools/schema/schema.ts';
 
 const MAX_DESCRIPTION_CHARS = 4000;
 const MAX_SCHEMA_CHARS = 8000;

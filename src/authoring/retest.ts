@@ -2,19 +2,19 @@
  * Whether a registered tool may move to other versions of the made tools that it uses. It takes a test that really
  * ran each of them, and no test against. A verdict is shown to every caller, so it never quotes real data.
  */
-import type { Tool } from '../catalog/tool.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { Example, Mock, Pin, Pins, ToolRecord, Verdict } from '../domain/made-tool.ts';
-import type { ActiveRun } from '../runtime/active-run.ts';
+import type { ActiveRun } from '../runs/active-run.ts';
 import { digest } from '../store/hash.ts';
 import type { VersionId } from '../store/made-tools.ts';
+import type { Tool } from '../tools/tool.ts';
 import { attempt, hitLimit, mocksOf, prepare, type Attempt, type Subject } from './attempt.ts';
 import { differenceOf } from './compare.ts';
 import { judge } from './findings.ts';
 import { grant } from './grants.ts';
 import { openWorkshop } from './open-workshop.ts';
-import { keyOf } from './replies.ts';
 import { ownersOf } from './owners.ts';
+import { keyOf } from './replies.ts';
 import type { Workshop } from './workshop.ts';
 
 interface Move {

@@ -1,9 +1,9 @@
 /** A deploy adds the same manifests again and again. That must never reverse what was decided about a tool since. */
-import { rolledBack } from '../catalog/registry.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { ToolBody, ToolManifest } from '../domain/made-tool.ts';
 import { digest } from '../store/hash.ts';
 import type { StoredVersion } from '../store/made-tools.ts';
+import { rolledBack } from '../tools/registry.ts';
 import { build } from './build.ts';
 import { bodyOf, type Spec } from './request.ts';
 import type { Workshop } from './workshop.ts';

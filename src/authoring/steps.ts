@@ -1,26 +1,26 @@
 /** The lifecycle's steps as a run takes them: each loads the work, does its part, and tells the timeline. */
+import { consult } from '../agent/consult.ts';
 import { RESERVED_NAMES, type Consulted, type ModelAttempt } from '../domain/agent.ts';
 import type { Question } from '../domain/approval.ts';
 import type { Failed } from '../domain/call.ts';
 import { ToolwrightError, type Failure } from '../domain/errors.ts';
 import type { LifecycleStep } from '../domain/events.ts';
 import { isRecord, type Payload } from '../domain/json.ts';
-import { describeEvidence } from '../domain/made-tool.ts';
-import type {
-  Checked,
-  Creation,
-  Gap,
-  Made,
-  Stage,
-  Stale,
-  Tested,
-  ToolOrigin,
-  ToolRecord,
+import {
+  describeEvidence,
+  type Checked,
+  type Creation,
+  type Gap,
+  type Made,
+  type Stage,
+  type Stale,
+  type Tested,
+  type ToolOrigin,
+  type ToolRecord,
 } from '../domain/made-tool.ts';
 import type { ModelRequest, ModelTurn } from '../domain/model.ts';
 import { clip } from '../domain/text.ts';
-import type { ActiveRun } from '../runtime/active-run.ts';
-import { consult } from '../runtime/consult.ts';
+import type { ActiveRun } from '../runs/active-run.ts';
 import { digest } from '../store/hash.ts';
 import { claim, hold, release } from './claim.ts';
 import { checkDraft, testDraft, wantsBlindCases, withReply, type Rejection } from './drafts.ts';

@@ -1,15 +1,15 @@
 /** What the lifecycle's steps work with, and what they pass along. */
-import type { Resolution } from '../catalog/dependencies.ts';
-import type { Registry } from '../catalog/registry.ts';
-import type { AuthoringConfig } from '../catalog/templates.ts';
-import type { Tool } from '../catalog/tool.ts';
-import type { Limits } from '../domain/limits.ts';
 import type { JsonObject } from '../domain/json.ts';
+import type { Limits } from '../domain/limits.ts';
 import type { Example, ToolBody, ToolOrigin, ToolRecord } from '../domain/made-tool.ts';
 import type { Message } from '../domain/model.ts';
 import type { Wire } from '../domain/wire.ts';
 import type { CallHandler, Sandbox } from '../sandbox/types.ts';
 import type { Store } from '../store/store.ts';
+import type { Resolution } from '../tools/dependencies.ts';
+import type { Registry } from '../tools/registry.ts';
+import type { AuthoringConfig } from '../tools/templates.ts';
+import type { Tool } from '../tools/tool.ts';
 import type { Spec } from './request.ts';
 
 export type Answer = Awaited<ReturnType<CallHandler>>;

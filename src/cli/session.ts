@@ -2,14 +2,14 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { relative } from 'node:path';
-import type { Config } from '../catalog/config.ts';
 import type { Client } from '../client.ts';
+import type { Config } from '../config/config.ts';
+import { findConfig } from '../config/file.ts';
+import { settingsFrom, type Settings } from '../config/settings.ts';
 import { ToolwrightError } from '../domain/errors.ts';
-import { findConfig } from '../local/config-file.ts';
 import { hasFile, identifyConfig, locateConfig, rememberConfig, type KnownConfig } from '../local/known-configs.ts';
 import { joinServer, leaseServer, type Lease, type LeaseOptions } from '../local/lease.ts';
 import { queueOfConfig } from '../local/queues.ts';
-import { settingsFrom, type Settings } from '../local/settings.ts';
 import type { Worker, WorkerOptions } from '../worker.ts';
 import { watchInterrupts } from './interrupt.ts';
 import { note, print, printJson } from './output.ts';
@@ -115,7 +115,7 @@ export class Session {
   }
 
   config(): Promise<Config> {
-    return (this.#config ??= import('../catalog/load-config.ts').then(({ loadConfig }) =>
+    return (this.#config ??= import('../config/load.ts').then(({ loadConfig }) =>
       loadConfig({ file: this.#options.config, cwd: process.cwd() }),
     ));
   }

@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client as Temporal } from '@temporalio/client';
-import type { ResolvedConfig } from '../catalog/config.ts';
+import type { ResolvedConfig } from '../config/config.ts';
 import {
   DECIDE_SIGNAL,
   SETTLEMENT_QUERY,
@@ -19,7 +19,7 @@ import { isRecord } from '../domain/json.ts';
 import { isWithin, type Scopes } from '../domain/run.ts';
 import { clip, sentence } from '../domain/text.ts';
 import { toJson } from '../domain/unsound.ts';
-import { isGone, recordIfEnded } from '../runtime/ended.ts';
+import { isGone, recordIfEnded } from '../runs/ended.ts';
 import type { StoredApproval } from '../store/approvals.ts';
 import type { Store } from '../store/store.ts';
 import { findQuestion } from './approvals.ts';

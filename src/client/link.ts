@@ -1,8 +1,8 @@
 import type { Client as Temporal, ConnectionLike, DataConverter } from '@temporalio/client';
+import type { Settings } from '../config/settings.ts';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import { isRecord } from '../domain/json.ts';
 import { findTemporal, refused, unreachable } from '../local/connection.ts';
-import type { Settings } from '../local/settings.ts';
 
 export interface LinkOptions {
   /** Yours, which you close. Default: one to `address`, or to the embedded server. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { duration, parseOptions } from '../catalog/options.ts';
 import type { Pruned } from '../store/prune.ts';
 import type { Store } from '../store/store.ts';
+import { duration, parseOptions } from '../tools/options.ts';
 
 export interface PruneOptions {
   /** How long ago a run must have finished. Default: `'30d'`. */

@@ -1,7 +1,7 @@
 /** A zod schema's refinements are code in this process. Workers hand agents' answers over through the store. */
-import type { Schema } from '../catalog/schema.ts';
 import { messageOf } from '../domain/errors.ts';
 import type { Store } from '../store/store.ts';
+import type { Schema } from '../tools/schema/schema.ts';
 
 const POLL_MS = 100;
 

@@ -2,15 +2,15 @@
 import { randomUUID } from 'node:crypto';
 import type { Client as Temporal, ScheduleSpec, ScheduleSummary } from '@temporalio/client';
 import { z } from 'zod';
-import { duration, parseOptions } from '../catalog/options.ts';
-import { toSchema } from '../catalog/schema.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import { isRecord, type JsonSchema } from '../domain/json.ts';
 import type { RunKind } from '../domain/run.ts';
 import { titleOf } from '../domain/start.ts';
 import { asMarkdownText, clip, sentence, summarize } from '../domain/text.ts';
-import { inputOf, parseStart } from '../runtime/start.ts';
+import { inputOf, parseStart } from '../runs/start.ts';
 import type { Store } from '../store/store.ts';
+import { duration, parseOptions } from '../tools/options.ts';
+import { toSchema } from '../tools/schema/schema.ts';
 import { isNamed, type Link } from './link.ts';
 import { envelopeOf, upload, type RunOptions } from './start.ts';
 

@@ -1,10 +1,10 @@
 /** Settling an unknown write that no run waits on any more: its run has ended, or its question has expired. */
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isOpen, settle } from '../calls/ledger.ts';
+import type { Statement } from '../calls/receipts.ts';
 import type { Settlement, Verdict } from '../domain/approval.ts';
 import { formatDuration } from '../domain/duration.ts';
 import { ToolwrightError } from '../domain/errors.ts';
-import { isOpen, settle } from '../runtime/call/ledger.ts';
-import type { Statement } from '../runtime/call/receipts.ts';
 import type { StoredApproval } from '../store/approvals.ts';
 import type { LedgerRow } from '../store/ledger.ts';
 import type { StoredRun } from '../store/runs.ts';

@@ -1,13 +1,13 @@
-import { Catalog, noSuchTool } from '../catalog/catalog.ts';
-import type { ResolvedConfig } from '../catalog/config.ts';
-import { Dependencies } from '../catalog/dependencies.ts';
-import { Registry } from '../catalog/registry.ts';
-import type { Effect, Exposure, Tool } from '../catalog/tool.ts';
+import type { ResolvedConfig } from '../config/config.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { JsonObject, JsonSchema } from '../domain/json.ts';
 import type { Example, MadeToolDetails, MadeToolSummary, ToolManifest, ToolVersion } from '../domain/made-tool.ts';
 import { DEFAULT_SCOPE, type Scopes } from '../domain/run.ts';
 import type { Store } from '../store/store.ts';
+import { Catalog, noSuchTool } from '../tools/catalog.ts';
+import { Dependencies } from '../tools/dependencies.ts';
+import { Registry } from '../tools/registry.ts';
+import type { Effect, Exposure, Tool } from '../tools/tool.ts';
 import type { Run } from './run.ts';
 import type { RunOptions } from './start.ts';
 

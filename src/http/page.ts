@@ -13,7 +13,7 @@ export interface Page {
 }
 
 /** Found from both src/ and dist/. */
-const ASSETS = new URL('../../dist/http/inbox/', import.meta.url);
+const ASSETS = new URL('../../dist/inbox/', import.meta.url);
 
 const ICON = `<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'><rect width='16' height='16' rx='4' fill='#2457c5'/><path d='M4 5h8M8 5v7' stroke='#fff' stroke-width='2'/></svg>`;
 

@@ -1,7 +1,7 @@
 /** A route is declared once. The server checks requests against the declaration, and the OpenAPI document prints it. */
 import { z } from 'zod';
-import type { Permission } from '../catalog/serve-options.ts';
 import type { Client } from '../client.ts';
+import type { Permission } from '../config/serve.ts';
 import type { Caller } from './tokens.ts';
 
 export interface Services {

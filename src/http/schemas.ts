@@ -1,6 +1,6 @@
 /** The shapes in the API. Those with an id are named in the OpenAPI document. */
 import { z } from 'zod';
-import { PERMISSIONS } from '../catalog/serve-options.ts';
+import { PERMISSIONS } from '../config/serve.ts';
 import { CONFIDENCES } from '../domain/confidence.ts';
 import { label as runLabel } from '../domain/start.ts';
 

@@ -1,6 +1,6 @@
 /** Who is calling, and what they may reach. A token travels only in a header, which no other site can make a browser send. */
 import { createHash, randomBytes } from 'node:crypto';
-import { PERMISSIONS, type Permission, type ResolvedServeOptions } from '../catalog/serve-options.ts';
+import { PERMISSIONS, type Permission, type ResolvedServeOptions } from '../config/serve.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import { DEFAULT_SCOPE, isWithin } from '../domain/run.ts';
 

@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import type { TLSConfig } from '@temporalio/client';
+import type { Settings } from '../config/settings.ts';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import { leaseServer, type Lease } from './lease.ts';
-import type { Settings } from './settings.ts';
 
 export interface Target {
   /** For `Connection.connect` and `NativeConnection.connect` alike. */

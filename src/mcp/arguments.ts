@@ -1,7 +1,7 @@
-import { tighten } from '../catalog/loose.ts';
-import { toSchema } from '../catalog/schema.ts';
 import type { Client } from '../client.ts';
 import type { JsonObject } from '../domain/json.ts';
+import { tighten } from '../tools/schema/loose.ts';
+import { toSchema } from '../tools/schema/schema.ts';
 import type { Terms } from './runs.ts';
 
 /** A client's calls are written by a model, with a model's slips. The run says what is wrong with an unknown tool. */

@@ -1,9 +1,9 @@
 /** The SDK rounds numbers as it parses. So each request is read here first, and marked if that would change an argument. */
 import { pipeline, Transform, type Readable } from 'node:stream';
-import { Lines } from '../catalog/mcp/lines.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import { parseExactly } from '../domain/json-text.ts';
 import { WireError } from '../domain/wire.ts';
+import { Lines } from '../tools/mcp/lines.ts';
 
 const REFUSAL = 'toolwright/refusal';
 

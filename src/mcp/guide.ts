@@ -1,7 +1,7 @@
 /** What a client's model is told. Some clients cut a description short, so each begins with what matters most. */
-import { declare } from '../catalog/declarations.ts';
 import type { ToolInfo } from '../client/tools.ts';
 import type { Library } from '../sandbox/types.ts';
+import { declare } from '../tools/declarations.ts';
 
 /** About 3,000 tokens. A larger catalog is searched, not listed. */
 const MAX_DECLARATION_CHARS = 12_000;

@@ -1,7 +1,7 @@
-import { describeOutage } from '../catalog/catalog.ts';
 import type { Client } from '../client.ts';
 import type { ToolInfo } from '../client/tools.ts';
 import { clip, count } from '../domain/text.ts';
+import { describeOutage } from '../tools/catalog.ts';
 import { declarationOf } from './guide.ts';
 import { fitting } from './report.ts';
 import type { Terms } from './runs.ts';

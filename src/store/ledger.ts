@@ -1,4 +1,4 @@
-/** The rows of the ledger, and the lines that runs report. Only `runtime/call/ledger.ts` changes them. */
+/** The rows of the ledger, and the lines that runs report. Only `calls/ledger.ts` changes them. */
 import type { Selectable } from 'kysely';
 import type { Payload } from '../domain/json.ts';
 import type { WriteReport } from '../domain/run.ts';

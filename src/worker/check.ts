@@ -1,13 +1,13 @@
 import type { NativeConnection } from '@temporalio/worker';
-import { describeOutage } from '../catalog/catalog.ts';
-import { describeGaps } from '../catalog/mcp/gaps.ts';
+import type { Settings } from '../config/settings.ts';
 import { messageOf } from '../domain/errors.ts';
 import { NO_MODEL } from '../domain/model.ts';
 import { DEFAULT_SCOPE } from '../domain/run.ts';
 import { count } from '../domain/text.ts';
 import { encodeValue } from '../domain/wire.ts';
-import type { Settings } from '../local/settings.ts';
-import type { Runtime } from '../runtime/runtime.ts';
+import type { Runtime } from '../runs/runtime.ts';
+import { describeOutage } from '../tools/catalog.ts';
+import { describeGaps } from '../tools/mcp/gaps.ts';
 import { findStrangers } from './peers.ts';
 import type { Indexing } from './search-attributes.ts';
 

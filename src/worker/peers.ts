@@ -1,7 +1,7 @@
 /** Workers of one task queue must share a store. Each names its own in its identity, which Temporal lists for all. */
 import { hostname } from 'node:os';
 import type { NativeConnection } from '@temporalio/worker';
-import type { Settings } from '../local/settings.ts';
+import type { Settings } from '../config/settings.ts';
 import type { Store } from '../store/store.ts';
 
 export interface Peering {

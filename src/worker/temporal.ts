@@ -12,9 +12,9 @@ import {
   type WorkerOptions,
 } from '@temporalio/worker';
 import type { Activities } from '../activities/index.ts';
-import type { ResolvedConfig } from '../catalog/config.ts';
+import type { ResolvedConfig } from '../config/config.ts';
+import type { Settings } from '../config/settings.ts';
 import { findTemporal, refused, unreachable } from '../local/connection.ts';
-import type { Settings } from '../local/settings.ts';
 
 export interface Connected {
   connection: NativeConnection;

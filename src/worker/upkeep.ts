@@ -3,8 +3,8 @@ import type { Client as Temporal } from '@temporalio/client';
 import { tsToDate } from '@temporalio/common';
 import { DECIDE_SIGNAL, signalOf, type Heard } from '../domain/approval.ts';
 import { messageOf } from '../domain/errors.ts';
-import { isGone, recordIfEnded } from '../runtime/ended.ts';
-import type { Runtime } from '../runtime/runtime.ts';
+import { isGone, recordIfEnded } from '../runs/ended.ts';
+import type { Runtime } from '../runs/runtime.ts';
 
 const EVERY_MS = 10_000;
 /** Temporal lists a workflow's end a little after it, and by its own clock. */

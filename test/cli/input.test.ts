@@ -7,7 +7,7 @@ import * as fc from 'fast-check';
 import { jsonArgument, readJson } from '../../src/cli/input.ts';
 import { escaped } from '../../src/cli/output.ts';
 import { shellQuote } from '../../src/cli/shell.ts';
-import { fault, outcomeOf, samples, texts } from '../values/samples.ts';
+import { fault, outcomeOf, samples, texts } from '../support/samples.ts';
 
 const root = mkdtempSync(join(tmpdir(), 'input-'));
 afterAll(() => rmSync(root, { recursive: true }));

@@ -1,6 +1,6 @@
 import { userInfo } from 'node:os';
 import { afterAll, expect, test } from '@jest/globals';
-import { resolveConfig } from '../../src/catalog/config.ts';
+import { resolveConfig } from '../../src/config/config.ts';
 import { Tokens } from '../../src/http/tokens.ts';
 import { createProject, onSharedServer } from '../support/cli.ts';
 import { eventually } from '../support/processes.ts';

@@ -1,5 +1,5 @@
 import { defineTool, z } from '../../src/index.ts';
-import { resolveConfig } from '../../src/catalog/config.ts';
+import { resolveConfig } from '../../src/config/config.ts';
 import { startServer } from '../../src/http/server.ts';
 import { Tokens } from '../../src/http/tokens.ts';
 import { afterTest, harness, until } from '../support/harness.ts';

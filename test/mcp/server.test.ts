@@ -3,7 +3,7 @@ import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { createShop } from '../cli/shop.ts';
 import { onSharedServer } from '../support/cli.ts';
 import { eventually } from '../support/processes.ts';
-import { fault, isBad, samples, texts, together } from '../values/samples.ts';
+import { fault, isBad, samples, texts, together } from '../support/samples.ts';
 import { connect } from './support.ts';
 
 const settings = onSharedServer();

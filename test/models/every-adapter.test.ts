@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from '@jest/globals';
 import { withFetchGivingUpAfter } from '../support/impatient-fetch.ts';
 import { eventually } from '../support/processes.ts';
-import { fault, samples, texts, together } from '../values/samples.ts';
+import { fault, samples, texts, together } from '../support/samples.ts';
 import { ADAPTERS, KEY, setUpWith } from './adapters.ts';
 import { answers, ask, failureOf, onLoopbackOnly, question, weather } from './support.ts';
 

@@ -1,7 +1,7 @@
 /** An answer counts from when it was given, and means only what it says. */
 import { expect, test } from '@jest/globals';
 import { until } from '../support/harness.ts';
-import { openShop, statuses, YES } from './shop.ts';
+import { openShop, statuses, YES } from '../support/shop.ts';
 
 test('with no worker until after the deadline, an answer in time counts and a later one does not', async () => {
   const { client, questions, shop, temporal, workers, startWorker } = await openShop(

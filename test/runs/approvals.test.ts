@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { defaultPolicy, z } from '../../src/index.ts';
 import { harness, until } from '../support/harness.ts';
-import { openShop, startShop, statuses, YES } from './shop.ts';
+import { openShop, startShop, statuses, YES } from '../support/shop.ts';
 
 describe('the default policy', () => {
   test.each([

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { expect, test } from '@jest/globals';
 import { cached, defineCascade, scripted, ToolError, z } from '../../src/index.ts';
 import { harness } from '../support/harness.ts';
-import { openShop } from './shop.ts';
+import { openShop } from '../support/shop.ts';
 
 const as = (user, more) => ({ context: { user, ...more } });
 

@@ -4,7 +4,7 @@ import { expect, test } from '@jest/globals';
 import { createProject } from '../support/cli.ts';
 import { startGeminiServer } from '../support/gemini-server.ts';
 import { afterTest, harness, until } from '../support/harness.ts';
-import { never, startShop, statuses } from './shop.ts';
+import { never, startShop, statuses } from '../support/shop.ts';
 
 async function killable(env = {}) {
   const shop = await startShop();

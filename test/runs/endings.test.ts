@@ -2,7 +2,7 @@
 import { expect, test } from '@jest/globals';
 import { defineCascade, scripted, ToolError, z } from '../../src/index.ts';
 import { harness, until } from '../support/harness.ts';
-import { openShop, statuses, YES } from './shop.ts';
+import { openShop, statuses, YES } from '../support/shop.ts';
 
 test('a run that fails is Failed in Temporal, with only its code outside the details', async () => {
   const { exec, temporal } = await openShop();

@@ -2,7 +2,7 @@
 import { expect, test } from '@jest/globals';
 import { ModelError, scripted } from '../../src/index.ts';
 import { harness, until } from '../support/harness.ts';
-import { NO, openShop, startShop, statuses, YES } from './shop.ts';
+import { NO, openShop, startShop, statuses, YES } from '../support/shop.ts';
 
 const buy = (amount, n) => ({ call: 'buy', args: { amount, n } });
 const code = (text) => ({ call: 'run_code', args: { code: text } });

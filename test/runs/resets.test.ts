@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { expect, test } from '@jest/globals';
 import { until } from '../support/harness.ts';
-import { openShop } from './shop.ts';
+import { openShop } from '../support/shop.ts';
 
 test('a program that is reset to where it waited for a worker that has gone is carried on by another', async () => {
   const { client, shop, temporal, workers, startWorker } = await openShop();

@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { sql } from 'kysely';
 import { connect } from '../../src/store/connect.ts';
 import { afterTest, harness } from '../support/harness.ts';
-import { startShop, statuses } from './shop.ts';
+import { startShop, statuses } from '../support/shop.ts';
 
 test('when the store is locked as a run starts, its caller still gets the run', async () => {
   const shop = await startShop();

@@ -1,5 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
-import { claim, fail, reportUnsent, settle, type Claim } from '../../src/runtime/call/ledger.ts';
+import { claim, fail, reportUnsent, settle, type Claim } from '../../src/calls/ledger.ts';
 import type { Ledger, LedgerRow } from '../../src/store/ledger.ts';
 import { ENGINES, useEngines } from './engines.ts';
 

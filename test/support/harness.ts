@@ -7,7 +7,7 @@ import { afterEach } from '@jest/globals';
 import { Client as Temporal, Connection } from '@temporalio/client';
 import { DefaultLogger } from '@temporalio/worker';
 import { createClient, type ClientOptions } from '../../src/client.ts';
-import type { Config } from '../../src/catalog/config.ts';
+import type { Config } from '../../src/config/config.ts';
 import { createWorker } from '../../src/worker.ts';
 import { emptySchema } from './postgres.ts';
 

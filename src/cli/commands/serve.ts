@@ -1,6 +1,6 @@
 /** The HTTP API and the inbox: alone as `serve`, and as a part of `dev`. */
-import { resolveConfig } from '../../catalog/config.ts';
-import type { ResolvedServeOptions } from '../../catalog/serve-options.ts';
+import { resolveConfig } from '../../config/config.ts';
+import type { ResolvedServeOptions } from '../../config/serve.ts';
 import { startServer, type Server } from '../../http/server.ts';
 import { temporaryToken, Tokens } from '../../http/tokens.ts';
 import { wrongUsage } from '../input.ts';

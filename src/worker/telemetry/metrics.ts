@@ -4,8 +4,8 @@
  */
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { RunEvent } from '../../domain/events.ts';
-import type { Runtime } from '../../runtime/runtime.ts';
-import { within } from '../../runtime/within.ts';
+import type { Runtime } from '../../runs/runtime.ts';
+import { within } from '../../runs/within.ts';
 import type { RunRecord } from '../../store/runs.ts';
 
 /** In seconds. */

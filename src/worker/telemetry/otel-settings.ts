@@ -1,6 +1,6 @@
 /** The standard `OTEL_*` variables that the SDK leaves to us. The exporters and the resource read the rest. */
 import { z } from 'zod';
-import { parseOptions } from '../../catalog/options.ts';
+import { parseOptions } from '../../tools/options.ts';
 
 const amount = z.coerce.number().int().positive().optional();
 const word = z.string().toLowerCase();

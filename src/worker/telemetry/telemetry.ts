@@ -1,7 +1,7 @@
 /** Logs, traces and metrics, all made from the timeline's events. Each library loads only when it is wanted. */
 import type { Logger } from '@temporalio/worker';
 import { messageOf } from '../../domain/errors.ts';
-import type { Listener, Runtime } from '../../runtime/runtime.ts';
+import type { Listener, Runtime } from '../../runs/runtime.ts';
 import { logEvent } from './event-log.ts';
 import type { MetricsOptions } from './metrics-server.ts';
 import { otelSettings } from './otel-settings.ts';

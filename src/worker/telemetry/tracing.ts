@@ -18,8 +18,8 @@ import {
 } from '@opentelemetry/sdk-trace';
 import { messageOf } from '../../domain/errors.ts';
 import type { RunEvent } from '../../domain/events.ts';
-import type { Runtime } from '../../runtime/runtime.ts';
-import { within } from '../../runtime/within.ts';
+import type { Runtime } from '../../runs/runtime.ts';
+import { within } from '../../runs/within.ts';
 import type { RunRecord } from '../../store/runs.ts';
 import type { Providers } from './describe.ts';
 import type { OtelSettings } from './otel-settings.ts';

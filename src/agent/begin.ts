@@ -1,0 +1,53 @@
+import { ToolwrightError } from '../domain/errors.ts';
+import { NO_MODEL, type Message } from '../domain/model.ts';
+import type { Start } from '../domain/start.ts';
+import { clip, count } from '../domain/text.ts';
+import type { ActiveRun } from '../runs/active-run.ts';
+import { writesOf } from '../store/results.ts';
+import type { StoredRun } from '../store/runs.ts';
+import { toSchema } from '../tools/schema/schema.ts';
+import { describeWrites } from './replies.ts';
+
+const MAX_LISTING_CHARS = 2000;
+
+/** Stores the task as the start of a transcript, or as the next message of an earlier run's. Gives the head. */
+export async function beginTranscript(
+  run: ActiveRun,
+  start: Extract<Start, { kind: 'agent' }>,
+  parent: StoredRun | undefined,
+): Promise<string> {
+  if (run.runtime.config.models.length === 0) throw new ToolwrightError('model_failed', NO_MODEL);
+  // Compiles it, so that a schema that is not valid costs no tokens.
+  if (start.output) await toSchema(start.output, 'output').check(null);
+  const earlier = parent && (await inherit(run, parent));
+
+  const files = (await run.store.files.list(run.execution)).map(
+    ({ path, bytes }) => `${JSON.stringify(path)} (${count(bytes, 'byte')})`,
+  );
+  const text = files.length === 0 ? start.task : `${start.task}\n\nFiles: ${clip(files.join(', '), MAX_LISTING_CHARS)}`;
+  return run.runtime.transcripts.append(
+    earlier?.head,
+    [...(earlier?.closing ?? []), { role: 'user', text }],
+    run.execution,
+  );
+}
+
+async function inherit(run: ActiveRun, earlier: StoredRun): Promise<{ head: string; closing: Message[] }> {
+  const { store, execution } = run;
+  const head = earlier.transcript!;
+  await store.blobs.inherit(earlier.execution, execution);
+  const own = new Set((await store.files.list(execution)).map(({ path }) => path));
+  for (const file of await store.files.list(earlier.execution)) {
+    if (!own.has(file.path)) await store.files.put(execution, { ...file, written: false });
+  }
+
+  // Providers refuse a call that has no reply.
+  const last = (await run.runtime.transcripts.load(head)).at(-1);
+  const calls = last?.role === 'model' ? last.calls : [];
+  const text = [
+    'The run ended before the result came back.',
+    ...describeWrites(await writesOf(store, earlier.execution)),
+  ].join('\n');
+  const replies = calls.map(({ id, name }) => ({ id, name, text, isError: true }));
+  return { head, closing: replies.length > 0 ? [{ role: 'tool', replies }] : [] };
+}

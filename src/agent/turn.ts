@@ -1,0 +1,107 @@
+/** One turn of the agent: report the last turn's calls, ask the model, and sort what it wants next. */
+import {
+  CREATE_TOOL_NAME,
+  RUN_CODE,
+  type Consulted,
+  type ModelAttempt,
+  type PlannedCall,
+  type Turn,
+  type TurnResult,
+} from '../domain/agent.ts';
+import { failed, type Outcome } from '../domain/call.ts';
+import { ToolwrightError } from '../domain/errors.ts';
+import type { Message, ModelCall } from '../domain/model.ts';
+import { encodeValue } from '../domain/wire.ts';
+import type { ActiveRun } from '../runs/active-run.ts';
+import { writesOf } from '../store/results.ts';
+import { tighten } from '../tools/schema/loose.ts';
+import { readAnswer } from './answer.ts';
+import { compact } from './compact.ts';
+import { consult, rejections } from './consult.ts';
+import { promptFor } from './prompt.ts';
+import { describeWrites, MAX_CALLS_A_TURN, repliesTo } from './replies.ts';
+import { reminderFor } from './unmade-call.ts';
+
+/** Low on purpose: numbers and other scripts take more tokens than English, and the reply needs room too. */
+const CHARS_PER_TOKEN = 2.5;
+const MAX_CORRECTIONS = 2;
+const CORRECTION = 'Your answer does not fit the JSON Schema:';
+
+export async function modelTurn(run: ActiveRun, turn: Turn, attempt: ModelAttempt): Promise<Consulted<TurnResult>> {
+  const { transcripts } = run.runtime;
+  const { head, reports, spent } = turn;
+  const before = await transcripts.load(head);
+  const last = before.at(-1);
+  const added: Message[] = [];
+  if (last?.role === 'model' && last.calls.length > 0) {
+    added.push({ role: 'tool', replies: await repliesTo(run, last.calls, reports) });
+  }
+  if (spent) {
+    const text = `This run has used its budget of ${spent}. Call no more tools. Answer now with what you have, and say what is left undone.`;
+    added.push({ role: 'user', text });
+  }
+
+  const messages = [...before, ...added];
+  const prompt = await promptFor(run, messages);
+  const consulted = await consult(run, attempt, async ({ contextTokens }) => {
+    // A retry may be for a context that was too long, so each leaves more room. One after an outage does not.
+    const room = contextTokens * CHARS_PER_TOKEN * 0.7 ** rejections(attempt) - JSON.stringify(prompt).length;
+    const writes = async (): Promise<string[]> => describeWrites(await writesOf(run.store, run.execution));
+    return { purpose: 'agent', ...prompt, messages: await compact(messages, room, writes) };
+  });
+  if (consulted.status !== 'done') return consulted;
+
+  const reply = consulted.value;
+  added.push(reply);
+  const calls: PlannedCall[] = [];
+  let outcome: Outcome | undefined;
+  // An answer that must fit a schema has corrections of its own.
+  const reminder = !spent && !run.record.settings.output && reminderFor(reply.text, prompt.tools ?? [], messages);
+  if (reply.calls.length > 0 && !spent) {
+    for (const call of reply.calls.slice(0, MAX_CALLS_A_TURN)) calls.push(await plan(run, call));
+  } else if (reminder) {
+    added.push({ role: 'user', text: reminder });
+  } else {
+    const answer = await readAnswer(run, reply.text || `The run used its budget of ${spent} before it had an answer.`);
+    const corrections = messages
+      .slice(-2 * MAX_CORRECTIONS)
+      .filter((each) => each.role === 'user' && each.text.startsWith(CORRECTION));
+    if ('status' in answer) outcome = answer;
+    else if (answer.ok) outcome = { status: 'done', value: await run.packValue(answer.value) };
+    else if (spent)
+      outcome = failed(
+        'limit_exceeded',
+        `The run used its budget of ${spent} before it had an answer that fits the output schema (agent.budget).`,
+      );
+    else if (corrections.length === MAX_CORRECTIONS)
+      outcome = failed('invalid_output', `The model's answer does not fit the output schema: ${answer.problem}.`);
+    else added.push({ role: 'user', text: `${CORRECTION} ${answer.problem}. Answer again, with the JSON alone.` });
+  }
+  return { ...consulted, value: { head: await transcripts.append(head, added, run.execution), calls, outcome } };
+}
+
+async function plan(run: ActiveRun, { name, args, numerals }: ModelCall): Promise<PlannedCall> {
+  if (name === RUN_CODE) {
+    if (typeof args.code === 'string') return { kind: 'code', source: await run.packValue(args.code) };
+    return {
+      kind: 'refused',
+      outcome: failed('invalid_input', `${RUN_CODE} takes the program as text: { "code": "return 1 + 1" }.`),
+    };
+  }
+  if (name === CREATE_TOOL_NAME) {
+    if (run.runtime.config.agent.createTools) return { kind: 'create', spec: await run.packValue(args) };
+    return {
+      kind: 'refused',
+      outcome: failed('not_allowed', `This agent may not make tools. Use ${RUN_CODE} instead.`),
+    };
+  }
+  try {
+    const { effect, kind, input } = await run.tool(name);
+    const meant = await run.pack({ ...encodeValue(await tighten(args, input)), lossy: numerals });
+    return { kind: 'tool', tool: name, args: meant, effect, made: kind === 'made' };
+  } catch (error) {
+    if (error instanceof ToolwrightError)
+      return { kind: 'refused', outcome: { status: 'failed', error: error.toFailure() } };
+    throw error;
+  }
+}

@@ -1,0 +1,150 @@
+/**
+ * A call is parsed once. The callbacks, the question, the ledger and the tool all get the value that is fixed here.
+ *
+ * Invariants:
+ * - The value is in the store before anyone is asked about it, and before a write is claimed.
+ * - It is replaced only when a deploy has changed what the schema makes of the call, and never once a write has begun.
+ * - A value that was replaced has other question ids, so no earlier yes fits it.
+ */
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Call } from '../domain/call.ts';
+import { ToolwrightError } from '../domain/errors.ts';
+import type { Payload } from '../domain/json.ts';
+import { decodeValue, formatPath, type Wire } from '../domain/wire.ts';
+import type { ActiveRun } from '../runs/active-run.ts';
+import { digest, digestOfValue } from '../store/hash.ts';
+import { checkArguments } from '../tools/arguments.ts';
+import { fingerprintOf } from '../tools/catalog.ts';
+import type { Tool } from '../tools/tool.ts';
+import { differences, instancePaths, overlap, revive, takeSnapshot, type Snapshot } from './snapshot.ts';
+
+export interface Granted<T extends Tool = Tool> {
+  run: ActiveRun;
+  call: Call<Wire>;
+  tool: T;
+}
+
+/** A stored format. */
+interface Kept extends Snapshot<Payload> {
+  /** Names the tool in the process that parsed it. That one cannot have been changed by a deploy. */
+  parser: string;
+  /** The tool's fingerprint as it was then, and the same without defaults, which may differ in each process. */
+  fingerprint: string;
+  shape: string;
+  /** A hash of the value, if it has replaced another. */
+  changed?: string;
+}
+
+export interface Fixed extends Pick<Kept, 'fingerprint' | 'changed'> {
+  shown: Wire;
+  /** `shown`, as history and the store hold it. */
+  payload: Payload;
+  value: () => unknown;
+}
+
+export interface Fixing {
+  /** A person has said yes to this call. */
+  approved: boolean;
+  /** Only to report or reconcile it, so whatever was fixed stands. */
+  ended?: boolean;
+}
+
+type Fresh = ReturnType<typeof takeSnapshot>;
+
+/** A value that changes between parses this far apart is drawn by chance or from the clock, and no deploy changed it. */
+const PROBE_WAITS_MS = [0, 0, 2, 2, 1100];
+
+/** Names one call of one run, through any retry, replay or reset. Stored keys rest on this staying as it is. */
+export function callKeyOf({ run, call }: { run: { execution: string }; call: Omit<Call<Wire>, 'caller'> }): string {
+  return digest(run.execution, call.path, call.tool, digestOfValue(call.args));
+}
+
+/** Throws `invalid_input`. A run of version 1 began when only the schema judged, dropping unknown fields, and goes on so. */
+export async function parse({ run, call, tool }: Granted, lenient = run.record.version === 1): Promise<unknown> {
+  const checking = lenient
+    ? (tool.input.lenient ?? tool.input).check(decodeValue(call.args))
+    : checkArguments(tool, call.args);
+  const checked = await checking.catch((error: unknown) => ({
+    ok: false as const,
+    problem: run.runtime.secrets.explain(error),
+  }));
+  if (checked.ok) return checked.value;
+  throw new ToolwrightError('invalid_input', `The arguments of ${tool.name} are not valid: ${checked.problem}.`);
+}
+
+/** The call's one value: the one in the store, or else a new parse, which is then stored. Throws `invalid_input`. */
+export async function fix(granted: Granted, fixing: Fixing): Promise<Fixed> {
+  const kept = await granted.run.store.calls.get<Kept>(callKeyOf(granted));
+  if (kept) return review(granted, kept, fixing);
+  // A yes with nothing in the store was for the arguments as they were given, so none of them may be dropped.
+  return keep(granted, await parse(granted, fixing.approved && !fixing.ended ? false : undefined));
+}
+
+/** Stores a value that has been parsed, unless another delivery of the call was first. */
+export async function keep(granted: Granted, value: unknown): Promise<Fixed> {
+  const { run, call } = granted;
+  const fresh = takeSnapshot(value, decodeValue(call.args));
+  const kept = await recordOf(granted, fresh);
+  const isFirst = await run.store.calls.add(callKeyOf(granted), run.execution, kept);
+  return isFirst ? fixedOf(kept, fresh) : fix(granted, { approved: false });
+}
+
+async function review(granted: Granted, kept: Kept, { approved, ended }: Fixing): Promise<Fixed> {
+  const { run, call, tool } = granted;
+  const stored: Fresh = { shown: await run.store.blobs.unpack(kept.shown), kinds: kept.kinds, instances: new Map() };
+  const instances = instancePaths(kept);
+  const { parser, shape } = factsOf(tool);
+  if (instances.length === 0 && (ended || kept.parser === parser)) return fixedOf(kept, stored);
+  const callKey = callKeyOf(granted);
+  const isFinal = ended || (await run.store.ledger.begunBy(callKey)) !== undefined;
+  if (instances.length === 0 && isFinal) return fixedOf(kept, stored);
+
+  const again = async (): Promise<Fresh> => takeSnapshot(await parse(granted), decodeValue(call.args));
+  const fresh = await again();
+  const different = differences(stored, fresh);
+  let deployed = isFinal ? [] : different;
+  for (const waitMs of PROBE_WAITS_MS) {
+    if (deployed.length === 0) break;
+    await sleep(waitMs);
+    const moving = differences(fresh, await again());
+    deployed = deployed.filter((path) => !moving.some((other) => overlap(path, other)));
+  }
+
+  if (isFinal || (deployed.length === 0 && kept.shape === shape)) {
+    const lost = instances.find((path) => different.some((other) => overlap(path, other)));
+    if (!lost) return fixedOf(kept, { ...stored, instances: fresh.instances });
+    if (approved || isFinal) {
+      throw new ToolwrightError(
+        'invalid_input',
+        `${tool.name} was not run on other arguments than were shown: its schema makes ${formatPath(lost) || 'them'} into an ` +
+          'object that cannot be stored, and did not make the same one again. Have the schema give plain data there.',
+      );
+    }
+  }
+  const next = { ...(await recordOf(granted, fresh)), changed: digest(digestOfValue(fresh.shown), fresh.kinds) };
+  await run.store.calls.replace(callKey, next);
+  return fixedOf(next, fresh);
+}
+
+async function recordOf({ run, tool }: Granted, { shown, kinds }: Snapshot): Promise<Kept> {
+  return { shown: await run.pack(shown), kinds, fingerprint: fingerprintOf(tool), ...factsOf(tool) };
+}
+
+function fixedOf({ fingerprint, changed, shown: payload }: Kept, snapshot: Fresh): Fixed {
+  return { fingerprint, changed, payload, shown: snapshot.shown, value: () => revive(snapshot, snapshot.instances) };
+}
+
+const facts = new WeakMap<Tool, Pick<Kept, 'parser' | 'shape'>>();
+
+function factsOf(tool: Tool): Pick<Kept, 'parser' | 'shape'> {
+  let known = facts.get(tool);
+  if (!known) {
+    const schemas = JSON.stringify([tool.input.json, tool.output?.json], (key, value: unknown) =>
+      key === 'default' ? undefined : value,
+    );
+    known = { parser: randomUUID(), shape: digest(JSON.parse(schemas), tool.effect, tool.version) };
+    facts.set(tool, known);
+  }
+  return known;
+}

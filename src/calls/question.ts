@@ -1,0 +1,60 @@
+/** The questions that a call raises, and their ids. */
+import type { ApprovalKind, Question } from '../domain/approval.ts';
+import { failed, type AttemptResult } from '../domain/call.ts';
+import { clip } from '../domain/text.ts';
+import { digest } from '../store/hash.ts';
+import type { ConfirmationRequest, ToolContext } from '../tools/tool.ts';
+import { callKeyOf } from './parsed.ts';
+import { withFixed, type Prepared } from './prepare.ts';
+import type { Source } from './source.ts';
+
+/** A write can be in doubt after a deploy has removed its tool, and then nothing is fixed. */
+export type Subject = Pick<Prepared, 'run' | 'call' | 'fixed'>;
+
+const MAX_HINT_CHARS = 2000;
+
+/** `about` tells apart the questions that one call may raise. */
+export function questionId(subject: Subject, about: string): string {
+  const { fingerprint, changed } = subject.fixed ?? {};
+  return digest(callKeyOf(subject), about, fingerprint, ...(changed === undefined ? [] : [changed]));
+}
+
+export async function questionOf(subject: Subject, kind: ApprovalKind, about: string, hint: string): Promise<Question> {
+  const { run, call, fixed } = subject;
+  const args = fixed?.payload ?? (await run.pack(call.args));
+  return { id: questionId(subject, about), kind, tool: call.tool, args, hint: clip(hint, MAX_HINT_CHARS) };
+}
+
+/** The yes to a running tool's question, if it was given for this very hint. */
+export function confirmationFor(source: Source, request: ConfirmationRequest): ToolContext['confirmation'] {
+  const hint = hintOf(source, request);
+  const grants = aboutsOf(source, hint).map((about) => source.attempt.granted[questionId(source, about)]);
+  const yes = grants.find((grant) => grant?.hint === clip(hint, MAX_HINT_CHARS));
+  return yes && { by: yes.by, note: yes.note };
+}
+
+/** The question that a running tool raised. */
+export async function askForTool(source: Source, request: ConfirmationRequest): Promise<AttemptResult<never>> {
+  if (confirmationFor(source, request)) {
+    const { name } = source.tool;
+    return failed(
+      'tool_failed',
+      `${name} asked for confirmation again after a yes. It should check ctx.confirmation first.`,
+    );
+  }
+  const subject = await withFixed(source);
+  const hint = hintOf(source, request);
+  const [first, again] = aboutsOf(source, hint);
+  const about = source.attempt.granted[questionId(subject, first)] ? again : first;
+  return { status: 'confirm', question: await questionOf(subject, 'call', about, hint) };
+}
+
+function hintOf({ tool }: Source, { hint }: ConfirmationRequest): string {
+  return String(hint ?? '').trim() || `Allow ${tool.name}?`;
+}
+
+/** A tool's own question is apart from the gate's: a yes to the price is no yes to what it finds while running. */
+function aboutsOf({ rung }: Source, hint: string): [first: string, again: string] {
+  const first = `asked:${rung?.name ?? ''}`;
+  return [first, `${first}:${digest(hint)}`];
+}

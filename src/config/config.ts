@@ -1,0 +1,205 @@
+/** The config as users write it, and as the runtime reads it. */
+import { resolve } from 'node:path';
+import { z } from 'zod';
+import { httpOptions } from '../builtins/http.ts';
+import { RESERVED_NAMES } from '../domain/agent.ts';
+import type { DeliveredEvent } from '../domain/events.ts';
+import { isRecord, type JsonObject } from '../domain/json.ts';
+import { DEFAULT_LIMITS } from '../domain/limits.ts';
+import type { Model } from '../domain/model.ts';
+import { defaultPolicy, type Action } from '../domain/policy.ts';
+import { defaultModels } from '../models/defaults.ts';
+import { mcpServersOptions } from '../tools/mcp/options.ts';
+import { callback, duration, parseOptions } from '../tools/options.ts';
+import { authoringOptions, type AuthoringOptions } from '../tools/templates.ts';
+import type { Awaitable, CascadeTool, HostTool, RunContext } from '../tools/tool.ts';
+import { serveOptions, type ServeOptions } from './serve.ts';
+
+/** `true` or a hint asks a person. A policy that throws asks too. */
+export type Policy = (action: Action, ctx: RunContext) => Awaitable<boolean | string | undefined>;
+export type EventHandler = (event: DeliveredEvent, ctx: RunContext) => unknown;
+
+export type Identify = (context: JsonObject) => Awaitable<string>;
+
+export interface Config {
+  /** Tried in order. Default: Gemini, when `GEMINI_API_KEY` or the Vertex variables are set. */
+  models?: Model[];
+  /** How long a request waits for a model, when no other answers. */
+  modelPatience?: {
+    /** While it is down, or throttled with no time to come back. Default: `'10m'`. */
+    outage?: string;
+    /** In the waits that it asks for, summed. Default: `'1d'`. */
+    rateLimit?: string;
+  };
+  /** One with a built-in's name replaces it. */
+  tools?: (HostTool | CascadeTool)[];
+  agent?: {
+    /** Added to the system prompt. */
+    instructions?: string;
+    /** Whether the agent may make tools. Default: true. */
+    createTools?: boolean;
+    /** The only tools that the agent may use, besides those that it makes. Default: all. */
+    tools?: string[];
+    /** When one runs out, the agent gets a last turn to answer. Default: 50 turns, 2,000,000 tokens, `'1h'` of work. */
+    budget?: { turns?: number; tokens?: number; time?: string };
+  };
+  /**
+   * Names the caller in a run's `context`, for contexts that also hold things such as a request id. Cached values, results
+   * under a tool's own key, conversations and run ids are kept apart by caller. Default: the whole context.
+   */
+  identify?: Identify;
+  mcpServers?: z.input<typeof mcpServersOptions>;
+  /** The hosts that `http_get` may reach. */
+  http?: z.input<typeof httpOptions>;
+  approvals?: {
+    /** How long a question waits before it expires. Default: `'7d'`. */
+    timeout?: string;
+    /**
+     * The most that a run and those it continues may spend with nobody's yes, summed over their calls' `action.cost`.
+     * `Infinity` lifts it. Default: 5,000 for an agent, and no limit for a program or a call.
+     */
+    maxUnapprovedCost?: number;
+    /** Replaces `defaultPolicy`. */
+    policy?: Policy;
+  };
+  /** What one program may use. */
+  limits?: {
+    /** Default: `'30s'`. */
+    cpu?: string;
+    /** Computing and reading, in total. Default: `'1h'`. */
+    wallTime?: string;
+    /** Default: 256. */
+    memoryMb?: number;
+    /** Tool calls and timers. Default: 1,000,000. */
+    calls?: number;
+    /** How deep made tools may call made tools. Default: 5. */
+    nesting?: number;
+    /** Default: 1024. */
+    sourceKb?: number;
+    /** Default: 1024. */
+    logKb?: number;
+    /** Any one result or set of arguments. Default: 128. */
+    resultMb?: number;
+  };
+  sandbox?: {
+    /** Pure-JavaScript packages that programs may import, besides the vetted ones. */
+    libraries?: string[];
+    /** `required` refuses to run programs without it. Default: `auto`. */
+    bubblewrap?: 'auto' | 'required' | 'off';
+  };
+  /** How tools are made. */
+  authoring?: AuthoringOptions;
+  worker?: {
+    /** How long a dead worker goes unnoticed. Keep it above the longest time that a tool blocks. Default: `'10s'`. */
+    heartbeatTimeout?: string;
+    /** The most activities at once. Default: 200. */
+    concurrency?: number;
+    /** The most waiting programs kept in memory. The others replay when they go on. Default: 32. */
+    parkedPrograms?: number;
+    /** The length of history at which a run continues as new. Default: 2000. */
+    historyEvents?: number;
+  };
+  /** The HTTP API and the inbox. */
+  serve?: ServeOptions;
+  /** Gets each event at least once, and never holds a run up. If it throws, the event comes again later. */
+  onEvent?: EventHandler;
+  /** Where MCP servers start and libraries resolve. Default: the config file's folder, or the working folder. */
+  root?: string;
+}
+
+const positive = (fallback: number): z.ZodDefault<z.ZodNumber> => z.number().positive().default(fallback);
+const whole = (fallback: number, least = 1): z.ZodDefault<z.ZodInt> => z.int().min(least).default(fallback);
+
+function uniquelyNamed<T extends { name: string }>(item: z.ZodType<T>): z.ZodType<T[]> {
+  return z.array(item).superRefine((items, ctx) => {
+    for (const [name, same] of Map.groupBy(items, (each) => each.name)) {
+      if (same.length > 1) ctx.addIssue(`two are named "${name}"`);
+    }
+  });
+}
+
+const model = z.custom<Model>((value) => isRecord(value) && typeof value.generate === 'function', {
+  error: 'expected a model, such as gemini(), openaiCompatible() or aiSdk(model)',
+  abort: true,
+});
+
+const tool = z
+  .custom<HostTool | CascadeTool>((value) => isRecord(value) && (value.kind === 'host' || value.kind === 'cascade'), {
+    error: 'expected the result of defineTool() or defineCascade()',
+    abort: true,
+  })
+  .refine(({ name }) => !RESERVED_NAMES.includes(name), `has a reserved name (${RESERVED_NAMES.join(', ')})`);
+
+const schema = z.strictObject({
+  models: uniquelyNamed(model).default(() => defaultModels()),
+  modelPatience: z.strictObject({ outage: duration.prefault('10m'), rateLimit: duration.prefault('1d') }).prefault({}),
+  tools: uniquelyNamed(tool).default([]),
+  agent: z
+    .strictObject({
+      instructions: z.string().optional(),
+      createTools: z.boolean().default(true),
+      tools: z.array(z.string()).optional(),
+      budget: z
+        .strictObject({ turns: whole(50), tokens: whole(2_000_000), time: duration.prefault('1h') })
+        .prefault({}),
+    })
+    .prefault({}),
+  identify: callback<Identify>().optional(),
+  mcpServers: mcpServersOptions.prefault({}),
+  http: httpOptions.prefault({}),
+  approvals: z
+    .strictObject({
+      timeout: duration.prefault('7d'),
+      maxUnapprovedCost: z
+        .union([z.number().min(0), z.literal(Infinity)], 'expected a number from 0, or Infinity for no limit')
+        .optional(),
+      policy: callback<Policy>().default(() => defaultPolicy),
+    })
+    .prefault({}),
+  limits: z
+    .strictObject({
+      cpu: duration.default(DEFAULT_LIMITS.cpu),
+      wallTime: duration.default(DEFAULT_LIMITS.wallTime),
+      memoryMb: whole(DEFAULT_LIMITS.memoryMb, 16),
+      calls: whole(DEFAULT_LIMITS.calls),
+      nesting: whole(DEFAULT_LIMITS.nesting),
+      sourceKb: positive(DEFAULT_LIMITS.sourceKb),
+      logKb: positive(DEFAULT_LIMITS.logKb),
+      resultMb: positive(DEFAULT_LIMITS.resultMb),
+    })
+    .prefault({}),
+  sandbox: z
+    .strictObject({
+      libraries: z.array(z.string().min(1)).default([]),
+      bubblewrap: z.enum(['auto', 'required', 'off']).default('auto'),
+    })
+    .prefault({}),
+  authoring: authoringOptions.prefault({}),
+  worker: z
+    .strictObject({
+      heartbeatTimeout: duration.refine((ms) => ms >= 1000, 'must be at least "1s"').prefault('10s'),
+      concurrency: whole(200),
+      parkedPrograms: whole(32, 0),
+      historyEvents: z.int().min(50).max(20_000).default(2000),
+    })
+    .prefault({}),
+  serve: serveOptions.prefault({}),
+  onEvent: callback<EventHandler>().optional(),
+  root: z
+    .string()
+    .default('.')
+    .transform((folder) => resolve(folder)),
+});
+
+/** Defaults filled in, durations in milliseconds. */
+export type ResolvedConfig = z.output<typeof schema>;
+
+/** Gives a config its types. It is checked when it is loaded or used. */
+export function defineConfig(config: Config): Config {
+  return config;
+}
+
+/** Throws `invalid_input`, naming each wrong option. */
+export function resolveConfig(config: Config = {}, label = 'The config'): ResolvedConfig {
+  return parseOptions(schema, config, label);
+}

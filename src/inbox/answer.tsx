@@ -1,0 +1,147 @@
+/** The form that answers a question, and what became of the question. */
+import type { VNode } from 'preact';
+import { useEffect, useRef, useState } from 'preact/hooks';
+import type { ApprovalDetails, Settlement } from '../domain/approval.ts';
+import { parseExactly } from '../domain/json-text.ts';
+import { WireError } from '../domain/wire.ts';
+import { send, url } from './api.ts';
+import type { Me } from './main.tsx';
+import { Problem, Text } from './parts.tsx';
+
+/** The second click of a double click, begun on something else, must not land on an answer. */
+const ARMING_MS = 500;
+
+const ENDINGS: Record<Settlement['status'], string> = {
+  approved: 'Approved',
+  denied: 'Denied',
+  happened: 'Settled as happened',
+  'not-happened': 'Settled as not happened',
+  expired: 'Expired with no answer',
+  withdrawn: 'Withdrawn by its run',
+};
+
+/** What was typed outlasts a look at another page, and a reload. */
+function useDraft(key: string): [string, (text: string) => void] {
+  const [draft, setDraft] = useState(() => sessionStorage.getItem(key) ?? '');
+  const change = (text: string): void => {
+    setDraft(text);
+    if (text === '') sessionStorage.removeItem(key);
+    else sessionStorage.setItem(key, text);
+  };
+  return [draft, change];
+}
+
+function parseResult(text: string): unknown {
+  try {
+    return text.trim() === '' ? undefined : parseExactly(text, 'the result');
+  } catch (error) {
+    if (error instanceof WireError) throw error;
+    throw new Error('The result is not JSON. Put names and text in double quotes, as in {"id": "A7"}.');
+  }
+}
+
+export function Answer(props: { question: ApprovalDetails; me: Me; nextId?: string; onAnswer: () => void }): VNode {
+  const { question, me, nextId, onAnswer } = props;
+  const { id, kind, settlement } = question;
+  const [note, setNote] = useDraft(`note:${id}`);
+  const [result, setResult] = useDraft(`result:${id}`);
+  const [state, setState] = useState<'arming' | 'ready' | 'sending' | 'sent'>('arming');
+  const [problem, setProblem] = useState<string>();
+  const onward = useRef<HTMLAnchorElement>(null);
+  useEffect(() => {
+    const timer = setTimeout(() => setState('ready'), ARMING_MS);
+    return () => clearTimeout(timer);
+  }, []);
+  useEffect(() => {
+    if (state === 'sent') onward.current?.focus();
+  }, [state, settlement]);
+
+  async function answer(isYes: boolean): Promise<void> {
+    setState('sending');
+    setProblem(undefined);
+    try {
+      const outcome = isYes
+        ? { outcome: 'happened', result: kind === 'outcome' ? parseResult(result) : undefined }
+        : { outcome: 'not-happened' };
+      const decision = kind === 'outcome' ? outcome : { approved: isYes };
+      await send(url`approvals/${id}/decision`, { ...decision, note: note.trim() || undefined });
+      setNote('');
+      setResult('');
+      setState('sent');
+    } catch (error) {
+      setProblem((error as Error).message);
+      setState('ready');
+    }
+    onAnswer();
+  }
+
+  const isOpen = !settlement && me.can.includes('decide');
+  const [no, yes] = kind === 'outcome' ? ['It did not happen', 'It happened'] : ['Deny', 'Approve'];
+  return (
+    <div class="answer">
+      <p role="status" class={`ending ${settlement?.status ?? ''}`}>
+        {settlement && <Ending {...settlement} />}
+        {!settlement && !isOpen && 'This token may read questions, but not answer them.'}
+      </p>
+      {isOpen && kind === 'outcome' && (
+        <label>
+          Result <span class="quiet">(optional JSON: what the write returned, if it happened)</span>
+          <input value={result} spellcheck={false} onInput={({ currentTarget }) => setResult(currentTarget.value)} />
+        </label>
+      )}
+      {(isOpen || note !== '') && (
+        <label>
+          Note{' '}
+          <span class="quiet">
+            {!isOpen ? '(not sent)' : kind === 'outcome' ? '(optional)' : '(optional; a denial passes it to the model)'}
+          </span>
+          <textarea
+            rows={2}
+            maxLength={2000}
+            value={note}
+            onInput={({ currentTarget }) => setNote(currentTarget.value)}
+          />
+        </label>
+      )}
+      <Problem message={problem} />
+      <div class="actions">
+        {isOpen && (
+          <button class="danger" disabled={state !== 'ready'} onClick={() => void answer(false)}>
+            {no}
+          </button>
+        )}
+        {isOpen && (
+          <button class="primary" disabled={state !== 'ready'} onClick={() => void answer(true)}>
+            {yes}
+          </button>
+        )}
+        {settlement && (
+          <a ref={onward} class="button" href={nextId ? url`#/questions/${nextId}` : url`#/runs/${question.runId}`}>
+            {nextId ? 'Next question' : 'See the run'}
+          </a>
+        )}
+      </div>
+    </div>
+  );
+}
+
+function Ending({ status, by, note }: Settlement): VNode {
+  return (
+    <>
+      <strong>
+        {ENDINGS[status]}
+        {by && (
+          <>
+            {' '}
+            by <Text>{by}</Text>
+          </>
+        )}
+      </strong>
+      {note && (
+        <>
+          : <Text>{note}</Text>
+        </>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,81 @@
+/** The inbox's frame: its navigation, and the view that the address's fragment names. */
+import { render, type VNode } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import { get, setToken, useGet, useLive } from './api.ts';
+import { Breakers } from './breakers.tsx';
+import { Text } from './parts.tsx';
+import { Questions, type Page } from './questions.tsx';
+import { Runs } from './runs.tsx';
+import { Tools } from './tools.tsx';
+
+export interface Me {
+  name: string;
+  scopes?: string[];
+  can: string[];
+}
+
+export function start(token: string, signOut: () => void): void {
+  setToken(token);
+  render(<Inbox signOut={signOut} />, document.body.appendChild(document.createElement('div')));
+}
+
+/** `#/runs/ID` is `['runs', 'ID']`. */
+function place(): string[] {
+  try {
+    return location.hash.split('/').slice(1).map(decodeURIComponent);
+  } catch {
+    return [];
+  }
+}
+
+function Inbox({ signOut }: { signOut: () => void }): VNode {
+  const [[section, first, second], setPlace] = useState(place);
+  useEffect(() => {
+    const follow = (): void => {
+      setPlace(place());
+      scrollTo(0, 0);
+    };
+    addEventListener('hashchange', follow);
+    return () => removeEventListener('hashchange', follow);
+  }, []);
+
+  const me = useLive('me', () => get<Me>('me'), Boolean).value;
+  const waiting = useGet<Page>('approvals?limit=1');
+  const total = waiting.value?.total ?? 0;
+  useEffect(() => {
+    document.title = total > 0 ? `(${total.toLocaleString()}) Toolwright` : 'Toolwright';
+  }, [total]);
+
+  const views: Record<string, VNode | undefined> = {
+    questions: me && <Questions me={me} id={first} onAnswer={waiting.refresh} />,
+    runs: me && <Runs me={me} id={first} />,
+    tools: <Tools scope={first} name={second} />,
+    breakers: me && <Breakers me={me} />,
+  };
+  const current = section !== undefined && Object.hasOwn(views, section) ? section : 'questions';
+  return (
+    <>
+      <header>
+        <span class="brand">Toolwright</span>
+        <nav aria-label="Sections">
+          {Object.keys(views).map((name) => (
+            <a href={`#/${name}`} aria-current={name === current && 'page'}>
+              {name[0]!.toUpperCase() + name.slice(1)}
+              {name === 'questions' && total > 0 && <span class="count">{total.toLocaleString()}</span>}
+            </a>
+          ))}
+        </nav>
+        <span class="me">
+          <Text>{me?.name ?? ''}</Text>
+          <button class="link" onClick={signOut}>
+            Sign out
+          </button>
+        </span>
+      </header>
+      <div role="status" class="offline">
+        {waiting.error && `${waiting.error} What you see may be out of date.`}
+      </div>
+      {views[current]}
+    </>
+  );
+}

@@ -1,0 +1,51 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { RunSummary } from '../domain/run.ts';
+import { url, useGet } from './api.ts';
+import type { Me } from './main.tsx';
+import { Badge, Row, Split, Text, When } from './parts.tsx';
+import { Run } from './run.tsx';
+
+const SHOWN = 100;
+
+export function Runs({ me, id }: { me: Me; id?: string }): VNode {
+  const [status, setStatus] = useState('');
+  const runs = useGet<RunSummary[]>(url`runs?limit=${SHOWN}` + (status && url`&status=${status}`)).value;
+  const list = (
+    <>
+      <div class="bar">
+        <select aria-label="Status" value={status} onChange={({ currentTarget }) => setStatus(currentTarget.value)}>
+          <option value="">All runs</option>
+          {['running', 'waiting', 'completed', 'failed', 'cancelled'].map((each) => (
+            <option value={each}>Only {each}</option>
+          ))}
+        </select>
+      </div>
+      {runs?.length === 0 && <p class="empty">No runs.</p>}
+      <ul class="rows">
+        {runs?.map((run) => (
+          <Row key={`${run.runId} ${run.startedAt}`} href={url`#/runs/${run.runId}`}>
+            <strong>
+              <Text>{run.title}</Text>
+            </strong>
+            <span class="meta">
+              <Badge>{run.status}</Badge>
+              {run.wait && <Badge>waits for a model</Badge>}
+              <Text>{run.runId}</Text>
+              <When at={run.startedAt} />
+            </span>
+          </Row>
+        ))}
+      </ul>
+      {runs?.length === SHOWN && <p class="empty">These are the newest {SHOWN}.</p>}
+    </>
+  );
+  return (
+    <Split
+      title="Runs"
+      list={list}
+      detail={!!id && <Run key={id} id={id} me={me} />}
+      prompt="Pick a run to see its timeline."
+    />
+  );
+}

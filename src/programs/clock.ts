@@ -1,0 +1,46 @@
+/**
+ * What a program is told of the time. After a reset in Temporal it is told what it was told before, so that a write
+ * with a timestamp in it is still the same write. Its timers wait real time all the same.
+ */
+import type { Alongside } from '../store/blobs.ts';
+import type { Clocks, Reading } from '../store/clocks.ts';
+import { digest, sha256 } from '../store/hash.ts';
+import type { Origin } from './journal.ts';
+
+/** Stands for the program's start among its requests. */
+export const START = 0;
+
+export class Clock {
+  /** The latest reading. It never goes back. */
+  now = 0;
+  /** How far that was behind the real time. */
+  lag = 0;
+  readonly #program: string | undefined;
+  readonly #recalled: Map<number, number>;
+  readonly #unsaved: Reading[] = [];
+
+  constructor(program?: string, recalled = new Map<number, number>()) {
+    this.#program = program;
+    this.#recalled = recalled;
+  }
+
+  /** Another program in the same place, as a model may write after a reset, has a clock of its own. */
+  static async recall(clocks: Clocks, execution: string, { seed, bundle, input }: Omit<Origin, 'now'>): Promise<Clock> {
+    const program = digest(seed, sha256(bundle.program ?? ''), sha256(input.json));
+    return new Clock(program, await clocks.readings(execution, program));
+  }
+
+  /** The reading that goes with the answer to `request`, which arrives at the real `time`. */
+  read(request: number, time: number, earliest = 0): number {
+    const recalled = this.#recalled.get(request);
+    this.now = Math.max(recalled ?? time, this.now, earliest);
+    this.lag = Math.max(0, time - this.now);
+    if (recalled === undefined && this.#program !== undefined) this.#unsaved.push([request, this.now]);
+    return this.now;
+  }
+
+  /** Stores the new readings, with the part of the journal that holds them. */
+  saving(clocks: Clocks, execution: string): Alongside {
+    return clocks.adding(execution, this.#program!, this.#unsaved.splice(0));
+  }
+}

@@ -1,0 +1,32 @@
+import { runFilePath } from '../builtins/path.ts';
+import { ToolError } from '../domain/errors.ts';
+import { clip } from '../domain/text.ts';
+import type { Store } from '../store/store.ts';
+import type { RunFiles } from '../tools/tool.ts';
+
+const MAX_LISTING_CHARS = 500;
+
+export function runFiles({ files, blobs }: Store, execution: string): RunFiles {
+  return {
+    async list() {
+      return (await files.list(execution)).map(({ path, bytes }) => ({ path, bytes }));
+    },
+
+    async read(given) {
+      const path = runFilePath(given);
+      const all = await files.list(execution);
+      const file = all.find((each) => each.path === path);
+      if (file) return blobs.get(file.hash);
+      const others = clip(all.map((each) => each.path).join(', '), MAX_LISTING_CHARS);
+      throw new ToolError(`This run has no file "${path}". ${others ? `It has: ${others}.` : 'It has no files.'}`, {
+        code: 'not_found',
+      });
+    },
+
+    async write(given, data) {
+      const file = { path: runFilePath(given), bytes: data.byteLength };
+      await files.put(execution, { ...file, hash: await blobs.put(data, execution), written: true });
+      return file;
+    },
+  };
+}

@@ -1,0 +1,100 @@
+import { closest, distance } from 'fastest-levenshtein';
+import { fileTools } from '../builtins/files.ts';
+import { httpTools } from '../builtins/http.ts';
+import type { ResolvedConfig } from '../config/config.ts';
+import { clip } from '../domain/text.ts';
+import { digest } from '../store/hash.ts';
+import { connectMcpServers, type McpListing, type McpServers } from './mcp/servers.ts';
+import type { Registry, RegistryView } from './registry.ts';
+import type { SearchIndex } from './search.ts';
+import type { Tool } from './tool.ts';
+
+const MAX_NAME_CHARS = 100;
+const MAX_UNKNOWN_NAMES = 5;
+const MAX_QUERY_CHARS = 2000;
+
+/** Every tool by name. The config's come first, then MCP servers', so a made tool can shadow neither. */
+export class Catalog {
+  readonly #own: Map<string, Tool>;
+  readonly #servers: McpServers;
+  readonly #registry: Registry;
+  #searched?: { tools: Tool[]; index: SearchIndex<Tool> };
+
+  constructor(config: ResolvedConfig, registry: Registry) {
+    this.#own = new Map(
+      [...fileTools(config.limits), ...httpTools(config.http), ...config.tools].map((tool) => [tool.name, tool]),
+    );
+    this.#servers = connectMcpServers(config.mcpServers, { cwd: config.root });
+    this.#registry = registry;
+  }
+
+  /** Any tool but a made one. */
+  async configured(name: string): Promise<Tool | undefined> {
+    const own = this.#own.get(name);
+    if (own || !name.includes('__')) return own;
+    return (await this.#servers.list()).tools.find((tool) => tool.name === name);
+  }
+
+  /** Throws `not_allowed` for a made tool that is quarantined or retired. */
+  async find(view: RegistryView, name: string): Promise<Tool | undefined> {
+    return (await this.configured(name)) ?? this.#registry.find(view, name);
+  }
+
+  async list(view: RegistryView): Promise<McpListing> {
+    const [{ tools: remote, ...rest }, made] = await Promise.all([this.#servers.list(), this.#registry.list(view)]);
+    const tools = new Map(this.#own);
+    for (const tool of [...remote, ...made]) if (!tools.has(tool.name)) tools.set(tool.name, tool);
+    return { tools: [...tools.values()], ...rest };
+  }
+
+  /** Says which of a list of allowed tools do not exist, if any. */
+  async unknownAmong(view: RegistryView, names: string[]): Promise<string | undefined> {
+    if (names.every((name) => this.#own.has(name))) return undefined;
+    const { tools } = await this.list(view);
+    const unknown = [...new Set(names).difference(new Set(tools.map(({ name }) => name)))];
+    if (unknown.length === 0) return undefined;
+    const said = unknown.slice(0, MAX_UNKNOWN_NAMES).map((name) => noSuchTool(name, { tools, down: [] }));
+    return `The list of allowed tools may have a slip. ${said.join(' ')}`;
+  }
+
+  /** The best matches among `tools`. The index is kept for as long as the same tools are searched. */
+  async search(tools: Tool[], query: string, limit: number): Promise<Tool[]> {
+    const { createSearchIndex } = await import('./search.ts');
+    let searched = this.#searched;
+    if (searched?.tools.length !== tools.length || searched.tools.some((tool, at) => tool !== tools[at])) {
+      searched = this.#searched = { tools, index: createSearchIndex(tools) };
+    }
+    return searched.index.search(query.slice(0, MAX_QUERY_CHARS), limit);
+  }
+
+  close(): Promise<void> {
+    return this.#servers.close();
+  }
+}
+
+/** "No tool named …", with the nearest name and any server that might have had it. */
+export function noSuchTool(name: string, { tools, down }: McpListing): string {
+  const given = clip(name, MAX_NAME_CHARS);
+  const names = tools.map((tool) => tool.name);
+  const nearest = names.length > 0 ? closest(given, names) : undefined;
+  const isClose = nearest !== undefined && distance(given, nearest) <= Math.max(2, given.length / 3);
+  const outages = name.includes('__') ? down.map(describeOutage) : [];
+  return [`No tool named "${given}".`, ...(isClose ? [`Did you mean "${nearest}"?`] : []), ...outages].join(' ');
+}
+
+export function describeOutage({ server, message }: McpListing['down'][number]): string {
+  return `The MCP server "${server}" is down, so its tools are unavailable (${message.replace(/\.$/, '')}).`;
+}
+
+const fingerprints = new WeakMap<Tool, string>();
+
+/** Changes when the tool's meaning may have. Approval ids and cache keys rest on it. */
+export function fingerprintOf(tool: Tool): string {
+  let fingerprint = fingerprints.get(tool);
+  if (fingerprint === undefined) {
+    const [input, output] = [tool.input, tool.output].map((schema) => schema?.source ?? schema?.json);
+    fingerprint = digest(tool.name, input, output, tool.effect, tool.version);
+    fingerprints.set(tool, fingerprint);
+  }
+  return fingerprint;
+}

@@ -1,0 +1,255 @@
+/** What users write to describe their tools, and how it becomes a `Tool`. */
+import { z } from 'zod';
+import { LEVELS, type Level } from '../domain/cascade.ts';
+import { CONFIDENCES, type Confidence } from '../domain/confidence.ts';
+import type { JsonSchema } from '../domain/json.ts';
+import type { Action } from '../domain/policy.ts';
+import { DEFAULT_RETRY } from '../domain/retry.ts';
+import { callback, duration, parseOptions, schemaSource, toolName, type SchemaSource } from './options.ts';
+import { toArgumentSchema, toSchema } from './schema/schema.ts';
+import type {
+  Awaitable,
+  CascadeTool,
+  ConfirmationRequest,
+  Degraded,
+  Effect,
+  Exposure,
+  HostTool,
+  Reconciliation,
+  RunContext,
+  Runner,
+  Strategy,
+  ToolContext,
+} from './tool.ts';
+
+type ArgsOf<S> = S extends z.ZodType ? z.output<S> : Record<string, unknown>;
+type ResultOf<S> = S extends z.ZodType ? z.input<S> : unknown;
+
+export interface RetryOptions {
+  /** The first attempt included. Default: 3, or 2 for a strategy. */
+  maxAttempts?: number;
+  /** The wait before the second attempt, which then doubles. Default: `'250ms'`. */
+  initialInterval?: string;
+  /** Default: `'30s'`. */
+  maxInterval?: string;
+}
+
+interface RunRules {
+  /** For one attempt. Default: `'30s'`. */
+  timeout?: string;
+  retry?: RetryOptions;
+  /** The service honours `ctx.idempotencyKey`, so a write with an open outcome may be sent again. Default: false. */
+  idempotent?: boolean;
+  /** All its effects go through `ctx.fetch`, so a failure before any request has left is safe to retry. Default: false. */
+  fetchOnly?: boolean;
+}
+
+interface RunnerDefinition<Args, Result> extends RunRules {
+  run(args: Args, ctx: ToolContext): Awaitable<Result | Degraded<Result> | ConfirmationRequest>;
+  /** Finds out whether a write with an unknown outcome happened, so that no person has to. */
+  reconcile?(args: Args, ctx: ToolContext): Awaitable<Reconciliation>;
+}
+
+interface CommonDefinition<Input extends SchemaSource, Output extends SchemaSource> extends RunRules {
+  /** Letters, digits and underscores. */
+  name: string;
+  description: string;
+  /** A zod schema or a JSON Schema, of an object. */
+  input: Input;
+  output?: Output;
+  effect: Effect;
+  /** Who may call it: the model directly, programs, or both. Default: `both` for reads, `direct` for writes. */
+  expose?: Exposure;
+  /** It reaches hosts that its caller picks, so a made tool that uses it needs a yes. Default: false. */
+  network?: boolean;
+  /** Part of an approval's id. Change it when the tool's meaning changes, so that no old yes fits. */
+  version?: string | number;
+  /** The identical write twice in one run needs no yes. Default: false. */
+  repeatable?: boolean;
+  /** The most calls at once, across all workers. Default: no limit. */
+  concurrency?: number;
+  /** It needs a yes when the run's confidence so far is below this. */
+  minConfidence?: Confidence;
+  /** `true` or a hint asks a person first. A callback that throws asks too. */
+  confirm?: boolean | ((args: ArgsOf<Input>, ctx: RunContext) => Awaitable<boolean | string | undefined>);
+  /** Describes the call to the policy and the cost ceiling. */
+  action?(args: ArgsOf<Input>, ctx: RunContext): Awaitable<Action>;
+  /** Names a write across all runs of a scope: one write for each key. */
+  key?(args: ArgsOf<Input>, ctx: RunContext): Awaitable<string | number>;
+}
+
+export interface ToolDefinition<Input extends SchemaSource = SchemaSource, Output extends SchemaSource = JsonSchema>
+  extends CommonDefinition<Input, Output>, RunnerDefinition<ArgsOf<Input>, ResultOf<Output>> {}
+
+export interface StrategyDefinition<Args, Result> extends RunnerDefinition<Args, Result> {
+  name: string;
+  level: Level;
+}
+
+export interface CachedStrategy {
+  name: string;
+  level: Level;
+  maxAge: string;
+  /** The result is the same for everyone, so all callers of a scope may get it. Default: each has its own. */
+  shared?: boolean;
+}
+
+/** Its `timeout`, `retry`, `idempotent` and `fetchOnly` are defaults for its strategies. */
+export interface CascadeDefinition<
+  Input extends SchemaSource = SchemaSource,
+  Output extends SchemaSource = JsonSchema,
+> extends CommonDefinition<Input, Output> {
+  /** Tried in order. Levels only go down. */
+  strategies: (StrategyDefinition<ArgsOf<Input>, ResultOf<Output>> | CachedStrategy)[];
+  breaker?: {
+    /** Failed attempts in a row that open a strategy's breaker. Default: 5. */
+    failures?: number;
+    /** How long it is then skipped, before one probe. Default: `'30s'`. */
+    cooldown?: string;
+    /** Gives each key its own breakers, such as one for each supplier, which all scopes share. Default: each scope. */
+    key?(args: ArgsOf<Input>, ctx: RunContext): Awaitable<string>;
+  };
+}
+
+const DEFAULT_TIMEOUT_MS = 30_000;
+/** A cascade has somewhere better to go than a third try. */
+const DEFAULT_STRATEGY_ATTEMPTS = 2;
+
+const runRules = z.strictObject({
+  timeout: duration.optional(),
+  retry: z
+    .strictObject({ maxAttempts: z.int().min(1), initialInterval: duration, maxInterval: duration })
+    .partial()
+    .optional(),
+  idempotent: z.boolean().optional(),
+  fetchOnly: z.boolean().optional(),
+});
+
+const runner = runRules.extend({
+  run: callback<Runner['run']>(),
+  reconcile: callback<NonNullable<Runner['reconcile']>>().optional(),
+});
+
+const common = runRules.extend({
+  name: toolName,
+  description: z.string().trim().min(1),
+  input: schemaSource
+    .transform(toArgumentSchema)
+    .refine(({ json }) => (json.type ?? 'object') === 'object', 'must describe an object, as in z.object({ … })'),
+  output: schemaSource.transform((source) => toSchema(source, 'output')).optional(),
+  effect: z.enum(['read', 'write']),
+  expose: z.enum(['direct', 'code', 'both']).optional(),
+  network: z.boolean().default(false),
+  version: z.union([z.string(), z.number().transform(String)]).optional(),
+  repeatable: z.boolean().optional(),
+  concurrency: z.int().min(1).optional(),
+  minConfidence: z.enum(CONFIDENCES).optional(),
+  confirm: z.union([z.boolean(), callback<Exclude<HostTool['confirm'], boolean | undefined>>()]).optional(),
+  action: callback<NonNullable<HostTool['action']>>().optional(),
+  key: callback<NonNullable<HostTool['key']>>().optional(),
+});
+
+const rung = z.strictObject({ name: z.string().min(1), level: z.enum(LEVELS) });
+const cache = rung.extend({ maxAge: duration, shared: z.boolean().default(false) });
+const hostTool = common.extend(runner.shape);
+const cascade = common.extend({
+  strategies: z.array(z.looseObject({})).min(1),
+  breaker: z
+    .strictObject({
+      failures: z.int().min(1).default(5),
+      cooldown: duration.prefault('30s'),
+      key: callback<NonNullable<CascadeTool['breaker']['key']>>().optional(),
+    })
+    .prefault({}),
+});
+
+/** Throws `invalid_input`, naming the option, when the definition is wrong. */
+export function defineTool<Input extends SchemaSource, Output extends SchemaSource = JsonSchema>(
+  definition: ToolDefinition<Input, Output>,
+): HostTool {
+  const { timeout, retry, idempotent, fetchOnly, run, reconcile, ...tool } = parseOptions(
+    hostTool,
+    definition,
+    labelOf(definition),
+  );
+  return {
+    ...tool,
+    kind: 'host',
+    expose: exposureOf(tool),
+    runner: toRunner({ timeout, retry, idempotent, fetchOnly, run, reconcile }, {}),
+  };
+}
+
+export function defineCascade<Input extends SchemaSource, Output extends SchemaSource = JsonSchema>(
+  definition: CascadeDefinition<Input, Output>,
+): CascadeTool {
+  const label = labelOf(definition);
+  const {
+    timeout,
+    retry,
+    idempotent,
+    fetchOnly,
+    strategies: given,
+    breaker,
+    ...tool
+  } = parseOptions(cascade, definition, label);
+  const defaults = { timeout, idempotent, fetchOnly, retry: { maxAttempts: DEFAULT_STRATEGY_ATTEMPTS, ...retry } };
+  const strategies = given.map((strategy, index): Strategy => {
+    const where = `${label}, strategies[${index}]`;
+    if ('maxAge' in strategy) {
+      const { maxAge, ...named } = parseOptions(cache, strategy, where);
+      return { ...named, maxAgeMs: maxAge };
+    }
+    const { name, level, ...rest } = parseOptions(rung.extend(runner.shape), strategy, where);
+    return { name, level, runner: toRunner(rest, defaults) };
+  });
+  parseOptions(orderOf(tool.effect), strategies, label);
+  const { cooldown, ...rest } = breaker;
+  return { ...tool, kind: 'cascade', expose: exposureOf(tool), strategies, breaker: { ...rest, cooldownMs: cooldown } };
+}
+
+/** A strategy that answers with what a strategy above it last returned to the same caller, for the same arguments. */
+export function cached(options: Omit<CachedStrategy, 'name'> & { name?: string }): CachedStrategy {
+  return { name: 'cached', ...options };
+}
+
+function orderOf(effect: Effect): z.ZodType<Strategy[]> {
+  const rank = (strategy: Strategy): number => LEVELS.indexOf(strategy.level);
+  return z
+    .custom<Strategy[]>()
+    .refine(
+      (all) => all.every((strategy, index) => index === 0 || rank(strategy) >= rank(all[index - 1]!)),
+      `levels only go down (${LEVELS.join(', ')})`,
+    )
+    .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, 'each strategy needs its own name')
+    .refine((all) => 'runner' in all[0]!, 'cached() needs a strategy above it to fill it')
+    .refine(
+      (all) => effect === 'read' || all.every((each) => 'runner' in each),
+      'a write cannot be served by cached()',
+    );
+}
+
+function toRunner(own: z.output<typeof runner>, defaults: z.output<typeof runRules>): Runner {
+  const retry = (name: keyof typeof DEFAULT_RETRY): number =>
+    own.retry?.[name] ?? defaults.retry?.[name] ?? DEFAULT_RETRY[name];
+  return {
+    run: own.run,
+    reconcile: own.reconcile,
+    timeoutMs: own.timeout ?? defaults.timeout ?? DEFAULT_TIMEOUT_MS,
+    idempotent: own.idempotent ?? defaults.idempotent ?? false,
+    fetchOnly: own.fetchOnly ?? defaults.fetchOnly ?? false,
+    retry: {
+      maxAttempts: retry('maxAttempts'),
+      initialInterval: retry('initialInterval'),
+      maxInterval: retry('maxInterval'),
+    },
+  };
+}
+
+function exposureOf({ effect, expose }: { effect: Effect; expose?: Exposure }): Exposure {
+  return expose ?? (effect === 'read' ? 'both' : 'direct');
+}
+
+function labelOf(definition: { name?: unknown } | undefined): string {
+  return typeof definition?.name === 'string' ? `Tool "${definition.name}"` : 'A tool';
+}

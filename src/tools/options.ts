@@ -1,0 +1,43 @@
+/** The zod pieces that definitions and the config share. */
+import { z } from 'zod';
+import { durationMs } from '../domain/duration.ts';
+import { ToolwrightError } from '../domain/errors.ts';
+import type { JsonSchema } from '../domain/json.ts';
+import { describeIssues } from './schema/schema.ts';
+import { slipIn } from './schema/slips.ts';
+
+const NOT_A_DURATION = 'expected a duration with a unit, such as "30s" or "7d"';
+
+/** Parses to milliseconds. */
+export const duration = z
+  .string(NOT_A_DURATION)
+  .refine((text) => Boolean(durationMs(text)), NOT_A_DURATION)
+  .transform((text) => durationMs(text)!);
+
+/** A name that works as `tools.<name>` in a program and as a function name with every model provider. */
+export const toolName = z
+  .string()
+  .regex(/^[A-Za-z_]\w{0,63}$/, 'expected up to 64 letters, digits and underscores, not starting with a digit')
+  .refine((name) => !(name in Object.prototype) && name !== 'then', 'is a word that JavaScript objects reserve');
+
+export type SchemaSource = z.ZodType | JsonSchema;
+
+export const schemaSource = z
+  .custom<SchemaSource>((value) => typeof value === 'object' && value !== null, {
+    error: 'expected a zod schema or a JSON Schema',
+  })
+  .superRefine((source, context) => {
+    const slip = '_zod' in source ? undefined : slipIn(source);
+    if (slip !== undefined) context.addIssue(slip);
+  });
+
+export function callback<F>(): z.ZodType<F> {
+  return z.custom<F>((value) => typeof value === 'function', { error: 'expected a function' });
+}
+
+/** Throws `invalid_input` with one sentence that starts with `label` and names each wrong option. */
+export function parseOptions<S extends z.ZodType>(schema: S, value: unknown, label: string): z.output<S> {
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  throw new ToolwrightError('invalid_input', `${label} is not valid: ${describeIssues(parsed.error.issues)}.`);
+}

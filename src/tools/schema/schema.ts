@@ -1,0 +1,106 @@
+import { stringify } from 'safe-stable-stringify';
+import { z } from 'zod';
+import { messageOf, ToolwrightError } from '../../domain/errors.ts';
+import type { JsonSchema } from '../../domain/json.ts';
+import { describeIssues } from './issues.ts';
+import { describeSlip, rewriteOwn } from './slips.ts';
+import { refusingStrays } from './strict.ts';
+import type { Validator } from './validator.ts';
+
+export { describeIssues };
+
+export type Checked<T = unknown> = { ok: true; value: T } | { ok: false; problem: string };
+
+/** A zod schema or a JSON Schema, behind one face. */
+export interface Schema {
+  json: JsonSchema;
+  /** Gives the value with its defaults filled in, or says what is wrong and where. */
+  check(value: unknown): Promise<Checked>;
+  /** It may refuse a value that `json` lets through: it has refinements or transforms. */
+  refined?: boolean;
+  /** For a tool's arguments: the schema as it was written, which drops the fields that this one refuses. */
+  lenient?: Schema;
+  /** For a tool's arguments: `json`, with the types that it leaves unsaid for a coerced date or bigint. */
+  typed?(): JsonSchema;
+  /** The JSON Schema as it was given, where `json` is a rewriting of it. */
+  source?: unknown;
+  /** The parts of `source` that `check` passes over. */
+  unchecked?(): Promise<string[]>;
+}
+
+/** A pattern can take for ever on a short text, and a worker does nothing else meanwhile. */
+const MAX_CHECK_MS = 5000;
+/** The kinds of zod schemas and checks that run code, which JSON Schema cannot hold. */
+const CODE: string[] = ['custom', 'transform', 'pipe', 'overwrite'];
+
+/** `io` picks the side of a zod transform or default that `json` describes. */
+export function toSchema(source: z.ZodType | JsonSchema, io: 'input' | 'output'): Schema {
+  return '_zod' in source ? fromZod(source as z.ZodType, io) : fromJsonSchema(source);
+}
+
+/** Refuses a field that would be dropped, because its sender and its approver would both take it to count. */
+export function toArgumentSchema(source: z.ZodType | JsonSchema): Schema {
+  const lenient = toSchema(source, 'input');
+  if (!('_zod' in source)) return lenient;
+  const schema = source as z.ZodType;
+  const typed = (): JsonSchema =>
+    z.toJSONSchema(schema, {
+      io: 'input',
+      unrepresentable: 'any',
+      override({ zodSchema, jsonSchema }) {
+        if (['date', 'bigint'].includes(zodSchema._zod.def.type))
+          jsonSchema.anyOf = [{ type: 'string' }, { type: 'number' }];
+      },
+    });
+  return { ...lenient, lenient, typed, check: (value) => checkWith(refusingStrays(schema), value) };
+}
+
+function fromZod(schema: z.ZodType, io: 'input' | 'output'): Schema {
+  let refined = false;
+  const { $schema: _dialect, ...json } = z.toJSONSchema(schema, {
+    io,
+    unrepresentable: 'any',
+    override({ zodSchema, jsonSchema }) {
+      const { def } = zodSchema._zod;
+      refined ||= [def.type, ...(def.checks ?? []).map(({ _zod }) => _zod.def.check)].some((kind) =>
+        CODE.includes(kind),
+      );
+      // One draw of a random default is no default: a model would copy it, and each process would have another schema.
+      const draw = (): string | undefined => ('defaultValue' in def ? stringify(def.defaultValue) : undefined);
+      if (draw() !== draw()) delete jsonSchema.default;
+    },
+  });
+  return { json, refined, check: (value) => checkWith(schema, value) };
+}
+
+async function checkWith(schema: z.ZodType, value: unknown): Promise<Checked> {
+  const parsed = await schema.safeParseAsync(value);
+  return parsed.success
+    ? { ok: true, value: parsed.data }
+    : { ok: false, problem: describeIssues(parsed.error.issues) };
+}
+
+/** `check` throws `invalid_input` when `source` is not a JSON Schema. */
+function fromJsonSchema(source: JsonSchema): Schema {
+  const { json: modern, gaps, isDated } = rewriteOwn(source);
+  const json = isDated ? modern : source;
+  // The validator finds the faults of a schema that it gets as it was written.
+  const fault = gaps.find(({ cause }) => cause === 'circular' || (isDated && cause !== 'unknown'));
+  let validate: Validator | undefined;
+  return {
+    json,
+    source,
+    async check(value) {
+      const { compile, issueOf } = await import('./validator.ts');
+      try {
+        if (fault) throw new Error(`it ${describeSlip(fault)}`);
+        validate ??= compile(json);
+      } catch (error) {
+        throw new ToolwrightError('invalid_input', `The JSON Schema is not valid: ${messageOf(error)}`);
+      }
+      const errors = validate(value, MAX_CHECK_MS);
+      if (!errors) return { ok: false, problem: "checking it took too long; simplify the schema's patterns" };
+      return errors.length === 0 ? { ok: true, value } : { ok: false, problem: describeIssues(errors.map(issueOf)) };
+    },
+  };
+}

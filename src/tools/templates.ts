@@ -1,0 +1,113 @@
+/** Templates, which are vetted programs with parameters, and the config's `authoring` options. */
+import { z } from 'zod';
+import type { JsonObject, JsonSchema } from '../domain/json.ts';
+import { callback, parseOptions, schemaSource, toolName, type SchemaSource } from './options.ts';
+import { DEFAULT_QUARANTINE_AFTER } from './registry.ts';
+import { toSchema, type Schema } from './schema/schema.ts';
+
+type ParamsOf<S> = S extends z.ZodType ? z.output<S> : JsonObject;
+export type GuestTools = Record<string, (args: object) => Promise<unknown>>;
+type Given<T, Params> = T | ((params: Params) => T);
+
+export interface TemplateDefinition<Params extends SchemaSource = JsonSchema> {
+  name: string;
+  /** Tells a model what tools made from it do. */
+  description: string;
+  /** What is fixed when a tool is made from it. */
+  params: Params;
+  /** The made tool's schemas. */
+  input: Given<SchemaSource, ParamsOf<Params>>;
+  output?: Given<SchemaSource, ParamsOf<Params>>;
+  /** The tools that it calls. Default: none. */
+  uses?: Given<string[], ParamsOf<Params>>;
+  /** Its source text runs in the sandbox, so it can refer to nothing outside itself. Give this or `code`. */
+  run?(input: JsonObject, params: ParamsOf<Params>, tools: GuestTools): unknown;
+  /** A program that also sees `params`. Unlike `run`, it can import libraries. */
+  code?: string;
+}
+
+export interface Template {
+  kind: 'template';
+  name: string;
+  description: string;
+  params: Schema;
+  /** What does not depend on the params. */
+  fixed: { input?: JsonSchema; uses?: string[] };
+  /** `params` must have passed `this.params`. */
+  apply(params: JsonObject): { program: string; input: JsonSchema; output?: JsonSchema; uses: string[] };
+}
+
+const given = <T>(schema: z.ZodType<T>): z.ZodType<(params: JsonObject) => T> =>
+  z.union([callback<(params: JsonObject) => T>(), schema.transform((value) => () => value)]);
+
+const definition = z
+  .strictObject({
+    name: toolName,
+    description: z.string().trim().min(1),
+    params: schemaSource,
+    input: given(schemaSource),
+    output: given(schemaSource).optional(),
+    uses: given(z.array(z.string())).optional(),
+    run: callback<() => unknown>().optional(),
+    code: z.string().optional(),
+  })
+  .refine(({ run, code }) => (run === undefined) !== (code === undefined), 'give either run or code');
+
+/** Throws `invalid_input`, naming the option, when the definition is wrong. */
+export function defineTemplate<Params extends SchemaSource>(template: TemplateDefinition<Params>): Template {
+  const { name, description, params, input, output, uses, run, code } = parseOptions(
+    definition,
+    template,
+    `Template "${template?.name}"`,
+  );
+  const body = code ?? `return (${expressionOf(String(run))})(input, params, tools);`;
+  return {
+    kind: 'template',
+    name,
+    description,
+    params: toSchema(params, 'input'),
+    fixed: {
+      input: typeof template.input === 'function' ? undefined : toSchema(template.input, 'input').json,
+      uses: typeof template.uses === 'function' ? undefined : template.uses,
+    },
+    apply: (values) => ({
+      // Parameters are one string literal, so that nothing in them is ever read as code.
+      program: `const params = JSON.parse(${JSON.stringify(JSON.stringify(values))});\n${body}\n`,
+      input: toSchema(input(values), 'input').json,
+      output: output && toSchema(output(values), 'output').json,
+      uses: uses?.(values) ?? [],
+    }),
+  };
+}
+
+/** A method's source is no expression until it is put back in an object. */
+function expressionOf(source: string): string {
+  return /^(async\s+)?run\s*\(/.test(source) ? `{ ${source} }.run` : source;
+}
+
+export const authoringOptions = z.strictObject({
+  /** Yours, besides the built-in ones. One with a built-in's name replaces it. */
+  templates: z
+    .array(
+      z.custom<Template>((value) => (value as Template | null)?.kind === 'template', {
+        error: 'expected what defineTemplate() returns',
+      }),
+    )
+    .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, 'each template needs its own name')
+    .default([]),
+  /** `false` leaves reuse, compositions and templates. `'added'` also takes code from `tools add`. Default: true. */
+  newCode: z.union([z.boolean(), z.literal('added')]).default(true),
+  /** The static check only gives early feedback, so the sandbox holds without it. Default: true. */
+  safetyCheck: z.boolean().default(true),
+  /** How many blind cases to ask a model for. Default: 6. */
+  blindCases: z.int().min(0).max(20).default(6),
+  /** How often a failing draft goes back to the model. Default: 3. */
+  maxRepairs: z.int().min(0).max(10).default(3),
+  /** `always` asks a person before any version is registered. Default: `risky`. */
+  review: z.enum(['risky', 'always']).default('risky'),
+  /** Failures in a row, of a tool's own making, that quarantine it. Default: 3. */
+  quarantineAfter: z.int().min(1).default(DEFAULT_QUARANTINE_AFTER),
+});
+
+export type AuthoringOptions = z.input<typeof authoringOptions>;
+export type AuthoringConfig = z.output<typeof authoringOptions>;

@@ -1,0 +1,136 @@
+/** A tool as the runtime sees it, whatever defined it: defaults filled in, durations in milliseconds. */
+import type { Level } from '../domain/cascade.ts';
+import type { Confidence, Degradation } from '../domain/confidence.ts';
+import type { JsonObject } from '../domain/json.ts';
+import type { Action } from '../domain/policy.ts';
+import type { RetryPolicy } from '../domain/retry.ts';
+import type { RunFile } from '../domain/run.ts';
+import type { Schema } from './schema/schema.ts';
+
+export type Awaitable<T> = T | Promise<T>;
+export type Effect = 'read' | 'write';
+export type Exposure = 'direct' | 'code' | 'both';
+
+/** Given to every callback. None of it reaches the model. */
+export interface RunContext {
+  runId: string;
+  scope: string;
+  /** Who is asking, as given when the run was started. */
+  context: JsonObject;
+}
+
+/** The run's own files: those attached to it and those that it wrote. */
+export interface RunFiles {
+  list(): Promise<RunFile[]>;
+  /** Throws `not_found`, naming the files that there are. */
+  read(path: string): Promise<Uint8Array>;
+  write(path: string, data: Uint8Array): Promise<RunFile>;
+}
+
+export interface ToolContext extends RunContext {
+  /** The same through every retry, replay and reset of this call. Pass it to the service. */
+  readonly idempotencyKey: string;
+  /** Aborts at the tool's timeout. For a read, also when the run no longer needs it. */
+  readonly signal: AbortSignal;
+  /** `fetch` with `signal`. It sends nothing after the timeout, and in a write a redirect is an error. */
+  fetch: typeof fetch;
+  /** Present once a person has said yes to this call's `requestConfirmation`, if the tool still asks the same. */
+  confirmation?: { by?: string; note?: string };
+  files: RunFiles;
+  /** Return this, before doing anything, to ask a person. The tool runs again only on a yes. */
+  requestConfirmation(hint: string): ConfirmationRequest;
+  /** Return this to mark a poor result. */
+  degraded<T>(value: T, why: { confidence: Confidence; reason: string; asOf?: string | Date }): Degraded<T>;
+}
+
+export class ConfirmationRequest {
+  readonly hint: string;
+
+  constructor(hint: string) {
+    this.hint = hint;
+  }
+}
+
+export class Degraded<T = unknown> {
+  readonly value: T;
+  readonly why: Degradation;
+
+  constructor(value: T, why: Degradation) {
+    this.value = value;
+    this.why = why;
+  }
+}
+
+export interface Reconciliation {
+  status: 'done' | 'failed' | 'unknown';
+  /** What the tool would have returned. */
+  result?: unknown;
+}
+
+/** Host code with the rules for running it: a whole tool, or one strategy of a cascade. */
+export interface Runner {
+  timeoutMs: number;
+  retry: RetryPolicy;
+  idempotent: boolean;
+  fetchOnly: boolean;
+  run: (args: unknown, ctx: ToolContext) => unknown;
+  reconcile?: (args: unknown, ctx: ToolContext) => Awaitable<Reconciliation>;
+}
+
+export interface CacheStrategy {
+  name: string;
+  level: Level;
+  maxAgeMs: number;
+  /** By all callers of a scope. */
+  shared: boolean;
+}
+
+export type Strategy = { name: string; level: Level; runner: Runner } | CacheStrategy;
+
+export interface BreakerPolicy {
+  failures: number;
+  cooldownMs: number;
+}
+
+interface ToolBase {
+  name: string;
+  description: string;
+  input: Schema;
+  output?: Schema;
+  effect: Effect;
+  expose: Exposure;
+  /** It reaches hosts of the caller's choosing, so granting it to a made tool needs a yes. */
+  network: boolean;
+  version?: string;
+  repeatable?: boolean;
+  concurrency?: number;
+  minConfidence?: Confidence;
+  confirm?: boolean | ((args: unknown, ctx: RunContext) => Awaitable<boolean | string | undefined>);
+  action?(args: unknown, ctx: RunContext): Awaitable<Action>;
+  key?(args: unknown, ctx: RunContext): Awaitable<string | number>;
+}
+
+export interface HostTool extends ToolBase {
+  kind: 'host' | 'builtin' | 'mcp';
+  runner: Runner;
+}
+
+export interface CascadeTool extends ToolBase {
+  kind: 'cascade';
+  strategies: Strategy[];
+  breaker: BreakerPolicy & { key?(args: unknown, ctx: RunContext): Awaitable<string> };
+}
+
+/** One version of a made tool. Whatever its route, it runs as a program. */
+export interface MadeTool extends ToolBase {
+  kind: 'made';
+  revision: number;
+  /** The program's source. */
+  code: string;
+  /** The only tools that it may call. */
+  uses: string[];
+  /** Present when its evidence is less than high: every result that it gives carries this. */
+  degradation?: Degradation;
+}
+
+export type Tool = HostTool | CascadeTool | MadeTool;
