@@ -7,21 +7,18 @@ import {
   type NativeConnection,
   type Worker as Poller,
 } from '@temporalio/worker';
-import { retest } from './activities/authoring.ts';
-import { createActivities } from './activities/index.ts';
 import { resolveConfig, type Config } from './config/config.ts';
 import { settingsFrom, type Settings } from './config/settings.ts';
 import { messageOf, ToolwrightError } from './domain/errors.ts';
-import { Runtime } from './runs/runtime.ts';
 import { openStore } from './store/store.ts';
 import { check, type Finding } from './worker/check.ts';
 import { identityOf, watchPeers } from './worker/peers.ts';
 import { probeSearchAttributes } from './worker/search-attributes.ts';
-import { workerSecrets } from './worker/secrets.ts';
+import { createServices } from './worker/services.ts';
 import type { MetricsOptions } from './worker/telemetry/metrics-server.ts';
 import { startTelemetry } from './worker/telemetry/telemetry.ts';
 import { connect, createPollers, installRuntime, isNoise, ownQueueFor } from './worker/temporal.ts';
-import { keepUp, timeOfSignal } from './worker/upkeep.ts';
+import { keepUp } from './worker/upkeep.ts';
 
 export interface WorkerOptions extends Partial<Settings> {
   config?: Config;
@@ -60,28 +57,22 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Worker>
     const { connection } = resources.adopt(await connect(settings, options.connection), (opened) => opened.close());
     const ownQueue = ownQueueFor(settings.taskQueue);
     const indexing = await probeSearchAttributes(connection, settings.namespace);
-    const secrets = workerSecrets(config, settings.databaseUrl);
     const temporal = new Temporal({ connection, namespace: settings.namespace, dataConverter });
-    const runtime = new Runtime({
-      config,
-      store,
-      ownQueue,
-      indexed: indexing.on,
-      secrets,
-      configFile: settings.configFile,
-      warn: (message) => logger.warn(message),
-      timeOfSignal: (runId, heard) => timeOfSignal(temporal, runId, heard),
-      retest,
-    });
-    resources.defer(() => runtime.close());
-    const metricsUrl = await startTelemetry(runtime, { logger, metrics: options.metrics }, resources);
+    const log = (warning: string): void => logger.warn(warning);
+    const services = createServices({ config, settings, store, ownQueue, indexed: indexing.on, log });
+    const { sandbox, catalog, timeline, parking, warn } = services;
+    resources.defer(() => services.close());
+    const metricsUrl = await startTelemetry(
+      { config, store, sandbox, catalog, timeline, parking, warn, logger, metrics: options.metrics },
+      resources,
+    );
 
     const stopping = Promise.withResolvers<void>();
     let running: Promise<void> | undefined;
 
     async function work(): Promise<void> {
       if (!indexing.on) logger.info(`Search attributes are ${indexing.detail}`);
-      const activities = createActivities(runtime, temporal, settings.configFile);
+      const activities = services.activities(temporal);
       const queues = [settings.taskQueue, ...(options.secondQueue === undefined ? [] : [options.secondQueue])];
       const pollers = await createPollers({
         connection,
@@ -96,12 +87,12 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Worker>
         Promise.reject(new ToolwrightError('unavailable', `The worker cannot start: ${messageOf(cause)}.`, { cause })),
       );
       for (const taskQueue of queues) {
-        resources.use(watchPeers({ connection, settings: { ...settings, taskQueue }, store }, runtime.warn));
+        resources.use(watchPeers({ connection, settings: { ...settings, taskQueue }, store }, warn));
       }
-      resources.use(keepUp(runtime, temporal, queues));
+      resources.use(keepUp({ store, timeline, temporal, warn }, queues));
       const polling = pollers.map((poller) => poller.run());
       await Promise.race([stopping.promise, ...polling]).catch(() => undefined);
-      runtime.drain();
+      services.drain();
       pollers.filter(isRunning).forEach((poller) => poller.shutdown());
       await Promise.allSettled(polling);
       await Promise.all(polling);
@@ -114,7 +105,7 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Worker>
         stopping.resolve();
         await (running ??= resources.disposeAsync()).catch(() => undefined);
       },
-      check: () => check(runtime, connection, settings, indexing),
+      check: () => check({ config, store, sandbox, catalog, connection, settings, indexing }),
     };
   } catch (error) {
     await resources.disposeAsync();

@@ -1,19 +1,18 @@
+import type { Models } from '../agent/consult.ts';
+import { release } from '../authoring/claim.ts';
 import type { Steps } from '../authoring/steps.ts';
-import type { Retester } from '../calls/dependencies.ts';
+import type { WorkshopNeeds } from '../authoring/workshop.ts';
 import type { ModelAttempt } from '../domain/agent.ts';
 import type { Stage, ToolOrigin } from '../domain/made-tool.ts';
 import { activity, type Host } from './context.ts';
 
-/** Most workers never make a tool, so they never load the parser and the prompts. */
-const load = () => import('../authoring/steps.ts');
-
-export const retest: Retester = async (...args) => (await import('../authoring/retest.ts')).retest(...args);
-
-export function authoringActivities(host: Host) {
+export function authoringActivities(host: Host, workshop: WorkshopNeeds, models: Models) {
   function step<Args extends unknown[], Result>(take: (steps: Steps, ...args: Args) => Promise<Result>) {
-    return activity(host, async (run, stage: Stage, ...args: Args) =>
-      take(new (await load()).Steps(run, stage), ...args),
-    );
+    return activity(host, async (run, stage: Stage, ...args: Args) => {
+      // Most workers never make a tool, so they never load the parser and the prompts.
+      const { Steps } = await import('../authoring/steps.ts');
+      return take(new Steps(workshop, models, run, stage), ...args);
+    });
   }
 
   return {
@@ -23,6 +22,6 @@ export function authoringActivities(host: Host) {
     writeBlindCases: step((steps, attempt: ModelAttempt) => steps.writeBlindCases(attempt)),
     sandboxTest: step((steps, noCases?: string) => steps.sandboxTest(noCases)),
     registerTool: step((steps, approval?: ToolOrigin['approval']) => steps.registerTool(approval)),
-    abandonTool: activity(host, async (run, name: string) => (await load()).abandon(run, name)),
+    abandonTool: activity(host, ({ record }, name: string) => release({ ...record, store: workshop.store }, name)),
   };
 }

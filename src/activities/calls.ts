@@ -1,71 +1,77 @@
-import { attemptCall, FIRST_ATTEMPT } from '../calls/attempt.ts';
-import * as drop from '../calls/drop.ts';
-import * as made from '../calls/made.ts';
+/** The activities of calls. A value is a payload in history and a wire inside, and each result goes on the timeline. */
+import type { CallPath } from '../calls/attempt.ts';
+import { FIRST_ATTEMPT } from '../calls/call.ts';
+import type { Finishing, MadeCalls } from '../calls/made.ts';
 import { recordAttempt } from '../calls/timeline.ts';
-import * as unknown from '../calls/unknown.ts';
+import type { Dropping, InDoubt, UnknownWrites } from '../calls/unknown.ts';
 import type { Settlement } from '../domain/approval.ts';
-import type { Attempt, AttemptResult, Call, Outcome, SubProgram, Unknown } from '../domain/call.ts';
-import type { JsonSchema, Payload } from '../domain/json.ts';
+import { withValue, type Attempt, type AttemptResult, type Call, type Outcome, type Unknown } from '../domain/call.ts';
+import type { Payload } from '../domain/json.ts';
 import type { Wire } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
-import { packResult, unpackCall, unpackOutcome } from '../runs/payloads.ts';
+import type { Ledger } from '../store/ledger.ts';
+import { activity, type Host } from './context.ts';
 
-export async function callTool(run: ActiveRun, packed: Call, attempt: Attempt): Promise<AttemptResult> {
-  const began = Date.now();
-  const call = await unpackCall(run, packed);
-  const result = await attemptCall(run, call, attempt, run.delivery.signal);
-  await recordAttempt(run, call, attempt, result, { durationMs: Date.now() - began });
-  return packResult(run, result);
+export interface CallNeeds {
+  calls: CallPath;
+  unknownWrites: UnknownWrites;
+  madeCalls: MadeCalls;
+  ledger: Ledger;
 }
 
-export async function dropCall(run: ActiveRun, packed: Call, dropping: drop.Dropping): Promise<AttemptResult> {
-  const call = await unpackCall(run, packed);
-  const result = await drop.dropCall(run, call, dropping);
-  await recordAttempt(run, call, FIRST_ATTEMPT, result, { durationMs: 0, failedAs: dropping.status });
-  return packResult(run, result);
-}
-
-export async function finishTool(
-  run: ActiveRun,
-  packed: Call,
-  { output, degradation, outcome }: Pick<SubProgram, 'output' | 'degradation'> & { outcome: Outcome },
-): Promise<Outcome> {
-  const call = await unpackCall(run, packed);
-  const schema = await run.store.blobs.unpackValue<JsonSchema | null>(output);
-  const result = await made.finishTool(run, call, {
-    output: schema,
-    degradation,
-    outcome: await unpackOutcome(run, outcome),
+export function callActivities(host: Host, { calls, unknownWrites, madeCalls, ledger }: CallNeeds) {
+  const callTool = activity(host, async (run, packed: Call, attempt: Attempt): Promise<AttemptResult> => {
+    const began = Date.now();
+    const call = await unpack(run, packed);
+    const result = await calls.attempt(run, call, attempt, run.delivery.signal);
+    await recordAttempt(ledger, run, call, attempt, result, { durationMs: Date.now() - began });
+    return result.status === 'done' ? pack(run, result) : result;
   });
-  await recordAttempt(run, call, FIRST_ATTEMPT, result, { durationMs: 0 });
-  return packResult(run, result);
+
+  async function ended(run: ActiveRun, call: Call<Wire>, attempt: Attempt, outcome: Outcome<Wire>): Promise<Outcome> {
+    await recordAttempt(ledger, run, call, attempt, outcome);
+    return pack(run, outcome);
+  }
+
+  return {
+    // One path under three names, so that history reads as what happened.
+    callTool,
+    tryStrategy: callTool,
+    useTool: callTool,
+
+    dropCall: activity(host, async (run, packed: Call, dropping: Dropping): Promise<AttemptResult> => {
+      const call = await unpack(run, packed);
+      const result = await unknownWrites.drop(run, call, dropping);
+      await recordAttempt(ledger, run, call, FIRST_ATTEMPT, result, { failedAs: dropping.status });
+      return result.status === 'done' ? pack(run, result) : result;
+    }),
+
+    finishTool: activity(host, async (run, packed: Call, finishing: Finishing): Promise<Outcome> => {
+      const call = await unpack(run, packed);
+      return ended(run, call, FIRST_ATTEMPT, await madeCalls.finish(run, call, finishing));
+    }),
+
+    reconcileWrite: activity(host, async (run, doubt: InDoubt<Payload>): Promise<Outcome | 'not-yet' | null> => {
+      const call = await unpack(run, doubt.call);
+      const found = await unknownWrites.reconcile(run, { ...doubt, call });
+      return found === null || found === 'not-yet' ? found : ended(run, call, doubt.attempt, found);
+    }),
+
+    settleWrite: activity(
+      host,
+      async (run, doubt: InDoubt<Payload>, settlement: Settlement): Promise<Outcome | Unknown | null> => {
+        const call = await unpack(run, doubt.call);
+        const settled = await unknownWrites.settle(run, { ...doubt, call }, settlement);
+        return settled === null || settled.status === 'unknown' ? settled : ended(run, call, doubt.attempt, settled);
+      },
+    ),
+  };
 }
 
-export async function reconcileWrite(
-  run: ActiveRun,
-  packed: unknown.InDoubt<Payload>,
-): Promise<Outcome | 'not-yet' | null> {
-  const doubt = { ...packed, call: await unpackCall(run, packed.call) };
-  const found = await unknown.reconcileWrite(run, doubt);
-  return found === 'not-yet' ? found : cleared(run, doubt, found);
+async function unpack(run: ActiveRun, call: Call): Promise<Call<Wire>> {
+  return { ...call, args: await run.unpack(call.args) };
 }
 
-export async function settleWrite(
-  run: ActiveRun,
-  packed: unknown.InDoubt<Payload>,
-  settlement: Settlement,
-): Promise<Outcome | Unknown | null> {
-  const doubt = { ...packed, call: await unpackCall(run, packed.call) };
-  const settled = await unknown.settleWrite(run, doubt, settlement);
-  return settled?.status === 'unknown' ? settled : cleared(run, doubt, settled);
-}
-
-async function cleared(
-  run: ActiveRun,
-  { call, attempt }: unknown.InDoubt,
-  outcome: Outcome<Wire> | null,
-): Promise<Outcome | null> {
-  if (outcome === null) return null;
-  await recordAttempt(run, call, attempt, outcome, { durationMs: 0 });
-  return packResult(run, outcome);
+function pack(run: ActiveRun, outcome: Outcome<Wire>): Promise<Outcome> {
+  return withValue(outcome, (value) => run.pack(value));
 }

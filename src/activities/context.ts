@@ -2,12 +2,13 @@
 import { CancelledFailure, CompleteAsyncError, Context } from '@temporalio/activity';
 import { messageOf } from '../domain/errors.ts';
 import type { RunRef } from '../domain/run.ts';
-import type { ActiveRun, Delivery } from '../runs/active-run.ts';
-import type { Runtime } from '../runs/runtime.ts';
+import type { Secrets } from '../domain/secrets.ts';
+import type { ActiveRun, ActiveRuns, ActivityDelivery } from '../runs/active-run.ts';
 import type { Standing, Wanted } from './wanted.ts';
 
 export interface Host {
-  runtime: Runtime;
+  runs: ActiveRuns;
+  secrets: Secrets;
   wanted: Wanted;
 }
 
@@ -19,7 +20,10 @@ const BEAT_MS = 1000;
 /** That Temporal delivered an activity this lately shows that it is wanted. */
 const FRESH_MS = 250;
 
-export async function delivered<T>({ runtime, wanted }: Host, work: (delivery: Delivery) => Promise<T>): Promise<T> {
+export async function delivered<T>(
+  { secrets, wanted }: Host,
+  work: (delivery: ActivityDelivery) => Promise<T>,
+): Promise<T> {
   const context = Context.current();
   const { info, cancellationSignal } = context;
   const { workflowExecution, activityId, attempt, heartbeatTimeoutMs = Infinity } = info;
@@ -57,7 +61,7 @@ export async function delivered<T>({ runtime, wanted }: Host, work: (delivery: D
       throw new CompleteAsyncError();
     }
     // What an activity throws goes into history, with its stack and its causes.
-    const hidden = runtime.secrets.explain(error);
+    const hidden = secrets.explain(error);
     throw error instanceof CancelledFailure || hidden === messageOf(error) ? error : new Error(hidden);
   } finally {
     clearInterval(beat);
@@ -70,6 +74,5 @@ export function activity<Args extends unknown[], Result>(
   host: Host,
   work: (run: ActiveRun, ...args: Args) => Promise<Result>,
 ): (ref: RunRef, ...args: Args) => Promise<Result> {
-  return (ref, ...args) =>
-    delivered(host, async (delivery) => work(await host.runtime.activeRun(ref, delivery), ...args));
+  return (ref, ...args) => delivered(host, async (delivery) => work(await host.runs.get(ref, delivery), ...args));
 }

@@ -1,50 +1,49 @@
 /** Every activity, under the name that it has in Temporal history. The names and arguments are a stored format. */
-import type { Client as Temporal } from '@temporalio/client';
-import { modelTurn } from '../agent/turn.ts';
+import { modelTurn, type TurnNeeds } from '../agent/turn.ts';
+import type { WorkshopNeeds } from '../authoring/workshop.ts';
+import type { ModelAttempt, Turn } from '../domain/agent.ts';
+import type { Advance, Closed } from '../domain/program.ts';
 import type { RunKind, RunRef } from '../domain/run.ts';
-import { advance } from '../programs/advance.ts';
-import { closeProgram } from '../programs/close.ts';
-import { closeRun } from '../runs/close.ts';
-import { openRun } from '../runs/open.ts';
-import { recordDecision, requestApproval } from '../runs/questions.ts';
-import type { Runtime } from '../runs/runtime.ts';
+import type { Programs } from '../programs/programs.ts';
+import type { ActiveRun } from '../runs/active-run.ts';
+import { closeRun, type Closing } from '../runs/close.ts';
+import type { RunOpener } from '../runs/open.ts';
+import { recordDecision, requestApproval, type Asking, type Deciding } from '../runs/questions.ts';
+import type { Store } from '../store/store.ts';
 import { authoringActivities } from './authoring.ts';
-import { callTool, dropCall, finishTool, reconcileWrite, settleWrite } from './calls.ts';
-import { activity, delivered } from './context.ts';
-import { Wanted } from './wanted.ts';
+import { callActivities, type CallNeeds } from './calls.ts';
+import { activity, delivered, type Host } from './context.ts';
 
 export type Activities = ReturnType<typeof createActivities>;
 
-/** With `configFile`, a run that named no config begins under that one. */
-export function createActivities(runtime: Runtime, temporal: Temporal, configFile?: string) {
-  const host = { runtime, wanted: new Wanted(temporal) };
-  const { blobs, runs } = runtime.store;
+interface Needs {
+  host: Host;
+  store: Store;
+  opener: RunOpener;
+  programs: Programs;
+  calls: CallNeeds;
+  agent: TurnNeeds;
+  workshop: WorkshopNeeds;
+  timeOfSignal: unknown;
+}
+
+export function createActivities({ host, store, opener, programs, calls, agent, workshop, timeOfSignal }: Needs) {
+  const shim = (run: ActiveRun): never =>
+    ({ ...run, store, emit: run.emit.bind(run), runtime: { timeOfSignal } }) as never;
   return {
     openRun: (ref: RunRef, kind: RunKind, input: unknown) =>
-      delivered(host, async (delivery) => {
-        const opened = await openRun(runtime, ref, delivery, kind, input);
-        if (configFile !== undefined) await runs.adopt(ref.execution, configFile);
-        return opened;
-      }),
-    closeRun: activity(host, closeRun),
-    saveState: activity(host, (run, piece: string) => blobs.putValue(piece, run.execution)),
-    loadState: activity(host, (_run, hash: string) => blobs.getValue<string>(hash)),
+      delivered(host, (delivery) => opener.open(ref, delivery, kind, input)),
+    closeRun: activity(host, (run, closing: Closing) => closeRun(store, run, closing)),
+    saveState: activity(host, (run, piece: string) => store.blobs.putValue(piece, run.execution)),
+    loadState: activity(host, (_run, hash: string) => store.blobs.getValue<string>(hash)),
 
-    requestApproval: activity(host, requestApproval),
-    recordDecision: activity(host, recordDecision),
+    requestApproval: activity(host, (run, asking: Asking) => requestApproval(shim(run), asking)),
+    recordDecision: activity(host, (run, deciding: Deciding) => recordDecision(shim(run), deciding)),
 
-    // One path under three names, so that history reads as what happened.
-    callTool: activity(host, callTool),
-    tryStrategy: activity(host, callTool),
-    useTool: activity(host, callTool),
-    dropCall: activity(host, dropCall),
-    finishTool: activity(host, finishTool),
-    reconcileWrite: activity(host, reconcileWrite),
-    settleWrite: activity(host, settleWrite),
-
-    advance: activity(host, advance),
-    closeProgram: activity(host, closeProgram),
-    modelTurn: activity(host, modelTurn),
-    ...authoringActivities(host),
+    advance: activity(host, (run, request: Advance) => programs.advance(run, request)),
+    closeProgram: activity(host, (run, closed: Closed) => programs.close(run, closed)),
+    modelTurn: activity(host, (run, turn: Turn, attempt: ModelAttempt) => modelTurn(agent, run, turn, attempt)),
+    ...callActivities(host, calls),
+    ...authoringActivities(host, workshop, agent.models),
   };
 }

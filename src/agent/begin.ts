@@ -1,39 +1,46 @@
 import { ToolwrightError } from '../domain/errors.ts';
-import { NO_MODEL, type Message } from '../domain/model.ts';
+import { NO_MODEL, type Message, type Model } from '../domain/model.ts';
 import type { Start } from '../domain/start.ts';
 import { clip, count } from '../domain/text.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import { writesOf } from '../store/results.ts';
 import type { StoredRun } from '../store/runs.ts';
+import type { Store } from '../store/store.ts';
 import { toSchema } from '../tools/schema/schema.ts';
 import { describeWrites } from './replies.ts';
+import type { Transcripts } from './transcripts.ts';
 
 const MAX_LISTING_CHARS = 2000;
 
+interface Needs {
+  store: Store;
+  transcripts: Transcripts;
+  models: Model[];
+}
+
 /** Stores the task as the start of a transcript, or as the next message of an earlier run's. Gives the head. */
 export async function beginTranscript(
+  { store, transcripts, models }: Needs,
   run: ActiveRun,
   start: Extract<Start, { kind: 'agent' }>,
   parent: StoredRun | undefined,
 ): Promise<string> {
-  if (run.runtime.config.models.length === 0) throw new ToolwrightError('model_failed', NO_MODEL);
+  if (models.length === 0) throw new ToolwrightError('model_failed', NO_MODEL);
   // Compiles it, so that a schema that is not valid costs no tokens.
   if (start.output) await toSchema(start.output, 'output').check(null);
-  const earlier = parent && (await inherit(run, parent));
+  const earlier = parent && (await inherit(store, transcripts, run, parent));
 
-  const files = (await run.store.files.list(run.execution)).map(
-    ({ path, bytes }) => `${JSON.stringify(path)} (${count(bytes, 'byte')})`,
-  );
+  const files = (await run.files.list()).map(({ path, bytes }) => `${JSON.stringify(path)} (${count(bytes, 'byte')})`);
   const text = files.length === 0 ? start.task : `${start.task}\n\nFiles: ${clip(files.join(', '), MAX_LISTING_CHARS)}`;
-  return run.runtime.transcripts.append(
-    earlier?.head,
-    [...(earlier?.closing ?? []), { role: 'user', text }],
-    run.execution,
-  );
+  return transcripts.append(earlier?.head, [...(earlier?.closing ?? []), { role: 'user', text }], run.execution);
 }
 
-async function inherit(run: ActiveRun, earlier: StoredRun): Promise<{ head: string; closing: Message[] }> {
-  const { store, execution } = run;
+async function inherit(
+  store: Store,
+  transcripts: Transcripts,
+  { execution }: ActiveRun,
+  earlier: StoredRun,
+): Promise<{ head: string; closing: Message[] }> {
   const head = earlier.transcript!;
   await store.blobs.inherit(earlier.execution, execution);
   const own = new Set((await store.files.list(execution)).map(({ path }) => path));
@@ -42,7 +49,7 @@ async function inherit(run: ActiveRun, earlier: StoredRun): Promise<{ head: stri
   }
 
   // Providers refuse a call that has no reply.
-  const last = (await run.runtime.transcripts.load(head)).at(-1);
+  const last = (await transcripts.load(head)).at(-1);
   const calls = last?.role === 'model' ? last.calls : [];
   const text = [
     'The run ended before the result came back.',

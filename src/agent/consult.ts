@@ -1,4 +1,4 @@
-/** One attempt of one model: a rung of the cascade of models. */
+/** One attempt of one model: one strategy in the cascade of models. */
 import { behindBreaker, type Health } from '../calls/breaker.ts';
 import type { Consulted, ModelAttempt, ModelWait } from '../domain/agent.ts';
 import { failed } from '../domain/call.ts';
@@ -7,10 +7,17 @@ import { formatDuration } from '../domain/duration.ts';
 import { ModelError, type Model, type ModelErrorOptions, type ModelRequest, type ModelTurn } from '../domain/model.ts';
 import { describeWait } from '../domain/narration.ts';
 import { afterOutage, delayAfter, NO_OUTAGE, type Patience, type RetryPolicy } from '../domain/retry.ts';
+import type { Secrets } from '../domain/secrets.ts';
 import { clip } from '../domain/text.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import { TimedOut, within } from '../runs/within.ts';
+import type { Breakers } from '../store/breakers.ts';
 import { WAIT_KEY } from '../store/events.ts';
+
+interface Asked {
+  result: Consulted<ModelTurn>;
+  health: Health;
+}
 
 const BREAKER = { failures: 5, cooldownMs: 30_000 };
 /** For failures that time does not cure, but chance or a shorter conversation may. */
@@ -24,113 +31,125 @@ export function rejections({ number, outage = NO_OUTAGE }: ModelAttempt): number
   return number - 1 - outage.failures;
 }
 
-/** `requestFor` may fit the request to the model. Done, it gives the model's turn. */
-export async function consult(
-  run: ActiveRun,
-  attempt: ModelAttempt,
-  requestFor: (model: Model) => ModelRequest | Promise<ModelRequest>,
-): Promise<Consulted<ModelTurn>> {
-  const began = Date.now();
-  const model = run.runtime.config.models.find(({ name }) => name === attempt.model);
-  const result: Consulted<ModelTurn> = model
-    ? await unlessSkipped(run, model, attempt, async () => generate(run, model, await requestFor(model), attempt))
-    : { ...failed('model_failed', 'it is no longer in the config'), fallback: true };
-  if (result.status !== 'done') await tell(run, attempt, result, Date.now() - began);
-  return result;
+interface Needs {
+  models: Model[];
+  patience: Patience;
+  breakers: Breakers;
+  secrets: Secrets;
 }
 
-/** A breaker only puts a model behind the others: it is asked all the same when it is the last, or they have failed. */
-async function unlessSkipped(
-  run: ActiveRun,
-  { name, timeoutMs }: Model,
-  { next, number }: ModelAttempt,
-  ask: () => ReturnType<typeof generate>,
-): Promise<Consulted<ModelTurn>> {
-  const force = next === undefined || number > 1;
-  const id = { name: `model/${name}`, scope: run.record.scope };
-  const guard = { ...id, ...BREAKER, caller: await run.caller(), probeMs: timeoutMs, force };
-  let wasAsked = false;
-  const result = await behindBreaker(run.store.breakers, guard, () => {
-    wasAsked = true;
-    return ask();
-  });
-  return wasAsked ? result : { ...result, againInMs: 0, outage: { ...NO_OUTAGE, failures: 1 } };
-}
+export class Models {
+  readonly #needs: Needs;
 
-/** Says what the workflow will do about a failure: ask again, go to the next model, or wait for the soonest. */
-async function tell(
-  run: ActiveRun,
-  { path, model, next, resting, outage }: ModelAttempt,
-  result: Exclude<Consulted<unknown>, { status: 'done' }>,
-  durationMs: number,
-): Promise<void> {
-  const { message: cause } = result.error;
-  const now = Date.now();
-  const delayMs = result.status === 'retry' ? result.delayMs : result.againInMs;
-  const own = delayMs === undefined ? undefined : { model, cause, until: new Date(now + delayMs).toISOString() };
-  let wait: ModelWait | undefined = own;
-  if (result.status === 'failed' && next !== undefined) wait = undefined;
-  else if (result.status === 'failed' && resting && (!own || resting.until <= own.until)) wait = resting;
-
-  const isOwn = wait !== undefined && wait === own;
-  if (!isOwn) {
-    const fell = { path, tool: 'model', strategy: model, message: cause, next: next ?? wait?.model, durationMs };
-    await run.emit({ type: 'cascade.fell', ...fell });
-  }
-  if (!wait) return;
-  const patience = formatDuration(run.runtime.config.modelPatience.outage);
-  const hasBegun = isOwn && !outage && result.status === 'failed' && result.outage!.spent.outage > 0;
-  const message = `${describeWait(wait, now)}${hasBegun ? ` The run waits up to ${patience} for it.` : ''}`;
-  const { workflowRun, activity } = run.delivery;
-  await run.emit(
-    { type: 'notice', message, wait, ...(isOwn && { attempt: { path, model, durationMs } }) },
-    `${WAIT_KEY}${workflowRun}:${activity}`,
-  );
-}
-
-async function generate(
-  run: ActiveRun,
-  model: Model,
-  request: ModelRequest,
-  attempt: ModelAttempt,
-): Promise<{ result: Consulted<ModelTurn>; health: Health }> {
-  const { path, errors } = attempt;
-  const { signal } = run.delivery;
-  const began = Date.now();
-  let reply;
-  try {
-    reply = await within(model.timeoutMs, (own) => model.generate(request, { signal: own() }), signal);
-  } catch (thrown) {
-    signal.throwIfAborted();
-    const { secrets, config } = run.runtime;
-    const { retryable, retryAfterMs, fault, usage }: ModelErrorOptions =
-      thrown instanceof ModelError ? thrown : { retryable: true, fault: 'service' };
-    const message = thrown instanceof ModelError ? secrets.hide(thrown.message) : secrets.explain(thrown);
-    const error = new ModelError(message, { retryable, retryAfterMs, fault, usage });
-    // Anything else that a model throws is most likely a bug in it, which no wait will cure.
-    const isOutage = retryable && fault === 'service' && (thrown instanceof ModelError || thrown instanceof TimedOut);
-    const result = isOutage
-      ? afterServiceFailure(error, attempt, config.modelPatience, Date.now() - began)
-      : afterRejection(error, attempt);
-    return { result: { ...result, usage }, health: error.fault === 'service' ? error : 'unproven' };
+  constructor(needs: Needs) {
+    this.#needs = needs;
   }
 
-  const { turn, usage } = reply;
-  await run.emit({
-    type: 'model.replied',
-    path,
-    purpose: request.purpose,
-    model: model.name,
-    provider: model.provider,
-    text: clip(turn.text, MAX_EVENT_TEXT_CHARS),
-    calls: turn.calls.map(({ name }) => name),
-    usage,
-    requestBytes: Buffer.byteLength(JSON.stringify(request)),
-    durationMs: Date.now() - began,
-  });
-  const rung = { name: model.name, level: errors.length === 0 ? 'ideal' : 'good' } as const;
-  const degradation = degradationOf(served(null, { subject: 'model', rung, errors, now: Date.now() }));
-  return { result: { status: 'done', value: turn, usage, degradation }, health: 'healthy' };
+  /** `requestFor` may fit the request to the model. Done, it gives the model's turn. */
+  async consult(
+    run: ActiveRun,
+    attempt: ModelAttempt,
+    requestFor: (model: Model) => ModelRequest | Promise<ModelRequest>,
+  ): Promise<Consulted<ModelTurn>> {
+    const began = Date.now();
+    const model = this.#needs.models.find(({ name }) => name === attempt.model);
+    const result: Consulted<ModelTurn> = model
+      ? await this.#unlessSkipped(run, model, attempt, async () =>
+          this.#generate(run, model, await requestFor(model), attempt),
+        )
+      : { ...failed('model_failed', 'it is no longer in the config'), fallback: true };
+    if (result.status !== 'done') await this.#tell(run, attempt, result, Date.now() - began);
+    return result;
+  }
+
+  /** A breaker only puts a model behind the others: it is asked all the same when it is the last, or they have failed. */
+  async #unlessSkipped(
+    run: ActiveRun,
+    { name, timeoutMs }: Model,
+    { next, number }: ModelAttempt,
+    ask: () => Promise<Asked>,
+  ): Promise<Consulted<ModelTurn>> {
+    const force = next === undefined || number > 1;
+    const id = { name: `model/${name}`, scope: run.record.scope };
+    const guard = { ...id, ...BREAKER, caller: await run.caller(), probeMs: timeoutMs, force };
+    let wasAsked = false;
+    const result = await behindBreaker(this.#needs.breakers, guard, () => {
+      wasAsked = true;
+      return ask();
+    });
+    return wasAsked ? result : { ...result, againInMs: 0, outage: { ...NO_OUTAGE, failures: 1 } };
+  }
+
+  /** Says what the workflow will do about a failure: ask again, go to the next model, or wait for the soonest. */
+  async #tell(
+    run: ActiveRun,
+    { path, model, next, resting, outage }: ModelAttempt,
+    result: Exclude<Consulted<unknown>, { status: 'done' }>,
+    durationMs: number,
+  ): Promise<void> {
+    const { message: cause } = result.error;
+    const now = Date.now();
+    const delayMs = result.status === 'retry' ? result.delayMs : result.againInMs;
+    const own = delayMs === undefined ? undefined : { model, cause, until: new Date(now + delayMs).toISOString() };
+    let wait: ModelWait | undefined = own;
+    if (result.status === 'failed' && next !== undefined) wait = undefined;
+    else if (result.status === 'failed' && resting && (!own || resting.until <= own.until)) wait = resting;
+
+    const isOwn = wait !== undefined && wait === own;
+    if (!isOwn) {
+      const fell = { path, tool: 'model', strategy: model, message: cause, next: next ?? wait?.model, durationMs };
+      await run.emit({ type: 'cascade.fell', ...fell });
+    }
+    if (!wait) return;
+    const patience = formatDuration(this.#needs.patience.outage);
+    const hasBegun = isOwn && !outage && result.status === 'failed' && result.outage!.spent.outage > 0;
+    const message = `${describeWait(wait, now)}${hasBegun ? ` The run waits up to ${patience} for it.` : ''}`;
+    const { workflowRun, activity } = run.delivery;
+    await run.emit(
+      { type: 'notice', message, wait, ...(isOwn && { attempt: { path, model, durationMs } }) },
+      `${WAIT_KEY}${workflowRun}:${activity}`,
+    );
+  }
+
+  async #generate(run: ActiveRun, model: Model, request: ModelRequest, attempt: ModelAttempt): Promise<Asked> {
+    const { path, errors } = attempt;
+    const { signal } = run.delivery;
+    const began = Date.now();
+    let reply;
+    try {
+      reply = await within(model.timeoutMs, (own) => model.generate(request, { signal: own() }), signal);
+    } catch (thrown) {
+      signal.throwIfAborted();
+      const { secrets, patience } = this.#needs;
+      const { retryable, retryAfterMs, fault, usage }: ModelErrorOptions =
+        thrown instanceof ModelError ? thrown : { retryable: true, fault: 'service' };
+      const message = thrown instanceof ModelError ? secrets.hide(thrown.message) : secrets.explain(thrown);
+      const error = new ModelError(message, { retryable, retryAfterMs, fault, usage });
+      // Anything else that a model throws is most likely a bug in it, which no wait will cure.
+      const isOutage = retryable && fault === 'service' && (thrown instanceof ModelError || thrown instanceof TimedOut);
+      const result = isOutage
+        ? afterServiceFailure(error, attempt, patience, Date.now() - began)
+        : afterRejection(error, attempt);
+      return { result: { ...result, usage }, health: error.fault === 'service' ? error : 'unproven' };
+    }
+
+    const { turn, usage } = reply;
+    await run.emit({
+      type: 'model.replied',
+      path,
+      purpose: request.purpose,
+      model: model.name,
+      provider: model.provider,
+      text: clip(turn.text, MAX_EVENT_TEXT_CHARS),
+      calls: turn.calls.map(({ name }) => name),
+      usage,
+      requestBytes: Buffer.byteLength(JSON.stringify(request)),
+      durationMs: Date.now() - began,
+    });
+    const strategy = { name: model.name, level: errors.length === 0 ? 'ideal' : 'good' } as const;
+    const degradation = degradationOf(served(null, { subject: 'model', strategy, errors, now: Date.now() }));
+    return { result: { status: 'done', value: turn, usage, degradation }, health: 'healthy' };
+  }
 }
 
 function afterServiceFailure(

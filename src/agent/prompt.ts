@@ -1,10 +1,12 @@
 /** What the agent is told. It does not grow with the catalog, and holds nothing of the run's `context` or `scope`. */
+import type { ResolvedConfig } from '../config/config.ts';
 import { RUN_CODE, SEARCH_TOOLS } from '../domain/agent.ts';
 import type { JsonSchema } from '../domain/json.ts';
 import type { Message, ModelRequest, ToolDeclaration } from '../domain/model.ts';
 import { clip } from '../domain/text.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
-import { describeOutage } from '../tools/catalog.ts';
+import type { Library } from '../sandbox/types.ts';
+import { describeOutage, type Catalog } from '../tools/catalog.ts';
 import { CREATE_TOOL } from '../tools/create-tool.ts';
 import { declare, type Declarable } from '../tools/declarations.ts';
 import type { Tool } from '../tools/tool.ts';
@@ -47,24 +49,33 @@ const RUN_CODE_TOOL: ToolDeclaration = {
   },
 };
 
-export async function promptFor(run: ActiveRun, messages: Message[]): Promise<Pick<ModelRequest, 'system' | 'tools'>> {
-  const { config, sandbox } = run.runtime;
+export interface PromptNeeds {
+  agent: ResolvedConfig['agent'];
+  libraries: Library[];
+  catalog: Catalog;
+}
+
+export async function promptFor(
+  { agent, libraries, catalog }: PromptNeeds,
+  run: ActiveRun,
+  messages: Message[],
+): Promise<Pick<ModelRequest, 'system' | 'tools'>> {
   const { instructions, output } = run.record.settings;
   const { tools: all, down } = await run.tools();
-  const listed = all.length <= MOST_LISTED ? all : await shortlist(run, all, messages);
+  const listed = all.length <= MOST_LISTED ? all : await shortlist(catalog, run, all, messages);
   const forCode = listed.filter(({ expose }) => expose !== 'direct');
 
   // What never changes comes first, where a provider's cache can keep it when a tool is made or found.
   const sections = [
     ROLE,
-    config.agent.createTools && MAKING,
+    agent.createTools && MAKING,
     PROGRAMS,
-    `Programs may import only:\n${sandbox.libraries.map(({ name, usage }) => `- ${name}: ${usage}`).join('\n')}`,
+    `Programs may import only:\n${libraries.map(({ name, usage }) => `- ${name}: ${usage}`).join('\n')}`,
     `Programs may call:\n\`\`\`ts\n${declare(forCode.map(withoutRepeats))}\n\`\`\``,
     listed.length < all.length && 'There are many more tools than are shown. Find them with search_tools.',
     ...down.map(describeOutage),
-    [config.agent.instructions, instructions].some(Boolean) && '## Instructions',
-    config.agent.instructions,
+    [agent.instructions, instructions].some(Boolean) && '## Instructions',
+    agent.instructions,
     instructions,
     output &&
       `## Your answer\nGive your final answer as JSON alone, valid under this JSON Schema:\n${JSON.stringify(output)}`,
@@ -72,13 +83,12 @@ export async function promptFor(run: ActiveRun, messages: Message[]): Promise<Pi
   const direct = [...listed.filter(({ expose }) => expose !== 'code'), await run.tool(SEARCH_TOOLS)];
   return {
     system: sections.filter(Boolean).join('\n\n'),
-    tools: [...direct.map(declarationOf), RUN_CODE_TOOL, ...(config.agent.createTools ? [CREATE_TOOL] : [])],
+    tools: [...direct.map(declarationOf), RUN_CODE_TOOL, ...(agent.createTools ? [CREATE_TOOL] : [])],
   };
 }
 
 /** The built-ins, what the run made, what its latest searches found, and what best matches the task. */
-async function shortlist(run: ActiveRun, all: Tool[], messages: Message[]): Promise<Tool[]> {
-  const { catalog } = run.runtime;
+async function shortlist(catalog: Catalog, run: ActiveRun, all: Tool[], messages: Message[]): Promise<Tool[]> {
   const chosen = all.filter(({ kind, name }) => kind === 'builtin' || Object.hasOwn(run.view.made ?? {}, name));
   const calls = messages.flatMap((message) => (message.role === 'model' ? message.calls : []));
   for (const { args } of calls.filter(({ name }) => name === SEARCH_TOOLS).slice(-SEARCHES_REMEMBERED)) {

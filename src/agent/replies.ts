@@ -10,6 +10,7 @@ import { clip, count } from '../domain/text.ts';
 import { decodeValue } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import { writesOf } from '../store/results.ts';
+import type { Store } from '../store/store.ts';
 import { HANDLE_CHARS } from './own-tools.ts';
 
 export const MAX_CALLS_A_TURN = 50;
@@ -21,7 +22,12 @@ const MAX_LOG_CHARS = 4000;
 const WRITES_LISTED = 20;
 const MAX_ARGUMENT_CHARS = 200;
 
-export async function repliesTo(run: ActiveRun, calls: ModelCall[], reports: CallReport[]): Promise<CallReply[]> {
+export async function repliesTo(
+  store: Store,
+  run: ActiveRun,
+  calls: ModelCall[],
+  reports: CallReport[],
+): Promise<CallReply[]> {
   const replies: CallReply[] = [];
   for (const [index, { id, name }] of calls.entries()) {
     const report = reports[index];
@@ -29,16 +35,21 @@ export async function repliesTo(run: ActiveRun, calls: ModelCall[], reports: Cal
       text: `It was not run: a turn takes ${MAX_CALLS_A_TURN} calls. Loop in ${RUN_CODE}.`,
       isError: true,
     };
-    replies.push({ id, name, ...(report ? await describe(run, name, report) : tooMany) });
+    replies.push({ id, name, ...(report ? await describe(store, run, name, report) : tooMany) });
   }
   return replies;
 }
 
-async function describe(run: ActiveRun, name: string, report: CallReport): Promise<Omit<CallReply, 'id' | 'name'>> {
+async function describe(
+  store: Store,
+  run: ActiveRun,
+  name: string,
+  report: CallReport,
+): Promise<Omit<CallReply, 'id' | 'name'>> {
   const { outcome, path, degradations = [] } = report;
   const isError = outcome.status === 'failed' || outcome.exhausted === true;
-  const logs = report.logs ? (await run.store.blobs.unpackValue<string[]>(report.logs)).join('\n') : '';
-  const writes = await writesOf(run.store, run.execution, path);
+  const logs = report.logs ? (await run.unpackValue<string[]>(report.logs)).join('\n') : '';
+  const writes = await writesOf(store, run.execution, path);
   const own = outcome.status === 'done' && outcome.degradation ? [outcome.degradation] : [];
   // A direct write's own result says enough of it.
   const isOwnWrite = writes.length === 1 && writes[0]!.tool === name && !writes[0]!.reused;
@@ -61,7 +72,7 @@ function describeFailure({ code, message, details, line, column }: Failure): str
 }
 
 async function show(run: ActiveRun, payload: Payload): Promise<string> {
-  const wire = await run.store.blobs.unpack(payload);
+  const wire = await run.unpack(payload);
   const list = wire instanceof EncodedList ? wire : undefined;
   const json = list?.sample ?? wire.json;
   if (!wire.binaries && json.length <= MAX_RESULT_CHARS) return json;

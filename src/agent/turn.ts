@@ -14,27 +14,39 @@ import type { Message, ModelCall } from '../domain/model.ts';
 import { encodeValue } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import { writesOf } from '../store/results.ts';
+import type { Store } from '../store/store.ts';
 import { tighten } from '../tools/schema/loose.ts';
-import { readAnswer } from './answer.ts';
+import { readAnswer, reminderFor } from './answer.ts';
 import { compact } from './compact.ts';
-import { consult, rejections } from './consult.ts';
-import { promptFor } from './prompt.ts';
+import { rejections, type Models } from './consult.ts';
+import { promptFor, type PromptNeeds } from './prompt.ts';
 import { describeWrites, MAX_CALLS_A_TURN, repliesTo } from './replies.ts';
-import { reminderFor } from './unmade-call.ts';
+import type { Transcripts } from './transcripts.ts';
 
 /** Low on purpose: numbers and other scripts take more tokens than English, and the reply needs room too. */
 const CHARS_PER_TOKEN = 2.5;
 const MAX_CORRECTIONS = 2;
 const CORRECTION = 'Your answer does not fit the JSON Schema:';
 
-export async function modelTurn(run: ActiveRun, turn: Turn, attempt: ModelAttempt): Promise<Consulted<TurnResult>> {
-  const { transcripts } = run.runtime;
+export interface TurnNeeds extends PromptNeeds {
+  store: Store;
+  transcripts: Transcripts;
+  models: Models;
+}
+
+export async function modelTurn(
+  needs: TurnNeeds,
+  run: ActiveRun,
+  turn: Turn,
+  attempt: ModelAttempt,
+): Promise<Consulted<TurnResult>> {
+  const { store, transcripts, models, agent } = needs;
   const { head, reports, spent } = turn;
   const before = await transcripts.load(head);
   const last = before.at(-1);
   const added: Message[] = [];
   if (last?.role === 'model' && last.calls.length > 0) {
-    added.push({ role: 'tool', replies: await repliesTo(run, last.calls, reports) });
+    added.push({ role: 'tool', replies: await repliesTo(store, run, last.calls, reports) });
   }
   if (spent) {
     const text = `This run has used its budget of ${spent}. Call no more tools. Answer now with what you have, and say what is left undone.`;
@@ -42,11 +54,11 @@ export async function modelTurn(run: ActiveRun, turn: Turn, attempt: ModelAttemp
   }
 
   const messages = [...before, ...added];
-  const prompt = await promptFor(run, messages);
-  const consulted = await consult(run, attempt, async ({ contextTokens }) => {
+  const prompt = await promptFor(needs, run, messages);
+  const consulted = await models.consult(run, attempt, async ({ contextTokens }) => {
     // A retry may be for a context that was too long, so each leaves more room. One after an outage does not.
     const room = contextTokens * CHARS_PER_TOKEN * 0.7 ** rejections(attempt) - JSON.stringify(prompt).length;
-    const writes = async (): Promise<string[]> => describeWrites(await writesOf(run.store, run.execution));
+    const writes = async (): Promise<string[]> => describeWrites(await writesOf(store, run.execution));
     return { purpose: 'agent', ...prompt, messages: await compact(messages, room, writes) };
   });
   if (consulted.status !== 'done') return consulted;
@@ -58,11 +70,15 @@ export async function modelTurn(run: ActiveRun, turn: Turn, attempt: ModelAttemp
   // An answer that must fit a schema has corrections of its own.
   const reminder = !spent && !run.record.settings.output && reminderFor(reply.text, prompt.tools ?? [], messages);
   if (reply.calls.length > 0 && !spent) {
-    for (const call of reply.calls.slice(0, MAX_CALLS_A_TURN)) calls.push(await plan(run, call));
+    for (const call of reply.calls.slice(0, MAX_CALLS_A_TURN)) calls.push(await plan(run, call, agent.createTools));
   } else if (reminder) {
     added.push({ role: 'user', text: reminder });
   } else {
-    const answer = await readAnswer(run, reply.text || `The run used its budget of ${spent} before it had an answer.`);
+    const answer = await readAnswer(
+      store.answerChecks,
+      run,
+      reply.text || `The run used its budget of ${spent} before it had an answer.`,
+    );
     const corrections = messages
       .slice(-2 * MAX_CORRECTIONS)
       .filter((each) => each.role === 'user' && each.text.startsWith(CORRECTION));
@@ -80,7 +96,7 @@ export async function modelTurn(run: ActiveRun, turn: Turn, attempt: ModelAttemp
   return { ...consulted, value: { head: await transcripts.append(head, added, run.execution), calls, outcome } };
 }
 
-async function plan(run: ActiveRun, { name, args, numerals }: ModelCall): Promise<PlannedCall> {
+async function plan(run: ActiveRun, { name, args, numerals }: ModelCall, mayCreate: boolean): Promise<PlannedCall> {
   if (name === RUN_CODE) {
     if (typeof args.code === 'string') return { kind: 'code', source: await run.packValue(args.code) };
     return {
@@ -89,7 +105,7 @@ async function plan(run: ActiveRun, { name, args, numerals }: ModelCall): Promis
     };
   }
   if (name === CREATE_TOOL_NAME) {
-    if (run.runtime.config.agent.createTools) return { kind: 'create', spec: await run.packValue(args) };
+    if (mayCreate) return { kind: 'create', spec: await run.packValue(args) };
     return {
       kind: 'refused',
       outcome: failed('not_allowed', `This agent may not make tools. Use ${RUN_CODE} instead.`),

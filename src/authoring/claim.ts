@@ -26,7 +26,11 @@ export function hold({ store, scope, execution }: Workshop, name: string, extraM
   return store.slots.take(slotOf(scope, name), execution, 1, LEASE_MS + extraMs);
 }
 
-export function release({ store, scope, execution }: Workshop, name: string): Promise<void> {
+/** Lets a run that waits for this name go ahead. */
+export function release(
+  { store, scope, execution }: Pick<Workshop, 'store' | 'scope' | 'execution'>,
+  name: string,
+): Promise<void> {
   return store.slots.release(slotOf(scope, name), execution);
 }
 

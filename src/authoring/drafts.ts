@@ -3,13 +3,13 @@ import { ToolwrightError, type Failure } from '../domain/errors.ts';
 import type { Evidence, ToolBody } from '../domain/made-tool.ts';
 import type { ModelTurn } from '../domain/model.ts';
 import { clip, count, sentence } from '../domain/text.ts';
-import { prepare, type Subject } from './attempt.ts';
 import { build, routeOf, type Built } from './build.ts';
 import { differenceOf } from './compare.ts';
 import { runGate, type Report } from './gate.ts';
 import { sampleOf } from './owners.ts';
 import { askAboutDispute, askForRepair } from './prompts.ts';
 import { readDraft } from './replies.ts';
+import { prepare, type Subject } from './run-draft.ts';
 import { checkSafety, describeViolation } from './safety.ts';
 import type { Work, Workshop } from './workshop.ts';
 

@@ -1,12 +1,12 @@
 /** A failed test, told twice: whole for the caller, and without real data for the model that repairs the draft. */
 import type { Json } from '../domain/json.ts';
 import type { Example, TestRun } from '../domain/made-tool.ts';
+import { shapeOf } from '../domain/shape.ts';
 import { clip, count, sentence } from '../domain/text.ts';
 import { decodeValue } from '../domain/wire.ts';
-import type { Attempt, Subject } from './attempt.ts';
-import { shapeOf } from '../domain/shape.ts';
 import { redact } from './boundary.ts';
 import { differenceOf } from './compare.ts';
+import type { Observed, Subject } from './run-draft.ts';
 import type { Finding } from './workshop.ts';
 
 const MAX_VALUE_CHARS = 300;
@@ -18,7 +18,7 @@ export function judge(
   label: string,
   subject: Subject,
   example: Pick<Example, 'input'> & Partial<Example>,
-  result: Attempt,
+  result: Observed,
   withheld: boolean,
 ): Finding | undefined {
   const { error } = result;
@@ -54,7 +54,7 @@ export function testRunOf(
   label: string,
   status: TestRun['status'],
   example: Pick<Example, 'input'> & Partial<Example>,
-  { value, error, writes }: Attempt,
+  { value, error, writes }: Observed,
 ): TestRun {
   const run: TestRun = { label, status, ...(error && { error: clip(error.message, MAX_REVIEWED_CHARS) }) };
   const values = {

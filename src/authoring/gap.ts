@@ -7,7 +7,6 @@ import { digest } from '../store/hash.ts';
 import type { StoredVersion } from '../store/made-tools.ts';
 import { toSchema, type Schema } from '../tools/schema/schema.ts';
 import { termsOf } from '../tools/search-terms.ts';
-import { prepare } from './attempt.ts';
 import { build } from './build.ts';
 import { differenceOf } from './compare.ts';
 import { runGate, type Report, type Tests } from './gate.ts';
@@ -16,6 +15,7 @@ import { borrow, ownership, sampleOf } from './owners.ts';
 import { describeBody, describeSpec, paragraphs } from './prompts.ts';
 import { keyOf } from './replies.ts';
 import { bodyOf, inferInput, type Request, type Spec } from './request.ts';
+import { prepare } from './run-draft.ts';
 import { whyLeftAlone } from './standing.ts';
 import type { Work, Workshop } from './workshop.ts';
 

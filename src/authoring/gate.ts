@@ -1,10 +1,10 @@
 /** The test gate: the caller's examples, earlier versions' examples, a trial on the real sample, and blind cases. */
 import type { ErrorCode } from '../domain/errors.ts';
 import type { Evidence, Example, TestRun } from '../domain/made-tool.ts';
-import { attempt, hitLimit, mocksOf, type Subject } from './attempt.ts';
 import { judge, testRunOf } from './findings.ts';
 import { isForeign, isForeignSample } from './owners.ts';
 import { isWithheld } from './prompts.ts';
+import { hitLimit, mocksOf, runDraft, type Subject } from './run-draft.ts';
 import type { Finding, Work, Workshop } from './workshop.ts';
 
 const MAX_FAULTS = 3;
@@ -53,7 +53,7 @@ async function runExamples(shop: Workshop, subject: Subject, tests: Tests, repor
   for (const [index, example] of [...tests.examples, ...tests.inherited].entries()) {
     const own = index < tests.examples.length;
     const label = own ? `Example ${index + 1}` : 'An example of the version before';
-    const result = await attempt(shop, subject, example.input, { mocks: mocksOf(example) });
+    const result = await runDraft(shop, subject, example.input, { mocks: mocksOf(example) });
     const finding = judge(label, subject, example, result, isWithheld(example, tests));
     const foreign = !own && isForeign(example, tests);
     const status = finding ? 'failed' : 'passed';
@@ -81,7 +81,7 @@ async function runTrial(shop: Workshop, subject: Subject, tests: Tests, report: 
   if (!sample) return;
   const mocks = [...tests.examples, ...tests.inherited].flatMap(mocksOf);
   const foreign = isForeignSample(sample);
-  const result = await attempt(shop, subject, sample.input, { mocks, foreign, preferReal: true });
+  const result = await runDraft(shop, subject, sample.input, { mocks, foreign, preferReal: true });
   const label = 'The trial on the sample';
   const status = result.error ? 'failed' : 'unchecked';
   const stillFails = `It still fails on the input that it last failed on in use. ${OTHERS}`;
@@ -105,7 +105,7 @@ async function runBlindCases(shop: Workshop, subject: Subject, { blind }: Tests,
   for (const [index, example] of (blind?.cases ?? []).entries()) {
     if (!(await subject.input.check(example.input)).ok) continue;
     if ((await subject.output?.check(example.output))?.ok === false) continue;
-    const result = await attempt(shop, subject, example.input, { mocks: mocksOf(example), blind: true });
+    const result = await runDraft(shop, subject, example.input, { mocks: mocksOf(example), blind: true });
     const label = `Blind case ${index + 1}`;
     const finding = judge(label, subject, example, result, false);
     if (result.unanswered || (finding && result.stubbed)) continue;

@@ -1,4 +1,4 @@
-import { pinned } from '../calls/dependencies.ts';
+import { pinned } from '../calls/made.ts';
 import { RESERVED_NAMES } from '../domain/agent.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { Pins } from '../domain/made-tool.ts';

@@ -8,14 +8,13 @@ import type { ActiveRun } from '../runs/active-run.ts';
 import { digest } from '../store/hash.ts';
 import type { VersionId } from '../store/made-tools.ts';
 import type { Tool } from '../tools/tool.ts';
-import { attempt, hitLimit, mocksOf, prepare, type Attempt, type Subject } from './attempt.ts';
 import { differenceOf } from './compare.ts';
 import { judge } from './findings.ts';
 import { grant } from './grants.ts';
-import { openWorkshop } from './open-workshop.ts';
 import { ownersOf } from './owners.ts';
 import { keyOf } from './replies.ts';
-import type { Workshop } from './workshop.ts';
+import { hitLimit, mocksOf, prepare, runDraft, type Observed, type Subject } from './run-draft.ts';
+import { openWorkshop, type Workshop, type WorkshopNeeds } from './workshop.ts';
 
 interface Move {
   shop: Workshop;
@@ -35,8 +34,14 @@ interface Test {
   blind: boolean;
 }
 
-export async function retest(run: ActiveRun, user: VersionId, from: Pins, to: Pins): Promise<Verdict> {
-  const shop = openWorkshop(run, `retest/${digest(user, to)}`);
+export async function retest(
+  needs: WorkshopNeeds,
+  run: ActiveRun,
+  user: VersionId,
+  from: Pins,
+  to: Pins,
+): Promise<Verdict> {
+  const shop = openWorkshop(needs, run, `retest/${digest(user, to)}`);
   const { record } = (await shop.store.madeTools.versions(user))[0]!;
   const after = await subjectOf(shop, record, to);
   if (typeof after === 'string') return { held: `It could not be tested. ${after}`, open: true };
@@ -72,11 +77,11 @@ async function runTest(
   { label, example, blind }: Test,
 ): Promise<Required<Verdict> | { ran: Set<string>; open: boolean }> {
   const mocks = mocksOf(example);
-  const result = await attempt(shop, after, example.input, { mocks, blind });
+  const result = await runDraft(shop, after, example.input, { mocks, blind });
   const finding = judge(label, after, example, result, false);
   if (finding) {
     // Real data may have changed, or differ for this caller. Then it fails with the old versions too.
-    const control = before && (await attempt(shop, before, example.input, { mocks, blind }));
+    const control = before && (await runDraft(shop, before, example.input, { mocks, blind }));
     const isAtFault = control && !judge(label, after, example, control, false);
     // A blind case may echo the examples that its model saw.
     const owned = Object.keys(ownersOf(record));
@@ -88,11 +93,11 @@ async function runTest(
 
   // A mock answers the same for any version, so both versions are run in its place and must do the same.
   const through = { mocks: [...mocks, ...below], blind, through: true };
-  const old = await attempt(shop, before, example.input, through);
-  const next = await attempt(shop, after, example.input, through);
+  const old = await runDraft(shop, before, example.input, through);
+  const next = await runDraft(shop, after, example.input, through);
   const open = isShaky(old) || isShaky(next);
   if (old.error || old.unanswered || old.failedRead) return { ran: result.ran, open };
-  const writes = ({ writes: made }: Attempt): string => digest(made.map((write) => digest(write)).sort());
+  const writes = ({ writes: made }: Observed): string => digest(made.map((write) => digest(write)).sort());
   const change = next.error
     ? `fails with ${next.error.code}`
     : writes(old) !== writes(next)
@@ -102,7 +107,7 @@ async function runTest(
   return { held: `${label} ${change}, when ${moved.join(' and ')} is run in place of its mock.`, open };
 }
 
-function isShaky(result: Attempt): boolean {
+function isShaky(result: Observed): boolean {
   return result.failedRead !== undefined || hitLimit(result);
 }
 

@@ -1,5 +1,5 @@
 /** The lifecycle's steps as a run takes them: each loads the work, does its part, and tells the timeline. */
-import { consult } from '../agent/consult.ts';
+import type { Models } from '../agent/consult.ts';
 import { RESERVED_NAMES, type Consulted, type ModelAttempt } from '../domain/agent.ts';
 import type { Question } from '../domain/approval.ts';
 import type { Failed } from '../domain/call.ts';
@@ -25,12 +25,11 @@ import { digest } from '../store/hash.ts';
 import { claim, hold, release } from './claim.ts';
 import { checkDraft, testDraft, wantsBlindCases, withReply, type Rejection } from './drafts.ts';
 import { recognize } from './gap.ts';
-import { openWorkshop } from './open-workshop.ts';
 import { authorInstructions, casesRequest } from './prompts.ts';
 import { creationOf, reasonOf, recordOf, reviewOf } from './register.ts';
 import { readCases } from './replies.ts';
 import { parseRequest } from './request.ts';
-import type { Work, Workshop } from './workshop.ts';
+import { openWorkshop, type Work, type Workshop, type WorkshopNeeds } from './workshop.ts';
 
 /** What passed its tests, exactly as it is reviewed and then registered. */
 interface Finished {
@@ -45,12 +44,14 @@ export class Steps {
   readonly #run: ActiveRun;
   readonly #stage: Stage;
   readonly #shop: Workshop;
+  readonly #models: Models;
   readonly #began = Date.now();
 
-  constructor(run: ActiveRun, stage: Stage) {
+  constructor(workshop: WorkshopNeeds, models: Models, run: ActiveRun, stage: Stage) {
+    this.#models = models;
     this.#run = run;
     this.#stage = stage;
-    this.#shop = openWorkshop(run, `${stage.path}/test-${stage.round}`);
+    this.#shop = openWorkshop(workshop, run, `${stage.path}/test-${stage.round}`);
   }
 
   async recognizeGap(by: ToolOrigin['by']): Promise<Gap> {
@@ -173,7 +174,7 @@ export class Steps {
     request: ModelRequest,
     next: (turn: ModelTurn) => Work,
   ): Promise<Consulted<Payload>> {
-    const result = await consult(this.#run, attempt, async ({ timeoutMs }) => {
+    const result = await this.#models.consult(this.#run, attempt, async ({ timeoutMs }) => {
       if (drafts > 0 || request.purpose === 'generate') await hold(this.#shop, spec.name, timeoutMs);
       return request;
     });
@@ -195,18 +196,13 @@ export class Steps {
   }
 
   #load<T>(): Promise<T> {
-    return this.#shop.store.blobs.unpackValue<T>(this.#stage.work);
+    return this.#run.unpackValue<T>(this.#stage.work);
   }
 
   #tell(step: LifecycleStep, tool: string, ok: boolean, detail: string): Promise<void> {
     const { path } = this.#stage;
     return this.#run.emit({ type: 'tool.step', path, tool, step, ok, detail, durationMs: Date.now() - this.#began });
   }
-}
-
-/** Lets a run that waits for this name go ahead. */
-export function abandon(run: ActiveRun, name: string): Promise<void> {
-  return release(openWorkshop(run, ''), name);
 }
 
 /** Anything else is an outage, which Temporal retries. */

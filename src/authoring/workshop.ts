@@ -1,25 +1,39 @@
 /** What the lifecycle's steps work with, and what they pass along. */
+import type { CallPath } from '../calls/attempt.ts';
+import { FIRST_ATTEMPT } from '../calls/call.ts';
+import type { MadeCalls } from '../calls/made.ts';
+import type { Call, Outcome } from '../domain/call.ts';
+import type { StrategyError } from '../domain/cascade.ts';
 import type { JsonObject } from '../domain/json.ts';
 import type { Limits } from '../domain/limits.ts';
 import type { Example, ToolBody, ToolOrigin, ToolRecord } from '../domain/made-tool.ts';
 import type { Message } from '../domain/model.ts';
 import type { Wire } from '../domain/wire.ts';
-import type { CallHandler, Sandbox } from '../sandbox/types.ts';
+import type { ActiveRun } from '../runs/active-run.ts';
+import type { Sandbox } from '../sandbox/types.ts';
 import type { Store } from '../store/store.ts';
+import type { Catalog } from '../tools/catalog.ts';
 import type { Resolution } from '../tools/dependencies.ts';
 import type { Registry } from '../tools/registry.ts';
 import type { AuthoringConfig } from '../tools/templates.ts';
 import type { Tool } from '../tools/tool.ts';
 import type { Spec } from './request.ts';
 
-export type Answer = Awaited<ReturnType<CallHandler>>;
+export interface WorkshopNeeds extends Pick<
+  Workshop,
+  'options' | 'limits' | 'hasModel' | 'sandbox' | 'store' | 'registry'
+> {
+  catalog: Catalog;
+  calls: CallPath;
+  madeCalls: MadeCalls;
+}
 
 export interface Workshop {
   options: AuthoringConfig;
   limits: Limits;
   hasModel: boolean;
   sandbox: Sandbox;
-  store: Store;
+  store: Pick<Store, 'approvals' | 'blobs' | 'madeTools' | 'slots'>;
   registry: Registry;
   scope: string;
   runId: string;
@@ -35,7 +49,7 @@ export interface Workshop {
   /** What that version of a made tool calls in this run. */
   dependencies(name: string, version: number): Promise<Resolution>;
   /** Makes a plain read for real. Gives `undefined`, having done nothing, when the call would need a person. */
-  read(tool: Tool, args: Wire): Promise<Answer | undefined>;
+  read(tool: Tool, args: Wire): Promise<Outcome<Wire> | undefined>;
 }
 
 export interface Sample {
@@ -90,4 +104,50 @@ export interface Finding {
   full: string;
   /** For the model that repairs it, which may not. */
   safe: string;
+}
+
+/** `path` places its real reads in the run. */
+export function openWorkshop(
+  { catalog, calls, madeCalls, ...services }: WorkshopNeeds,
+  run: ActiveRun,
+  path: string,
+): Workshop {
+  let reads = 0;
+  return {
+    ...services,
+    scope: run.record.scope,
+    runId: run.record.runId,
+    execution: run.execution,
+    signal: run.delivery.signal,
+    isConfigured: async (name) => (await catalog.configured(name)) !== undefined,
+    hasContext: Object.keys(run.record.context).length > 0,
+    caller: () => run.caller(),
+    tool: (name, version) => run.tool(name, version),
+    dependencies: (name, version) => madeCalls.dependenciesOf(run, name, version),
+    read: (tool, args) => readOnce(calls, run, tool, args, `${path}/${++reads}`),
+  };
+}
+
+/** Takes the one call path, as a read-only made tool would, but with no retries and no questions. */
+async function readOnce(
+  calls: CallPath,
+  run: ActiveRun,
+  { name }: Tool,
+  args: Wire,
+  path: string,
+): Promise<Outcome<Wire> | undefined> {
+  const made = { name: 'the draft', uses: [name], readOnly: true, depth: 1 };
+  const call: Call<Wire> = { path, tool: name, args, caller: { via: 'code', made } };
+  const { signal } = run.delivery;
+  let result = await calls.attempt(run, call, FIRST_ATTEMPT, signal);
+  const errors: StrategyError[] = [];
+  for (const { name: strategy } of result.status === 'cascade' ? result.rungs : []) {
+    result = await calls.attempt(run, call, { ...FIRST_ATTEMPT, strategy: { name: strategy, errors } }, signal);
+    if (result.status !== 'retry' && !(result.status === 'failed' && result.fallback)) break;
+    errors.push({ strategy, message: result.error.message });
+  }
+  if (result.status === 'done') return result;
+  return result.status === 'failed' || result.status === 'retry'
+    ? { status: 'failed', error: result.error }
+    : undefined;
 }

@@ -1,14 +1,18 @@
-/** Running host code once: its context, its time limit, and what a throw from it means. */
+/** Running host code once: its context, its time limit, what a throw from it means, and what to do next. */
+import type { Failed, Retry } from '../domain/call.ts';
 import { CONFIDENCES } from '../domain/confidence.ts';
-import { ToolError, ToolwrightError } from '../domain/errors.ts';
+import { durationMs } from '../domain/duration.ts';
+import { messageOf, ToolError, ToolwrightError, type Failure } from '../domain/errors.ts';
+import type { Json } from '../domain/json.ts';
+import { delayAfter } from '../domain/retry.ts';
 import type { Secrets } from '../domain/secrets.ts';
-import { clip } from '../domain/text.ts';
-import { runFiles } from '../runs/files.ts';
+import { clip, sentence } from '../domain/text.ts';
+import { encodeValue } from '../domain/wire.ts';
 import { TimedOut, within } from '../runs/within.ts';
 import { ConfirmationRequest, Degraded, type RunFiles, type ToolContext } from '../tools/tool.ts';
-import { faultOf, type Fault } from './faults.ts';
+import type { Health } from './breaker.ts';
+import type { Ready } from './call.ts';
 import { AttemptFetch } from './fetch.ts';
-import type { Source } from './source.ts';
 
 export interface Invocation {
   key(): string;
@@ -25,11 +29,12 @@ const MAX_REASON_CHARS = 1000;
 
 /** Rejects only with the reason of `stop`. */
 export async function invoke<T>(
-  source: Source,
-  code: (args: unknown, ctx: ToolContext) => T | Promise<T>,
+  secrets: Secrets,
+  ready: Ready,
+  callback: (args: unknown, ctx: ToolContext) => T | Promise<T>,
   invocation: Invocation,
 ): Promise<Invoked<T>> {
-  const { runner, tool } = source;
+  const { code, tool } = ready;
   const { stop, until } = invocation;
   let running: Promise<T> | undefined;
   let requests: AttemptFetch | undefined;
@@ -41,30 +46,31 @@ export async function invoke<T>(
       if (hasFailed) requests.close();
       return requests.fetch(...args);
     };
-    running = Promise.try(code, source.args(), contextFor(source, invocation, signal, fetch));
-    source.onRun?.(running);
+    running = Promise.try(callback, ready.args(), contextFor(secrets, ready, invocation, signal, fetch));
+    ready.onRun?.(running);
     return running;
   }
 
   try {
-    return { returned: await within(runner.timeoutMs, enter, stop, until) };
+    return { returned: await within(code.timeoutMs, enter, stop, until) };
   } catch (thrown) {
     hasFailed = true;
     const hasSent = requests?.close() ?? false;
     stop?.throwIfAborted();
-    const fault = faultOf(source, thrown, !running || (runner.fetchOnly && !hasSent));
+    const fault = faultOf(secrets, ready, thrown, !running || (code.fetchOnly && !hasSent));
     if (requests?.isInDoubt) fault.definite = false;
     return { fault, late: thrown instanceof TimedOut ? running : undefined };
   }
 }
 
 function contextFor(
-  { run, tool }: Source,
+  secrets: Secrets,
+  { run, tool }: Ready,
   invocation: Invocation,
   signal: () => AbortSignal,
   fetch: ToolContext['fetch'],
 ): ToolContext {
-  const files = runFiles(run.store, run.execution);
+  const { files } = run;
   return {
     ...run.context,
     get idempotencyKey() {
@@ -76,8 +82,8 @@ function contextFor(
     fetch,
     confirmation: invocation.confirmation,
     files: tool.effect === 'write' ? sayingNothing(files) : files,
-    requestConfirmation,
-    degraded: (value, why) => degraded(value, why, run.runtime.secrets),
+    requestConfirmation: (hint) => new ConfirmationRequest(hint),
+    degraded: (value, why) => degraded(value, why, secrets),
   };
 }
 
@@ -93,10 +99,6 @@ function sayingNothing(files: RunFiles): RunFiles {
   };
 }
 
-function requestConfirmation(hint: string): ConfirmationRequest {
-  return new ConfirmationRequest(hint);
-}
-
 /** Never throws: a write may have happened by the time that it is called. */
 function degraded<T>(value: T, why: Parameters<ToolContext['degraded']>[1], secrets: Secrets): Degraded<T> {
   const { confidence, reason, asOf }: Partial<typeof why> = why ?? {};
@@ -106,4 +108,63 @@ function degraded<T>(value: T, why: Parameters<ToolContext['degraded']>[1], secr
     reason: clip(secrets.hide(String(reason ?? '')).trim() || 'The tool marked its result as poor.', MAX_REASON_CHARS),
     asOf: Number.isNaN(time.getTime()) ? undefined : time.toISOString(),
   });
+}
+
+export interface Fault {
+  error: Failure;
+  /** Nothing happened. */
+  definite: boolean;
+  retryable: boolean;
+  retryAfterMs?: number;
+}
+
+const CALLERS_FAULTS: Failure['code'][] = ['invalid_input', 'not_found', 'not_allowed'];
+const MAX_DETAILS_CHARS = 4000;
+
+/**
+ * Only a tool can say that nothing happened. An error's code cannot: the request that it tells of may have been the
+ * second. `sentNothing` is known only for code that was never entered, or that acts through `ctx.fetch` alone.
+ */
+function faultOf(secrets: Secrets, { tool, strategy }: Ready, thrown: unknown, sentNothing: boolean): Fault {
+  const cause = secrets.explain(thrown);
+  if (thrown instanceof ToolError) {
+    const { code, retryable, retryAfter, details } = thrown;
+    const error = { code, message: cause, ...(details !== undefined && { details: bounded(details, secrets) }) };
+    return {
+      error,
+      definite: true,
+      retryable,
+      retryAfterMs: retryAfter === undefined ? undefined : durationMs(retryAfter),
+    };
+  }
+  // A cascade puts the strategy's name in front.
+  const message = strategy ? cause : sentence(`${tool.name} failed: ${cause}`);
+  const code = thrown instanceof TimedOut ? 'timeout' : 'tool_failed';
+  return { error: { code, message }, definite: sentNothing, retryable: true };
+}
+
+export function healthOf({ error }: Fault): Health {
+  return CALLERS_FAULTS.includes(error.code) ? 'unproven' : error;
+}
+
+/** Another attempt if the policy allows one, or else the failure. */
+export function afterFault({ code, attempt, strategy }: Ready, fault: Fault): Retry | Failed {
+  const { error } = fault;
+  const delayMs = fault.retryable ? delayAfter(attempt.number, code.retry, fault.retryAfterMs) : undefined;
+  // A source that asks for a long wait is left for the next strategy.
+  const canDoBetter = strategy?.last === false && (delayMs ?? 0) > Math.min(code.retry.maxInterval, 5000);
+  if (delayMs !== undefined && !canDoBetter) return { status: 'retry', delayMs, error };
+  // Another source may have what this one lacks, but none should answer a request that is wrong or forbidden.
+  return { status: 'failed', error, fallback: error.code !== 'invalid_input' && error.code !== 'not_allowed' };
+}
+
+/** Details ride in history. */
+function bounded(details: unknown, secrets: Secrets): Json {
+  try {
+    const value = secrets.hideInStrings(JSON.parse(encodeValue(details, 'the details').json) as Json);
+    const json = JSON.stringify(value);
+    return json.length <= MAX_DETAILS_CHARS ? value : clip(json, MAX_DETAILS_CHARS);
+  } catch (error) {
+    return messageOf(error);
+  }
 }

@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { Slots } from '../store/slots.ts';
+import { callKeyOf, type Ready, type Tried } from './call.ts';
 import { GRACE_MS } from './ledger.ts';
-import { callKeyOf } from './parsed.ts';
-import type { Source, Tried } from './source.ts';
 
 /** After this long the call waits in its workflow, where it holds no activity. */
 const PATIENCE_MS = 2000;
@@ -22,14 +21,14 @@ export class Limiter {
     this.#draining = draining;
   }
 
-  run(source: Source, stop: AbortSignal, attempt: (source: Source) => Promise<Tried>): Promise<Tried> {
-    const { name, concurrency } = source.tool;
-    if (concurrency === undefined) return attempt(source);
+  run(ready: Ready, stop: AbortSignal, attempt: (ready: Ready) => Promise<Tried>): Promise<Tried> {
+    const { name, concurrency } = ready.tool;
+    if (concurrency === undefined) return attempt(ready);
     const queue = this.#queues.get(name) ?? pLimit(concurrency);
     this.#queues.set(name, queue);
     // A delivery after a crash takes the dead one's slot. A retry does not: the attempt before it may still run.
-    const holder = [callKeyOf(source), source.rung?.name, source.attempt.number].join(':');
-    const leaseMs = source.runner.timeoutMs + GRACE_MS;
+    const holder = [callKeyOf(ready), ready.strategy?.name, ready.attempt.number].join(':');
+    const leaseMs = ready.code.timeoutMs + GRACE_MS;
 
     return queue(async () => {
       for (
@@ -39,7 +38,7 @@ export class Limiter {
       ) {
         stop.throwIfAborted();
         if (await this.#slots.take(name, holder, concurrency, leaseMs))
-          return this.#hold(source, holder, leaseMs, attempt);
+          return this.#hold(ready, holder, leaseMs, attempt);
       }
       return { result: { status: 'busy' }, health: 'unproven' };
     });
@@ -51,12 +50,12 @@ export class Limiter {
 
   /** The slot is held until the tool's code ends, which may be long after its timeout. One that cannot be released expires. */
   async #hold(
-    source: Source,
+    ready: Ready,
     holder: string,
     leaseMs: number,
-    attempt: (source: Source) => Promise<Tried>,
+    attempt: (ready: Ready) => Promise<Tried>,
   ): Promise<Tried> {
-    const { name } = source.tool;
+    const { name } = ready.tool;
     const renew = (): void => void this.#slots.renew(name, holder, leaseMs).catch(() => undefined);
     const renewal = setInterval(renew, Math.max(RENEW_MS, leaseMs / 4)).unref();
     this.#renewals.add(renewal);
@@ -71,6 +70,6 @@ export class Limiter {
       users++;
       running.then(leave, leave);
     };
-    return attempt({ ...source, onRun }).finally(leave);
+    return attempt({ ...ready, onRun }).finally(leave);
   }
 }

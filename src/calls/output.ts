@@ -1,46 +1,101 @@
-/** The last step of the call path: what a tool returned becomes a checked value that says how good it is. */
-import { failed, type Done, type Outcome } from '../domain/call.ts';
+/**
+ * The last step of the call path: what a tool returned becomes a checked value that says how good it is.
+ * For a write, that is its receipt, which the ledger keeps.
+ */
+import { failed, type Done, type Failed, type Outcome } from '../domain/call.ts';
 import { degradationOf, served, type Served } from '../domain/cascade.ts';
 import type { Degradation } from '../domain/confidence.ts';
 import { EncodedList } from '../domain/encoded-list.ts';
-import { MB } from '../domain/limits.ts';
+import { messageOf, type Failure } from '../domain/errors.ts';
+import type { Json } from '../domain/json.ts';
+import { MB, type Limits } from '../domain/limits.ts';
+import type { Secrets } from '../domain/secrets.ts';
 import { sentence } from '../domain/text.ts';
-import { encodeValue, sizeOf, type Wire } from '../domain/wire.ts';
-import type { ActiveRun } from '../runs/active-run.ts';
+import { encodeArguments, encodeValue, sizeOf, type Wire } from '../domain/wire.ts';
 import { tooLarge } from '../sandbox/exceeded.ts';
+import type { Blobs } from '../store/blobs.ts';
+import type { LedgerRow } from '../store/ledger.ts';
 import type { Schema } from '../tools/schema/schema.ts';
 import { Degraded } from '../tools/tool.ts';
-import type { Source } from './source.ts';
+import { readyOf, type Ready } from './call.ts';
 
-export async function checkOutput(
-  run: ActiveRun,
-  { name, output }: { name: string; output?: Schema },
-  returned: unknown,
-): Promise<Outcome<Wire>> {
-  const degradation = returned instanceof Degraded ? returned.why : undefined;
-  const given: unknown = returned instanceof Degraded ? returned.value : returned;
-  try {
-    const isEncoded = given instanceof EncodedList;
-    const checked = output && !isEncoded ? await output.check(given) : { ok: true as const, value: given };
-    if (!checked.ok) throw new Error(checked.problem);
-    const value = isEncoded ? given : encodeValue(checked.value, 'the result');
-    const { resultMb } = run.runtime.config.limits;
-    if (sizeOf(value) > resultMb * MB) return { status: 'failed', error: tooLarge(`The result of ${name}`, resultMb) };
-    return { status: 'done', value, degradation };
-  } catch (error) {
-    return failed(
-      'invalid_output',
-      sentence(`${name} returned a result that is not valid: ${run.runtime.secrets.explain(error)}`),
-    );
+interface Needs {
+  blobs: Blobs;
+  limits: Limits;
+  secrets: Secrets;
+}
+
+export class Outputs {
+  readonly #needs: Needs;
+
+  constructor(needs: Needs) {
+    this.#needs = needs;
+  }
+
+  async check({ name, output }: { name: string; output?: Schema }, returned: unknown): Promise<Outcome<Wire>> {
+    const degradation = returned instanceof Degraded ? returned.why : undefined;
+    const given: unknown = returned instanceof Degraded ? returned.value : returned;
+    try {
+      const isEncoded = given instanceof EncodedList;
+      const checked = output && !isEncoded ? await output.check(given) : { ok: true as const, value: given };
+      if (!checked.ok) throw new Error(checked.problem);
+      const value = isEncoded ? given : encodeValue(checked.value, 'the result');
+      const { resultMb } = this.#needs.limits;
+      if (sizeOf(value) > resultMb * MB)
+        return { status: 'failed', error: tooLarge(`The result of ${name}`, resultMb) };
+      return { status: 'done', value, degradation };
+    } catch (error) {
+      return failed(
+        'invalid_output',
+        sentence(`${name} returned a result that is not valid: ${this.#needs.secrets.explain(error)}`),
+      );
+    }
+  }
+
+  /** A write whose output is not valid is still done, and its error says so. */
+  async receiptOf(ready: Ready, returned: unknown): Promise<Outcome<Wire>> {
+    const outcome = await this.check(ready.tool, returned);
+    if (outcome.status === 'done') return present(ready, outcome);
+    return madeAnyway(outcome.error);
+  }
+
+  /** Whoever knows that it happened may not know what it returned. The caller then gets `null`, and is told why. */
+  async statedReceipt(ready: Ready | undefined, result: unknown): Promise<Outcome<Wire>> {
+    try {
+      // A signal from another language's client may have held a long id as a number.
+      encodeArguments(result, 'the result');
+    } catch (error) {
+      return madeAnyway({ code: 'invalid_output', message: messageOf(error) });
+    }
+    if (result !== undefined)
+      return ready ? this.receiptOf(ready, result) : { status: 'done', value: encodeValue(result) };
+    const degradation = { confidence: 'medium', reason: 'The write happened, but its result was lost.' } as const;
+    const lost = { status: 'done', value: encodeValue(null), degradation } as const;
+    return ready ? present(ready, lost) : lost;
+  }
+
+  /** For the ledger's `result`. What a tool's own key recorded outlives the run. */
+  async serialize(row: LedgerRow, receipt: Outcome<Wire>): Promise<string> {
+    if (receipt.status === 'failed') return JSON.stringify(receipt);
+    const value = await this.#needs.blobs.pack(receipt.value, row.own_key ? `key:${row.key}` : row.execution);
+    return JSON.stringify({ ...receipt, value } satisfies Outcome);
+  }
+
+  async recorded(row: LedgerRow, ready?: Ready): Promise<Outcome<Wire>> {
+    const receipt = JSON.parse(row.result!) as Outcome | Statement;
+    if (receipt.status === 'stated') {
+      return this.statedReceipt(ready && readyOf(ready, ready.attempt, row.strategy ?? undefined), receipt.result);
+    }
+    return receipt.status === 'done' ? { ...receipt, value: await this.#needs.blobs.unpack(receipt.value) } : receipt;
   }
 }
 
 /** What the caller gets: for a cascade, the value with its level and reason. */
-export function present({ tool, rung, attempt }: Source, { value, degradation: own }: Done<Wire>): Done<Wire> {
-  if (rung) {
+export function present({ tool, strategy, attempt }: Ready, { value, degradation: own }: Done<Wire>): Done<Wire> {
+  if (strategy) {
     return asCascadeResult(value, {
       subject: tool.name,
-      rung,
+      strategy,
       errors: attempt.strategy?.errors ?? [],
       now: Date.now(),
       own,
@@ -56,4 +111,14 @@ export function asCascadeResult({ json, binaries }: Wire, how: Served): Done<Wir
   const value: Wire = { json: `{"result":${json},${JSON.stringify(whole).slice(1)}` };
   if (binaries) value.binaries = binaries.map(({ path, data }) => ({ path: ['result', ...path], data }));
   return { status: 'done', value, degradation: degradationOf(whole) };
+}
+
+/** A person's word, taken where the tool was not at hand. It is checked and presented when it is next used. */
+export interface Statement {
+  status: 'stated';
+  result?: Json;
+}
+
+function madeAnyway({ code, message }: Failure): Failed {
+  return failed(code, `${message} The write itself was made, so do not repeat it.`);
 }

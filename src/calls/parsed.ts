@@ -8,42 +8,28 @@
  */
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Call } from '../domain/call.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { Payload } from '../domain/json.ts';
-import { decodeValue, formatPath, type Wire } from '../domain/wire.ts';
-import type { ActiveRun } from '../runs/active-run.ts';
+import type { Secrets } from '../domain/secrets.ts';
+import { decodeValue, formatPath } from '../domain/wire.ts';
+import type { Calls } from '../store/calls.ts';
 import { digest, digestOfValue } from '../store/hash.ts';
+import type { Ledger } from '../store/ledger.ts';
 import { checkArguments } from '../tools/arguments.ts';
 import { fingerprintOf } from '../tools/catalog.ts';
 import type { Tool } from '../tools/tool.ts';
+import { callKeyOf, type Fixed, type Granted } from './call.ts';
 import { differences, instancePaths, overlap, revive, takeSnapshot, type Snapshot } from './snapshot.ts';
 
-export interface Granted<T extends Tool = Tool> {
-  run: ActiveRun;
-  call: Call<Wire>;
-  tool: T;
-}
-
 /** A stored format. */
-interface Kept extends Snapshot<Payload> {
+interface Kept extends Snapshot<Payload>, Pick<Fixed, 'fingerprint' | 'changed'> {
   /** Names the tool in the process that parsed it. That one cannot have been changed by a deploy. */
   parser: string;
-  /** The tool's fingerprint as it was then, and the same without defaults, which may differ in each process. */
-  fingerprint: string;
+  /** The fingerprint without defaults, which may differ in each process. */
   shape: string;
-  /** A hash of the value, if it has replaced another. */
-  changed?: string;
 }
 
-export interface Fixed extends Pick<Kept, 'fingerprint' | 'changed'> {
-  shown: Wire;
-  /** `shown`, as history and the store hold it. */
-  payload: Payload;
-  value: () => unknown;
-}
-
-export interface Fixing {
+interface Fixing {
   /** A person has said yes to this call. */
   approved: boolean;
   /** Only to report or reconcile it, so whatever was fixed stands. */
@@ -55,76 +41,85 @@ type Fresh = ReturnType<typeof takeSnapshot>;
 /** A value that changes between parses this far apart is drawn by chance or from the clock, and no deploy changed it. */
 const PROBE_WAITS_MS = [0, 0, 2, 2, 1100];
 
-/** Names one call of one run, through any retry, replay or reset. Stored keys rest on this staying as it is. */
-export function callKeyOf({ run, call }: { run: { execution: string }; call: Omit<Call<Wire>, 'caller'> }): string {
-  return digest(run.execution, call.path, call.tool, digestOfValue(call.args));
+interface Needs {
+  calls: Calls;
+  ledger: Ledger;
+  secrets: Secrets;
 }
 
-/** Throws `invalid_input`. A run of version 1 began when only the schema judged, dropping unknown fields, and goes on so. */
-export async function parse({ run, call, tool }: Granted, lenient = run.record.version === 1): Promise<unknown> {
-  const checking = lenient
-    ? (tool.input.lenient ?? tool.input).check(decodeValue(call.args))
-    : checkArguments(tool, call.args);
-  const checked = await checking.catch((error: unknown) => ({
-    ok: false as const,
-    problem: run.runtime.secrets.explain(error),
-  }));
-  if (checked.ok) return checked.value;
-  throw new ToolwrightError('invalid_input', `The arguments of ${tool.name} are not valid: ${checked.problem}.`);
-}
+export class Parser {
+  readonly #needs: Needs;
 
-/** The call's one value: the one in the store, or else a new parse, which is then stored. Throws `invalid_input`. */
-export async function fix(granted: Granted, fixing: Fixing): Promise<Fixed> {
-  const kept = await granted.run.store.calls.get<Kept>(callKeyOf(granted));
-  if (kept) return review(granted, kept, fixing);
-  // A yes with nothing in the store was for the arguments as they were given, so none of them may be dropped.
-  return keep(granted, await parse(granted, fixing.approved && !fixing.ended ? false : undefined));
-}
-
-/** Stores a value that has been parsed, unless another delivery of the call was first. */
-export async function keep(granted: Granted, value: unknown): Promise<Fixed> {
-  const { run, call } = granted;
-  const fresh = takeSnapshot(value, decodeValue(call.args));
-  const kept = await recordOf(granted, fresh);
-  const isFirst = await run.store.calls.add(callKeyOf(granted), run.execution, kept);
-  return isFirst ? fixedOf(kept, fresh) : fix(granted, { approved: false });
-}
-
-async function review(granted: Granted, kept: Kept, { approved, ended }: Fixing): Promise<Fixed> {
-  const { run, call, tool } = granted;
-  const stored: Fresh = { shown: await run.store.blobs.unpack(kept.shown), kinds: kept.kinds, instances: new Map() };
-  const instances = instancePaths(kept);
-  const { parser, shape } = factsOf(tool);
-  if (instances.length === 0 && (ended || kept.parser === parser)) return fixedOf(kept, stored);
-  const callKey = callKeyOf(granted);
-  const isFinal = ended || (await run.store.ledger.begunBy(callKey)) !== undefined;
-  if (instances.length === 0 && isFinal) return fixedOf(kept, stored);
-
-  const again = async (): Promise<Fresh> => takeSnapshot(await parse(granted), decodeValue(call.args));
-  const fresh = await again();
-  const different = differences(stored, fresh);
-  let deployed = isFinal ? [] : different;
-  for (const waitMs of PROBE_WAITS_MS) {
-    if (deployed.length === 0) break;
-    await sleep(waitMs);
-    const moving = differences(fresh, await again());
-    deployed = deployed.filter((path) => !moving.some((other) => overlap(path, other)));
+  constructor(needs: Needs) {
+    this.#needs = needs;
   }
 
-  if (isFinal || (deployed.length === 0 && kept.shape === shape)) {
-    const lost = instances.find((path) => different.some((other) => overlap(path, other)));
-    if (!lost) return fixedOf(kept, { ...stored, instances: fresh.instances });
-    if (approved || isFinal) {
-      throw new ToolwrightError(
-        'invalid_input',
-        `${tool.name} was not run on other arguments than were shown: its schema makes ${formatPath(lost) || 'them'} into an ` +
-          'object that cannot be stored, and did not make the same one again. Have the schema give plain data there.',
-      );
+  /** Throws `invalid_input`. A run of version 1 began when only the schema judged, dropping unknown fields, and goes on so. */
+  async parse({ run, call, tool }: Granted, lenient = run.record.version === 1): Promise<unknown> {
+    const checking = lenient
+      ? (tool.input.lenient ?? tool.input).check(decodeValue(call.args))
+      : checkArguments(tool, call.args);
+    const checked = await checking.catch((error: unknown) => ({
+      ok: false as const,
+      problem: this.#needs.secrets.explain(error),
+    }));
+    if (checked.ok) return checked.value;
+    throw new ToolwrightError('invalid_input', `The arguments of ${tool.name} are not valid: ${checked.problem}.`);
+  }
+
+  /** The call's one value: the one in the store, or else a new parse, which is then stored. Throws `invalid_input`. */
+  async fix(granted: Granted, fixing: Fixing): Promise<Fixed> {
+    const kept = await this.#needs.calls.get<Kept>(callKeyOf(granted));
+    if (kept) return this.#review(granted, kept, fixing);
+    // A yes with nothing in the store was for the arguments as they were given, so none of them may be dropped.
+    return this.keep(granted, await this.parse(granted, fixing.approved && !fixing.ended ? false : undefined));
+  }
+
+  /** Stores a value that has been parsed, unless another delivery of the call was first. */
+  async keep(granted: Granted, value: unknown): Promise<Fixed> {
+    const { run, call } = granted;
+    const fresh = takeSnapshot(value, decodeValue(call.args));
+    const kept = await recordOf(granted, fresh);
+    const isFirst = await this.#needs.calls.add(callKeyOf(granted), run.execution, kept);
+    return isFirst ? fixedOf(kept, fresh) : this.fix(granted, { approved: false });
+  }
+
+  async #review(granted: Granted, kept: Kept, { approved, ended }: Fixing): Promise<Fixed> {
+    const { run, call, tool } = granted;
+    const stored: Fresh = { shown: await run.unpack(kept.shown), kinds: kept.kinds, instances: new Map() };
+    const instances = instancePaths(kept);
+    const { parser, shape } = factsOf(tool);
+    if (instances.length === 0 && (ended || kept.parser === parser)) return fixedOf(kept, stored);
+    const callKey = callKeyOf(granted);
+    const isFinal = ended || (await this.#needs.ledger.begunBy(callKey)) !== undefined;
+    if (instances.length === 0 && isFinal) return fixedOf(kept, stored);
+
+    const again = async (): Promise<Fresh> => takeSnapshot(await this.parse(granted), decodeValue(call.args));
+    const fresh = await again();
+    const different = differences(stored, fresh);
+    let deployed = isFinal ? [] : different;
+    for (const waitMs of PROBE_WAITS_MS) {
+      if (deployed.length === 0) break;
+      await sleep(waitMs);
+      const moving = differences(fresh, await again());
+      deployed = deployed.filter((path) => !moving.some((other) => overlap(path, other)));
     }
+
+    if (isFinal || (deployed.length === 0 && kept.shape === shape)) {
+      const lost = instances.find((path) => different.some((other) => overlap(path, other)));
+      if (!lost) return fixedOf(kept, { ...stored, instances: fresh.instances });
+      if (approved || isFinal) {
+        throw new ToolwrightError(
+          'invalid_input',
+          `${tool.name} was not run on other arguments than were shown: its schema makes ${formatPath(lost) || 'them'} into an ` +
+            'object that cannot be stored, and did not make the same one again. Have the schema give plain data there.',
+        );
+      }
+    }
+    const next = { ...(await recordOf(granted, fresh)), changed: digest(digestOfValue(fresh.shown), fresh.kinds) };
+    await this.#needs.calls.replace(callKey, next);
+    return fixedOf(next, fresh);
   }
-  const next = { ...(await recordOf(granted, fresh)), changed: digest(digestOfValue(fresh.shown), fresh.kinds) };
-  await run.store.calls.replace(callKey, next);
-  return fixedOf(next, fresh);
 }
 
 async function recordOf({ run, tool }: Granted, { shown, kinds }: Snapshot): Promise<Kept> {

@@ -4,12 +4,7 @@ import { failed, type AttemptResult } from '../domain/call.ts';
 import { clip } from '../domain/text.ts';
 import { digest } from '../store/hash.ts';
 import type { ConfirmationRequest, ToolContext } from '../tools/tool.ts';
-import { callKeyOf } from './parsed.ts';
-import { withFixed, type Prepared } from './prepare.ts';
-import type { Source } from './source.ts';
-
-/** A write can be in doubt after a deploy has removed its tool, and then nothing is fixed. */
-export type Subject = Pick<Prepared, 'run' | 'call' | 'fixed'>;
+import { callKeyOf, type Ready, type Subject } from './call.ts';
 
 const MAX_HINT_CHARS = 2000;
 
@@ -26,35 +21,35 @@ export async function questionOf(subject: Subject, kind: ApprovalKind, about: st
 }
 
 /** The yes to a running tool's question, if it was given for this very hint. */
-export function confirmationFor(source: Source, request: ConfirmationRequest): ToolContext['confirmation'] {
-  const hint = hintOf(source, request);
-  const grants = aboutsOf(source, hint).map((about) => source.attempt.granted[questionId(source, about)]);
+export function confirmationFor(ready: Ready, request: ConfirmationRequest): ToolContext['confirmation'] {
+  const hint = hintOf(ready, request);
+  const grants = aboutsOf(ready, hint).map((about) => ready.attempt.granted[questionId(ready, about)]);
   const yes = grants.find((grant) => grant?.hint === clip(hint, MAX_HINT_CHARS));
   return yes && { by: yes.by, note: yes.note };
 }
 
 /** The question that a running tool raised. */
-export async function askForTool(source: Source, request: ConfirmationRequest): Promise<AttemptResult<never>> {
-  if (confirmationFor(source, request)) {
-    const { name } = source.tool;
+export async function askForTool(ready: Ready, request: ConfirmationRequest): Promise<AttemptResult<never>> {
+  if (confirmationFor(ready, request)) {
+    const { name } = ready.tool;
     return failed(
       'tool_failed',
       `${name} asked for confirmation again after a yes. It should check ctx.confirmation first.`,
     );
   }
-  const subject = await withFixed(source);
-  const hint = hintOf(source, request);
-  const [first, again] = aboutsOf(source, hint);
-  const about = source.attempt.granted[questionId(subject, first)] ? again : first;
+  const subject = await ready.keep();
+  const hint = hintOf(ready, request);
+  const [first, again] = aboutsOf(ready, hint);
+  const about = ready.attempt.granted[questionId(subject, first)] ? again : first;
   return { status: 'confirm', question: await questionOf(subject, 'call', about, hint) };
 }
 
-function hintOf({ tool }: Source, { hint }: ConfirmationRequest): string {
+function hintOf({ tool }: Ready, { hint }: ConfirmationRequest): string {
   return String(hint ?? '').trim() || `Allow ${tool.name}?`;
 }
 
-/** A tool's own question is apart from the gate's: a yes to the price is no yes to what it finds while running. */
-function aboutsOf({ rung }: Source, hint: string): [first: string, again: string] {
-  const first = `asked:${rung?.name ?? ''}`;
+/** A tool's own question is apart from the policy's: a yes to the price is no yes to what it finds while running. */
+function aboutsOf({ strategy }: Ready, hint: string): [first: string, again: string] {
+  const first = `asked:${strategy?.name ?? ''}`;
   return [first, `${first}:${digest(hint)}`];
 }

@@ -3,7 +3,8 @@ import type { EventBody } from '../domain/events.ts';
 import { clip, previewOf } from '../domain/text.ts';
 import type { Wire } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
-import { callKeyOf } from './parsed.ts';
+import type { Ledger } from '../store/ledger.ts';
+import { callKeyOf } from './call.ts';
 
 type Status = Extract<EventBody, { type: 'call.finished' }>['status'];
 
@@ -11,11 +12,12 @@ export const MAX_ARGUMENT_CHARS = 160;
 
 /** Puts an attempt on the timeline, if it came to anything. `failedAs` says how a failure is to be listed. */
 export async function recordAttempt(
+  ledger: Ledger,
   run: ActiveRun,
   call: Call<Wire>,
   { number, strategy }: Pick<Attempt, 'number' | 'strategy'>,
   result: AttemptResult<Wire>,
-  { durationMs, failedAs = 'failed' }: { durationMs: number; failedAs?: Status },
+  { durationMs = 0, failedAs = 'failed' }: { durationMs?: number; failedAs?: Status } = {},
 ): Promise<void> {
   const statuses: Partial<Record<typeof result.status, Status>> = {
     done: 'done',
@@ -39,7 +41,7 @@ export async function recordAttempt(
   }
   const degradation = result.status === 'done' ? result.degradation : undefined;
   const callKey = tool?.effect === 'write' ? callKeyOf({ run, call }) : undefined;
-  const line = callKey === undefined ? undefined : await run.store.ledger.lineOf(callKey);
+  const line = callKey === undefined ? undefined : await ledger.lineOf(callKey);
   // A reset is given the write's result again, and that is not the write again.
   const once = callKey !== undefined && status === 'done' ? `done:${callKey}` : undefined;
   await run.emit(

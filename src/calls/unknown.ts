@@ -1,24 +1,27 @@
-/** Writes that may or may not have happened, and the three things that can clear one. */
+/** Writes that end without an attempt's answer: those that never began, and those that may or may not have happened. */
 import type { Settlement } from '../domain/approval.ts';
 import {
   failed,
   type Attempt,
+  type AttemptResult,
   type Call,
   type Failed,
   type OpenWrite,
   type Outcome,
   type Unknown,
 } from '../domain/call.ts';
+import type { Secrets } from '../domain/secrets.ts';
 import { sentence } from '../domain/text.ts';
 import type { Wire } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
-import type { LedgerRow } from '../store/ledger.ts';
+import type { Ledger, LedgerRow } from '../store/ledger.ts';
+import { callKeyOf, readyOf, type Ready, type Subject } from './call.ts';
 import { invoke } from './invoke.ts';
-import { abandon, isOpen, settle } from './ledger.ts';
-import { prepareEnded } from './prepare.ts';
-import { questionOf, type Subject } from './question.ts';
-import { recordedOutcome, serialize, statedReceipt } from './receipts.ts';
-import { sourceOf, type Source } from './source.ts';
+import { claimantOf, keyOf, lineOf } from './keys.ts';
+import { abandon, drop, isOpen, settle } from './ledger.ts';
+import type { Outputs } from './output.ts';
+import type { Preparer } from './prepare.ts';
+import { questionOf } from './question.ts';
 
 export interface InDoubt<Value = Wire> {
   call: Call<Value>;
@@ -42,72 +45,111 @@ export function notHappened(tool: string): Failed {
   };
 }
 
-/** For a write that has begun, and that no attempt can carry on. Its caller must not be told that it failed. */
-export async function leftBehind(subject: Subject, row: LedgerRow, cause: string): Promise<Outcome<Wire> | Unknown> {
-  const { run } = subject;
-  if (row.status === 'done') return recordedOutcome(run, row);
-  return unknownOutcome(subject, await abandon(run.store.ledger, row), cause);
+interface Needs {
+  ledger: Ledger;
+  preparer: Preparer;
+  outputs: Outputs;
+  secrets: Secrets;
 }
 
-/** Looks for a late success, then asks the tool. `not-yet` is a "did not happen" that came before the deadline. */
-export async function reconcileWrite(run: ActiveRun, doubt: InDoubt): Promise<Outcome<Wire> | 'not-yet' | null> {
-  const { ledger, blobs } = run.store;
-  const row = (await ledger.get(doubt.write.key))!;
-  const source = await sourceFor(run, doubt, row);
-  if (!isStillOpen(row, doubt)) return outcomeOf(run, row, source);
-  if (!source?.runner.reconcile) return null;
+export class UnknownWrites {
+  readonly #needs: Needs;
 
-  const asOf = Date.now();
-  const found = await invoke(source, source.runner.reconcile, { key: () => row.key });
-  if ('fault' in found) {
-    await run.emit({
-      type: 'notice',
-      message: `The reconcile of ${row.tool} gave no answer. ${sentence(found.fault.error.message)}`,
-    });
-    return null;
+  constructor(needs: Needs) {
+    this.#needs = needs;
   }
-  const { status, result } = found.returned ?? {};
-  if (status !== 'done' && status !== 'failed') return null;
-  const word =
-    status === 'done' ? { result: await serialize(blobs, row, await statedReceipt(source, result)) } : { asOf };
-  const now = await settle(ledger, row, word);
-  return isStillOpen(now, doubt) ? 'not-yet' : outcomeOf(run, now, source);
-}
 
-/**
- * Takes a person's word. The workflow has outwaited the deadline before it passes on a "not happened".
- * If the attempt was still out after they were asked, they are asked again.
- */
-export async function settleWrite(
-  run: ActiveRun,
-  doubt: InDoubt,
-  { status, result }: Settlement,
-): Promise<Outcome<Wire> | Unknown | null> {
-  const { ledger, blobs } = run.store;
-  const { write, call } = doubt;
-  let row = (await ledger.get(write.key))!;
-  const source = await sourceFor(run, doubt, row);
-  if (status === 'happened') {
-    row = await settle(ledger, write, { result: await serialize(blobs, row, await statedReceipt(source, result)) });
-  } else if (status === 'not-happened') {
-    row = await settle(ledger, write, { asOf: write.deadline });
-    const cause = 'its attempt was still running when this was last asked';
-    if (isStillOpen(row, doubt)) return unknownOutcome(source ?? { run, call }, row, cause, true);
+  /** For a write that has begun, and that no attempt can carry on. Its caller must not be told that it failed. */
+  async leftBehind(subject: Subject, row: LedgerRow, cause: string): Promise<Outcome<Wire> | Unknown> {
+    if (row.status === 'done') return this.#needs.outputs.recorded(row);
+    return unknownOutcome(subject, await abandon(this.#needs.ledger, row), cause);
   }
-  return outcomeOf(run, row, source);
+
+  /** For a call that was denied, withdrawn or lost. Reports a write as never made, unless the ledger knows that it began. */
+  async drop(run: ActiveRun, call: Call<Wire>, { status, failure }: Dropping): Promise<AttemptResult<Wire>> {
+    const { ledger, preparer } = this.#needs;
+    const tool = await run.tool(call.tool).catch(() => undefined);
+    if (tool?.effect === 'read' || tool?.kind === 'made') return failure;
+
+    const callKey = callKeyOf({ run, call });
+    const prepared = await preparer.prepareEnded(run, call);
+    let begun = await ledger.begunBy(callKey);
+    if (prepared) {
+      const key = await keyOf(prepared, begun).catch(() => callKey);
+      begun = await drop(ledger, await claimantOf(prepared, key), { ...lineOf(prepared, key), status });
+    }
+    return begun ? this.leftBehind(prepared ?? { run, call }, begun, 'its worker stopped answering') : failure;
+  }
+
+  /** Looks for a late success, then asks the tool. `not-yet` is a "did not happen" that came before the deadline. */
+  async reconcile(run: ActiveRun, doubt: InDoubt): Promise<Outcome<Wire> | 'not-yet' | null> {
+    const { ledger, outputs, secrets } = this.#needs;
+    const row = (await ledger.get(doubt.write.key))!;
+    const ready = await this.#readyFor(run, doubt, row);
+    if (!isStillOpen(row, doubt)) return this.#outcomeOf(row, ready);
+    if (!ready?.code.reconcile) return null;
+
+    const asOf = Date.now();
+    const found = await invoke(secrets, ready, ready.code.reconcile, { key: () => row.key });
+    if ('fault' in found) {
+      await run.emit({
+        type: 'notice',
+        message: `The reconcile of ${row.tool} gave no answer. ${sentence(found.fault.error.message)}`,
+      });
+      return null;
+    }
+    const { status, result } = found.returned ?? {};
+    if (status !== 'done' && status !== 'failed') return null;
+    const word =
+      status === 'done'
+        ? { result: await outputs.serialize(row, await outputs.statedReceipt(ready, result)) }
+        : { asOf };
+    const now = await settle(ledger, row, word);
+    return isStillOpen(now, doubt) ? 'not-yet' : this.#outcomeOf(now, ready);
+  }
+
+  /**
+   * Takes a person's word. The workflow has outwaited the deadline before it passes on a "not happened".
+   * If the attempt was still out after they were asked, they are asked again.
+   */
+  async settle(
+    run: ActiveRun,
+    doubt: InDoubt,
+    { status, result }: Settlement,
+  ): Promise<Outcome<Wire> | Unknown | null> {
+    const { ledger, outputs } = this.#needs;
+    const { write, call } = doubt;
+    let row = (await ledger.get(write.key))!;
+    const ready = await this.#readyFor(run, doubt, row);
+    if (status === 'happened') {
+      row = await settle(ledger, write, {
+        result: await outputs.serialize(row, await outputs.statedReceipt(ready, result)),
+      });
+    } else if (status === 'not-happened') {
+      row = await settle(ledger, write, { asOf: write.deadline });
+      const cause = 'its attempt was still running when this was last asked';
+      if (isStillOpen(row, doubt)) return unknownOutcome(ready ?? { run, call }, row, cause, true);
+    }
+    return this.#outcomeOf(row, ready);
+  }
+
+  async #outcomeOf(row: LedgerRow, ready?: Ready): Promise<Outcome<Wire> | null> {
+    if (row.status === 'done') return this.#needs.outputs.recorded(row, ready);
+    return row.status === 'failed' ? notHappened(row.tool) : null;
+  }
+
+  /** The code that was sent, unless a deploy has since removed it. */
+  async #readyFor(run: ActiveRun, { call, attempt }: InDoubt, row: LedgerRow): Promise<Ready | undefined> {
+    const prepared = await this.#needs.preparer.prepareEnded(run, call);
+    return prepared && readyOf(prepared, attempt, row.strategy ?? undefined);
+  }
 }
 
 function isStillOpen(row: LedgerRow, { write }: InDoubt): boolean {
   return row.token === write.token && isOpen(row);
 }
 
-async function outcomeOf(run: ActiveRun, row: LedgerRow, source?: Source): Promise<Outcome<Wire> | null> {
-  if (row.status === 'done') return recordedOutcome(run, row, source);
-  return row.status === 'failed' ? notHappened(row.tool) : null;
-}
-
-/** The code that was sent, unless a deploy has since removed it. */
-async function sourceFor(run: ActiveRun, { call, attempt }: InDoubt, row: LedgerRow): Promise<Source | undefined> {
-  const prepared = await prepareEnded(run, call);
-  return prepared && sourceOf(prepared, attempt, row.strategy ?? undefined);
+export interface Dropping {
+  status: 'denied' | 'withdrawn' | 'failed';
+  failure: Failed;
 }

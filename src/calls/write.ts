@@ -2,95 +2,155 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { failed, type Attempt, type AttemptResult, type Outcome } from '../domain/call.ts';
 import { messageOf, ToolError } from '../domain/errors.ts';
+import type { Secrets } from '../domain/secrets.ts';
 import type { Wire } from '../domain/wire.ts';
-import type { LedgerRow } from '../store/ledger.ts';
+import type { Ledger, LedgerRow } from '../store/ledger.ts';
 import { ConfirmationRequest } from '../tools/tool.ts';
-import { afterFault, healthOf, type Fault } from './faults.ts';
-import { askFirst, ceilingOf, objectionsTo, type Gate } from './gate.ts';
-import { claimantOf, lineOf } from './identity.ts';
-import { invoke, type Invoked } from './invoke.ts';
+import type { Ready, Tried } from './call.ts';
+import { afterFault, healthOf, invoke, type Fault, type Invoked } from './invoke.ts';
+import { claimantOf, lineOf } from './keys.ts';
 import { claim, doubt, fail, GRACE_MS, renew, retry, succeed, type Claim, type Sent } from './ledger.ts';
+import type { Outputs } from './output.ts';
+import { askFirst, objectionsTo, type Judgement } from './policy.ts';
 import { askForTool, confirmationFor } from './question.ts';
-import { receiptOf, recordedOutcome, serialize } from './receipts.ts';
-import type { Source, Tried } from './source.ts';
 import { notHappened, unknownOutcome } from './unknown.ts';
 
 /** Only this process knows how the write ended, so it outwaits a store that is down for about this many seconds. */
 const RECORDING_TRIES = 120;
 
-/** `stop` is heeded until the claim. After it, the write is seen through. */
-export async function write(source: Source, key: string, gate: Gate, stop: AbortSignal): Promise<Tried> {
-  const { run, tool, runner, rung, attempt } = source;
-  const claimant = await claimantOf(source, key);
-  await run.delivery.lastChance();
-  stop.throwIfAborted();
-  const claimed = await claim(run.store.ledger, claimant, {
-    line: { ...lineOf(source, key), approvedBy: approverOf(attempt) },
-    strategy: rung?.name ?? null,
-    idempotent: runner.idempotent,
-    repeatable: tool.repeatable ?? false,
-    timeoutMs: runner.timeoutMs,
-    cost: gate.cost,
-    hasCeiling: ceilingOf(source, gate) !== undefined,
-    objections: gate.yes ? undefined : (history) => objectionsTo(source, gate, history),
-  });
-  if (claimed.verdict === 'send') return send(source, claimed.row);
-  return { result: await unsent(source, gate, claimed), health: 'unproven' };
+interface Needs {
+  ledger: Ledger;
+  outputs: Outputs;
+  secrets: Secrets;
+  /** For trouble that comes when its activity is over. */
+  warn(message: string): void;
 }
 
-async function unsent(source: Source, gate: Gate, claimed: Claim): Promise<AttemptResult<Wire>> {
-  const { name } = source.tool;
-  switch (claimed.verdict) {
-    case 'recorded':
-      return recordedOutcome(source.run, claimed.row, source);
-    case 'unknown':
-      return unknownOutcome(source, claimed.row, 'an attempt began and gave no clear answer');
-    case 'ask':
-      return askFirst(source, gate, claimed.reasons);
-    case 'other-arguments':
-      return failed(
-        'conflict',
-        `${name} has already been called with this key and other arguments, so it did not run.`,
-      );
-    case 'another-caller': {
-      const done = claimed.row.status === 'done' ? 'was already done' : 'may have been done';
-      return failed('conflict', `${name} ${done} with this key, for another caller, so it did not run.`);
+export class Writes {
+  readonly #needs: Needs;
+
+  constructor(needs: Needs) {
+    this.#needs = needs;
+  }
+
+  /** `stop` is heeded until the claim. After it, the write is seen through. */
+  async write(ready: Ready, key: string, judgement: Judgement, stop: AbortSignal): Promise<Tried> {
+    const { run, tool, code, strategy, attempt } = ready;
+    const claimant = await claimantOf(ready, key);
+    await run.delivery.lastChance();
+    stop.throwIfAborted();
+    const claimed = await claim(this.#needs.ledger, claimant, {
+      line: { ...lineOf(ready, key), approvedBy: approverOf(attempt) },
+      strategy: strategy?.name ?? null,
+      idempotent: code.idempotent,
+      repeatable: tool.repeatable ?? false,
+      timeoutMs: code.timeoutMs,
+      cost: judgement.cost,
+      hasCeiling: judgement.ceiling !== undefined,
+      objections: judgement.yes ? undefined : (history) => objectionsTo(ready, judgement, history),
+    });
+    if (claimed.verdict === 'send') return this.#send(ready, claimed.row);
+    return { result: await this.#unsent(ready, judgement, claimed), health: 'unproven' };
+  }
+
+  async #unsent(ready: Ready, judgement: Judgement, claimed: Claim): Promise<AttemptResult<Wire>> {
+    const { name } = ready.tool;
+    switch (claimed.verdict) {
+      case 'recorded':
+        return this.#needs.outputs.recorded(claimed.row, ready);
+      case 'unknown':
+        return unknownOutcome(ready, claimed.row, 'an attempt began and gave no clear answer');
+      case 'ask':
+        return askFirst(ready, judgement, claimed.reasons);
+      case 'other-arguments':
+        return failed(
+          'conflict',
+          `${name} has already been called with this key and other arguments, so it did not run.`,
+        );
+      case 'another-caller': {
+        const done = claimed.row.status === 'done' ? 'was already done' : 'may have been done';
+        return failed('conflict', `${name} ${done} with this key, for another caller, so it did not run.`);
+      }
+      default:
+        return { status: 'busy' };
     }
-    default:
-      return { status: 'busy' };
+  }
+
+  /** A tool that asks for itself runs without its yes first. The yes holds only if it still asks the same thing. */
+  async #send(ready: Ready, claimed: LedgerRow): Promise<Tried> {
+    const { code } = ready;
+    const { ledger, secrets } = this.#needs;
+    const enter = (row: LedgerRow, confirmation?: ReturnType<typeof confirmationFor>): Promise<Invoked> =>
+      invoke(secrets, ready, code.run, { key: () => row.key, until: row.deadline - GRACE_MS, confirmation });
+
+    const sent: Sent = { row: claimed, idempotent: code.idempotent };
+    let invoked = await enter(claimed);
+    const request = 'returned' in invoked && invoked.returned instanceof ConfirmationRequest && invoked.returned;
+    const confirmation = request && confirmationFor(ready, request);
+    if (confirmation) {
+      const renewed = await persistently(() => renew(ledger, claimed, code.timeoutMs));
+      invoked = renewed ? await enter((sent.row = renewed), confirmation) : { fault: OVERTAKEN };
+    }
+
+    if ('fault' in invoked) {
+      const { fault, late } = invoked;
+      if (late && !fault.definite) void this.#watchLateEnd(ready, sent, late);
+      return { result: await persistently(() => this.#recordFault(ready, sent, fault)), health: healthOf(fault) };
+    }
+    const { returned } = invoked;
+    if (!(returned instanceof ConfirmationRequest)) {
+      return { result: await persistently(() => this.#recordSuccess(ready, sent, returned)), health: 'healthy' };
+    }
+    const result = await persistently(() => this.#recordFault(ready, sent, ASKED));
+    return { result: result.status === 'failed' ? await askForTool(ready, returned) : result, health: 'unproven' };
+  }
+
+  async #recordSuccess(ready: Ready, sent: Sent, returned: unknown): Promise<Outcome<Wire>> {
+    const { ledger, outputs } = this.#needs;
+    const receipt = await outputs.receiptOf(ready, returned);
+    const conflict = await succeed(ledger, sent, await outputs.serialize(sent.row, receipt));
+    if (conflict) await reportConflict(ready, sent, 'succeeded');
+    return receipt;
+  }
+
+  async #recordFault(ready: Ready, sent: Sent, fault: Fault): Promise<AttemptResult<Wire>> {
+    const { code } = ready;
+    const { ledger } = this.#needs;
+    const next = afterFault(ready, fault);
+    if (fault.definite && (await fail(ledger, sent))) return next;
+    if (code.idempotent && next.status === 'retry' && (await retry(ledger, sent, next.delayMs + code.timeoutMs))) {
+      return { ...next, begun: true };
+    }
+    const row = await this.#recordDoubt(ready, sent, !fault.definite);
+    if (row.status === 'done') return this.#needs.outputs.recorded(row, ready);
+    return row.status === 'failed' ? notHappened(row.tool) : unknownOutcome(ready, row, fault.error.message);
+  }
+
+  async #recordDoubt(ready: Ready, sent: Sent, mayHaveSent: boolean): Promise<LedgerRow> {
+    const { row, conflict } = await doubt(this.#needs.ledger, sent, mayHaveSent);
+    if (conflict) await reportConflict(ready, sent, 'may have been sent');
+    return row;
+  }
+
+  /** A late error clears nothing. Before the deadline it says nothing new either: it is the abort of our own timeout. */
+  async #watchLateEnd(ready: Ready, sent: Sent, running: Promise<unknown>): Promise<void> {
+    const { tool, key, deadline } = sent.row;
+    const [late] = await Promise.allSettled([running]);
+    try {
+      if (late.status === 'fulfilled') {
+        if (!(late.value instanceof ConfirmationRequest))
+          await persistently(() => this.#recordSuccess(ready, sent, late.value));
+      } else if (Date.now() > deadline && !(late.reason instanceof ToolError)) {
+        await persistently(() => this.#recordDoubt(ready, sent, true));
+      }
+    } catch (error) {
+      this.#needs.warn(`${tool} (key ${key}) ended late, and that could not be recorded: ${messageOf(error)}`);
+    }
   }
 }
 
 function approverOf({ granted }: Attempt): string | undefined {
   return Object.values(granted).findLast(({ by }) => by !== undefined)?.by;
-}
-
-/** A tool that asks for itself runs without its yes first. The yes holds only if it still asks the same thing. */
-async function send(source: Source, claimed: LedgerRow): Promise<Tried> {
-  const { run, runner } = source;
-  const enter = (row: LedgerRow, confirmation?: ReturnType<typeof confirmationFor>): Promise<Invoked> =>
-    invoke(source, runner.run, { key: () => row.key, until: row.deadline - GRACE_MS, confirmation });
-
-  const sent: Sent = { row: claimed, idempotent: runner.idempotent };
-  let invoked = await enter(claimed);
-  const request = 'returned' in invoked && invoked.returned instanceof ConfirmationRequest && invoked.returned;
-  const confirmation = request && confirmationFor(source, request);
-  if (confirmation) {
-    const renewed = await persistently(() => renew(run.store.ledger, claimed, runner.timeoutMs));
-    invoked = renewed ? await enter((sent.row = renewed), confirmation) : { fault: OVERTAKEN };
-  }
-
-  if ('fault' in invoked) {
-    const { fault, late } = invoked;
-    if (late && !fault.definite) void watchLateEnd(source, sent, late);
-    return { result: await persistently(() => recordFault(source, sent, fault)), health: healthOf(fault) };
-  }
-  const { returned } = invoked;
-  if (!(returned instanceof ConfirmationRequest)) {
-    return { result: await persistently(() => recordSuccess(source, sent, returned)), health: 'healthy' };
-  }
-  const result = await persistently(() => recordFault(source, sent, ASKED));
-  return { result: result.status === 'failed' ? await askForTool(source, returned) : result, health: 'unproven' };
 }
 
 const ASKED: Fault = {
@@ -105,55 +165,12 @@ const OVERTAKEN: Fault = {
   retryable: true,
 };
 
-async function recordSuccess(source: Source, sent: Sent, returned: unknown): Promise<Outcome<Wire>> {
-  const { store } = source.run;
-  const receipt = await receiptOf(source, returned);
-  const conflict = await succeed(store.ledger, sent, await serialize(store.blobs, sent.row, receipt));
-  if (conflict) await reportConflict(source, sent, 'succeeded');
-  return receipt;
-}
-
-async function recordFault(source: Source, sent: Sent, fault: Fault): Promise<AttemptResult<Wire>> {
-  const { run, runner } = source;
-  const { ledger } = run.store;
-  const next = afterFault(source, fault);
-  if (fault.definite && (await fail(ledger, sent))) return next;
-  if (runner.idempotent && next.status === 'retry' && (await retry(ledger, sent, next.delayMs + runner.timeoutMs))) {
-    return { ...next, begun: true };
-  }
-  const row = await recordDoubt(source, sent, !fault.definite);
-  if (row.status === 'done') return recordedOutcome(run, row, source);
-  return row.status === 'failed' ? notHappened(row.tool) : unknownOutcome(source, row, fault.error.message);
-}
-
-async function recordDoubt(source: Source, sent: Sent, mayHaveSent: boolean): Promise<LedgerRow> {
-  const { row, conflict } = await doubt(source.run.store.ledger, sent, mayHaveSent);
-  if (conflict) await reportConflict(source, sent, 'may have been sent');
-  return row;
-}
-
-function reportConflict({ run, call }: Source, { row: { key, token } }: Sent, what: string): Promise<void> {
+function reportConflict({ run, call }: Ready, { row: { key, token } }: Sent, what: string): Promise<void> {
   const message = `${call.tool} ${what} after it had been settled as not happened. Check whether it was done twice.`;
   return run.emit(
     { type: 'write.conflict', path: call.path, tool: call.tool, key, message },
     `conflict:${token}:${what}`,
   );
-}
-
-/** A late error clears nothing. Before the deadline it says nothing new either: it is the abort of our own timeout. */
-async function watchLateEnd(source: Source, sent: Sent, running: Promise<unknown>): Promise<void> {
-  const { tool, key, deadline } = sent.row;
-  const [late] = await Promise.allSettled([running]);
-  try {
-    if (late.status === 'fulfilled') {
-      if (!(late.value instanceof ConfirmationRequest))
-        await persistently(() => recordSuccess(source, sent, late.value));
-    } else if (Date.now() > deadline && !(late.reason instanceof ToolError)) {
-      await persistently(() => recordDoubt(source, sent, true));
-    }
-  } catch (error) {
-    source.run.runtime.warn(`${tool} (key ${key}) ended late, and that could not be recorded: ${messageOf(error)}`);
-  }
 }
 
 async function persistently<T>(record: () => Promise<T>): Promise<T> {

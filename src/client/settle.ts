@@ -1,7 +1,7 @@
 /** Settling an unknown write that no run waits on any more: its run has ended, or its question has expired. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isOpen, settle } from '../calls/ledger.ts';
-import type { Statement } from '../calls/receipts.ts';
+import type { Statement } from '../calls/output.ts';
 import type { Settlement, Verdict } from '../domain/approval.ts';
 import { formatDuration } from '../domain/duration.ts';
 import { ToolwrightError } from '../domain/errors.ts';

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client as Temporal } from '@temporalio/client';
 import { z } from 'zod';
 import { runFilePath } from '../builtins/path.ts';
-import { callKeyOf } from '../calls/parsed.ts';
+import { callKeyOf } from '../calls/call.ts';
 import type { ResolvedConfig } from '../config/config.ts';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import type { JsonObject } from '../domain/json.ts';

@@ -1,12 +1,13 @@
 /** What workflows and activities say to each other about one call. */
 import type { Question } from './approval.ts';
-import type { Rung, StrategyError } from './cascade.ts';
+import type { StrategyError, StrategyRank } from './cascade.ts';
 import type { Degradation } from './confidence.ts';
 import type { Failure } from './errors.ts';
 import type { Payload } from './json.ts';
 import type { Pins } from './made-tool.ts';
 
-export interface Caller {
+/** What makes a call. Histories and journals hold it as `caller`, though it is not the run's caller. */
+export interface CallSite {
   /** The model and `call` are direct. Programs and made tools are code. */
   via: 'direct' | 'code';
   /** The made tool whose code is calling. `depth` counts the made tools around the call, this one included. */
@@ -26,7 +27,7 @@ export interface Call<Value = Payload> {
   path: string;
   tool: string;
   args: Value;
-  caller: Caller;
+  caller: CallSite;
 }
 
 /** A yes, with what its question showed. */
@@ -87,7 +88,7 @@ export interface OpenWrite {
 export interface ProgramSpec {
   source: Payload;
   input: Payload;
-  caller: Caller;
+  caller: CallSite;
 }
 
 /** A made tool that has to run as a durable sub-program. */
@@ -107,8 +108,17 @@ export type AttemptResult<Value = Payload> =
   | { status: 'confirm'; question: Question }
   /** Another call holds its key. */
   | { status: 'busy' }
-  | { status: 'cascade'; rungs: Rung[] };
+  /** Its strategies, under the name that histories have for them. */
+  | { status: 'cascade'; rungs: StrategyRank[] };
 
 export function failed(code: Failure['code'], message: string): Failed {
   return { status: 'failed', error: { code, message } };
+}
+
+/** Converts the value of one that is done: between a `Payload` and a `Wire`. */
+export async function withValue<From, To>(
+  outcome: Outcome<From>,
+  convert: (value: From) => Promise<To>,
+): Promise<Outcome<To>> {
+  return outcome.status === 'done' ? { ...outcome, value: await convert(outcome.value) } : outcome;
 }

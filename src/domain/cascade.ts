@@ -8,7 +8,7 @@ export type Level = (typeof LEVELS)[number];
 const CONFIDENCE_OF: Record<Level, Confidence> = { ideal: 'high', good: 'medium', acceptable: 'low', minimum: 'low' };
 const MAX_CAUSE_CHARS = 300;
 
-export interface Rung {
+export interface StrategyRank {
   name: string;
   level: Level;
 }
@@ -35,7 +35,7 @@ export interface CascadeResult<T = unknown> {
 export interface Served {
   /** What the cascade provides: a tool's name, or "model". */
   subject: string;
-  rung: Rung;
+  strategy: StrategyRank;
   errors: StrategyError[];
   now: number;
   /** When the cache was filled, if that is what answered. */
@@ -45,25 +45,27 @@ export interface Served {
 }
 
 /** Describes the result of the strategy that answered. */
-export function served<T>(result: T, { subject, rung, errors, now, cachedAt, own }: Served): CascadeResult<T> {
-  const confidence = lowest([CONFIDENCE_OF[rung.level], own?.confidence ?? 'high']);
+export function served<T>(result: T, { subject, strategy, errors, now, cachedAt, own }: Served): CascadeResult<T> {
+  const confidence = lowest([CONFIDENCE_OF[strategy.level], own?.confidence ?? 'high']);
   const asOf = own?.asOf ?? new Date(cachedAt ?? now).toISOString();
   const age =
     cachedAt === undefined && own?.asOf === undefined ? '' : ` from ${formatDuration(now - Date.parse(asOf))} ago`;
   const shown =
-    cachedAt === undefined ? `Using ${rung.name}${age && `, with data${age}`}.` : `Showing cached data${age}.`;
+    cachedAt === undefined ? `Using ${strategy.name}${age && `, with data${age}`}.` : `Showing cached data${age}.`;
   const story =
-    errors.length > 0 ? `${causes(errors)}. ${shown}` : `${rung.name} is a source of ${rung.level} level. ${shown}`;
+    errors.length > 0
+      ? `${causes(errors)}. ${shown}`
+      : `${strategy.name} is a source of ${strategy.level} level. ${shown}`;
   const reason = [
     `${subject}:`,
-    errors.length > 0 || rung.level !== 'ideal' ? story : '',
+    errors.length > 0 || strategy.level !== 'ideal' ? story : '',
     own ? sentence(own.reason) : '',
   ];
   return {
     result,
     confidence,
-    level: rung.level,
-    strategy: rung.name,
+    level: strategy.level,
+    strategy: strategy.name,
     reason: confidence === 'high' && errors.length === 0 ? null : reason.filter(Boolean).join(' '),
     asOf,
     errors,

@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Paused } from '../domain/program.ts';
-import type { LiveProgram } from './live.ts';
+import type { Driver } from './driver.ts';
+import type { LiveCalls } from './live-calls.ts';
 
 /** Long enough for a write or a quick yes. A wait of days holds nothing. */
 const PARKED_MS = 30_000;
@@ -8,7 +9,7 @@ const PARKED_MS = 30_000;
 /** Programs that are between two advances on this worker. Only a cache: each can be rebuilt from its journal. */
 export class Parking {
   readonly #queue: string;
-  #programs: LRUCache<string, LiveProgram> | undefined;
+  #programs: LRUCache<string, Driver<LiveCalls>> | undefined;
 
   constructor(queue: string, max: number) {
     this.#queue = queue;
@@ -26,7 +27,7 @@ export class Parking {
   }
 
   /** Takes it out, so that no two activities ever drive one isolate. */
-  take(key: string): LiveProgram | undefined {
+  take(key: string): Driver<LiveCalls> | undefined {
     const program = this.#programs?.get(key);
     this.#programs?.delete(key);
     program?.instance.isolate.unpark();
@@ -34,7 +35,7 @@ export class Parking {
   }
 
   /** Keeps it if it may soon be wanted, and otherwise disposes of it. */
-  park(key: string, program: LiveProgram): Paused['parked'] {
+  park(key: string, program: Driver<LiveCalls>): Paused['parked'] {
     const onlySleeps = program.instance.calls.size === 0 && (program.wakeAt ?? 0) > Date.now() + PARKED_MS;
     if (!this.#programs || onlySleeps) {
       program.dispose();

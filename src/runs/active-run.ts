@@ -1,4 +1,6 @@
-import { agentTool } from '../agent/own-tools.ts';
+/** A run as one activity sees it: who asked, what it may use, its own values and its timeline. */
+import { LRUCache } from 'lru-cache';
+import type { ResolvedConfig } from '../config/config.ts';
 import { lowest, type Confidence, type Degradation } from '../domain/confidence.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { EventBody } from '../domain/events.ts';
@@ -7,15 +9,16 @@ import type { RunRef } from '../domain/run.ts';
 import type { Wire } from '../domain/wire.ts';
 import type { StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
-import { noSuchTool } from '../tools/catalog.ts';
+import { noSuchTool, type Catalog } from '../tools/catalog.ts';
 import type { McpListing } from '../tools/mcp/servers.ts';
 import type { RegistryView } from '../tools/registry.ts';
-import type { RunContext, Tool } from '../tools/tool.ts';
+import type { RunContext, RunFiles, Tool } from '../tools/tool.ts';
 import { callerOf } from './caller.ts';
-import type { Runtime } from './runtime.ts';
+import { runFiles } from './files.ts';
+import { finishedKey, type Timeline } from './timeline.ts';
 
 /** One delivery of one activity. Temporal delivers it again when a worker dies or the store is down. */
-export interface Delivery {
+export interface ActivityDelivery {
   /** Temporal's run id, which changes on reset and continue-as-new. */
   workflowRun: string;
   /** Counts up within a workflow run. */
@@ -29,7 +32,7 @@ export interface Delivery {
 }
 
 /** What a worker knows of one of Temporal's workflow runs. */
-export interface WorkflowRun {
+interface WorkflowRun {
   record: StoredRun;
   /** Higher for each continue-as-new and reset. */
   epoch: number;
@@ -38,29 +41,80 @@ export interface WorkflowRun {
   caller?: Promise<string>;
 }
 
-/** A run as one activity sees it: who asked, what it may use, and its timeline. */
+interface Needs {
+  store: Pick<Store, 'label' | 'approvals' | 'blobs' | 'events' | 'files' | 'lineages' | 'runs'>;
+  catalog: Catalog;
+  timeline: Timeline;
+  identify: ResolvedConfig['identify'];
+  agent: Pick<ResolvedConfig['agent'], 'tools' | 'createTools'>;
+  /** The tool of that name, if it is one that only an agent's run has. */
+  agentTool(run: ActiveRun, name: string): Tool | undefined;
+  /** Tells the ledger the lowest step that a workflow run has reached, which shows what a reset has forgotten. */
+  onFirstStep(execution: string, epoch: number, step: number): Promise<void>;
+}
+
+const CACHED_RUNS = 5000;
+
+/** Gives each activity its run. */
+export class ActiveRuns {
+  readonly #needs: Needs;
+  readonly #workflowRuns = new LRUCache<string, WorkflowRun>({ max: CACHED_RUNS });
+
+  constructor(needs: Needs) {
+    this.#needs = needs;
+  }
+
+  async get(ref: RunRef, delivery: ActivityDelivery): Promise<ActiveRun> {
+    let known = this.#workflowRuns.get(delivery.workflowRun);
+    if (!known) this.#workflowRuns.set(delivery.workflowRun, (known = await this.#load(ref, delivery)));
+    const { step = Infinity, consumed = [] } = ref;
+    if (step < known.firstStep) {
+      await this.#needs.onFirstStep(ref.execution, known.epoch, step);
+      known.firstStep = Math.min(known.firstStep, step);
+    }
+    await this.#needs.store.lineages.consume(known.record, consumed);
+    return new ActiveRun(this.#needs, known, ref, delivery);
+  }
+
+  async #load({ runId, execution }: RunRef, delivery: ActivityDelivery): Promise<WorkflowRun> {
+    const { runs, events, lineages, label } = this.#needs.store;
+    const stored = await runs.byExecution(execution);
+    if (!stored) {
+      throw new ToolwrightError(
+        'unavailable',
+        `Run ${runId} is not in this worker's store (${label}). All workers and clients of a task queue need the same store.`,
+      );
+    }
+    const { epoch, isLatest } = await lineages.epochOf(execution, delivery.workflowRun);
+    // Work for a finished run, from a later workflow run than the one that finished it, means a reset.
+    if (stored.finishedAt !== undefined && isLatest && !(await events.has(execution, finishedKey(delivery)))) {
+      await runs.reopen(execution);
+    }
+    return { record: stored, epoch, firstStep: Infinity };
+  }
+}
+
+/** It hands out no service: a module that needs one is given it by the worker. */
 export class ActiveRun {
-  readonly runtime: Runtime;
-  readonly store: Store;
   readonly record: StoredRun;
   readonly execution: string;
   readonly epoch: number;
   readonly step: number;
-  readonly delivery: Delivery;
+  readonly delivery: ActivityDelivery;
   readonly view: RegistryView;
   /** For users' callbacks. */
   readonly context: RunContext;
   /** The lowest of what the run has consumed so far. */
   confidence: Confidence;
+  readonly #needs: Needs;
   readonly #found = new Map<string, Promise<Tool>>();
   readonly #workflowRun: WorkflowRun;
   #refused?: Promise<Set<string>>;
 
-  constructor(runtime: Runtime, workflowRun: WorkflowRun, ref: RunRef, delivery: Delivery) {
+  constructor(needs: Needs, workflowRun: WorkflowRun, ref: RunRef, delivery: ActivityDelivery) {
     const { record, epoch } = workflowRun;
     const { runId, scope, context, startedAt } = record;
-    this.runtime = runtime;
-    this.store = runtime.store;
+    this.#needs = needs;
     this.record = record;
     this.execution = record.execution;
     this.epoch = epoch;
@@ -82,7 +136,7 @@ export class ActiveRun {
 
   /** The tools that this run may use. */
   async tools(): Promise<McpListing> {
-    const { tools, down } = await this.runtime.catalog.list(this.view);
+    const { tools, down } = await this.#needs.catalog.list(this.view);
     const reachable = (tool: Tool): boolean => tool.kind !== 'made' || tool.uses.every((name) => this.#grants(name));
     return { tools: tools.filter((tool) => this.#grants(tool.name) && reachable(tool)), down };
   }
@@ -90,23 +144,23 @@ export class ActiveRun {
   /** The lists that narrow this run's tools. It may use a tool that is on all of them. */
   toolLists(): string[][] {
     const { kind, settings } = this.record;
-    const lists = [settings.tools, kind === 'agent' ? this.runtime.config.agent.tools : undefined];
+    const lists = [settings.tools, kind === 'agent' ? this.#needs.agent.tools : undefined];
     return lists.filter((list) => list !== undefined);
   }
 
   /** Equal for runs of one caller. */
   caller(): Promise<string> {
-    return (this.#workflowRun.caller ??= callerOf(this.runtime.config, this.record));
+    return (this.#workflowRun.caller ??= callerOf(this.#needs, this.record));
   }
 
   /** The tools of which its lineage has had a call denied, or left to expire. */
   refusedTools(): Promise<Set<string>> {
-    return (this.#refused ??= this.store.approvals.refusedTools(this.record.root));
+    return (this.#refused ??= this.#needs.store.approvals.refusedTools(this.record.root));
   }
 
   /** The lowest of what its lineage has consumed. */
   async lineageConfidence(): Promise<Confidence> {
-    const consumed = await this.store.lineages.degradations(this.record);
+    const consumed = await this.#needs.store.lineages.degradations(this.record);
     return lowest([this.confidence, ...consumed.map(({ confidence }) => confidence)]);
   }
 
@@ -116,26 +170,39 @@ export class ActiveRun {
 
   /** Adds to the timeline, once for each `key`. By default that is once for this activity, place and kind of event. */
   emit(body: EventBody, key = this.#keyOf(body)): Promise<void> {
-    return this.runtime.emit(this.record, body, key);
+    return this.#needs.timeline.emit(this.record, body, key);
   }
 
   pack(wire: Wire): Promise<Payload> {
-    return this.store.blobs.pack(wire, this.execution);
+    return this.#needs.store.blobs.pack(wire, this.execution);
   }
 
   packValue(value: unknown): Promise<Payload> {
-    return this.store.blobs.packValue(value, this.execution);
+    return this.#needs.store.blobs.packValue(value, this.execution);
+  }
+
+  unpack(payload: Payload): Promise<Wire> {
+    return this.#needs.store.blobs.unpack(payload);
+  }
+
+  unpackValue<T>(payload: Payload): Promise<T> {
+    return this.#needs.store.blobs.unpackValue(payload);
+  }
+
+  /** Those attached to it, and those that it wrote. */
+  get files(): RunFiles {
+    return runFiles(this.#needs.store, this.execution);
   }
 
   async #find(name: string, version?: number): Promise<Tool> {
     const isAgent = this.record.kind === 'agent';
-    const own = isAgent ? agentTool(this, name) : undefined;
+    const own = isAgent ? this.#needs.agentTool(this, name) : undefined;
     if (own) return own;
     const view = version === undefined ? this.view : { ...this.view, made: { [name]: version } };
-    const tool = await this.runtime.catalog.find(view, name);
+    const tool = await this.#needs.catalog.find(view, name);
     if (!tool) {
       const next = isAgent
-        ? `Find others with search_tools${this.runtime.config.agent.createTools ? ', or make it by calling create_tool' : ''}.`
+        ? `Find others with search_tools${this.#needs.agent.createTools ? ', or make it by calling create_tool' : ''}.`
         : '"toolwright tools list" shows the tools that there are.';
       throw new ToolwrightError('not_found', `${noSuchTool(name, await this.tools())} ${next}`);
     }

@@ -4,7 +4,9 @@ import type { Failure } from '../domain/errors.ts';
 import type { Payload } from '../domain/json.ts';
 import type { RunResult, Usage } from '../domain/run.ts';
 import { writesOf, writtenFiles } from '../store/results.ts';
-import type { ActiveRun, Delivery } from './active-run.ts';
+import type { Store } from '../store/store.ts';
+import type { ActiveRun } from './active-run.ts';
+import { finishedKey } from './timeline.ts';
 
 export interface Closing {
   status: RunResult['status'];
@@ -18,17 +20,13 @@ export interface Closing {
 /** For each field of the workflow's own return value. Together they stay well under Temporal's payload limit. */
 const MAX_FIELD_BYTES = 100_000;
 
-export function finishedKey({ workflowRun }: Pick<Delivery, 'workflowRun'>): string {
-  return `finished:${workflowRun}`;
-}
-
 /** Stores the whole result, and gives as much of it as fits in history. */
-export async function closeRun(run: ActiveRun, closing: Closing): Promise<RunResult> {
-  const { store, execution } = run;
+export async function closeRun(store: Store, run: ActiveRun, closing: Closing): Promise<RunResult> {
+  const { execution } = run;
   const { status, outcome, usage, transcript } = closing;
   const error = errorOf(closing);
   await store.lineages.consume(run.record, closing.degradations);
-  const trust = error ? { confidence: 'none' as const, reason: error.message } : await trustOf(run, closing);
+  const trust = error ? { confidence: 'none' as const, reason: error.message } : await trustOf(store, run, closing);
   const result: RunResult = {
     runId: run.record.runId,
     status,
@@ -47,8 +45,12 @@ export async function closeRun(run: ActiveRun, closing: Closing): Promise<RunRes
   return fitted(result);
 }
 
-async function trustOf({ store, record }: ActiveRun, { degradations }: Closing): Promise<ReturnType<typeof overall>> {
-  const inherited = (await store.lineages.degradations(record)).map(({ own, ...each }) =>
+async function trustOf(
+  { lineages }: Store,
+  { record }: ActiveRun,
+  { degradations }: Closing,
+): Promise<ReturnType<typeof overall>> {
+  const inherited = (await lineages.degradations(record)).map(({ own, ...each }) =>
     own ? each : { ...each, reason: `In an earlier run: ${each.reason}` },
   );
   return overall(mergeDegradations(degradations, inherited));

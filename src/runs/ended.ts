@@ -7,7 +7,7 @@ import { failedRun, type RunResult } from '../domain/run.ts';
 import { writtenFiles } from '../store/results.ts';
 import type { StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
-import { finishedKey } from './close.ts';
+import { finishedKey } from './timeline.ts';
 
 /** Temporal's numbers for running, continued as new and paused. */
 const GOING_ON = [1, 6, 8];

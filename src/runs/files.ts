@@ -6,7 +6,7 @@ import type { RunFiles } from '../tools/tool.ts';
 
 const MAX_LISTING_CHARS = 500;
 
-export function runFiles({ files, blobs }: Store, execution: string): RunFiles {
+export function runFiles({ files, blobs }: Pick<Store, 'files' | 'blobs'>, execution: string): RunFiles {
   return {
     async list() {
       return (await files.list(execution)).map(({ path, bytes }) => ({ path, bytes }));

@@ -1,15 +1,16 @@
 /** A run that continues another joins its lineage, and so inherits its writes, denials, unapproved cost and confidence. */
+import type { ResolvedConfig } from '../config/config.ts';
 import type { Degradation } from '../domain/confidence.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import { resultOf } from '../store/results.ts';
 import type { RunRecord, StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
 import { callerOf } from './caller.ts';
-import type { Runtime } from './runtime.ts';
 
 /** Gives the run that is continued. Throws when this one may not continue it. */
 export async function joinLineage(
-  { store, config }: Pick<Runtime, 'store' | 'config'>,
+  store: Store,
+  config: Pick<ResolvedConfig, 'identify'>,
   run: RunRecord,
   parentId: string,
 ): Promise<StoredRun> {

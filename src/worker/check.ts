@@ -1,12 +1,15 @@
 import type { NativeConnection } from '@temporalio/worker';
+import type { ResolvedConfig } from '../config/config.ts';
 import type { Settings } from '../config/settings.ts';
 import { messageOf } from '../domain/errors.ts';
 import { NO_MODEL } from '../domain/model.ts';
 import { DEFAULT_SCOPE } from '../domain/run.ts';
 import { count } from '../domain/text.ts';
 import { encodeValue } from '../domain/wire.ts';
-import type { Runtime } from '../runs/runtime.ts';
-import { describeOutage } from '../tools/catalog.ts';
+import { runToEnd } from '../programs/driver.ts';
+import type { Sandbox } from '../sandbox/types.ts';
+import type { Store } from '../store/store.ts';
+import { describeOutage, type Catalog } from '../tools/catalog.ts';
 import { describeGaps } from '../tools/mcp/gaps.ts';
 import { findStrangers } from './peers.ts';
 import type { Indexing } from './search-attributes.ts';
@@ -18,14 +21,26 @@ export interface Finding {
   detail: string;
 }
 
+interface Needs {
+  config: Pick<ResolvedConfig, 'models' | 'agent' | 'limits'>;
+  store: Store;
+  sandbox: Sandbox;
+  catalog: Catalog;
+  connection: NativeConnection;
+  settings: Settings;
+  indexing: Indexing;
+}
+
 /** Tries each part that a worker needs. It takes no task and asks no model. */
-export async function check(
-  runtime: Runtime,
-  connection: NativeConnection,
-  settings: Settings,
-  indexing: Indexing,
-): Promise<Finding[]> {
-  const { config, store, sandbox, catalog } = runtime;
+export async function check({
+  config,
+  store,
+  sandbox,
+  catalog,
+  connection,
+  settings,
+  indexing,
+}: Needs): Promise<Finding[]> {
   const { address = 'the embedded server', namespace, taskQueue } = settings;
   const probes: Record<string, () => Promise<string>> = {
     async temporal() {
@@ -48,9 +63,9 @@ export async function check(
     async sandbox() {
       const { limits } = config;
       const compiled = await sandbox.compile('return 1', limits);
-      const onCall = (): Promise<never> => Promise.reject(new Error('It made a call.'));
-      const options = { scope: DEFAULT_SCOPE, input: encodeValue({}), limits, onCall };
-      const end = 'error' in compiled ? compiled : await sandbox.run(compiled.bundle, options);
+      const answer = (): Promise<never> => Promise.reject(new Error('It made a call.'));
+      const options = { scope: DEFAULT_SCOPE, input: encodeValue({}), limits, answer };
+      const end = 'error' in compiled ? compiled : await runToEnd(sandbox, compiled.bundle, options);
       if ('error' in end) throw new Error(end.error.message);
       return 'a program ran';
     },

@@ -4,7 +4,8 @@ import { tsToDate } from '@temporalio/common';
 import { DECIDE_SIGNAL, signalOf, type Heard } from '../domain/approval.ts';
 import { messageOf } from '../domain/errors.ts';
 import { isGone, recordIfEnded } from '../runs/ended.ts';
-import type { Runtime } from '../runs/runtime.ts';
+import type { Timeline } from '../runs/timeline.ts';
+import type { Store } from '../store/store.ts';
 
 const EVERY_MS = 10_000;
 /** Temporal lists a workflow's end a little after it, and by its own clock. */
@@ -12,8 +13,16 @@ const LIST_LAG_MS = 300_000;
 /** Until then its client is sending the signal itself. */
 const UNSENT_AFTER_MS = 5000;
 
+interface Needs {
+  store: Store;
+  timeline: Timeline;
+  temporal: Temporal;
+  warn: (message: string) => void;
+}
+
 /** Looks at once and then every few seconds, until it is disposed. */
-export function keepUp(runtime: Runtime, temporal: Temporal, queues: string[]): AsyncDisposable {
+export function keepUp(needs: Needs, queues: string[]): AsyncDisposable {
+  const { temporal, warn } = needs;
   const stop = new AbortController();
   let timer: NodeJS.Timeout | undefined;
   const resent = new Set<string>();
@@ -24,14 +33,13 @@ export function keepUp(runtime: Runtime, temporal: Temporal, queues: string[]): 
     const began = Date.now();
     try {
       await temporal.withAbortSignal(stop.signal, async () => {
-        await resendAnswers(runtime, temporal, resent);
-        for (const queue of queues) await closeEndedRuns(runtime, temporal, queue, lastLook);
+        await resendAnswers(needs, resent);
+        for (const queue of queues) await closeEndedRuns(needs, queue, lastLook);
       });
       [lastLook, said] = [began, undefined];
     } catch (error) {
       const why = messageOf(error);
-      if (why !== said && !stop.signal.aborted)
-        runtime.warn(`Cannot look for runs that were ended in Temporal: ${why}`);
+      if (why !== said && !stop.signal.aborted) warn(`Cannot look for runs that were ended in Temporal: ${why}`);
       said = why;
     }
     if (!stop.signal.aborted) timer = setTimeout(() => void (looking = look()), EVERY_MS).unref();
@@ -48,25 +56,23 @@ export function keepUp(runtime: Runtime, temporal: Temporal, queues: string[]): 
 }
 
 async function closeEndedRuns(
-  runtime: Runtime,
-  temporal: Temporal,
+  { store, timeline, temporal }: Needs,
   taskQueue: string,
   lastLook: number,
 ): Promise<void> {
-  const { store } = runtime;
   const oldest = await store.runs.unfinishedSince();
   if (oldest === undefined) return;
   const since = new Date(Math.max(oldest, lastLook) - LIST_LAG_MS).toISOString();
   const query = `TaskQueue = ${JSON.stringify(taskQueue)} AND ExecutionStatus IN ("Terminated", "TimedOut") AND CloseTime > "${since}"`;
   for await (const { workflowId } of temporal.workflow.list({ query })) {
     for (const run of await store.runs.unfinished(workflowId)) {
-      await recordIfEnded(store, temporal, run, (body, key) => runtime.emit(run, body, key)).catch(unlessGone);
+      await recordIfEnded(store, temporal, run, (body, key) => timeline.emit(run, body, key)).catch(unlessGone);
     }
   }
 }
 
 /** A client stores an answer and then signals it, and may die or lose Temporal in between. */
-async function resendAnswers({ store }: Runtime, temporal: Temporal, resent: Set<string>): Promise<void> {
+async function resendAnswers({ store, temporal }: Needs, resent: Set<string>): Promise<void> {
   const unsent = (await store.approvals.answered()).filter(({ answer }) => answer!.at < Date.now() - UNSENT_AFTER_MS);
   const waiting = new Set(unsent.map(({ id }) => id));
   for (const id of resent.difference(waiting)) resent.delete(id);

@@ -2,13 +2,13 @@
 import { ActivityFailure, condition, rootCause } from '@temporalio/workflow';
 import { refusal } from '../domain/approval.ts';
 import { failed, type Attempt, type AttemptResult, type Call, type Outcome, type SubProgram } from '../domain/call.ts';
-import { degradationOf, exhausted, type Rung } from '../domain/cascade.ts';
+import { degradationOf, exhausted, type StrategyRank } from '../domain/cascade.ts';
 import { combined } from '../domain/confidence.ts';
 import type { Json } from '../domain/json.ts';
 import { previewOf } from '../domain/text.ts';
 import { activities, records } from './activities.ts';
 import { ask } from './approval.ts';
-import { because, descend } from './cascade.ts';
+import { because, tryStrategies } from './cascade.ts';
 import { Withdrawn, type Frame } from './frame.ts';
 import { runProgram } from './program.ts';
 import { resolveUnknown } from './unknown.ts';
@@ -36,7 +36,7 @@ const WITHDRAWN = 'It was withdrawn before it finished, because its caller had s
 /** Never throws `Withdrawn`: a withdrawn call fails with the code `cancelled`. */
 export async function performCall(frame: Frame, call: Call, options: CallOptions = {}): Promise<Outcome> {
   const granted = frame.local<Attempt['granted']>('granted', () => ({}));
-  const outcome = await pursue(frame, call, { granted }, options);
+  const outcome = await attemptUntilItEnds(frame, call, { granted }, options);
   if (outcome.status === 'done') frame.run.consume(outcome.degradation);
   return outcome;
 }
@@ -46,7 +46,12 @@ export function withdrawCall(frame: Frame, call: Call, message: string): Promise
   return drop(frame, call, 'withdrawn', failed('cancelled', message));
 }
 
-async function pursue(frame: Frame, call: Call, base: Omit<Attempt, 'number'>, options: CallOptions): Promise<Outcome> {
+async function attemptUntilItEnds(
+  frame: Frame,
+  call: Call,
+  base: Omit<Attempt, 'number'>,
+  options: CallOptions,
+): Promise<Outcome> {
   const progress = frame.local<Progress>('progress', () => ({ number: 1, result: options.first, waits: 0 }));
   for (;;) {
     const result = (progress.result ??= await frame.nest('attempt', (inner) =>
@@ -144,10 +149,15 @@ async function drop(
   return failure;
 }
 
-async function cascade(frame: Frame, call: Call, granted: Attempt['granted'], rungs: Rung[]): Promise<Outcome> {
-  const names = rungs.map(({ name }) => name);
-  const outcome = await descend(frame, names, (inner, name, errors) =>
-    pursue(inner, call, { granted, strategy: { name, errors } }, {}),
+async function cascade(
+  frame: Frame,
+  call: Call,
+  granted: Attempt['granted'],
+  strategies: StrategyRank[],
+): Promise<Outcome> {
+  const names = strategies.map(({ name }) => name);
+  const outcome = await tryStrategies(frame, names, (inner, name, errors) =>
+    attemptUntilItEnds(inner, call, { granted, strategy: { name, errors } }, {}),
   );
   if (outcome.status !== 'exhausted') return outcome;
   const result = exhausted(call.tool, outcome.errors);

@@ -6,7 +6,7 @@ import type { Frame } from './frame.ts';
 export const MAX_ERROR_CHARS = 500;
 
 /** Goes down `names` one at a time, until one answers or fails in a way that forbids a fallback. */
-export async function descend<Value>(
+export async function tryStrategies<Value>(
   frame: Frame,
   names: string[],
   tryOne: (frame: Frame, name: string, errors: StrategyError[]) => Promise<Done<Value> | Failed>,

@@ -47,12 +47,12 @@ export class Frame {
   }
 
   get withdrawn(): boolean {
-    return this.run.state.cancelled || this.#lineage().some((frame) => frame.#state.withdrawn);
+    return this.run.state.cancelled || this.#upToRoot().some((frame) => frame.#state.withdrawn);
   }
 
   /** No program around it has a due timer left to deliver. */
   get caughtUp(): boolean {
-    return !this.#lineage().some((frame) => frame.overdue?.());
+    return !this.#upToRoot().some((frame) => frame.overdue?.());
   }
 
   /** Stops what has not begun at or below this frame, and asks running activities to stop. Writes decline. */
@@ -99,14 +99,14 @@ export class Frame {
   async #cancellable<T>(work: () => Promise<T>): Promise<T> {
     if (this.withdrawn) throw new Withdrawn();
     const scope = new CancellationScope();
-    const lineage = this.#lineage();
-    for (const frame of lineage) frame.#scopes.add(scope);
+    const frames = this.#upToRoot();
+    for (const frame of frames) frame.#scopes.add(scope);
     try {
       return await scope.run(work);
     } catch (error) {
       throw scope.consideredCancelled ? new Withdrawn() : error;
     } finally {
-      for (const frame of lineage) frame.#scopes.delete(scope);
+      for (const frame of frames) frame.#scopes.delete(scope);
     }
   }
 
@@ -115,8 +115,8 @@ export class Frame {
     return value;
   }
 
-  #lineage(): Frame[] {
-    return this.#parent ? [this, ...this.#parent.#lineage()] : [this];
+  #upToRoot(): Frame[] {
+    return this.#parent ? [this, ...this.#parent.#upToRoot()] : [this];
   }
 }
 

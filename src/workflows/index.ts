@@ -5,27 +5,27 @@ import { runAgent } from './agent.ts';
 import { performCall } from './call.ts';
 import { makeTool } from './create-tool.ts';
 import type { Frame } from './frame.ts';
-import { conduct, type Ending } from './lifecycle.ts';
+import { runWorkflow, type Ending } from './lifecycle.ts';
 import { runProgram } from './program.ts';
 
 /** `{ task }` */
 export function agent(input: unknown): Promise<RunResult> {
-  return conduct('agent', input, work);
+  return runWorkflow('agent', input, work);
 }
 
 /** `{ code, input? }` */
 export function program(input: unknown): Promise<RunResult> {
-  return conduct('program', input, work);
+  return runWorkflow('program', input, work);
 }
 
 /** `{ tool, args }` */
 export function call(input: unknown): Promise<RunResult> {
-  return conduct('call', input, work);
+  return runWorkflow('call', input, work);
 }
 
 /** `{ name, description, examples? }`, a manifest, or `{ name, repair: true }` */
 export function createTool(input: unknown): Promise<RunResult> {
-  return conduct('createTool', input, work);
+  return runWorkflow('createTool', input, work);
 }
 
 async function work(frame: Frame, job: Job): Promise<Ending> {

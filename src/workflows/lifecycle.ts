@@ -36,7 +36,7 @@ interface Carried {
 /** At six bytes a character at worst, a piece stays under Temporal's payload limit. */
 const PIECE_CHARS = 250_000;
 
-export async function conduct(
+export async function runWorkflow(
   kind: RunKind,
   input: unknown,
   work: (frame: Frame, job: Job) => Promise<Ending>,

@@ -7,9 +7,7 @@ import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import { resolveConfig } from '../../src/config/config.ts';
 import { defineTool, ToolError, z } from '../../src/index.ts';
-import { advance } from '../../src/programs/advance.ts';
-import { Runtime } from '../../src/runs/runtime.ts';
-import { workerSecrets } from '../../src/worker/secrets.ts';
+import { createServices } from '../../src/worker/services.ts';
 import { openStore } from '../../src/store/store.ts';
 
 const home = mkdtempSync(join(tmpdir(), 'replay-'));
@@ -31,14 +29,7 @@ beforeAll(async () => {
   store = await openStore({ home });
   [parking, forgetting] = [32, 0].map((parkedPrograms) => {
     const config = resolveConfig({ models: [], tools, worker: { parkedPrograms } });
-    return new Runtime({
-      config,
-      store,
-      ownQueue: 'own',
-      indexed: false,
-      secrets: workerSecrets(config),
-      warn: console.warn,
-    });
+    return createServices({ config, settings: {}, store, ownQueue: 'own', indexed: false, log: console.warn });
   });
 });
 afterAll(async () => {
@@ -60,9 +51,9 @@ async function open() {
     startedAt: Date.now(),
   });
   let activity = 0;
-  return async (runtime, from, results = []) => {
+  return async ({ programs, runs }, from, results = []) => {
     const delivery = { workflowRun: execution, activity: ++activity, attempt: 1, signal: new AbortController().signal };
-    return advance(await runtime.activeRun(ref, delivery), { path: '0', from, results, room: 3 });
+    return programs.advance(await runs.get(ref, delivery), { path: '0', from, results, room: 3 });
   };
 }
 

@@ -3,10 +3,14 @@
  * never a scope, a run's id, a breaker's key or a name that a model chose.
  */
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import type { ResolvedConfig } from '../../config/config.ts';
 import type { RunEvent } from '../../domain/events.ts';
-import type { Runtime } from '../../runs/runtime.ts';
+import type { Parking } from '../../programs/parking.ts';
 import { within } from '../../runs/within.ts';
+import type { Sandbox } from '../../sandbox/types.ts';
 import type { RunRecord } from '../../store/runs.ts';
+import type { Store } from '../../store/store.ts';
+import type { Catalog } from '../../tools/catalog.ts';
 
 /** In seconds. */
 const WORK = [0.01, 0.05, 0.25, 1, 2.5, 10, 30, 120];
@@ -18,7 +22,15 @@ export interface Metrics {
   scrape(): Promise<{ contentType: string; body: string }>;
 }
 
-export function createMetrics(runtime: Runtime): Metrics {
+export interface MetricsNeeds {
+  config: Pick<ResolvedConfig, 'models' | 'tools'>;
+  store: Store;
+  catalog: Catalog;
+  sandbox: Sandbox;
+  parking: Parking;
+}
+
+export function createMetrics({ config, store, catalog, sandbox, parking }: MetricsNeeds): Metrics {
   const registry = new Registry();
   collectDefaultMetrics({ register: registry });
   const named = (name: string, help: string, labelNames: string[]) => ({
@@ -55,14 +67,14 @@ export function createMetrics(runtime: Runtime): Metrics {
   const pending = gauge('approvals_pending', 'Open questions, in the whole store.');
   const breakers = gauge('breakers', 'Breakers that are not closed, in the whole store.', 'source', 'state');
 
-  const models = new Set(runtime.config.models.map(({ name }) => name));
+  const models = new Set(config.models.map(({ name }) => name));
   const sources = [
     ...[...models].map((name) => `model/${name}`),
-    ...runtime.config.tools.flatMap((tool) =>
+    ...config.tools.flatMap((tool) =>
       tool.kind === 'cascade' ? tool.strategies.map(({ name }) => `${tool.name}/${name}`) : [],
     ),
   ];
-  const toolLabel = async (name: string): Promise<string> => (await runtime.catalog.configured(name))?.name ?? 'other';
+  const toolLabel = async (name: string): Promise<string> => (await catalog.configured(name))?.name ?? 'other';
 
   async function hear(event: RunEvent, { kind, startedAt }: RunRecord): Promise<void> {
     switch (event.type) {
@@ -113,7 +125,6 @@ export function createMetrics(runtime: Runtime): Metrics {
   }
 
   async function readStore(): Promise<void> {
-    const { store } = runtime;
     const [open, failing] = await Promise.all([store.approvals.page({}, { limit: 1 }), store.breakers.list()]);
     pending.set(open.total);
     for (const source of sources) {
@@ -132,10 +143,10 @@ export function createMetrics(runtime: Runtime): Metrics {
         () => storeUp.set(1),
         () => storeUp.set(0),
       );
-      const sandbox = runtime.sandbox.stats();
-      isolates.set(sandbox.isolates);
-      processes.set(sandbox.processes);
-      parked.set(runtime.parking.size);
+      const held = sandbox.stats();
+      isolates.set(held.isolates);
+      processes.set(held.processes);
+      parked.set(parking.size);
       return { contentType: registry.contentType, body: await registry.metrics() };
     },
   };

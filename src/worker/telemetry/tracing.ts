@@ -18,8 +18,9 @@ import {
 } from '@opentelemetry/sdk-trace';
 import { messageOf } from '../../domain/errors.ts';
 import type { RunEvent } from '../../domain/events.ts';
-import type { Runtime } from '../../runs/runtime.ts';
+import type { Model } from '../../domain/model.ts';
 import { within } from '../../runs/within.ts';
+import type { Events } from '../../store/events.ts';
 import type { RunRecord } from '../../store/runs.ts';
 import type { Providers } from './describe.ts';
 import type { OtelSettings } from './otel-settings.ts';
@@ -34,13 +35,19 @@ const EXPORTERS = {
 /** A collector that is down must not hold up a deploy. */
 const LAST_FLUSH_MS = 10_000;
 
-export async function startTracing(runtime: Runtime, settings: OtelSettings): Promise<Tracing> {
+interface Needs {
+  models: Model[];
+  events: Events;
+  warn: (message: string) => void;
+}
+
+export async function startTracing(needs: Needs, settings: OtelSettings): Promise<Tracing> {
   const { OTLPTraceExporter } = await EXPORTERS[settings.protocol]();
-  return new Tracing(runtime, settings, reporting(new OTLPTraceExporter(), runtime.warn));
+  return new Tracing(needs, settings, reporting(new OTLPTraceExporter(), needs.warn));
 }
 
 export class Tracing {
-  readonly #runtime: Runtime;
+  readonly #needs: Needs;
   readonly #provider: TracerProvider;
   readonly #tracer: Tracer;
   readonly #sampler: TraceIdRatioBasedSampler;
@@ -50,9 +57,9 @@ export class Tracing {
   /** The SDK takes ids only from a generator, which it asks as each span starts. */
   #next = { traceId: '', spanId: '' };
 
-  constructor(runtime: Runtime, { ratio, batch }: OtelSettings, exporter: SpanExporter) {
-    this.#runtime = runtime;
-    this.#providers = new Map(runtime.config.models.map(({ name, provider }) => [name, provider]));
+  constructor(needs: Needs, { ratio, batch }: OtelSettings, exporter: SpanExporter) {
+    this.#needs = needs;
+    this.#providers = new Map(needs.models.map(({ name, provider }) => [name, provider]));
     this.#sampler = new TraceIdRatioBasedSampler(ratio);
     this.#batchSize = Math.min(batch.maxExportBatchSize, batch.maxQueueSize ?? Infinity);
     this.#provider = new TracerProvider({
@@ -72,7 +79,7 @@ export class Tracing {
     for (const span of spansOf(event, run, this.#providers)) this.#send(span, run);
     if (event.type !== 'run.finished') return;
     const closing = this.#enclose(event, run)
-      .catch((error: unknown) => this.#runtime.warn(`The trace of run ${run.runId} is incomplete: ${messageOf(error)}`))
+      .catch((error: unknown) => this.#needs.warn(`The trace of run ${run.runId} is incomplete: ${messageOf(error)}`))
       .finally(() => this.#closing.delete(closing));
     this.#closing.add(closing);
   }
@@ -82,11 +89,11 @@ export class Tracing {
     await within(LAST_FLUSH_MS, async () => {
       await Promise.all(this.#closing);
       await this.#provider.shutdown();
-    }).catch((error: unknown) => this.#runtime.warn(`The last spans were not sent: ${messageOf(error)}`));
+    }).catch((error: unknown) => this.#needs.warn(`The last spans were not sent: ${messageOf(error)}`));
   }
 
   async #enclose(end: RunEvent, run: RunRecord): Promise<void> {
-    const timeline = (await this.#runtime.store.events.list(run.execution)).filter(({ id }) => id <= end.id);
+    const timeline = (await this.#needs.events.list(run.execution)).filter(({ id }) => id <= end.id);
     for (const [index, span] of enclosingSpans(timeline, run).entries()) {
       // A run of many calls would overflow the queue.
       if (index > 0 && index % this.#batchSize === 0) await this.#provider.forceFlush();

@@ -1,10 +1,13 @@
 /** One run of a draft on one input. Invariant: nothing here writes, asks a person or reaches the network. */
+import { failed, type Outcome } from '../domain/call.ts';
 import { served } from '../domain/cascade.ts';
 import type { ErrorCode, Failure } from '../domain/errors.ts';
 import { isRecord, type Json, type JsonObject, type JsonSchema } from '../domain/json.ts';
 import type { Example, Mock } from '../domain/made-tool.ts';
 import { failureIn, tooDeep } from '../domain/nesting.ts';
 import { decodeValue, encodeValue, type Wire } from '../domain/wire.ts';
+import { runToEnd } from '../programs/driver.ts';
+import type { CallRequest } from '../programs/instance.ts';
 import type { Bundle } from '../sandbox/types.ts';
 import { checkArguments } from '../tools/arguments.ts';
 import { toSchema, type Schema } from '../tools/schema/schema.ts';
@@ -12,7 +15,7 @@ import type { Tool } from '../tools/tool.ts';
 import type { Built } from './build.ts';
 import { differenceOf } from './compare.ts';
 import type { Grants } from './grants.ts';
-import type { Answer, Workshop } from './workshop.ts';
+import type { Workshop } from './workshop.ts';
 
 const CALLS_KEPT = 5;
 /** A model may think up an input that no code could finish. */
@@ -41,7 +44,7 @@ export interface Conditions {
   depth?: number;
 }
 
-export interface Attempt {
+export interface Observed {
   value?: unknown;
   error?: Failure;
   /** It was given data that came from no spec. */
@@ -49,7 +52,7 @@ export interface Attempt {
   /** Some of that came from a configured tool, and so may be this caller's. */
   sawSource?: boolean;
   /** The first few real reads. */
-  reads: { tool: string; args: Wire; answer: Answer }[];
+  reads: { tool: string; args: Wire; answer: Outcome<Wire> }[];
   /** The first real read that failed. */
   failedRead?: Failure;
   mocked: boolean;
@@ -77,18 +80,18 @@ export function mocksOf({ mocks = [] }: Pick<Example, 'mocks'>): Mock[] {
   return Array.isArray(mocks) ? mocks : Object.entries(mocks).map(([tool, result]) => ({ tool, result }));
 }
 
-export function hitLimit({ error }: Attempt): boolean {
+export function hitLimit({ error }: Observed): boolean {
   return error !== undefined && OUT_OF_BOUNDS.includes(error.code);
 }
 
-export async function attempt(
+export async function runDraft(
   shop: Workshop,
   subject: Runnable,
   input: JsonObject,
   conditions: Conditions,
-): Promise<Attempt> {
+): Promise<Observed> {
   const { mocks, blind, foreign, preferReal, through, depth = 1 } = conditions;
-  const seen: Attempt = {
+  const seen: Observed = {
     sawRealData: false,
     reads: [],
     mocked: false,
@@ -98,7 +101,7 @@ export async function attempt(
   };
   const { changing, made } = subject.grants;
 
-  async function readForReal(tool: Tool, args: Wire): Promise<Answer | undefined> {
+  async function readForReal(tool: Tool, args: Wire): Promise<Outcome<Wire> | undefined> {
     if (blind || changing.has(tool.name) || tool.network) return undefined;
     const isMade = made.has(tool.name);
     const answer = isMade ? await runMade(tool.name, args) : foreign ? undefined : await shop.read(tool, args);
@@ -111,13 +114,13 @@ export async function attempt(
   }
 
   /** Under the same rules as the draft, in the versions that it was granted, and counting as no use of that tool. */
-  async function runMade(name: string, args: Wire): Promise<Answer | undefined> {
+  async function runMade(name: string, args: Wire): Promise<Outcome<Wire> | undefined> {
     const { tool, grants } = made.get(name)!;
     const { nesting } = shop.limits;
-    if (depth >= nesting) return { error: tooDeep(name, nesting) };
+    if (depth >= nesting) return { status: 'failed', error: tooDeep(name, nesting) };
     const compiled = await shop.sandbox.compile(tool.code, shop.limits);
-    if ('error' in compiled) return compiled;
-    const inner = await attempt(
+    if ('error' in compiled) return { status: 'failed', error: compiled.error };
+    const inner = await runDraft(
       shop,
       { ...compiled, input: tool.input, output: tool.output, grants },
       (decodeValue(args) ?? {}) as JsonObject,
@@ -128,36 +131,34 @@ export async function attempt(
     seen.sawSource ||= inner.sawSource;
     seen.failedRead ??= inner.failedRead;
     for (const write of inner.writes) seen.writes.push(write);
-    return inner.error ? { error: failureIn(name, inner.error) } : { value: encodeValue(inner.value) };
+    return inner.error
+      ? { status: 'failed', error: failureIn(name, inner.error) }
+      : { status: 'done', value: encodeValue(inner.value) };
   }
 
-  function readMock(tool: Tool, args: JsonObject): Answer | undefined {
+  function readMock(tool: Tool, args: JsonObject): Outcome<Wire> | undefined {
     const mock = mocks.find((each) => each.tool === tool.name && includes(args, each.args));
     // No model can make up a binary file, and a draft is right to choke on its attempt.
     if (!mock || (blind && wantsBytes(tool, args))) return undefined;
     seen.mocked = true;
     seen.pretended.add(tool.name);
-    if (mock.error !== undefined) return { error: { code: 'tool_failed', message: mock.error } };
-    return { value: encodeValue(asReturned(tool, args, mock.result ?? null)) };
+    if (mock.error !== undefined) return failed('tool_failed', mock.error);
+    return { status: 'done', value: encodeValue(asReturned(tool, args, mock.result ?? null)) };
   }
 
-  async function onCall(name: string, wire: Wire): Promise<Answer> {
+  async function answer({ tool: name, args: wire }: CallRequest): Promise<Outcome<Wire>> {
     const tool = subject.grants.tools.get(name);
-    if (!tool) return { error: { code: 'not_allowed', message: `${name} is not among the tools in "uses".` } };
+    if (!tool) return failed('not_allowed', `${name} is not among the tools in "uses".`);
     const args = (decodeValue(wire) ?? {}) as JsonObject;
     const checked = await checkArguments(tool, wire);
-    if (!checked.ok) {
-      return {
-        error: { code: 'invalid_input', message: `The arguments of ${name} are not valid: ${checked.problem}` },
-      };
-    }
-    const answer = through && made.has(name) ? await runMade(name, wire) : await answerOf(tool, wire, args);
-    if (answer) return answer;
+    if (!checked.ok) return failed('invalid_input', `The arguments of ${name} are not valid: ${checked.problem}`);
+    const outcome = through && made.has(name) ? await runMade(name, wire) : await answerOf(tool, wire, args);
+    if (outcome) return outcome;
     seen.unanswered ??= name;
-    return { error: { code: 'unavailable', message: `${name} is not called under test, and has no mock.` } };
+    return failed('unavailable', `${name} is not called under test, and has no mock.`);
   }
 
-  async function answerOf(tool: Tool, wire: Wire, args: JsonObject): Promise<Answer | undefined> {
+  async function answerOf(tool: Tool, wire: Wire, args: JsonObject): Promise<Outcome<Wire> | undefined> {
     const { name } = tool;
     if (changing.has(name)) seen.writes.push({ tool: name, args });
     const answer = preferReal
@@ -166,15 +167,15 @@ export async function attempt(
     if (answer || !changing.has(name)) return answer;
     seen.stubbed ??= name;
     seen.pretended.add(name);
-    return { value: encodeValue(asReturned(tool, args, stubOf(tool.output?.json))) };
+    return { status: 'done', value: encodeValue(asReturned(tool, args, stubOf(tool.output?.json))) };
   }
 
   const fits = await subject.input.check(input);
   if (!fits.ok)
     return { ...seen, error: { code: 'invalid_input', message: `The input is not valid: ${fits.problem}` } };
   const limits = blind ? { ...shop.limits, cpu: Math.min(shop.limits.cpu, BLIND_CPU_MS) } : shop.limits;
-  const options = { input: encodeValue(input), limits, onCall, timers: 'skip' as const, signal: shop.signal };
-  const end = await shop.sandbox.run(subject.bundle, { ...options, scope: shop.scope, depth });
+  const options = { input: encodeValue(input), limits, answer, sleeps: 'skip' as const, signal: shop.signal };
+  const end = await runToEnd(shop.sandbox, subject.bundle, { ...options, scope: shop.scope, depth });
   if (end.status === 'failed') return { ...seen, error: end.error };
   const value = decodeValue(end.value);
   if (end.unfinished) return { ...seen, value, error: { code: 'program_error', message: end.unfinished } };
@@ -201,7 +202,7 @@ function asReturned(tool: Tool, args: JsonObject, result: Json): unknown {
     if (isRecord(result) && typeof result.base64 === 'string') return Buffer.from(result.base64, 'base64');
   }
   if (tool.kind !== 'cascade' || (isRecord(result) && 'result' in result && 'confidence' in result)) return result;
-  return served(result, { subject: tool.name, rung: tool.strategies[0]!, errors: [], now: Date.now() });
+  return served(result, { subject: tool.name, strategy: tool.strategies[0]!, errors: [], now: Date.now() });
 }
 
 function stubOf(schema: JsonSchema = { type: 'object' }): Json {

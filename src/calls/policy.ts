@@ -1,20 +1,25 @@
 /** The policy step of the call path: why a call needs a yes, and whether it has one. */
 import { z } from 'zod';
+import type { ResolvedConfig } from '../config/config.ts';
 import type { Attempt, AttemptResult, Grant } from '../domain/call.ts';
 import { isBelow } from '../domain/confidence.ts';
 import { defaultPolicy } from '../domain/policy.ts';
+import type { Secrets } from '../domain/secrets.ts';
 import { sentence } from '../domain/text.ts';
 import { within } from '../runs/within.ts';
 import { digest } from '../store/hash.ts';
 import { describeIssues } from '../tools/schema/schema.ts';
+import type { Tool } from '../tools/tool.ts';
+import { CALLBACK_TIMEOUT_MS, type Prepared } from './call.ts';
 import type { History } from './ledger.ts';
-import { mayAsk, withFixed, type Prepared } from './prepare.ts';
 import { questionId, questionOf } from './question.ts';
 
-export interface Gate {
+export interface Judgement {
   /** A sentence each, and none once it has a yes. The ledger may add more. */
   reasons: string[];
   cost: number;
+  /** Of the unapproved cost that this call counts towards, if any. */
+  ceiling?: number;
   /** One yes covers every reason. */
   yes?: Grant;
   /** For the question: what the tool and the policy said, and what tells it from an earlier one. */
@@ -22,49 +27,57 @@ export interface Gate {
   about: string;
 }
 
-export const CALLBACK_TIMEOUT_MS = 30_000;
 /** A model chooses how many calls it makes, so a limit for each call is no limit. */
 const AGENT_CEILING = 5000;
 
 const action = z.looseObject({ type: z.string(), cost: z.number().optional(), affectedRecords: z.number().optional() });
 const plainAction = action.strict();
 
+interface Needs {
+  approvals: ResolvedConfig['approvals'];
+  secrets: Secrets;
+}
+
+export function mayAsk(tool: Tool): boolean {
+  return Boolean(tool.confirm || tool.minConfidence) || tool.action !== undefined;
+}
+
 /** The callbacks are asked again after a yes. It holds unless they now give a reason that its question did not show. */
-export async function gateOf(prepared: Prepared, { granted }: Attempt): Promise<Gate> {
+export async function judge(needs: Needs, prepared: Prepared, { granted }: Attempt): Promise<Judgement> {
   const { run, tool, fixed } = prepared;
-  const gate = await judge(prepared);
+  const judgement = await askCallbacks(needs, prepared);
   if (Object.keys(granted).length > 0) {
-    const first = granted[questionId(prepared, gate.about)];
-    const holds = gate.grounds.every((ground) => first?.grounds?.includes(ground) ?? true);
-    if (first && !holds) gate.about = `call:${digest(gate.grounds)}`;
-    const yes = granted[questionId(prepared, gate.about)];
-    if (yes) return { ...gate, reasons: [], yes };
-    if (first) gate.reasons.push('This has changed since it was approved.');
-    else if (fixed?.changed) gate.reasons.push(`${tool.name} has changed since this call was approved.`);
+    const first = granted[questionId(prepared, judgement.about)];
+    const holds = judgement.grounds.every((ground) => first?.grounds?.includes(ground) ?? true);
+    if (first && !holds) judgement.about = `call:${digest(judgement.grounds)}`;
+    const yes = granted[questionId(prepared, judgement.about)];
+    if (yes) return { ...judgement, reasons: [], yes };
+    if (first) judgement.reasons.push('This has changed since it was approved.');
+    else if (fixed?.changed) judgement.reasons.push(`${tool.name} has changed since this call was approved.`);
   }
 
   const { name, minConfidence } = tool;
   const confidence = minConfidence && (await run.lineageConfidence());
   if (confidence && isBelow(confidence, minConfidence)) {
-    gate.reasons.push(`${name} needs ${minConfidence} confidence, but this run's is ${confidence}.`);
+    judgement.reasons.push(`${name} needs ${minConfidence} confidence, but this run's is ${confidence}.`);
   }
   if (run.record.kind === 'agent' && (await run.refusedTools()).has(name)) {
-    gate.reasons.push(
+    judgement.reasons.push(
       `An earlier call of ${name} was denied or went unanswered, so the agent's calls of it need a yes.`,
     );
   }
-  return gate;
+  return judgement;
 }
 
 /** Whatever goes wrong in a user's callback, the answer is to ask. */
-async function judge(prepared: Prepared): Promise<Gate> {
+async function askCallbacks({ approvals, secrets }: Needs, prepared: Prepared): Promise<Judgement> {
   const { run, tool } = prepared;
-  const gate: Gate = { reasons: [], cost: 0, grounds: [], about: 'call' };
-  if (!mayAsk(tool)) return gate;
+  const judgement: Judgement = { reasons: [], cost: 0, grounds: [], about: 'call' };
+  if (!mayAsk(tool)) return judgement;
 
   function object(reason: string, ground = reason): void {
-    gate.reasons.push(reason);
-    gate.grounds.push(digest(ground));
+    judgement.reasons.push(reason);
+    judgement.grounds.push(digest(ground));
   }
 
   async function check(what: string, predicate: () => unknown, plainHint: string): Promise<void> {
@@ -72,19 +85,21 @@ async function judge(prepared: Prepared): Promise<Gate> {
       const verdict = await within(CALLBACK_TIMEOUT_MS, predicate);
       if (verdict) object(typeof verdict === 'string' ? verdict : plainHint);
     } catch (error) {
-      object(`${what} failed, so it needs a yes: ${run.runtime.secrets.explain(error)}`, what);
+      object(`${what} failed, so it needs a yes: ${secrets.explain(error)}`, what);
     }
   }
 
   async function judgeAction(): Promise<unknown> {
-    const { policy } = run.runtime.config.approvals;
+    const { policy } = approvals;
     // The default policy would pass over a misspelt `cost`. Another may know more fields.
     const parsed = (policy === defaultPolicy ? plainAction : action).safeParse(
       await tool.action!(prepared.args(), run.context),
     );
     if (!parsed.success) throw new Error(`its action is not valid (${describeIssues(parsed.error.issues)})`);
     // A refund must not make room for more spending.
-    gate.cost = Math.max(0, parsed.data.cost ?? 0);
+    judgement.cost = Math.max(0, parsed.data.cost ?? 0);
+    const ceiling = approvals.maxUnapprovedCost ?? (run.record.kind === 'agent' ? AGENT_CEILING : Infinity);
+    if (judgement.cost > 0 && ceiling < Infinity) judgement.ceiling = ceiling;
     return policy(parsed.data, run.context);
   }
 
@@ -92,27 +107,19 @@ async function judge(prepared: Prepared): Promise<Gate> {
   const confirms = (): unknown => (typeof confirm === 'function' ? confirm(prepared.args(), run.context) : confirm);
   if (confirm) await check(`The confirm check of ${name}`, confirms, `Allow ${name}?`);
   if (tool.action) await check(`The policy check of ${name}`, judgeAction, `The policy wants a yes for ${name}.`);
-  return gate;
+  return judgement;
 }
 
-/** The ceiling that this call counts towards, if any. */
-export function ceilingOf({ run }: Prepared, { cost }: Gate): number | undefined {
-  const ceiling =
-    run.runtime.config.approvals.maxUnapprovedCost ?? (run.record.kind === 'agent' ? AGENT_CEILING : Infinity);
-  return cost > 0 && ceiling < Infinity ? ceiling : undefined;
-}
-
-export function overCeiling(prepared: Prepared, gate: Gate, spent: number): string[] {
-  const ceiling = ceilingOf(prepared, gate) ?? Infinity;
+export function overCeiling({ cost, ceiling = Infinity }: Judgement, spent: number): string[] {
   // Rounded, so that 0.1 + 0.2 does not pass a ceiling of 0.3.
-  const total = Number((spent + gate.cost).toPrecision(13));
+  const total = Number((spent + cost).toPrecision(13));
   return total > ceiling
     ? [`It would bring this run's unapproved cost to ${total}, over the limit of ${ceiling}.`]
     : [];
 }
 
 /** All the reasons why a write with no yes needs one. */
-export function objectionsTo(prepared: Prepared, gate: Gate, history: History): string[] {
+export function objectionsTo(prepared: Prepared, judgement: Judgement, history: History): string[] {
   const { name } = prepared.tool;
   const { identical, unknown, stranded, spent } = history;
   const repeats = [
@@ -122,11 +129,15 @@ export function objectionsTo(prepared: Prepared, gate: Gate, history: History): 
     stranded === 'reset' &&
       `This run called ${name} with other arguments before it was reset, so this may repeat that write.`,
   ];
-  return [...gate.reasons, ...repeats.filter((reason) => reason !== false), ...overCeiling(prepared, gate, spent)];
+  return [...judgement.reasons, ...repeats.filter((reason) => reason !== false), ...overCeiling(judgement, spent)];
 }
 
-export async function askFirst(prepared: Prepared, gate: Gate, reasons: string[]): Promise<AttemptResult<never>> {
+export async function askFirst(
+  prepared: Prepared,
+  judgement: Judgement,
+  reasons: string[],
+): Promise<AttemptResult<never>> {
   const hint = reasons.length === 1 ? reasons[0]! : reasons.map(sentence).join(' ');
-  const question = await questionOf(await withFixed(prepared), 'call', gate.about, hint);
-  return { status: 'confirm', question: { ...question, grounds: gate.grounds } };
+  const question = await questionOf(await prepared.keep(), 'call', judgement.about, hint);
+  return { status: 'confirm', question: { ...question, grounds: judgement.grounds } };
 }

@@ -1,13 +1,11 @@
 /** What names a call in the ledger. */
+import { isRecord } from '../domain/json.ts';
 import { decodeValue, encodeValue } from '../domain/wire.ts';
 import { within } from '../runs/within.ts';
 import { digest, digestOfValue } from '../store/hash.ts';
 import type { LedgerRow, RunWrite } from '../store/ledger.ts';
-import { essenceOf } from './essence.ts';
-import { CALLBACK_TIMEOUT_MS } from './gate.ts';
+import { CALLBACK_TIMEOUT_MS, callKeyOf, type Prepared } from './call.ts';
 import type { Claimant } from './ledger.ts';
-import { callKeyOf } from './parsed.ts';
-import type { Prepared } from './prepare.ts';
 
 /** A write that has begun keeps its key, whatever a deploy does to the tool's own. Throws when that does. */
 export async function keyOf(prepared: Prepared, begun: LedgerRow | undefined): Promise<string> {
@@ -44,4 +42,25 @@ export async function claimantOf(prepared: Prepared, key: string): Promise<Claim
 export function lineOf(prepared: Prepared, key: string): RunWrite {
   const { call, fixed } = prepared;
   return { callKey: callKeyOf(prepared), key, path: call.path, tool: call.tool, args: fixed!.payload };
+}
+
+/**
+ * What a caller asked for, as its schema read it, less every field that it left or set to the default. Two calls that
+ * share this are one request, though they are spelt differently and each has drawn its own id or time.
+ */
+function essenceOf(given: unknown, parsed: unknown, schema: unknown): unknown {
+  const { properties, items } = isRecord(schema) ? schema : ({} as Record<string, unknown>);
+  if (Array.isArray(given) && Array.isArray(parsed) && given.length === parsed.length) {
+    return given.map((each, index) => essenceOf(each, parsed[index], items));
+  }
+  if (!isRecord(given) || !isRecord(parsed) || ArrayBuffer.isView(parsed)) return parsed;
+  const fields = Object.entries(given).flatMap(([name, value]) => {
+    const field = isRecord(properties) ? properties[name] : undefined;
+    const isDefault =
+      isRecord(field) &&
+      'default' in field &&
+      [value, parsed[name]].every((each) => digest(each) === digest(field.default));
+    return isDefault ? [] : [[name, Object.hasOwn(parsed, name) ? essenceOf(value, parsed[name], field) : value]];
+  });
+  return Object.fromEntries(fields);
 }

@@ -1,0 +1,247 @@
+/**
+ * The programs of runs. `advance` takes one from its journal's head to its next pause, or to its end.
+ *
+ * Invariant: a pause is for a reason or after progress, so a program that is never parked still gets past a slow read.
+ */
+import type { CallPath } from '../calls/attempt.ts';
+import { strandProgram } from '../calls/ledger.ts';
+import type { InlineEnd, InlineProgram } from '../calls/made.ts';
+import type { UnknownWrites } from '../calls/unknown.ts';
+import { failed, withValue, type Failed, type Outcome } from '../domain/call.ts';
+import type { Degradation } from '../domain/confidence.ts';
+import { MB, type Limits } from '../domain/limits.ts';
+import type { Advance, Advanced, CallResult, Closed, HandedCall } from '../domain/program.ts';
+import { count } from '../domain/text.ts';
+import type { Wire } from '../domain/wire.ts';
+import type { ActiveRun } from '../runs/active-run.ts';
+import type { ProgramEnd, Sandbox } from '../sandbox/types.ts';
+import { digest } from '../store/hash.ts';
+import type { Ledger } from '../store/ledger.ts';
+import type { Store } from '../store/store.ts';
+import { Clock } from './clock.ts';
+import { aloneIfLost, Driver, type Pace } from './driver.ts';
+import { Instance, type Beginning } from './instance.ts';
+import { Journal, loadJournal } from './journal.ts';
+import { LiveCalls } from './live-calls.ts';
+import type { Parking } from './parking.ts';
+
+type Live = Driver<LiveCalls>;
+
+interface Needs {
+  sandbox: Sandbox;
+  journals: Pick<Store, 'blobs' | 'clocks'>;
+  ledger: Ledger;
+  calls: CallPath;
+  unknownWrites: UnknownWrites;
+  parking: Parking;
+  limits: Limits;
+  /** Aborts when the worker begins to stop. */
+  draining: AbortSignal;
+}
+
+/** A crash repeats at most this much reading. */
+const SLICE_MS = 5000;
+/** While the workflow holds calls, their results wait at most this long. */
+const SHARED_SLICE_MS = 1000;
+/** Calls for the workflow wait this long for the reads beside them. */
+const HANDOVER_MS = 50;
+const MAX_SEGMENT_BYTES = 32 * MB;
+
+const STOPPED = failed('cancelled', 'The program was stopped, because its run was cancelled or its caller had ended.');
+
+export class Programs {
+  readonly #needs: Needs;
+
+  constructor(needs: Needs) {
+    this.#needs = needs;
+  }
+
+  advance(run: ActiveRun, request: Advance): Promise<Advanced> {
+    return aloneIfLost((alone) => this.#advance(run, request, alone));
+  }
+
+  /** Runs a program that only reads, with no journal. Gives up, with `undefined`, as soon as it needs a workflow. */
+  runInline(run: ActiveRun, inline: InlineProgram, signal: AbortSignal): Promise<InlineEnd | undefined> {
+    return aloneIfLost(async (alone) => {
+      const program = await this.#begin(run, inline, alone);
+      if (!(program instanceof Driver)) return { outcome: program, degradations: [] };
+      const pauseAt = (): number => (program.handovers.length > 0 ? 0 : Infinity);
+      await program.drive({ signal, sleeps: 'pause', pauseAt }).finally(() => program.dispose());
+      const { end } = program.instance;
+      return end && { outcome: outcomeOf(end), degradations: program.degradations };
+    });
+  }
+
+  /** Accounts for what a program leaves behind when it ends before its writes do, or half-way through them. */
+  async close({ execution }: ActiveRun, closed: Closed): Promise<Degradation[]> {
+    const { ledger } = this.#needs;
+    const late: string[] = [];
+    // One that ended half-way has its reason already.
+    for (const id of closed.halfWay ? [] : closed.unanswered) {
+      const writes = await ledger.reported(execution, `${closed.path}/${id}`);
+      late.push(...writes.filter(({ status }) => status === 'done').map(({ tool }) => tool));
+    }
+    if (closed.halfWay || late.length > 0) await strandProgram(ledger, execution, closed.path);
+    return [...Map.groupBy(late, (tool) => tool)].map(([tool, all]) => ({
+      confidence: 'low',
+      reason:
+        `${all.length === 1 ? `A write of ${tool}` : `${count(all.length, 'write')} of ${tool}`} finished after the program ` +
+        `had stopped waiting. ${all.length === 1 ? 'It was' : 'They were'} made, though the result may say otherwise.`,
+    }));
+  }
+
+  async #advance(run: ActiveRun, request: Advance, alone: boolean): Promise<Advanced> {
+    const { parking, journals } = this.#needs;
+    const { path, from, stop, room } = request;
+    const began = Date.now();
+    const parked = 'head' in from ? parking.take(parkingKey(run, path, from.head)) : undefined;
+    const program = parked ?? (await this.#revive(run, request, alone));
+    if (!(program instanceof Driver)) return this.#end(run, path, program);
+
+    const { instance, handler } = program;
+    let kept = false;
+    try {
+      handler.run = run;
+      if (!stop && !instance.end) {
+        if (!parked) program.dispatch([...instance.calls.values()].filter(({ id }) => !instance.handed.has(id)));
+        await receive(run, program, request.results);
+        const pauseAt = this.#pauses(program, room, parked !== undefined);
+        await program.drive({ signal: run.delivery.signal, sleeps: 'pause', pauseAt });
+      }
+      const reads = handler.summaries.splice(0);
+      if (reads.length > 0) await run.emit({ type: 'program.read', path, reads, durationMs: Date.now() - began });
+      if (instance.end || stop)
+        return await this.#end(run, path, instance.end ? outcomeOf(instance.end) : STOPPED, program);
+
+      const calls = await handOver(run, program, room);
+      const head = await instance.journal!.save(journals, run.execution, instance);
+      // Read last, because reads have gone on meanwhile, and one of them may now be a call for the workflow.
+      const wakeAt = program.handovers.length > 0 && calls.length < room ? 0 : program.wakeAt;
+      const degradations = program.degradations.splice(0);
+      kept = true;
+      const where = parking.park(parkingKey(run, path, head), program);
+      return { degradations, paused: { head, calls, wakeAt, parked: where } };
+    } finally {
+      if (!kept) program.dispose();
+    }
+  }
+
+  /** `room` is how many more calls the workflow will take. The reads of a program that `wasParked` outlast a pause. */
+  #pauses({ instance, handovers }: Live, room: number, wasParked: boolean): Pace['pauseAt'] {
+    const began = Date.now();
+    return (delivered) => {
+      if (instance.journal!.unsavedBytes > MAX_SEGMENT_BYTES) return 0;
+      if (handovers.length > 0 && room > 0) return began + HANDOVER_MS;
+      const isShared = instance.handed.size > 0;
+      if (!delivered && !(isShared && wasParked)) return Infinity;
+      if (this.#needs.draining.aborted) return 0;
+      return began + (isShared ? SHARED_SLICE_MS : SLICE_MS);
+    };
+  }
+
+  /** Starts the program or replays it. One that cannot begin gives its failure. */
+  async #revive(run: ActiveRun, { path, from, stop }: Advance, alone: boolean): Promise<Live | Failed> {
+    if ('head' in from) return this.#replay(run, path, from.head, alone);
+    if (stop) return STOPPED;
+    const { source, input, caller } = from.program;
+    await run.emit({ type: 'program.started', path, tool: caller.made?.name });
+    const code = await run.unpackValue<string>(source);
+    return this.#begin(run, { path, code, input: await run.unpack(input), caller }, alone, new Journal());
+  }
+
+  /** A program that has yet to take its first step, or why it does not compile. */
+  async #begin(
+    run: ActiveRun,
+    { path, code, input, caller }: InlineProgram,
+    alone: boolean,
+    journal?: Journal,
+  ): Promise<Live | Failed> {
+    const { sandbox, limits } = this.#needs;
+    const compiled = await sandbox.compile(code, limits);
+    if ('error' in compiled) return { status: 'failed', error: compiled.error };
+    // The seed is the call's, so that a reset draws the same numbers and its writes keep their keys.
+    return this.#open(
+      run,
+      path,
+      { ...compiled, input, caller, limits, seed: digest(run.execution, path) },
+      alone,
+      journal,
+    );
+  }
+
+  /** Brings a program back to where its journal ends. */
+  async #replay(run: ActiveRun, path: string, head: string, alone: boolean): Promise<Live> {
+    const { blobs } = this.#needs.journals;
+    const { origin, hashes } = await loadJournal(blobs, head);
+    const program = await this.#open(run, path, origin, alone, new Journal());
+    try {
+      for (const hash of hashes) {
+        run.delivery.signal.throwIfAborted();
+        if (!program.instance.end) await program.instance.replay(blobs, hash);
+      }
+      return program;
+    } catch (error) {
+      program.dispose();
+      throw error;
+    }
+  }
+
+  async #open(run: ActiveRun, path: string, origin: Beginning, alone: boolean, journal?: Journal): Promise<Live> {
+    const { sandbox, journals, calls } = this.#needs;
+    const clock = journal ? await Clock.recall(journals.clocks, run.execution, origin) : new Clock();
+    const setting = { scope: run.record.scope, depth: origin.caller.made?.depth, alone, clock, journal };
+    return new Driver(new Instance(sandbox, origin, setting), new LiveCalls(calls, run, path, origin.caller));
+  }
+
+  async #end(run: ActiveRun, path: string, outcome: Outcome<Wire>, program?: Live): Promise<Advanced> {
+    program?.dispose();
+    const { calls = [], handed, origin, unanswered, unfinished, logs = [] } = program?.instance ?? {};
+    // The workflow withdraws the calls that it holds. These never reached it.
+    for (const [id, { tool, args }] of calls) {
+      if (handed!.has(id)) continue;
+      const call = { path: `${path}/${id}`, tool, args, caller: origin!.caller };
+      await this.#needs.unknownWrites.drop(run, call, { status: 'withdrawn', failure: STOPPED });
+    }
+    const error = outcome.status === 'failed' ? outcome.error : undefined;
+    await run.emit({ type: 'program.finished', path, tool: origin?.caller.made?.name, error });
+    const ended = {
+      outcome: await withValue(outcome, (value) => run.pack(value)),
+      logs: await run.packValue(logs),
+      unanswered,
+      ...(unfinished !== undefined && { unfinished: true as const }),
+    };
+    return { degradations: program?.degradations ?? [], ended };
+  }
+}
+
+function parkingKey({ execution }: ActiveRun, path: string, head: string): string {
+  return `${execution}:${path}:${head}`;
+}
+
+async function receive(run: ActiveRun, { arrivals }: Live, results: CallResult[]): Promise<void> {
+  for (const { id, at, outcome } of results) {
+    const stored = outcome.status === 'done' ? outcome.value : undefined;
+    const arrival = {
+      id,
+      at,
+      stored,
+      outcome: await withValue(outcome, (value) => run.unpack(value)),
+      fromWorkflow: true,
+    };
+    arrivals.push(arrival);
+  }
+  arrivals.sort((a, b) => a.at - b.at);
+}
+
+async function handOver(run: ActiveRun, { instance, handovers }: Live, room: number): Promise<HandedCall[]> {
+  const calls: HandedCall[] = [];
+  for (const { request, first } of handovers.splice(0, room)) {
+    instance.hand(request.id);
+    calls.push({ id: request.id, tool: request.tool, args: await run.pack(request.args), first });
+  }
+  return calls;
+}
+
+function outcomeOf(end: ProgramEnd): Outcome<Wire> {
+  return end.status === 'returned' ? { status: 'done', value: end.value } : end;
+}

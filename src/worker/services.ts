@@ -1,0 +1,155 @@
+/** The composition root: each service is built once, here, and handed the few that it uses. */
+import type { Client as Temporal } from '@temporalio/client';
+import { createActivities, type Activities } from '../activities/index.ts';
+import { Wanted } from '../activities/wanted.ts';
+import { beginTranscript } from '../agent/begin.ts';
+import { Models } from '../agent/consult.ts';
+import { agentTool } from '../agent/own-tools.ts';
+import { Transcripts } from '../agent/transcripts.ts';
+import { CallPath } from '../calls/attempt.ts';
+import { strandForgotten } from '../calls/ledger.ts';
+import { Limiter } from '../calls/limiter.ts';
+import { MadeCalls } from '../calls/made.ts';
+import { Outputs } from '../calls/output.ts';
+import { Parser } from '../calls/parsed.ts';
+import { Preparer } from '../calls/prepare.ts';
+import { Reads } from '../calls/read.ts';
+import { UnknownWrites } from '../calls/unknown.ts';
+import { Writes } from '../calls/write.ts';
+import type { ResolvedConfig } from '../config/config.ts';
+import type { Settings } from '../config/settings.ts';
+import type { Heard } from '../domain/approval.ts';
+import { credentials, Secrets, type Setting } from '../domain/secrets.ts';
+import { Parking } from '../programs/parking.ts';
+import { Programs } from '../programs/programs.ts';
+import { ActiveRuns } from '../runs/active-run.ts';
+import { RunOpener } from '../runs/open.ts';
+import { Outbox } from '../runs/outbox.ts';
+import { Timeline } from '../runs/timeline.ts';
+import { createSandbox } from '../sandbox/sandbox.ts';
+import type { Store } from '../store/store.ts';
+import { Catalog } from '../tools/catalog.ts';
+import { Registry } from '../tools/registry.ts';
+import { timeOfSignal } from './upkeep.ts';
+
+export interface Surroundings {
+  config: ResolvedConfig;
+  settings: Pick<Settings, 'databaseUrl' | 'configFile'>;
+  store: Store;
+  /** The task queue that only this worker polls. */
+  ownQueue: string;
+  /** Whether the namespace has our search attributes. */
+  indexed: boolean;
+  log: (warning: string) => void;
+}
+
+export type Services = ReturnType<typeof createServices>;
+
+export function createServices({ config, settings, store, ownQueue, indexed, log }: Surroundings) {
+  const { blobs, breakers, ledger, madeTools } = store;
+  const { limits, agent } = config;
+  const { configFile } = settings;
+  const secrets = workerSecrets(config, settings.databaseUrl);
+  /** For trouble that belongs to no run. */
+  const warn = (message: string): void => log(secrets.hide(message));
+  const stopping = new AbortController();
+  const draining = stopping.signal;
+
+  const sandbox = createSandbox({ ...config.sandbox, resolveDir: config.root });
+  const registry = new Registry(store, config.authoring);
+  const catalog = new Catalog(config, registry);
+  const outbox = new Outbox(store.events, config.onEvent, warn, configFile);
+  const timeline = new Timeline(store.events, outbox);
+  const transcripts = new Transcripts(blobs);
+  const models = new Models({ models: config.models, patience: config.modelPatience, breakers, secrets });
+
+  const runs = new ActiveRuns({
+    store,
+    catalog,
+    timeline,
+    agent,
+    identify: config.identify,
+    agentTool: (run, name) => agentTool({ catalog, blobs }, run, name),
+    onFirstStep: (execution, epoch, step) => strandForgotten(ledger, execution, epoch, step),
+  });
+  const opener = new RunOpener({
+    store,
+    runs,
+    catalog,
+    config,
+    configFile,
+    indexed,
+    beginTranscript: (run, start, parent) =>
+      beginTranscript({ store, transcripts, models: config.models }, run, start, parent),
+  });
+
+  const limiter = new Limiter(store.slots, draining);
+  const outputs = new Outputs({ blobs, limits, secrets });
+  const preparer = new Preparer({ parser: new Parser({ calls: store.calls, ledger, secrets }), madeTools });
+  const unknownWrites = new UnknownWrites({ ledger, preparer, outputs, secrets });
+  // A made tool is a program, which makes calls, and is tested again as a draft is. So these two reach forward.
+  const madeCalls: MadeCalls = new MadeCalls({
+    catalog,
+    registry,
+    madeTools,
+    outputs,
+    limits,
+    runInline: (...args) => programs.runInline(...args),
+    retest: async (...args) => (await import('../authoring/retest.ts')).retest(workshop, ...args),
+  });
+  const calls = new CallPath({
+    preparer,
+    reads: new Reads({ ledger, cache: store.cache, outputs, secrets }),
+    writes: new Writes({ ledger, outputs, secrets, warn }),
+    unknownWrites,
+    madeCalls,
+    limiter,
+    ledger,
+    breakers,
+    approvals: config.approvals,
+    secrets,
+  });
+
+  const parking = new Parking(ownQueue, config.worker.parkedPrograms);
+  const programs = new Programs({ sandbox, journals: store, ledger, calls, unknownWrites, parking, limits, draining });
+  const hasModel = config.models.length > 0;
+  const workshop = { options: config.authoring, limits, hasModel, sandbox, store, registry, catalog, calls, madeCalls };
+
+  function activities(temporal: Temporal): Activities {
+    return createActivities({
+      host: { runs, secrets, wanted: new Wanted(temporal) },
+      store,
+      opener,
+      programs,
+      calls: { calls, unknownWrites, madeCalls, ledger },
+      agent: { agent, libraries: sandbox.libraries, catalog, store, transcripts, models },
+      workshop,
+      timeOfSignal: (runId: string, heard: Heard) => timeOfSignal(temporal, runId, heard),
+    });
+  }
+
+  /** Programs stop at their next pause, and nothing more is parked here. */
+  function drain(): void {
+    stopping.abort();
+    parking.close();
+  }
+
+  async function close(): Promise<void> {
+    drain();
+    limiter.close();
+    await Promise.all([outbox.close(), catalog.close(), sandbox.close()]);
+  }
+
+  return { sandbox, catalog, timeline, runs, parking, programs, warn, activities, drain, close };
+}
+
+/** Every credential that a worker can know of. Users' code shares its environment, and quotes it in errors. */
+function workerSecrets({ http, mcpServers }: ResolvedConfig, databaseUrl: string | undefined): Secrets {
+  const groups = [
+    process.env,
+    { databaseUrl },
+    ...http.allow.flatMap(({ headers, query }) => [headers, query]),
+    ...Object.values(mcpServers).flatMap(({ env, headers }) => [env, headers]),
+  ];
+  return new Secrets(credentials(groups.flatMap((group): Setting[] => Object.entries(group))));
+}
