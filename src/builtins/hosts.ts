@@ -1,6 +1,7 @@
 /** Which hosts and addresses `http_get` may reach. */
 import ipaddr from 'ipaddr.js';
 import { z } from 'zod';
+import { envValue, headerOptions } from '../tools/options.ts';
 
 const NOT_A_HOST = 'expected a host, such as "api.example.com", "*.example.com" or "localhost:8080", with no path';
 const HOST = /^(?:(https?):\/\/)?(\*\.)?([^\s/\\?#@*:]+|\[[\da-f:.]+\])(?::(\d{1,5}))?\/?$/i;
@@ -21,13 +22,6 @@ const hostPattern = z.string().transform((text, ctx) => {
   };
 });
 
-const secret = z.string('expected a string (is its environment variable set?)').trim();
-/** Checked here, since the error of a refused header would show its value. */
-export const headerOptions = z.record(
-  z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/),
-  secret.regex(/^[\t\x20-\x7e]*$/, 'expected printable ASCII on one line'),
-);
-
 const hostRule = z.strictObject({
   /** With no port, it stands for the default ports. With a scheme, only that scheme. */
   host: hostPattern,
@@ -35,7 +29,7 @@ const hostRule = z.strictObject({
   private: z.boolean().default(false),
   /** Sent with every request to this host, and hidden in what comes back. */
   headers: headerOptions.default({}),
-  query: z.record(z.string(), secret).default({}),
+  query: z.record(z.string(), envValue.trim()).default({}),
 });
 
 export const allowedHost = z.preprocess(

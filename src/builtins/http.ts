@@ -17,18 +17,8 @@ export const httpOptions = z
   })
   .prefault({});
 
-export type HttpOptions = z.output<typeof httpOptions>;
-
-const input = z.strictObject({
-  url: z.string().max(8192),
-  as: z.enum(['json', 'text', 'bytes']).optional().describe('Default: json when the server says so, otherwise text'),
-  encoding: z.string().optional().describe('Default: as the server says, or utf-8'),
-});
-
-export type HttpRequest = z.output<typeof input>;
-
 /** `resolve` turns a host name into addresses. Default: the system's resolver. */
-export function httpTools(options: HttpOptions, resolve?: Resolver): HostTool[] {
+export function httpTools(options: z.output<typeof httpOptions>, resolve?: Resolver): HostTool[] {
   if (options.allow.length === 0) return [];
   return [
     builtin({
@@ -36,7 +26,14 @@ export function httpTools(options: HttpOptions, resolve?: Resolver): HostTool[] 
       description:
         `Fetch a URL with GET, from these hosts only: ${options.allow.map(({ host }) => host.text).join(', ')}. ` +
         'Credentials are added for you. A status other than 2xx is an error.',
-      input,
+      input: z.strictObject({
+        url: z.string().max(8192),
+        as: z
+          .enum(['json', 'text', 'bytes'])
+          .optional()
+          .describe('Default: json when the server says so, otherwise text'),
+        encoding: z.string().optional().describe('Default: as the server says, or utf-8'),
+      }),
       output: z.object({
         url: z.string(),
         status: z.number(),

@@ -12,10 +12,20 @@ import { MB } from '../domain/limits.ts';
 import { Secrets } from '../domain/secrets.ts';
 import { clip, sentence } from '../domain/text.ts';
 import { classifyAddress, ruleFor, type HostRule } from './hosts.ts';
-import type { HttpOptions, HttpRequest } from './http.ts';
 import { decodeText } from './text.ts';
 
 export type Resolver = (hostname: string) => Promise<LookupAddress[]>;
+
+interface HttpRequest {
+  url: string;
+  as?: 'json' | 'text' | 'bytes';
+  encoding?: string;
+}
+
+interface HttpOptions {
+  allow: HostRule[];
+  maxMb: number;
+}
 
 interface Reply {
   url: string;

@@ -145,8 +145,8 @@ const schema = z.strictObject({
     })
     .prefault({}),
   identify: callback<Identify>().optional(),
-  mcpServers: mcpServersOptions.prefault({}),
-  http: httpOptions.prefault({}),
+  mcpServers: mcpServersOptions,
+  http: httpOptions,
   approvals: z
     .strictObject({
       timeout: duration.prefault('7d'),

@@ -5,7 +5,7 @@ import { label } from '../domain/start.ts';
 export const PERMISSIONS = ['start', 'decide'] as const;
 export type Permission = (typeof PERMISSIONS)[number];
 
-export interface TokenOptions {
+interface TokenOptions {
   /** At least 24 characters. Only `serve` and `dev` check it, so workers need not be given it. */
   secret: string | undefined;
   /** The only scopes that it may see and act in. Default: all. */

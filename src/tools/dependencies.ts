@@ -12,7 +12,7 @@ import { digest } from '../store/hash.ts';
 import type { Head, MadeTools, VersionId } from '../store/made-tools.ts';
 import { headOf, rolledBack, type Registry, type RegistryView } from './registry.ts';
 
-export interface Sources {
+interface Sources {
   madeTools: MadeTools;
   registry: Registry;
   view: RegistryView;

@@ -20,6 +20,15 @@ export const toolName = z
   .regex(/^[A-Za-z_]\w{0,63}$/, 'expected up to 64 letters, digits and underscores, not starting with a digit')
   .refine((name) => !(name in Object.prototype) && name !== 'then', 'is a word that JavaScript objects reserve');
 
+/** A setting that usually comes from the environment. */
+export const envValue = z.string('expected a string (is its environment variable set?)');
+
+/** Checked here, since the error of a refused header would show its value. */
+export const headerOptions = z.record(
+  z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/),
+  envValue.trim().regex(/^[\t\x20-\x7e]*$/, 'expected printable ASCII on one line'),
+);
+
 export type SchemaSource = z.ZodType | JsonSchema;
 
 export const schemaSource = z

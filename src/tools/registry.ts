@@ -12,8 +12,7 @@ import {
   type ToolVersion,
 } from '../domain/made-tool.ts';
 import type { Scopes } from '../domain/run.ts';
-import type { Fault, Head, StoredVersion, VersionId } from '../store/made-tools.ts';
-import type { Store } from '../store/store.ts';
+import type { Fault, Head, MadeTools, StoredVersion, VersionId } from '../store/made-tools.ts';
 import { toSchema } from './schema/schema.ts';
 import type { MadeTool } from './tool.ts';
 
@@ -26,19 +25,19 @@ export interface RegistryView {
 }
 
 /** A version, without what follows from other tools. */
-export type OwnDetails = Omit<MadeToolDetails, 'calls' | 'stopped' | 'usedBy'>;
+type OwnDetails = Omit<MadeToolDetails, 'calls' | 'stopped' | 'usedBy'>;
 
 export const DEFAULT_QUARANTINE_AFTER = 3;
 const CACHED_VERSIONS = 2000;
 
 export class Registry {
-  readonly #store: Store;
+  readonly #madeTools: MadeTools;
   readonly #quarantineAfter: number;
   readonly #tools = new LRUCache<string, MadeTool>({ max: CACHED_VERSIONS });
   readonly #pins = new LRUCache<string, Pins>({ max: CACHED_VERSIONS });
 
-  constructor(store: Store, options: { quarantineAfter?: number } = {}) {
-    this.#store = store;
+  constructor({ madeTools }: { madeTools: MadeTools }, options: { quarantineAfter?: number } = {}) {
+    this.#madeTools = madeTools;
     this.#quarantineAfter = options.quarantineAfter ?? DEFAULT_QUARANTINE_AFTER;
   }
 
@@ -58,7 +57,7 @@ export class Registry {
 
   /** The usable ones, by name. */
   async list(view: RegistryView): Promise<MadeTool[]> {
-    const byName = Map.groupBy(await this.#store.madeTools.heads(view.scope), ({ name }) => name);
+    const byName = Map.groupBy(await this.#madeTools.heads(view.scope), ({ name }) => name);
     const usable = [...byName.keys()]
       .sort()
       .map((name) => headOf(view, byName.get(name)!)!)
@@ -70,19 +69,19 @@ export class Registry {
   recordUse(scope: string, tool: MadeTool, use: 'done' | 'failed' | Fault): Promise<void> {
     const id = { scope, name: tool.name, version: tool.revision };
     return typeof use === 'string'
-      ? this.#store.madeTools.countCall(id, use === 'done')
-      : this.#store.madeTools.countFault(id, use, this.#quarantineAfter);
+      ? this.#madeTools.countCall(id, use === 'done')
+      : this.#madeTools.countFault(id, use, this.#quarantineAfter);
   }
 
   /** The current version, whatever its state. */
   async show(scope: string, name: string): Promise<OwnDetails | undefined> {
-    const stored = isName(name) ? await this.#store.madeTools.current(scope, name) : undefined;
+    const stored = isName(name) ? await this.#madeTools.current(scope, name) : undefined;
     return stored && { ...summaryOf(stored, true), code: stored.record.program, manifest: stored.record.manifest };
   }
 
   /** Each tool's current version, whatever its state. */
   async overview(scopes?: Scopes): Promise<MadeToolSummary[]> {
-    return (await this.#store.madeTools.allCurrent(scopes)).map((stored) => ({
+    return (await this.#madeTools.allCurrent(scopes)).map((stored) => ({
       ...summaryOf(stored, true),
       scope: stored.scope,
       description: stored.record.manifest.description,
@@ -98,7 +97,7 @@ export class Registry {
         `No made tool named "${name}" in scope "${scope}". "toolwright tools list" shows the tools that there are.`,
       );
     }
-    const versions = await this.#store.madeTools.versions({ scope, name });
+    const versions = await this.#madeTools.versions({ scope, name });
     return versions.map((stored) => summaryOf(stored, stored.version === current.version));
   }
 
@@ -108,18 +107,18 @@ export class Registry {
     if (!versions.includes(version)) {
       throw new ToolwrightError('not_found', `${name} has no version ${version}. It has: ${versions.join(', ')}.`);
     }
-    await this.#store.madeTools.restore({ scope, name, version });
+    await this.#madeTools.restore({ scope, name, version });
   }
 
   /** Stops every use of it, in runs in flight too. Its versions stay. Throws `not_found`. */
   async retire(scope: string, name: string): Promise<void> {
     await this.history(scope, name);
-    await this.#store.madeTools.retire(scope, name);
+    await this.#madeTools.retire(scope, name);
   }
 
   /** The made tools whose current versions list this one in `uses`. */
   async usersOf(scope: string, name: string): Promise<string[]> {
-    const all = await this.#store.madeTools.allCurrent(scope);
+    const all = await this.#madeTools.allCurrent(scope);
     const users = all.filter(({ state, record }) => state !== 'retired' && record.manifest.uses.includes(name));
     return users.map((user) => user.name);
   }
@@ -129,7 +128,7 @@ export class Registry {
     const key = JSON.stringify([id.scope, id.name, id.version]);
     let pins = this.#pins.get(key);
     if (!pins) {
-      const { record, createdAt } = (await this.#store.madeTools.versions(id))[0]!;
+      const { record, createdAt } = (await this.#madeTools.versions(id))[0]!;
       pins = record.calls ?? (await this.#currentAt(createdAt, id.scope, record.manifest.uses, [id.name]));
       this.#pins.set(key, pins);
     }
@@ -141,7 +140,7 @@ export class Registry {
     const key = JSON.stringify(id);
     let tool = this.#tools.get(key);
     if (!tool) {
-      const [stored] = await this.#store.madeTools.versions(id);
+      const [stored] = await this.#madeTools.versions(id);
       tool = toMadeTool(stored!.record, id.version);
       this.#tools.set(key, tool);
     }
@@ -160,7 +159,7 @@ export class Registry {
   }
 
   async #heads(scope: string, name: string): Promise<Head[]> {
-    return isName(name) ? this.#store.madeTools.heads(scope, name) : [];
+    return isName(name) ? this.#madeTools.heads(scope, name) : [];
   }
 }
 

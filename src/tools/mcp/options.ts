@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import { headerOptions } from '../../builtins/hosts.ts';
 import { CONFIDENCES } from '../../domain/confidence.ts';
 import type { ToolDefinition } from '../define.ts';
-import { callback, duration, toolName } from '../options.ts';
+import { callback, duration, envValue, headerOptions, toolName } from '../options.ts';
 import { identifierOf } from './names.ts';
 
 type Callback<Name extends keyof ToolDefinition> = Exclude<ToolDefinition[Name], boolean | undefined>;
@@ -44,7 +43,7 @@ const server = z
     command: z.string().min(1).optional(),
     args: z.array(z.string()).default([]),
     /** The server gets these and a few basics such as PATH, never the worker's whole environment. */
-    env: z.record(z.string(), z.string('expected a string (is its environment variable set?)')).default({}),
+    env: z.record(z.string(), envValue).default({}),
     /** Default: the config's folder. */
     cwd: z.string().optional(),
     url: z
