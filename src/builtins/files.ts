@@ -6,10 +6,10 @@ import { MB, type Limits } from '../domain/limits.ts';
 import type { RunFile } from '../domain/run.ts';
 import type { HostTool, RunFiles } from '../tools/tool.ts';
 import { builtin } from './builtin.ts';
+import { decodeText } from './decode-text.ts';
 import { runFilePath } from './path.ts';
 import { tableOptions } from './tables/options.ts';
-import { readInThread } from './tables/threads.ts';
-import { decodeText } from './text.ts';
+import { readInThread } from './tables/pool.ts';
 
 const MAX_WRITE_MB = 128;
 const runFile = z.object({ path: z.string(), bytes: z.number() });

@@ -11,8 +11,8 @@ import { parseJson } from '../domain/json-text.ts';
 import { MB } from '../domain/limits.ts';
 import { Secrets } from '../domain/secrets.ts';
 import { clip, sentence } from '../domain/text.ts';
+import { decodeText } from './decode-text.ts';
 import { classifyAddress, ruleFor, type HostRule } from './hosts.ts';
-import { decodeText } from './text.ts';
 
 export type Resolver = (hostname: string) => Promise<LookupAddress[]>;
 

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import { runFilePath } from '../../src/builtins/path.ts';
-import { decodeText } from '../../src/builtins/text.ts';
+import { decodeText } from '../../src/builtins/decode-text.ts';
 
 test.each([
   ['./out//a.csv', 'out/a.csv'],

@@ -1,7 +1,28 @@
-/** The columns named in `dates` become ISO dates, and only when there is one way to read them. */
-import { dateOfSerial, ORDERS, readingsOf, type Order, type Readings } from './date-text.ts';
+/**
+ * Dates as people and spreadsheets write them. The columns named in `dates` become ISO dates, and only when there is one
+ * way to read them. No time zone is added, and one that is written is kept.
+ */
 import type { TableOptions } from './options.ts';
-import { isMissing, quote, textOf, unreadable, type Line, type Table } from './table.ts';
+import { badCell, isMissing, quote, textOf, type Line, type Table } from './table.ts';
+
+type Order = 'dmy' | 'mdy' | 'ymd';
+const ORDERS: Order[] = ['dmy', 'mdy', 'ymd'];
+
+/** The ISO date for each order of day, month and year in which a text is a real date. */
+type Readings = Partial<Record<Order, string>>;
+
+const DAY_MS = 86_400_000;
+const MAX_DATE_CHARS = 80;
+const LANGUAGES = ['en', 'de', 'fr', 'es', 'it', 'pt', 'nl', 'sv', 'da'];
+const TIME =
+  /(?:T|,? +(?:at +)?)(\d{1,2}):(\d\d)(?::(\d\d)([.,]\d+)?)? *(?:([ap])\.?m\.?)? *(Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d(?::?\d\d)?)?$/i;
+const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +/i;
+const DIGITS =
+  /^(\d{1,4})(?:[-/.]|\. |[年년] ?)(\d{1,2})(?:[-/.]|\. |[月월] ?)(\d{1,4})[.日일]?$|^(\d{4})(\d\d)(\d\d)$/;
+const DAY_MONTH = /^(\d{1,4})(?:st|nd|rd|th|er|\.)?[-/ ]?(?:de |of )?(\p{L}{3,})\.?,?[-/ ]?(?:de )?(\d{1,4})$/iu;
+const MONTH_DAY = /^(\p{L}{3,})\.?[-/ ](\d{1,2})(?:st|nd|rd|th)?(?:, ?|[-/ ])(\d{4}|\d\d)$/iu;
+
+let months: Map<string, string> | undefined;
 
 /** From 1927 to 2173. A smaller number is more likely a year or a count, and a larger one seconds. */
 const SERIAL = /^[1-9]\d{4}([.,]\d+)?$/;
@@ -27,10 +48,9 @@ export function readDates({ columns, lines }: Table, { dates = [], dateOrder }: 
       const readings = isMissing(cells[index]) ? undefined : read(cells[index]);
       const date = readings?.[orders[0]!] ?? null;
       if (readings && orders.some((order) => readings[order] !== date)) {
-        throw unreadable(
-          `In column ${quote(name)}, row ${number}, ${quote(cells[index])} can be read in more than one way, and no ` +
-            `other date settles it. Pass ${orders.map((order) => `dateOrder: "${order}" for ${readings[order]}`).join(', or ')}.`,
-        );
+        const choices = orders.map((order) => `dateOrder: "${order}" for ${readings[order]}`).join(', or ');
+        const problem = `can be read in more than one way, and no other date settles it. Pass ${choices}.`;
+        throw badCell(name, number, cells[index], problem);
       }
       cells[index] = date;
     }
@@ -48,9 +68,7 @@ function ordersOf(lines: Line[], index: number, name: string, read: Read, given?
     const left = orders.filter((order) => readings[order]);
     if (left.length === 0) {
       const problem = Object.keys(readings).length > 0 ? ` ${settled}` : '. Leave';
-      throw unreadable(
-        `In column ${quote(name)}, row ${number}, ${quote(cell)} is not a date${problem} the column out of dates to get its text.`,
-      );
+      throw badCell(name, number, cell, `is not a date${problem} the column out of dates to get its text.`);
     }
     if (left.length < orders.length)
       settled = `in the order that ${quote(cell)} in row ${number} has. Correct the file, or leave`;
@@ -91,11 +109,10 @@ function checkSerials(lines: Line[], index: number, name: string, given?: Order)
   }
   if (!doubted) return;
   const text = textOf(doubted.cells[index]).trim();
-  throw unreadable(
-    `In column ${quote(name)}, row ${doubted.number}, ${quote(text)} could be a spreadsheet's count of days, or ` +
-      `"0${text}" without its zero. Leave the column out of dates to get its digits` +
-      (given && /^[2-5]/.test(text) ? ', or leave out dateOrder if it counts days.' : '.'),
-  );
+  const problem =
+    `could be a spreadsheet's count of days, or "0${text}" without its zero. Leave the column out of dates to get its ` +
+    (given && /^[2-5]/.test(text) ? 'digits, or leave out dateOrder if it counts days.' : 'digits.');
+  throw badCell(name, doubted.number, text, problem);
 }
 
 function reader(given: Order | undefined, from1904: boolean): Read {
@@ -109,4 +126,96 @@ function reader(given: Order | undefined, from1904: boolean): Read {
     if (known.size < MOST_REMEMBERED) known.set(cell, readings);
     return readings;
   };
+}
+
+export function looksLikeDate(text: string): boolean {
+  return Object.keys(readingsOf(text)).length > 0;
+}
+
+/** `given` is the order that the caller stated. Without it, `31-Jan-24` starts with its day, as spreadsheets write it. */
+function readingsOf(written: string, given?: Order): Readings {
+  if (written.length > MAX_DATE_CHARS) return {};
+  const text = written.normalize('NFKC').trim().replace(WEEKDAY, '');
+  const clock = TIME.exec(text);
+  const time = clock ? timeOf(clock) : '';
+  const date = text.slice(0, clock?.index);
+  if (time === undefined) return {};
+  const only = (iso?: string): Readings => (iso ? { dmy: iso + time, mdy: iso + time, ymd: iso + time } : {});
+
+  const digits = DIGITS.exec(date)?.slice(1).filter(Boolean);
+  if (digits) {
+    const [a, b, c] = digits as [string, string, string];
+    if (a.length === 4) return only(isoOf(a, b, c));
+    const dates = { dmy: isoOf(c, b, a), mdy: isoOf(c, a, b), ymd: isoOf(a, b, c) };
+    const readings: Readings = {};
+    for (const order of ORDERS) if (dates[order]) readings[order] = dates[order] + time;
+    return readings;
+  }
+  const [, first, name, last] = DAY_MONTH.exec(date) ?? [];
+  if (first && name && last) {
+    const isYearFirst = first.length === 4 || (given === 'ymd' && last.length < 4);
+    return only(isYearFirst ? isoOf(first, monthOf(name), last) : isoOf(last, monthOf(name), first));
+  }
+  const [, month, day, year] = MONTH_DAY.exec(date) ?? [];
+  return only(month && isoOf(year!, monthOf(month), day!));
+}
+
+/** A spreadsheet's count of days, with the time of day as its fraction. */
+export function dateOfSerial(serial: number, from1904 = false): string {
+  // The count from 1900 has a 29 February that the calendar does not.
+  const start = from1904 ? Date.UTC(1904, 0, 1) : Date.UTC(1899, 11, serial < 60 ? 31 : 30);
+  return new Date(start + millisecondsOf(serial)).toISOString().replace(/(T00:00:00)?\.000Z$|Z$/, '');
+}
+
+/** Days as hours, minutes and seconds, such as `37:30:00`. */
+export function clockOfSerial(days: number): string {
+  const ms = millisecondsOf(Math.abs(days));
+  const hours = String(Math.floor(ms / 3_600_000)).padStart(2, '0');
+  const rest = new Date(ms % 3_600_000).toISOString().slice(13, -1).replace('.000', '');
+  return `${days < 0 && ms > 0 ? '-' : ''}${hours}${rest}`;
+}
+
+/** A fraction of a day that was cut to seven places misses its second by up to 5 ms. A longer one means what it says. */
+function millisecondsOf(days: number): number {
+  const ms = days * DAY_MS;
+  const whole = Math.round(ms / 1000) * 1000;
+  return Math.abs(ms - whole) < 5 && Number(days.toFixed(7)) === days ? whole : Math.round(ms);
+}
+
+/** A year of two digits is from 1969 to 2068, as in POSIX. */
+function isoOf(year: string, month: string, day: string): string | undefined {
+  if (year.length % 2 === 1 || day.length > 2 || month.length > 2) return undefined;
+  const full = year.length === 4 ? year : `${Number(year) < 69 ? 20 : 19}${year}`;
+  const days = new Date(Date.UTC(Number(full), Number(month), 0)).getUTCDate();
+  const isReal = Number(month) >= 1 && Number(month) <= 12 && Number(day) >= 1 && Number(day) <= days;
+  return isReal ? `${full}-${month.padStart(2, '0')}-${day.padStart(2, '0')}` : undefined;
+}
+
+function timeOf([, hour, minute, second = '00', fraction = '', half, zone = '']: RegExpExecArray): string | undefined {
+  if (Number(hour) > (half ? 12 : 23) || Number(minute) > 59 || Number(second) > 59) return undefined;
+  const hours = half ? (Number(hour) % 12) + (half.toLowerCase() === 'p' ? 12 : 0) : Number(hour);
+  const [, offsetHours, offsetMinutes = '00'] = /([-+]\d\d):?(\d\d)?/.exec(zone) ?? [];
+  const offset = offsetHours ? `${offsetHours}:${offsetMinutes}` : zone && 'Z';
+  return `T${String(hours).padStart(2, '0')}:${minute}:${second}${fraction.replace(',', '.')}${offset}`;
+}
+
+/** From 1 to 12, or 0 for a word that starts no month's name, or the names of two. */
+function monthOf(name: string): string {
+  if (!months) {
+    months = new Map([
+      ['mrz', '3'],
+      ['mrt', '3'],
+    ]);
+    for (const language of LANGUAGES) {
+      const names = new Intl.DateTimeFormat(language, { month: 'long', timeZone: 'UTC' });
+      for (let month = 1; month <= 12; month++) {
+        const full = names.format(Date.UTC(2000, month - 1)).toLowerCase();
+        for (let length = 3; length <= full.length; length++) {
+          const start = full.slice(0, length);
+          months.set(start, (months.get(start) ?? String(month)) === String(month) ? String(month) : '0');
+        }
+      }
+    }
+  }
+  return months.get(name.toLowerCase()) ?? '0';
 }

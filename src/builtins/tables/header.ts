@@ -1,14 +1,14 @@
 /** Which line names the columns, if any does. */
-import { isAmount } from './amounts.ts';
-import { holdsData, isQuantity, kindOf } from './kinds.ts';
+import { holdsData, isQuantity, kindOf } from './cell-kinds.ts';
+import { isAmount } from './numbers.ts';
 import {
   extentOf,
   filled,
   isBlank,
   isMissing,
   quote,
-  quoteAll,
   SAMPLE_ROWS,
+  showRow,
   textOf,
   unreadable,
   type Line,
@@ -47,10 +47,13 @@ function isGrouping([upper, lower, ...rest]: Line[]): boolean {
   return names > values;
 }
 
+export function eitherHeader(upper: Line, lower: Line): string {
+  return `The header could be row ${showRow(upper)} or row ${showRow(lower)}. Pass its number as headerRow.`;
+}
+
 function ask(above: Line, line: Line): never {
   throw unreadable(
-    `The header could be row ${above.number} (${quoteAll(filled(above))}) or row ${line.number} ` +
-      `(${quoteAll(filled(line))}). Pass its number as headerRow. If the rows are split wrongly, pass separator. ` +
+    `${eitherHeader(above, line)} If the rows are split wrongly, pass separator. ` +
       'If there is no header, pass headerRow: 0, and firstRow to leave out a title.',
   );
 }
@@ -61,7 +64,7 @@ function checked(lines: Line[], at: number): number {
   if (values <= names && filled(line).filter(isQuantity).length * 2 < filled(line).length) return at;
   const joined = line.cells.length === 2 && line.cells.every((cell) => typeof cell === 'string' && isAmount(cell));
   throw unreadable(
-    `Row ${line.number} (${quoteAll(filled(line))}) looks like data, not column names. ` +
+    `Row ${showRow(line)} looks like data, not column names. ` +
       `Pass headerRow: 0 if there is no header, or headerRow: ${line.number} if this is it.` +
       (joined ? ' If each line is one value, also pass separator: "none".' : ''),
   );

@@ -1,11 +1,10 @@
 /** Finds the table among the lines of a sheet: below any title, above any note, and without its totals. */
 import { count } from '../../domain/text.ts';
+import { holdsData, isQuantity, kindOf } from './cell-kinds.ts';
 import { looseName, nameColumns } from './columns.ts';
 import { checkNotOneColumn, findHeader, withIndexNames } from './header.ts';
-import { holdsData, isQuantity } from './kinds.ts';
-import { fillAcross, fillDown, joinHeaders, settleMergedNumbers } from './merged.ts';
+import { fillAcross, fillDown, joinHeaders, settleMergedNumbers } from './merged-cells.ts';
 import type { TableOptions } from './options.ts';
-import { checkOneTable } from './stacked.ts';
 import {
   checkCells,
   extentOf,
@@ -15,12 +14,14 @@ import {
   quote,
   quoteAll,
   SAMPLE_ROWS,
+  showRow,
   textOf,
   unreadable,
   type Line,
   type Sheet,
   type Table,
 } from './table.ts';
+import { labelOf } from './total-labels.ts';
 import { totalsToDrop } from './totals.ts';
 
 export function layOut({ lines: all, separator, merges = [] }: Sheet, options: TableOptions): Table {
@@ -84,7 +85,7 @@ function withoutRepeats(lines: Line[], header: unknown[], titles: Line[], firstR
     else if (!named.every((name) => /\p{L}/u.test(name))) kept.push(line);
     else {
       throw unreadable(
-        `Row ${line.number} (${quoteAll(filled(line))}) is the header again with its columns in another order. Read ` +
+        `Row ${showRow(line)} is the header again with its columns in another order. Read ` +
           `the parts apart, with lastRow: ${line.number - 1} and then headerRow: ${line.number}.`,
       );
     }
@@ -103,7 +104,7 @@ function checkUnits(body: Line[]): void {
   const others = first.cells.filter((cell) => !isMissing(cell)).length - units.length;
   if (units.length <= others) return;
   throw unreadable(
-    `Row ${first.number} (${quoteAll(filled(first))}) looks like units or a second header, not data. ` +
+    `Row ${showRow(first)} looks like units or a second header, not data. ` +
       `Pass firstRow: ${rest[0]!.number} to leave it out, firstRow: ${first.number} to keep it, ` +
       `or headerRow: ${first.number} if it names the columns.`,
   );
@@ -136,4 +137,48 @@ function checkWidths(body: Line[], header: Line): void {
     `Row ${odd.number} has ${count(odd.cells.length, 'cell')} (${quoteAll(odd.cells)}), but row ${header.number} has ` +
       `${most}, so its values may be in the wrong columns. ${fix}, or pass ragged: true to read it as it is.`,
   );
+}
+
+const isValue = (cell: unknown): boolean => ['number', 'date'].includes(kindOf(cell) ?? '');
+
+/** A second table below the first would have its header read as a row, and its values put under the wrong names. */
+function checkOneTable(rows: Line[], header: unknown[]): void {
+  const names = header.map(looseName);
+  const isApart = (at: number): boolean => at > 0 && rows[at]!.number > rows[at - 1]!.number + 1;
+  // Where most rows have an empty one above them, that sets nothing apart.
+  const isSpaced = rows.filter((_, at) => isApart(at)).length * 2 > rows.length;
+  // Where empty rows part groups of data, one odd word after such a row shows nothing.
+  const isGrouped = rows
+    .slice(0, SAMPLE_ROWS)
+    .some((line, at) => isApart(at) && line.cells.some(isValue) && !labelOf(filled(line)[0]));
+  const valueColumns = (lines: Line[]): boolean[] =>
+    header.map((_, index) => {
+      const column = lines.map(({ cells }) => cells[index]).filter((cell) => !isMissing(cell));
+      return column.filter(isValue).length * 2 > column.length;
+    });
+  let usual: boolean[] | undefined;
+  for (let at = 1; at < rows.length - 1; at++) {
+    const line = rows[at]!;
+    const start = isApart(at - 1) && filled(rows[at - 1]!).length === 1 ? at - 1 : at;
+    const isSetOff = !isSpaced && isApart(start);
+    if (!isSetOff && !line.cells.some((cell, index) => cell === header[index] && !isBlank(cell))) continue;
+    if (filled(line).length < 2 || line.cells.some(isValue) || labelOf(filled(line)[0])) continue;
+
+    const above = rows.slice(Math.max(0, start - SAMPLE_ROWS), start);
+    const holdsValues = start < SAMPLE_ROWS ? valueColumns(above) : (usual ??= valueColumns(above));
+    const isName = (cell: unknown, index: number): boolean => {
+      if (isMissing(cell)) return false;
+      const isRepeat = looseName(cell) === names[index];
+      const isMisplaced = holdsValues[index] && /^(?![=#\d]).*\p{L}/u.test(textOf(cell));
+      // A word that the column has had before, such as "pending", is one of its values.
+      const isNew = (): boolean => above.every(({ cells }) => cells[index] !== cell);
+      return (isSetOff ? isRepeat || isMisplaced : isRepeat && isMisplaced) === true && isNew();
+    };
+    if (line.cells.filter(isName).length < (isGrouped && isSetOff ? 2 : 1)) continue;
+    throw unreadable(
+      `Row ${showRow(line)} looks like the header of another table. Pass headerRow: ` +
+        `${line.number} to read that table, or lastRow: ${rows[start - 1]!.number} to read the one above it. If the ` +
+        `row is data, read the rest with firstRow: ${line.number}.`,
+    );
+  }
 }

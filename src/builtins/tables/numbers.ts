@@ -3,9 +3,22 @@
  * (`1.234,50` becomes `1234.50`, digit for digit), and only when there is one way to read it.
  */
 import { exactNumber } from '../../domain/json-text.ts';
-import { amountOf, respelled, SPELLING, type Mark } from './amounts.ts';
 import type { TableOptions } from './options.ts';
-import { isMissing, MISSING, quote, textOf, unreadable, type Table } from './table.ts';
+import { badCell, isMissing, MISSING, quote, textOf, unreadable, type Table } from './table.ts';
+
+export type Mark = '.' | ',';
+
+const SPELLING: Record<Mark, RegExp> = {
+  '.': /^[-+−]?(?:(?:\d+|[1-9]\d{0,2}(?:[,'’ \u00a0\u202f]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?$/i,
+  ',': /^[-+−]?(?:\d+|[1-9]\d{0,2}(?:[.'’ \u00a0\u202f]\d{3})+)(?:,\d+)?(?:e[-+]?\d+)?$/i,
+};
+
+const CODES = Intl.supportedValuesOf('currency').join('|');
+const CURRENCY = String.raw`[A-Z]{0,3}\p{Sc}|${CODES}|[Kk]r\.?|zł|Kč|Ft|S?Fr\.?|lei|Rs\.?|Rp|RM|R|TL|руб\.?|грн|円|元|원`;
+const BEFORE = new RegExp(String.raw`^([-+−(]?)\s?(${CURRENCY})\s*(?=[-+−–—(.\d])`, 'u');
+const AFTER = new RegExp(String.raw`(?<=[-–—\d.,)])\s*(${CURRENCY})(\)?)$`, 'u');
+
+const LEAVE_OUT = 'Leave the column out of numbers to get its text.';
 
 interface Sighting {
   row: number;
@@ -58,10 +71,8 @@ function plainAmounts({ columns, lines }: Table, index: number, decimal?: Mark):
     if (isCounted) first ??= { row, cell: textOf(cell), currency };
     // Accountants write the currency in the first row, and leave it off below.
     if (isCounted && first && currency && currency !== first.currency) {
-      throw unreadable(
-        `In column ${quote(columns[index])}, row ${row}, ${quote(cell)} is not in the same currency as ` +
-          `${quote(first.cell)} in row ${first.row}. Leave the column out of numbers to get its text.`,
-      );
+      const problem = `is not in the same currency as ${quote(first.cell)} in row ${first.row}. ${LEAVE_OUT}`;
+      throw badCell(columns[index], row, cell, problem);
     }
     if (typeof cell !== 'string' || !(isNumber || (currency && isMissing(digits)))) continue;
     // Nobody writes these to three places after a comma, so "$1,250" has a thousands mark.
@@ -94,11 +105,10 @@ function survey({ lines }: Table, index: number): Survey | undefined {
 /** The decimal mark to respell a column by, or nothing to leave it as written. */
 function markOf(column: Survey, all: Survey[], name: string, wanted: boolean, separator?: string): Mark | undefined {
   const { '.': point, ',': comma, grouped, unclear } = column;
-  const ask = ({ row, cell }: Sighting, doubt: string): Error =>
-    unreadable(
-      `In column ${quote(name)}, row ${row}, ${quote(cell)} ${doubt}. Pass decimal: "," or decimal: "." to name the ` +
-        `decimal mark, or text: [${quote(name)}] to keep the column as written.`,
-    );
+  const advice =
+    'Pass decimal: "," or decimal: "." to name the decimal mark, ' +
+    `or text: [${quote(name)}] to keep the column as written.`;
+  const ask = ({ row, cell }: Sighting, doubt: string): Error => badCell(name, row, cell, `${doubt}. ${advice}`);
   if (point && comma) throw ask(comma, `has a decimal comma, but ${quote(point.cell)} in row ${point.row} has a point`);
   if (point) return grouped || unclear || wanted ? '.' : undefined;
   if (comma) {
@@ -136,10 +146,6 @@ function respell({ lines }: Table, index: number, mark: Mark): void {
 
 function convert({ columns, lines }: Table, name: string): void {
   const index = columns.indexOf(name);
-  const refuse = (cell: unknown, row: number, problem: string): Error =>
-    unreadable(
-      `In column ${quote(name)}, row ${row}, ${quote(cell)} ${problem}. Leave the column out of numbers to get its text.`,
-    );
   const isNumber = (cell: unknown): boolean =>
     typeof cell === 'number' ||
     (typeof cell === 'string' && Object.values(SPELLING).some((form) => form.test(cell.trim())));
@@ -151,11 +157,48 @@ function convert({ columns, lines }: Table, name: string): void {
         'workbook\'s saved results of 0 are right, pass formulas: "saved".',
     );
   }
-  if (odd) throw refuse(odd.cells[index], odd.number, 'is not a number');
+  if (odd) throw badCell(name, odd.number, odd.cells[index], `is not a number. ${LEAVE_OUT}`);
   for (const { number, cells } of lines) {
     const cell = cells[index];
     const value = isMissing(cell) ? null : typeof cell === 'string' ? exactNumber(cell) : cell;
-    if (typeof value === 'string') throw refuse(cell, number, 'would lose digits as a number');
+    if (typeof value === 'string') throw badCell(name, number, cell, `would lose digits as a number. ${LEAVE_OUT}`);
     cells[index] = value;
   }
+}
+
+/**
+ * Takes off a currency, and respells accountants' `(7.25)` and `7.25-`, a bare `3504.` or `12,-`, and full-width
+ * digits. Whether `digits` is then a number is for `SPELLING` to say.
+ */
+export function amountOf(cell: string): { digits: string; currency?: string } {
+  if (/^-?\d+(?:[.,]\d+)?$/.test(cell)) return { digits: cell };
+  const text = cell.trim().replaceAll(/[＄＋-．０-９￥]/g, (wide) => wide.normalize('NFKC'));
+  const before = BEFORE.exec(text);
+  const after = before ? null : AFTER.exec(text);
+  const bare = before ? before[1] + text.slice(before[0].length) : after ? text.slice(0, after.index) + after[2] : text;
+  const digits = bare
+    .replace(/(?<=\d)([.,])[-–]{0,2}(?=\)?$)/, (_all, mark: string) => `${mark}0`)
+    .replace(/^\((\d[\d.,'’\s]*)\)$|^(\d[\d.,'’\s]*)-$/, '-$1$2');
+  return { digits, currency: before?.[2] ?? after?.[1] };
+}
+
+/** `digits` as `Number()` reads them. They must fit `SPELLING[mark]`. */
+function respelled(digits: string, mark: Mark): string {
+  return digits
+    .replace(mark === '.' ? /[,'’\s]/g : /[.'’\s]/g, '')
+    .replace(',', '.')
+    .replace('−', '-');
+}
+
+/** The value of a cell that is an amount with this decimal mark, or else NaN. */
+export function valueOf(cell: unknown, mark: Mark): number {
+  if (typeof cell !== 'string') return typeof cell === 'number' ? cell : NaN;
+  if (/^-?\d+$/.test(cell)) return Number(cell);
+  if (!/[\d０-９]/.test(cell)) return NaN;
+  const { digits } = amountOf(cell);
+  return SPELLING[mark].test(digits) ? Number(respelled(digits, mark)) : NaN;
+}
+
+export function isAmount(cell: unknown): boolean {
+  return !Number.isNaN(valueOf(cell, '.')) || !Number.isNaN(valueOf(cell, ','));
 }

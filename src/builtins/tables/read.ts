@@ -1,6 +1,6 @@
 import { ToolError } from '../../domain/errors.ts';
 import { isRecord } from '../../domain/json.ts';
-import { decodeText } from '../text.ts';
+import { decodeText } from '../decode-text.ts';
 import { spellAsAsked } from './columns.ts';
 import { readCsv } from './csv.ts';
 import { readDates } from './dates.ts';

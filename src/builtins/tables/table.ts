@@ -39,7 +39,7 @@ export interface Table {
 /** A table is held whole in a thread and again in the program, at many times its size on disk. */
 export const MAX_FILE_MB = 64;
 export const MAX_UNPACKED_MB = 128;
-export const MAX_CELLS = 5_000_000;
+const MAX_CELLS = 5_000_000;
 export const MAX_COLUMNS = 16_384;
 /** How many rows are looked at to learn what a table is like. */
 export const SAMPLE_ROWS = 200;
@@ -91,4 +91,14 @@ export function quote(cell: unknown): string {
 
 export function quoteAll(cells: unknown[]): string {
   return cells.slice(0, 20).map(quote).join(', ') + (cells.length > 20 ? ', …' : '');
+}
+
+/** `problem` goes on from the cell, as in "is not a number." */
+export function badCell(column: unknown, row: number, cell: unknown, problem: string): ToolError {
+  return unreadable(`In column ${quote(column)}, row ${row}, ${quote(cell)} ${problem}`);
+}
+
+/** Its number and its cells, as in `3 ("Total", "12")`. */
+export function showRow(line: Line): string {
+  return `${line.number} (${quoteAll(filled(line))})`;
 }

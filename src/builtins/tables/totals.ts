@@ -4,11 +4,11 @@
  * A row is suspected for its label, for having none, or for its formula. It counts as a total when its numbers or its
  * shape agree. So a company named Total is data, and so is a row that happens to be the sum of two others.
  */
-import { kindOf } from './kinds.ts';
+import { kindOf } from './cell-kinds.ts';
 import type { TableOptions } from './options.ts';
-import { closingSums, digitsOf, seriesOf, Tally, type Series } from './sums.ts';
 import { filled, isBlank, quote, SAMPLE_ROWS, textOf, unreadable, type Line } from './table.ts';
 import { bare, labelOf, namesPayment, resultOf, type Label, type Result } from './total-labels.ts';
+import { closingSums, digitsOf, seriesOf, Tally, type Series } from './total-sums.ts';
 
 interface Suspect {
   /** Suspects of one form stand or fall together. */

@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { readInThread } from '../../../src/builtins/tables/threads.ts';
+import { readInThread } from '../../../src/builtins/tables/pool.ts';
 import { defineTool, scripted, z } from '../../../src/index.ts';
 import type { Segment } from '../../../src/programs/journal.ts';
 import { decodeRecord, encodeRecord } from '../../../src/store/records.ts';

@@ -7,7 +7,7 @@ import { MAX_UNPACKED_MB, tooLarge } from '../table.ts';
 export type Attributes = Record<string, string | undefined>;
 
 /** Names of elements come without their namespace prefix. */
-export interface Visitor {
+interface Visitor {
   open(name: string, attributes: () => Attributes): void;
   close?(name: string): void;
   text?(text: string): void;
@@ -79,6 +79,6 @@ function decode(text: string): string {
   );
 }
 
-export function isTrue(attribute: string | undefined): boolean {
-  return attribute === '1' || attribute === 'true';
+export function isTrue(text: string | undefined): boolean {
+  return text === '1' || text === 'true';
 }

@@ -1,18 +1,12 @@
 // The package has no types of its own.
 declare module 'saxen' {
-  type Decode = (text: string) => string;
-
   export class Parser {
-    on(
-      event: 'openTag',
-      handler: (name: string, attributes: () => Record<string, string>, decode: Decode) => void,
-    ): this;
+    on(event: 'openTag', handler: (name: string, attributes: () => Record<string, string>) => void): this;
     on(event: 'closeTag', handler: (name: string) => void): this;
-    on(event: 'text', handler: (text: string, decode: Decode) => void): this;
-    on(event: 'cdata', handler: (text: string) => void): this;
+    on(event: 'text' | 'cdata', handler: (text: string) => void): this;
     on(event: 'error', handler: (error: Error) => void): this;
     parse(xml: string): void;
   }
 
-  export const decode: Decode;
+  export function decode(text: string): string;
 }

@@ -1,9 +1,8 @@
 /** The cells of one worksheet. */
 import { exactNumber } from '../../../domain/json-text.ts';
 import { checkCells, isBlank, MAX_COLUMNS, tooLarge, type Line, type Range, type Sheet } from '../table.ts';
-import { visit, type Attributes } from './archive.ts';
-import type { Format } from './formats.ts';
-import { keepMixedUnits, type Units } from './units.ts';
+import { isTrue, visit, type Attributes } from './archive.ts';
+import { keepMixedUnits, type Format, type Units } from './formats.ts';
 
 /** What the sheets of a workbook share. */
 export interface Book {
@@ -104,7 +103,7 @@ function valueOf({ attributes: { t: type = 'n', s: style = '0' }, stored }: Cell
     if (string === undefined) throw new Error('the text of a cell is missing');
     return string === '' ? null : string;
   }
-  if (type === 'b') return stored === '1' || stored === 'true';
+  if (type === 'b') return isTrue(stored);
   if (type === 'd') return stored.replace(/(T00:00:00)?(\.0+)?Z?$/, '');
   if (type !== 'n') return unescaped(stored);
   const value = exactNumber(stored);

@@ -1,6 +1,6 @@
 /** What sort of value a cell holds, which tells a row of data from a row of names. */
-import { isAmount } from './amounts.ts';
-import { looksLikeDate } from './date-text.ts';
+import { looksLikeDate } from './dates.ts';
+import { isAmount } from './numbers.ts';
 import { filled, textOf, type Line } from './table.ts';
 
 const FORMS: [kind: string, form: RegExp][] = [

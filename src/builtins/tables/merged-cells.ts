@@ -1,7 +1,7 @@
 /** A workbook keeps the value of merged cells in the first of them, and shows it across them all. */
+import { holdsData, kindOf } from './cell-kinds.ts';
 import { looseName } from './columns.ts';
-import { compare } from './header.ts';
-import { holdsData, kindOf } from './kinds.ts';
+import { compare, eitherHeader } from './header.ts';
 import type { TableOptions } from './options.ts';
 import {
   checkCells,
@@ -9,7 +9,6 @@ import {
   filled,
   isBlank,
   quote,
-  quoteAll,
   SAMPLE_ROWS,
   textOf,
   unreadable,
@@ -117,10 +116,7 @@ function isUpperTier(upper: Line, lower: Line, across: Range[], rest: Line[]): b
   if (values > names || (!beside.every(hasOneName) && (names === 0 || filled(lower).some((cell) => kindOf(cell)))))
     return false;
   if (beside.some((index) => !isBlank(upper.cells[index]) && upper.cells[index] === lower.cells[index])) return true;
-  throw unreadable(
-    `The header could be row ${upper.number} (${quoteAll(filled(upper))}) or row ${lower.number} ` +
-      `(${quoteAll(filled(lower))}). Pass its number as headerRow.`,
-  );
+  throw unreadable(eitherHeader(upper, lower));
 }
 
 /** Not into a column that `header` leaves unnamed, which is there only for width. */

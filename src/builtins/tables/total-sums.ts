@@ -1,5 +1,5 @@
 /** The arithmetic that gives a total away. */
-import { valueOf, type Mark } from './amounts.ts';
+import { valueOf, type Mark } from './numbers.ts';
 import { isMissing, SAMPLE_ROWS, type Line } from './table.ts';
 
 /** A column of amounts, with NaN where a row has none. */
