@@ -45,7 +45,14 @@ export function readLongNumbers(given: unknown, schema: JsonSchema, holdsInteger
     given,
     () => placeOf(schema),
     (digits, path) => {
-      if (holdsIntegers && INTEGER.test(digits) && placeAt(placeOf(schema), path).namesInteger()) return digits;
+      if (
+        holdsIntegers &&
+        INTEGER.test(digits) &&
+        placeOf(schema)
+          .at(...path)
+          .namesInteger()
+      )
+        return digits;
       if (String(Number(digits)) === digits) return Number(digits);
       problem ??=
         `${formatPath(path) || 'it'} takes a number, and a number cannot keep every digit of ${clip(digits, 50)}. ` +
@@ -63,14 +70,10 @@ function spotsIn(value: unknown, { lossy = [] }: Wire): Spot[] {
   });
 }
 
-function placeAt(root: Place, path: Path): Place {
-  return path.reduce((place, key) => place.at(key), root);
-}
-
 /** Left out of `{ where: { id: undefined } }`, the one condition would be gone, and every row would match. */
 function undefinedProblem(root: Place, spots: Spot[]): string | undefined {
   const lost = spots.find(({ path, holder, key }) => {
-    const place = placeAt(root, path.slice(0, -1));
+    const place = root.at(...path.slice(0, -1));
     return !Object.hasOwn(holder, key) && !place.declares(key) && place.isOpen();
   });
   const name = lost && clip(formatPath(lost.path), 200);
@@ -80,7 +83,7 @@ function undefinedProblem(root: Place, spots: Spot[]): string | undefined {
 /** Where a server takes a string as well as an integer, the two may find different rows, so it gets the one that was sent. */
 function restoreIntegers(root: Place, spots: Spot[]): void {
   for (const { path, holder, key } of spots) {
-    const [digits, place] = [holder[key], placeAt(root, path)];
+    const [digits, place] = [holder[key], root.at(...path)];
     const takesBoth =
       place.admits('string') && place.admits('number') && (place.namesInteger() || place.admits('boolean'));
     if (takesBoth && typeof digits === 'string' && INTEGER.test(digits)) holder[key] = BigInt(digits);

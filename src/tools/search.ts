@@ -6,7 +6,7 @@ import { distance } from 'fastest-levenshtein';
 import { isRecord, type JsonSchema } from '../domain/json.ts';
 import { termsOf } from './search-terms.ts';
 
-export interface Searchable {
+interface Searchable {
   name: string;
   description: string;
   input: { json: JsonSchema };

@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import { z } from 'zod';
 import { declare } from '../../src/tools/declarations.ts';
-import { MAX_TYPE_CHARS } from '../../src/tools/schema/types.ts';
+import { MAX_TYPE_CHARS } from '../../src/tools/declarations.ts';
 import { typeErrors } from '../support/tsc.ts';
 
 const tool = (name, json, more) => ({ name, description: '', effect: 'read', input: { json }, ...more });

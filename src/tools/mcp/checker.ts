@@ -7,10 +7,10 @@ import { keysOf } from '../../domain/json-pointer.ts';
 import { isLongNumber } from '../../domain/json-text.ts';
 import type { JsonSchema } from '../../domain/json.ts';
 import { clip } from '../../domain/text.ts';
-import { describeIssues } from '../schema/issues.ts';
 import { tolerantTest, translate } from '../schema/patterns.ts';
 import { rewrite, type Gap } from '../schema/rewrite.ts';
-import { compile, issueOf, replaceKeyword, type Validator } from '../schema/validator.ts';
+import { describeErrors } from '../schema/schema.ts';
+import { compile, replaceKeyword, type Validator } from '../schema/validator.ts';
 
 export interface Checker {
   problemOf: (value: unknown) => string | undefined;
@@ -67,8 +67,7 @@ export function createChecker(source: JsonSchema, io: 'input' | 'output'): Check
       const errors = errorsIn(value);
       // In a result, such a string may have been a number on the wire, under a keyword that gives no place a type.
       const isExcused = (error: ErrorObject): boolean => io === 'output' && isLongNumber(valueAt(value, error));
-      const [first] = errors.filter((error) => !isExcused(error));
-      return first && describeIssues(errors.map(issueOf));
+      return errors.every(isExcused) ? undefined : describeErrors(errors);
     },
   };
 }

@@ -2,7 +2,7 @@
 import { isLongNumber } from '../../domain/json-text.ts';
 import { isRecord, type JsonSchema } from '../../domain/json.ts';
 
-export interface Keyword {
+interface Keyword {
   /** What its value must be, to follow "must be". */
   expected: string;
   fits(value: unknown): boolean;
@@ -12,7 +12,7 @@ export interface Keyword {
   isNote?: boolean;
 }
 
-const TYPES: unknown[] = ['null', 'boolean', 'number', 'integer', 'string', 'array', 'object'];
+export const TYPES: unknown[] = ['null', 'boolean', 'number', 'integer', 'string', 'array', 'object'];
 const BOUNDS = ['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum'];
 const COUNTS = ['Length', 'Items', 'Properties', 'Contains'].flatMap((what) => [`min${what}`, `max${what}`]);
 

@@ -3,15 +3,16 @@ import { pointedAt } from '../../domain/json-pointer.ts';
 import { isLongNumber } from '../../domain/json-text.ts';
 import { isRecord, listOf, type JsonSchema } from '../../domain/json.ts';
 import type { Path } from '../../domain/wire.ts';
+import { TYPES } from './keywords.ts';
 
-export type JsonType = 'null' | 'boolean' | 'number' | 'string' | 'array' | 'object';
+type JsonType = 'null' | 'boolean' | 'number' | 'string' | 'array' | 'object';
 
 export interface Place {
   admits(type: JsonType): boolean;
   /** Whether it says `integer`. A plain `number` is a float to most servers, and cannot hold a long id. */
   namesInteger(): boolean;
-  /** The place of a field, or of an item of a list. */
-  at(key: string | number): Place;
+  /** The place of a field or of an item of a list, or at the end of a path of those. */
+  at(...path: Path): Place;
   /** Whether an object here names this field, as opposed to taking any name. */
   declares(key: string): boolean;
   /** Whether an object here must have this field, whichever branch of a union it takes. */
@@ -25,7 +26,6 @@ type Shape = { own: JsonSchema } | { all: Shape[] } | { any: Shape[] };
 
 const ANYTHING: Shape = { all: [] };
 const NOTHING: Shape = { any: [] };
-const TYPES = ['null', 'boolean', 'number', 'integer', 'string', 'array', 'object'];
 
 export function placeOf(root: JsonSchema): Place {
   const shapes = new Map<unknown, Shape>();
@@ -60,7 +60,7 @@ export function placeOf(root: JsonSchema): Place {
       admits: (type) => admits(shape, type),
       namesInteger: () =>
         ownsOf(shape).some(({ type, format }) => [type].flat().includes('integer') || /int64/.test(String(format))),
-      at: (key) => toPlace(descend(shape, key)),
+      at: (...path) => toPlace(path.reduce(descend, shape)),
       declares: (key) => declares(shape, key),
       requires: (key) => requires(shape, key),
       isOpen: () => !ownsOf(shape).some(hasFields) || ownsOf(shape).some(takesOtherFields),
@@ -106,7 +106,7 @@ function admits(shape: Shape, type: JsonType): boolean {
   const choices = 'const' in own ? [own.const] : own.enum;
   if (Array.isArray(choices) && !choices.some((choice) => typeOf(choice) === type)) return false;
   const types = [own.type].flat();
-  if (!types.every((each) => TYPES.includes(each as string))) return true;
+  if (!types.every((each) => TYPES.includes(each))) return true;
   return types.includes(type) || (type === 'number' && types.includes('integer'));
 }
 

@@ -8,7 +8,7 @@ import { isLongNumber } from '../../domain/json-text.ts';
 import { isRecord, type JsonSchema } from '../../domain/json.ts';
 import { isSchema, KEYWORDS, mend, modernize, orNull, PASSED_OVER } from './keywords.ts';
 import { isDisputed } from './patterns.ts';
-import { pointer, REFERENCES, References, type Target } from './refs.ts';
+import { pointer, REFERENCES, References, type Target } from './references.ts';
 
 /** A part of the source that the result does not check. */
 export interface Gap {
@@ -19,7 +19,7 @@ export interface Gap {
   cause: 'unknown' | 'malformed' | 'dangling' | 'circular' | 'unchecked';
 }
 
-export interface Reading {
+interface Reading {
   /** Someone else wrote it and validates by it, so what is plainly meant is taken, and any doubt lets a value pass. */
   foreign: boolean;
   /** The pattern to use in its stead, if any. */

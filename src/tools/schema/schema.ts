@@ -1,13 +1,14 @@
+/** Checking a value by a zod schema or a JSON Schema, and saying what is wrong with it. */
+import type { ErrorObject } from 'ajv';
 import { stringify } from 'safe-stable-stringify';
 import { z } from 'zod';
 import { messageOf, ToolwrightError } from '../../domain/errors.ts';
+import { keysOf } from '../../domain/json-pointer.ts';
 import type { JsonSchema } from '../../domain/json.ts';
-import { describeIssues } from './issues.ts';
+import { formatPath } from '../../domain/wire.ts';
 import { describeSlip, rewriteOwn } from './slips.ts';
 import { refusingStrays } from './strict.ts';
 import type { Validator } from './validator.ts';
-
-export { describeIssues };
 
 export type Checked<T = unknown> = { ok: true; value: T } | { ok: false; problem: string };
 
@@ -91,7 +92,7 @@ function fromJsonSchema(source: JsonSchema): Schema {
     json,
     source,
     async check(value) {
-      const { compile, issueOf } = await import('./validator.ts');
+      const { compile } = await import('./validator.ts');
       try {
         if (fault) throw new Error(`it ${describeSlip(fault)}`);
         validate ??= compile(json);
@@ -100,7 +101,65 @@ function fromJsonSchema(source: JsonSchema): Schema {
       }
       const errors = validate(value, MAX_CHECK_MS);
       if (!errors) return { ok: false, problem: "checking it took too long; simplify the schema's patterns" };
-      return errors.length === 0 ? { ok: true, value } : { ok: false, problem: describeIssues(errors.map(issueOf)) };
+      return errors.length === 0 ? { ok: true, value } : { ok: false, problem: describeErrors(errors) };
     },
   };
+}
+
+interface Issue {
+  path: readonly PropertyKey[];
+  message: string;
+  code?: string;
+  /** Of a zod union: the issues of each branch. */
+  errors?: readonly (readonly Issue[])[];
+}
+
+const MAX_PROBLEMS = 5;
+/** zod's message where no one has given another. */
+const NO_CAUSE = 'Invalid input';
+
+/** What a schema found wrong with a value, as one line. */
+export function describeIssues(issues: readonly Issue[]): string {
+  const causes = issues.flatMap(causesOf);
+  const shown = causes
+    .slice(0, MAX_PROBLEMS)
+    .map(({ path, message }) => (path.length === 0 ? message : `${formatPath(path)}: ${message}`));
+  if (causes.length > MAX_PROBLEMS) shown.push(`and ${causes.length - MAX_PROBLEMS} more`);
+  return shown.join('; ');
+}
+
+/** As `describeIssues`, for what the validator of a JSON Schema found. */
+export function describeErrors(errors: ErrorObject[]): string {
+  return describeIssues(errors.map(issueOf));
+}
+
+function issueOf({ instancePath, message = 'is not valid', params }: ErrorObject): Issue {
+  const path = keysOf(instancePath).map((key) => (/^\d{1,9}$/.test(key) ? Number(key) : key));
+  const detail: unknown = params.additionalProperty ?? params.allowedValues;
+  return { path, message: detail === undefined ? message : `${message} (${JSON.stringify(detail)})` };
+}
+
+/** For a union, the problems of the branch that the value is nearest to, or else what each branch expects. */
+function causesOf(issue: Issue): Issue[] {
+  if (!issue.errors?.length || issue.message !== NO_CAUSE) return [issue];
+  const branches = issue.errors.map((branch) => branch.flatMap(causesOf));
+  const near = branches.filter((branch) => !branch.some(isOtherKind));
+  if (near.length === 0) {
+    const messages = branches.map((branch) => branch.find(isOtherKind)!.message);
+    const expected = messages.map((message) => message.replace(/^Invalid \w+: expected |, received \w+$/g, ''));
+    const received = /, received \w+$/m.exec(messages.join('\n'))?.[0] ?? '';
+    const message = `${NO_CAUSE}: expected ${[...new Set(expected)].join(' or ')}${received}`;
+    return [{ path: issue.path, code: 'invalid_type', message }];
+  }
+  const [nearest] = near.toSorted((a, b) => wrongTags(a) - wrongTags(b) || a.length - b.length);
+  return nearest!.map((cause) => ({ ...cause, path: [...issue.path, ...cause.path] }));
+}
+
+function isOtherKind({ path, code }: Issue): boolean {
+  return path.length === 0 && (code === 'invalid_type' || code === 'invalid_value');
+}
+
+/** A field such as `kind: 'card'` says which branch was meant, however much else is wrong there. */
+function wrongTags(branch: Issue[]): number {
+  return branch.filter(({ path, code }) => path.length === 1 && code === 'invalid_value').length;
 }

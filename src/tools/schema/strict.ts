@@ -5,6 +5,9 @@
 import { z } from 'zod';
 
 type Zod = z.core.$ZodType;
+type Def = z.core.$ZodTypes['_zod']['def'];
+
+const defOf = (schema: Zod): Def => schema._zod.def as Def;
 
 /** Where a definition holds the schemas of its value's parts. `catch` is left out: it would swallow the refusal. */
 const PARTS: Partial<Record<string, string[]>> = {
@@ -31,7 +34,7 @@ export function refusingStrays<S extends Zod>(schema: S): S {
 
 /** The fields in `shared` are left as they are, because the other side of an intersection may know more of them. */
 function copyOf(schema: Zod, shared: string[] = []): Zod {
-  const { def } = (schema as z.core.$ZodTypes)._zod;
+  const def = defOf(schema);
   if ('coerce' in def && def.coerce) {
     const isBlank = (value: unknown): boolean =>
       def.type !== 'string' && def.type !== 'boolean' && String(value).trim() === '';
@@ -40,11 +43,11 @@ function copyOf(schema: Zod, shared: string[] = []): Zod {
       schema,
     );
   }
-  const changes = changesTo(schema as z.core.$ZodTypes, shared);
-  return changes ? z.clone(schema, z.util.mergeDefs(schema._zod.def, changes) as Zod['_zod']['def']) : schema;
+  const changes = changesTo(def, shared);
+  return changes ? z.clone(schema, z.util.mergeDefs(def, changes) as Def) : schema;
 }
 
-function changesTo({ _zod: { def } }: z.core.$ZodTypes, shared: string[]): object | undefined {
+function changesTo(def: Def, shared: string[]): object | undefined {
   switch (def.type) {
     case 'object': {
       // Getters, because a schema may hold itself.
@@ -75,13 +78,13 @@ function changesTo({ _zod: { def } }: z.core.$ZodTypes, shared: string[]): objec
 }
 
 function takesAnyField(schema: Zod): boolean {
-  const { def } = (schema as z.core.$ZodTypes)._zod;
+  const def = defOf(schema);
   if (def.type === 'pipe') return takesAnyField(def.in) && takesAnyField(def.out);
   if (def.type === 'object') return def.catchall !== undefined && def.catchall._zod.def.type !== 'never';
   return ['transform', 'string', 'any', 'unknown', 'record'].includes(def.type);
 }
 
 function fieldsOf(schema: Zod): string[] {
-  const { def } = (schema as z.core.$ZodTypes)._zod;
+  const def = defOf(schema);
   return def.type === 'object' ? Object.keys(def.shape) : [];
 }

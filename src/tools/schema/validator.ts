@@ -4,9 +4,7 @@ import type { ErrorObject } from 'ajv';
 import formats from 'ajv-formats';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { Decimal } from 'decimal.js';
-import { keysOf } from '../../domain/json-pointer.ts';
 import type { JsonSchema } from '../../domain/json.ts';
-import type { Issue } from './issues.ts';
 
 /** What is wrong with a value, or `undefined` if finding out took over `limitMs`. */
 export type Validator = (value: unknown, limitMs: number) => ErrorObject[] | undefined;
@@ -64,10 +62,4 @@ export function replaceKeyword<Setting, Value>(
     error: { message: ({ schema }) => rule(schema as Setting).message },
     compile: (setting: Setting) => rule(setting).test,
   });
-}
-
-export function issueOf({ instancePath, message = 'is not valid', params }: ErrorObject): Issue {
-  const path = keysOf(instancePath).map((key) => (/^\d{1,9}$/.test(key) ? Number(key) : key));
-  const detail: unknown = params.additionalProperty ?? params.allowedValues;
-  return { path, message: detail === undefined ? message : `${message} (${JSON.stringify(detail)})` };
 }
