@@ -86,7 +86,7 @@ export interface StrategyDefinition<Args, Result> extends RunnerDefinition<Args,
   level: Level;
 }
 
-export interface CachedStrategy {
+export interface CacheDefinition {
   name: string;
   level: Level;
   maxAge: string;
@@ -100,7 +100,7 @@ export interface CascadeDefinition<
   Output extends SchemaSource = JsonSchema,
 > extends CommonDefinition<Input, Output> {
   /** Tried in order. Levels only go down. */
-  strategies: (StrategyDefinition<ArgsOf<Input>, ResultOf<Output>> | CachedStrategy)[];
+  strategies: (StrategyDefinition<ArgsOf<Input>, ResultOf<Output>> | CacheDefinition)[];
   breaker?: {
     /** Failed attempts in a row that open a strategy's breaker. Default: 5. */
     failures?: number;
@@ -151,7 +151,7 @@ const common = runRules.extend({
 
 const rung = z.strictObject({ name: z.string().min(1), level: z.enum(LEVELS) });
 const cache = rung.extend({ maxAge: duration, shared: z.boolean().default(false) });
-const hostTool = common.extend(runner.shape);
+export const hostToolOptions = common.extend(runner.shape);
 const cascade = common.extend({
   strategies: z.array(z.looseObject({})).min(1),
   breaker: z
@@ -168,7 +168,7 @@ export function defineTool<Input extends SchemaSource, Output extends SchemaSour
   definition: ToolDefinition<Input, Output>,
 ): HostTool {
   const { timeout, retry, idempotent, fetchOnly, run, reconcile, ...tool } = parseOptions(
-    hostTool,
+    hostToolOptions,
     definition,
     labelOf(definition),
   );
@@ -209,7 +209,7 @@ export function defineCascade<Input extends SchemaSource, Output extends SchemaS
 }
 
 /** A strategy that answers with what a strategy above it last returned to the same caller, for the same arguments. */
-export function cached(options: Omit<CachedStrategy, 'name'> & { name?: string }): CachedStrategy {
+export function cached(options: Omit<CacheDefinition, 'name'> & { name?: string }): CacheDefinition {
   return { name: 'cached', ...options };
 }
 

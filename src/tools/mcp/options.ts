@@ -1,10 +1,7 @@
+/** What the config may say about an MCP server and its tools. */
 import { z } from 'zod';
-import { CONFIDENCES } from '../../domain/confidence.ts';
-import type { ToolDefinition } from '../define.ts';
-import { callback, duration, envValue, headerOptions, toolName } from '../options.ts';
-import { identifierOf } from './names.ts';
-
-type Callback<Name extends keyof ToolDefinition> = Exclude<ToolDefinition[Name], boolean | undefined>;
+import { hostToolOptions } from '../define.ts';
+import { duration, envValue, headerOptions } from '../options.ts';
 
 /** Checked here, and parsed by `defineTool`. */
 const durationText = z.string().refine((text) => duration.safeParse(text).success, {
@@ -12,15 +9,22 @@ const durationText = z.string().refine((text) => duration.safeParse(text).succes
 });
 
 /** As in `defineTool`, and `trustErrors` as on the server. */
-const overrides = z
-  .strictObject({
-    name: toolName,
-    description: z.string().trim().min(1),
-    effect: z.enum(['read', 'write']),
-    expose: z.enum(['direct', 'code', 'both']),
-    confirm: z.union([z.boolean(), callback<Callback<'confirm'>>()]),
-    idempotent: z.boolean(),
-    repeatable: z.boolean(),
+const overrides = hostToolOptions
+  .pick({
+    name: true,
+    description: true,
+    effect: true,
+    expose: true,
+    confirm: true,
+    idempotent: true,
+    repeatable: true,
+    concurrency: true,
+    minConfidence: true,
+    action: true,
+    key: true,
+    reconcile: true,
+  })
+  .extend({
     network: z.boolean(),
     trustErrors: z.boolean(),
     timeout: durationText,
@@ -28,11 +32,6 @@ const overrides = z
       .strictObject({ maxAttempts: z.int().min(1), initialInterval: durationText, maxInterval: durationText })
       .partial(),
     version: z.union([z.string(), z.number()]),
-    concurrency: z.int().min(1),
-    minConfidence: z.enum(CONFIDENCES),
-    action: callback<Callback<'action'>>(),
-    key: callback<Callback<'key'>>(),
-    reconcile: callback<Callback<'reconcile'>>(),
   })
   .partial();
 
@@ -92,3 +91,8 @@ export const mcpServersOptions = z
 
 export type McpServersOptions = z.output<typeof mcpServersOptions>;
 export type ServerOptions = z.output<typeof server>;
+
+/** A server's or a tool's name as it stands in the catalog's names. */
+export function identifierOf(name: string): string {
+  return name.replaceAll(/\W/g, '_');
+}

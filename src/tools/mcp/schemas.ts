@@ -9,7 +9,7 @@ import type { Schema } from '../schema/schema.ts';
 import type { Checker } from './checker.ts';
 import { PARTS, structuresOf } from './results.ts';
 
-export interface ArgumentSchema extends Schema {
+interface ArgumentSchema extends Schema {
   /** The arguments as the server takes them: a long number is bare digits again. */
   toSend(args: Record<string, unknown>): Record<string, unknown>;
 }

@@ -12,13 +12,12 @@ import {
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { MB } from '../../domain/limits.ts';
 import { patientFetch } from '../../net/fetch.ts';
-import { TolerantClient } from './client.ts';
-import { exactResponse, readExactly } from './exact.ts';
+import { exactResponse, readExactly, TolerantClient } from './as-sent.ts';
 import type { ServerOptions } from './options.ts';
 import type { RemoteResult } from './results.ts';
 import type { RemoteCall } from './tools.ts';
 
-export interface CallFailure {
+interface CallFailure {
   /** The server answered that the call failed, and would again. */
   reported: boolean;
   /** The connection is no longer of use. */
@@ -97,7 +96,8 @@ export class Session {
     if (error instanceof ProtocolError) return { reported: true, broken: false };
     if (error instanceof SdkHttpError) {
       const { status } = error;
-      // A server that has forgotten the session should answer 404, and many answer 400.
+      // A server that has forgotten the session should answer 404, and many answer 400. Only the text tells that from
+      // another 400: the official SDK gives the code -32000 to both this and an unsupported protocol version.
       const forgotten = status === 404 || (status === 400 && /session|not initialized/i.test(error.message));
       return { reported: !forgotten && status >= 400 && status < 500 && !PASSING.has(status), broken: forgotten };
     }

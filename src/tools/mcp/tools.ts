@@ -1,9 +1,9 @@
 /** How a server's tools become the catalog's. */
+import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { defineTool } from '../define.ts';
 import type { Effect, HostTool, ToolContext } from '../tool.ts';
-import { nameTools } from './names.ts';
-import type { ServerOptions } from './options.ts';
+import { identifierOf, type ServerOptions } from './options.ts';
 import { argumentSchema, resultSchema } from './schemas.ts';
 
 /** Only its name is needed to call a tool, so whatever else is odd about it is passed over. */
@@ -16,7 +16,7 @@ export const remoteTool = z.object({
   annotations: z.record(z.string(), z.unknown()).optional().catch(undefined),
 });
 
-export type RemoteTool = z.output<typeof remoteTool>;
+type RemoteTool = z.output<typeof remoteTool>;
 
 export interface RemoteCall {
   tool: RemoteTool;
@@ -27,6 +27,8 @@ export interface RemoteCall {
   trustErrors: boolean;
 }
 
+const MAX_NAME_CHARS = 64;
+const HASH_CHARS = 8;
 const GUARDS = ['confirm', 'action', 'minConfidence', 'effect', 'idempotent', 'key'] as const;
 
 export function toTools(
@@ -38,7 +40,9 @@ export function toTools(
   const remote = new Map(listed.map((tool) => [tool.name, tool]));
   const names = nameTools(server, [...remote.keys()]);
   if (options.trustAnnotations) checkGuards(options, new Set([...names].flat()));
-  const included = options.include?.map((pattern) => new RegExp(`^${pattern.split('*').map(literal).join('.*')}$`));
+  const included = options.include?.map(
+    (pattern) => new RegExp(`^${pattern.split('*').map(RegExp.escape).join('.*')}$`),
+  );
 
   return [...remote.values()]
     .filter(({ name }) => included?.some((pattern) => pattern.test(name)) ?? true)
@@ -83,6 +87,20 @@ function overridesOf({ tools }: ServerOptions, names: string[]): ServerOptions['
   return name === undefined ? {} : tools[name]!;
 }
 
-function literal(text: string): string {
-  return text.replaceAll(/\W/g, '\\$&');
+/**
+ * The catalog's name for each of a server's tools. It depends on no order and no history, so all workers agree.
+ * Where `get-user` and `get_user` would meet, the one that needed changing ends in a hash of its own name.
+ */
+export function nameTools(server: string, tools: string[]): Map<string, string> {
+  const plain = (tool: string): string => `${identifierOf(server)}__${identifierOf(tool)}`;
+  const rivals = Map.groupBy(new Set(tools), plain);
+  return new Map(
+    tools.map((tool) => {
+      const name = plain(tool);
+      const mine = identifierOf(tool) === tool || rivals.get(name)!.length === 1;
+      if (mine && name.length <= MAX_NAME_CHARS) return [tool, name];
+      const hash = createHash('sha256').update(tool).digest('hex').slice(0, HASH_CHARS);
+      return [tool, `${name.slice(0, MAX_NAME_CHARS - HASH_CHARS - 1)}_${hash}`];
+    }),
+  );
 }

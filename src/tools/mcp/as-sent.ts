@@ -1,9 +1,56 @@
-/** The SDK reads messages with `JSON.parse`, which rounds a long id. Here our parser gets at the text first. */
-import { parseJSONRPCMessage, type JSONRPCMessage, type ReadBuffer } from '@modelcontextprotocol/client';
+/**
+ * Gets a server's messages through the MCP SDK as they were sent. The SDK reads them with `JSON.parse`, which rounds a
+ * long id, so our parser gets at the text first.
+ */
+import {
+  Client,
+  parseJSONRPCMessage,
+  type JSONRPCMessage,
+  type JSONRPCResponse,
+  type ReadBuffer,
+} from '@modelcontextprotocol/client';
 import type { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { createParser } from 'eventsource-parser';
 import { parseJson } from '../../domain/json-text.ts';
 import { Lines } from './lines.ts';
+import { toResult, type RemoteResult } from './results.ts';
+
+const GIVEN = 'toolwright/given';
+
+/**
+ * The SDK refuses a whole list for one odd tool, and a whole result, after the tool has run, for one odd part.
+ * This client carries both past that check under `_meta`, and leaves pages, headers and protocol versions to the SDK.
+ */
+export class TolerantClient extends Client {
+  async listAsGiven(options: Parameters<Client['listTools']>[1]): Promise<unknown[]> {
+    const { tools } = await this.listTools(undefined, options);
+    return tools.map(({ _meta }) => _meta![GIVEN]);
+  }
+
+  async callAsGiven(...call: Parameters<Client['callTool']>): Promise<RemoteResult> {
+    const result = await this.callTool(...call);
+    return toResult((result._meta?.[GIVEN] ?? result) as Record<string, unknown>);
+  }
+
+  protected override _onresponse(response: JSONRPCResponse): void {
+    super._onresponse('result' in response ? { ...response, result: wrapped(response.result) } : response);
+  }
+}
+
+/** Of the requests that this client makes, only a call is answered with content, and only a list with tools. */
+function wrapped(result: Record<string, unknown>): Record<string, unknown> {
+  if (['content', 'structuredContent', 'isError'].some((key) => key in result)) {
+    const { structuredContent: _structured, isError: _isError, ...rest } = result;
+    return { ...rest, content: [], _meta: { [GIVEN]: result } };
+  }
+  if (!Array.isArray(result.tools)) return result;
+  const tools = result.tools.map((tool: unknown) => ({
+    name: 'tool',
+    inputSchema: { type: 'object' },
+    _meta: { [GIVEN]: tool },
+  }));
+  return { ...result, tools, nextCursor: result.nextCursor ?? undefined };
+}
 
 /**
  * The transport has no hook for this, and a subclass would lose the SDK's safe probe of a server's protocol version.
