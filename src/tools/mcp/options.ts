@@ -8,22 +8,9 @@ const durationText = z.string().refine((text) => duration.safeParse(text).succes
   error: 'expected a duration with a unit, such as "30s"',
 });
 
-/** As in `defineTool`, and `trustErrors` as on the server. */
+/** As in `defineTool`, and `trustErrors` as on the server. What `defineTool` would convert or fill in is left as given. */
 const overrides = hostToolOptions
-  .pick({
-    name: true,
-    description: true,
-    effect: true,
-    expose: true,
-    confirm: true,
-    idempotent: true,
-    repeatable: true,
-    concurrency: true,
-    minConfidence: true,
-    action: true,
-    key: true,
-    reconcile: true,
-  })
+  .omit({ input: true, output: true, run: true, fetchOnly: true })
   .extend({
     network: z.boolean(),
     trustErrors: z.boolean(),

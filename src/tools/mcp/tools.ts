@@ -40,9 +40,7 @@ export function toTools(
   const remote = new Map(listed.map((tool) => [tool.name, tool]));
   const names = nameTools(server, [...remote.keys()]);
   if (options.trustAnnotations) checkGuards(options, new Set([...names].flat()));
-  const included = options.include?.map(
-    (pattern) => new RegExp(`^${pattern.split('*').map(RegExp.escape).join('.*')}$`),
-  );
+  const included = options.include?.map(wildcard);
 
   return [...remote.values()]
     .filter(({ name }) => included?.some((pattern) => pattern.test(name)) ?? true)
@@ -103,4 +101,9 @@ export function nameTools(server: string, tools: string[]): Map<string, string> 
       return [tool, `${name.slice(0, MAX_NAME_CHARS - HASH_CHARS - 1)}_${hash}`];
     }),
   );
+}
+
+function wildcard(pattern: string): RegExp {
+  const parts = pattern.split('*').map((part) => RegExp.escape(part));
+  return new RegExp(`^${parts.join('.*')}$`);
 }
