@@ -76,23 +76,24 @@ export function declare(tools: readonly Declarable[]): string {
 
 function method({ name, description, effect, kind, input, output }: Declarable): string {
   const comment = docComment(`${effect === 'write' ? '[write] ' : ''}${description}`, MAX_DESCRIPTION_CHARS);
-  const args = typeOf({ type: 'object', ...input.json }, '  ');
-  const value = output ? typeOf(output.json, '  ').text : 'unknown';
+  const args = `args${mayBeEmpty(input.json) ? '?' : ''}: ${typeOf({ type: 'object', ...input.json })}`;
+  const value = output ? typeOf(output.json) : UNKNOWN;
   const result = kind === 'cascade' ? `CascadeResult<${value}>` : value;
-  const signature = `${propertyName(name)}(args${args.mayBeEmpty ? '?' : ''}: ${args.text}): Promise<${result}>;`;
-  return `${comment && `  ${comment}\n`}  ${signature}\n`;
+  return `${comment && `  ${comment}\n`}  ${propertyName(name)}(${args}): Promise<${result}>;\n`;
 }
 
-/** `mayBeEmpty` says that `{}` is a value of the type. */
-function typeOf(root: JsonSchema, indent: string): { text: string; mayBeEmpty: boolean } {
-  const composed = ['$ref', 'allOf', 'anyOf', 'oneOf'].some((keyword) => keyword in root);
-  const mayBeEmpty = !composed && listOf(root.required).length === 0;
+function mayBeEmpty(schema: JsonSchema): boolean {
+  const isComposed = ['$ref', 'allOf', 'anyOf', 'oneOf'].some((keyword) => keyword in schema);
+  return !isComposed && listOf(schema.required).length === 0;
+}
+
+function typeOf(root: JsonSchema): string {
   for (const detail of DETAILS) {
     const nodes = { seen: 0 };
-    const text = unionOf(root, { root, detail, nodes, within: [], depth: 0, indent }).join(' | ');
-    if (nodes.seen <= MAX_NODES && text.length <= MAX_TYPE_CHARS) return { text, mayBeEmpty };
+    const text = unionOf(root, { root, detail, nodes, within: [], depth: 0, indent: '  ' }).join(' | ');
+    if (nodes.seen <= MAX_NODES && text.length <= MAX_TYPE_CHARS) return text;
   }
-  return { text: UNKNOWN, mayBeEmpty };
+  return UNKNOWN;
 }
 
 /** One line that cannot end its own comment. Empty when there is nothing to say. */
@@ -155,10 +156,10 @@ function named(type: unknown, schema: JsonSchema, here: Position): string {
 }
 
 function arrayType(schema: JsonSchema, here: Position): string {
-  const positions = listOf(schema.prefixItems ?? schema.items);
-  if (positions.length === 0) return arrayOf(unionOf(schema.items, here));
+  const leading = listOf(schema.prefixItems ?? schema.items);
+  if (leading.length === 0) return arrayOf(unionOf(schema.items, here));
   const rest = Array.isArray(schema.items) ? schema.additionalItems : schema.items;
-  const types = positions.map((each) => unionOf(each, here).join(' | '));
+  const types = leading.map((each) => unionOf(each, here).join(' | '));
   return `[${[...types, ...(isRecord(rest) ? [`...${arrayOf(unionOf(rest, here))}`] : [])].join(', ')}]`;
 }
 

@@ -22,8 +22,6 @@ const DIGITS =
 const DAY_MONTH = /^(\d{1,4})(?:st|nd|rd|th|er|\.)?[-/ ]?(?:de |of )?(\p{L}{3,})\.?,?[-/ ]?(?:de )?(\d{1,4})$/iu;
 const MONTH_DAY = /^(\p{L}{3,})\.?[-/ ](\d{1,2})(?:st|nd|rd|th)?(?:, ?|[-/ ])(\d{4}|\d\d)$/iu;
 
-let months: Map<string, string> | undefined;
-
 /** From 1927 to 2173. A smaller number is more likely a year or a count, and a larger one seconds. */
 const SERIAL = /^[1-9]\d{4}([.,]\d+)?$/;
 /** Dates repeat, so this many are read once each. */
@@ -198,6 +196,8 @@ function timeOf([, hour, minute, second = '00', fraction = '', half, zone = '']:
   const offset = offsetHours ? `${offsetHours}:${offsetMinutes}` : zone && 'Z';
   return `T${String(hours).padStart(2, '0')}:${minute}:${second}${fraction.replace(',', '.')}${offset}`;
 }
+
+let months: Map<string, string> | undefined;
 
 /** From 1 to 12, or 0 for a word that starts no month's name, or the names of two. */
 function monthOf(name: string): string {

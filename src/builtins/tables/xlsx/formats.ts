@@ -1,4 +1,4 @@
-/** A cell's format says what its number is: a date, a duration, a code with leading zeros, or just a number. */
+/** A cell's format says what its number is: a date, a duration, a code with leading zeros, or an amount of a unit. */
 import { format, getFormatDateInfo, getFormatFromId, isDateFormat, isValidFormat, tokenize, type Token } from 'numfmt';
 import { clockOfSerial, dateOfSerial } from '../dates.ts';
 import { amountOf } from '../numbers.ts';
