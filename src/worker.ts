@@ -15,7 +15,7 @@ import { check, type Finding } from './worker/check.ts';
 import { identityOf, watchPeers } from './worker/peers.ts';
 import { probeSearchAttributes } from './worker/search-attributes.ts';
 import { createServices } from './worker/services.ts';
-import type { MetricsOptions } from './worker/telemetry/metrics-server.ts';
+import type { MetricsOptions } from './worker/telemetry/metrics.ts';
 import { startTelemetry } from './worker/telemetry/telemetry.ts';
 import { connect, createPollers, installRuntime, isNoise, ownQueueFor } from './worker/temporal.ts';
 import { keepUp } from './worker/upkeep.ts';

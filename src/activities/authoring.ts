@@ -3,7 +3,8 @@ import { release } from '../authoring/claim.ts';
 import type { Steps } from '../authoring/steps.ts';
 import type { WorkshopNeeds } from '../authoring/workshop.ts';
 import type { ModelAttempt } from '../domain/agent.ts';
-import type { Stage, ToolOrigin } from '../domain/made-tool.ts';
+import type { Stage } from '../domain/authoring.ts';
+import type { ToolOrigin } from '../domain/made-tool.ts';
 import { activity, type Host } from './context.ts';
 
 export function authoringActivities(host: Host, workshop: WorkshopNeeds, models: Models) {

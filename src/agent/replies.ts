@@ -67,7 +67,7 @@ async function describe(
 }
 
 function describeFailure({ code, message, details, line, column }: Failure): string {
-  const where = line === undefined || /\bline \d/.test(message) ? '' : ` (line ${line}, column ${column})`;
+  const where = line === undefined ? '' : ` (line ${line}${column === undefined ? '' : `, column ${column}`})`;
   return `Error (${code}): ${message}${where}${details === undefined ? '' : `\nDetails: ${JSON.stringify(details)}`}`;
 }
 

@@ -4,12 +4,12 @@ import {
   RUN_CODE,
   type Consulted,
   type ModelAttempt,
-  type PlannedCall,
   type Turn,
   type TurnResult,
+  type WantedCall,
 } from '../domain/agent.ts';
 import { failed, type Outcome } from '../domain/call.ts';
-import { ToolwrightError } from '../domain/errors.ts';
+import { failureOf } from '../domain/errors.ts';
 import type { Message, ModelCall } from '../domain/model.ts';
 import { encodeValue } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
@@ -65,12 +65,12 @@ export async function modelTurn(
 
   const reply = consulted.value;
   added.push(reply);
-  const calls: PlannedCall[] = [];
+  const calls: WantedCall[] = [];
   let outcome: Outcome | undefined;
   // An answer that must fit a schema has corrections of its own.
   const reminder = !spent && !run.record.settings.output && reminderFor(reply.text, prompt.tools ?? [], messages);
   if (reply.calls.length > 0 && !spent) {
-    for (const call of reply.calls.slice(0, MAX_CALLS_A_TURN)) calls.push(await plan(run, call, agent.createTools));
+    for (const call of reply.calls.slice(0, MAX_CALLS_A_TURN)) calls.push(await sortCall(run, call, agent.createTools));
   } else if (reminder) {
     added.push({ role: 'user', text: reminder });
   } else {
@@ -96,28 +96,22 @@ export async function modelTurn(
   return { ...consulted, value: { head: await transcripts.append(head, added, run.execution), calls, outcome } };
 }
 
-async function plan(run: ActiveRun, { name, args, numerals }: ModelCall, mayCreate: boolean): Promise<PlannedCall> {
+async function sortCall(run: ActiveRun, { name, args, numerals }: ModelCall, mayCreate: boolean): Promise<WantedCall> {
+  const refused = (...why: Parameters<typeof failed>): WantedCall => ({ kind: 'refused', outcome: failed(...why) });
   if (name === RUN_CODE) {
     if (typeof args.code === 'string') return { kind: 'code', source: await run.packValue(args.code) };
-    return {
-      kind: 'refused',
-      outcome: failed('invalid_input', `${RUN_CODE} takes the program as text: { "code": "return 1 + 1" }.`),
-    };
+    return refused('invalid_input', `${RUN_CODE} takes the program as text: { "code": "return 1 + 1" }.`);
   }
   if (name === CREATE_TOOL_NAME) {
     if (mayCreate) return { kind: 'create', spec: await run.packValue(args) };
-    return {
-      kind: 'refused',
-      outcome: failed('not_allowed', `This agent may not make tools. Use ${RUN_CODE} instead.`),
-    };
+    return refused('not_allowed', `This agent may not make tools. Use ${RUN_CODE} instead.`);
   }
   try {
     const { effect, kind, input } = await run.tool(name);
     const meant = await run.pack({ ...encodeValue(await tighten(args, input)), lossy: numerals });
     return { kind: 'tool', tool: name, args: meant, effect, made: kind === 'made' };
   } catch (error) {
-    if (error instanceof ToolwrightError)
-      return { kind: 'refused', outcome: { status: 'failed', error: error.toFailure() } };
-    throw error;
+    const { code, message } = failureOf(error);
+    return refused(code, message);
   }
 }

@@ -197,5 +197,3 @@ export function inferInput(inputs: JsonObject[]): JsonSchema | undefined {
   const required = keys.filter((key) => inputs.every((input) => Object.hasOwn(input, key)));
   return { type: 'object', properties: Object.fromEntries(properties), required };
 }
-
-/** As JSON Schema names it, or `bytes`. */

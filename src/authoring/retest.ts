@@ -2,7 +2,7 @@
  * Whether a registered tool may move to other versions of the made tools that it uses. It takes a test that really
  * ran each of them, and no test against. A verdict is shown to every caller, so it never quotes real data.
  */
-import { ToolwrightError } from '../domain/errors.ts';
+import { failureOf } from '../domain/errors.ts';
 import type { Example, Mock, Pin, Pins, ToolRecord, Verdict } from '../domain/made-tool.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import { digest } from '../store/hash.ts';
@@ -146,7 +146,6 @@ async function subjectOf(shop: Workshop, record: ToolRecord, pins: Pins): Promis
     const subject = await prepare(shop, { ...record, grants: await grant(shop, name, uses, pins) });
     return 'error' in subject ? subject.error.message : subject;
   } catch (error) {
-    if (error instanceof ToolwrightError) return error.message;
-    throw error;
+    return failureOf(error).message;
   }
 }

@@ -2,22 +2,12 @@
 import type { Models } from '../agent/consult.ts';
 import { RESERVED_NAMES, type Consulted, type ModelAttempt } from '../domain/agent.ts';
 import type { Question } from '../domain/approval.ts';
+import type { Checked, Gap, Made, Stage, Stale, Tested } from '../domain/authoring.ts';
 import type { Failed } from '../domain/call.ts';
-import { ToolwrightError, type Failure } from '../domain/errors.ts';
+import { failureOf, ToolwrightError } from '../domain/errors.ts';
 import type { LifecycleStep } from '../domain/events.ts';
 import { isRecord, type Payload } from '../domain/json.ts';
-import {
-  describeEvidence,
-  type Checked,
-  type Creation,
-  type Gap,
-  type Made,
-  type Stage,
-  type Stale,
-  type Tested,
-  type ToolOrigin,
-  type ToolRecord,
-} from '../domain/made-tool.ts';
+import { describeEvidence, type Creation, type ToolOrigin, type ToolRecord } from '../domain/made-tool.ts';
 import type { ModelRequest, ModelTurn } from '../domain/model.ts';
 import { clip } from '../domain/text.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
@@ -203,10 +193,4 @@ export class Steps {
     const { path } = this.#stage;
     return this.#run.emit({ type: 'tool.step', path, tool, step, ok, detail, durationMs: Date.now() - this.#began });
   }
-}
-
-/** Anything else is an outage, which Temporal retries. */
-function failureOf(error: unknown): Failure {
-  if (error instanceof ToolwrightError) return error.toFailure();
-  throw error;
 }

@@ -9,11 +9,10 @@ import {
   type SubProgram,
 } from '../domain/call.ts';
 import { combined, type Degradation } from '../domain/confidence.ts';
-import { ToolwrightError, type Failure } from '../domain/errors.ts';
+import { failureOf, ToolwrightError, type Failure } from '../domain/errors.ts';
 import type { JsonObject, JsonSchema } from '../domain/json.ts';
 import type { Limits } from '../domain/limits.ts';
-import { describeDependency, type Pins, type Verdict } from '../domain/made-tool.ts';
-import { failureIn, tooDeep } from '../domain/nesting.ts';
+import { describeDependency, failureIn, tooDeep, type Pins, type Verdict } from '../domain/made-tool.ts';
 import { decodeValue, type Wire } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import type { MadeTools, VersionId } from '../store/made-tools.ts';
@@ -74,8 +73,7 @@ export class MadeCalls {
       // Checked first, so that it does not stop halfway through its writes.
       await checkNeeds(run, tool, calls);
     } catch (error) {
-      if (error instanceof ToolwrightError) return failed(error.code, error.message);
-      throw error;
+      return { status: 'failed', error: failureOf(error) };
     }
 
     const caller: CallSite = { via: 'code', made: { name, uses, readOnly: effect === 'read', depth, calls } };
@@ -179,8 +177,8 @@ async function checkNeeds(run: ActiveRun, user: MadeTool, calls: Pins): Promise<
       const tool = pinned(await run.tool(name, calls[name]?.version), calls);
       if (tool.kind === 'made') await checkNeeds(run, tool, calls[name]!.calls);
     } catch (error) {
-      if (!(error instanceof ToolwrightError)) throw error;
-      throw new ToolwrightError(error.code, `${user.name} needs ${name}. ${error.message}`);
+      const { code, message } = failureOf(error);
+      throw new ToolwrightError(code, `${user.name} needs ${name}. ${message}`);
     }
   }
 }

@@ -1,6 +1,6 @@
 /** The first two steps of the call path: grant and validate. */
 import type { Attempt, Call, CallSite, Failed } from '../domain/call.ts';
-import { ToolwrightError } from '../domain/errors.ts';
+import { failureOf, ToolwrightError } from '../domain/errors.ts';
 import type { Wire } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import type { MadeTools } from '../store/made-tools.ts';
@@ -54,8 +54,7 @@ export class Preparer {
       const keep = async (): Promise<Prepared> => preparedOf(granted, await this.#needs.parser.keep(granted, value));
       return { ...granted, args: () => value, keep };
     } catch (error) {
-      if (error instanceof ToolwrightError) return { status: 'failed', error: error.toFailure() };
-      throw error;
+      return { status: 'failed', error: failureOf(error) };
     }
   }
 

@@ -26,7 +26,7 @@ export function answerOf({ status, result }: RunResult): string {
 
 /** `session` prints the commands that settle its unknown writes. */
 export function remarksOn(session: Session, { error, confidence, reason, writes, files, usage }: RunResult): Line[] {
-  const where = error?.line === undefined || /\bline \d/.test(error.message) ? '' : ` (line ${error.line})`;
+  const where = error?.line === undefined ? '' : ` (line ${error.line})`;
   const tokens = usage.inputTokens + usage.outputTokens;
   const lines: (Line | false | undefined)[] = [
     error && { text: error.message + where, style: 'red' },

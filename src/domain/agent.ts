@@ -53,7 +53,7 @@ export type Consulted<Value> = (Done<Value> | Retry | Failed) & {
 };
 
 /** One of a turn's calls, sorted by how the workflow must run it. */
-export type PlannedCall =
+export type WantedCall =
   | { kind: 'tool'; tool: string; args: Payload; effect: 'read' | 'write'; made: boolean }
   | { kind: 'code'; source: Payload }
   | { kind: 'create'; spec: Payload }
@@ -80,6 +80,6 @@ export interface Turn {
 /** With no outcome and no calls, the model has been asked to correct its answer. */
 export interface TurnResult {
   head: string;
-  calls: PlannedCall[];
+  calls: WantedCall[];
   outcome?: Outcome;
 }

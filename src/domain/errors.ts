@@ -48,6 +48,12 @@ export class ToolwrightError extends Error {
   }
 }
 
+/** For a `catch` around our own code. Anything but an expected error is an outage, and is thrown on. */
+export function failureOf(error: unknown): Failure {
+  if (error instanceof ToolwrightError) return error.toFailure();
+  throw error;
+}
+
 export interface ToolErrorOptions extends ErrorOptions {
   /** Whether the same call may succeed later. Default: false, or true when `retryAfter` is given. */
   retryable?: boolean;

@@ -1,9 +1,7 @@
 /** What a made tool is, what is known about it, and how far that knowledge goes. */
-import type { Question } from './approval.ts';
-import type { Failed } from './call.ts';
 import type { Confidence } from './confidence.ts';
 import type { Failure } from './errors.ts';
-import type { Json, JsonObject, JsonSchema, Payload } from './json.ts';
+import type { Json, JsonObject, JsonSchema } from './json.ts';
 import { count } from './text.ts';
 
 /** Safest first. */
@@ -207,51 +205,6 @@ export interface Creation extends Pick<ToolManifest, 'name' | 'description' | 'i
   tested: string[];
 }
 
-/** What the lifecycle's workflow and its activities exchange. `work` is the tool in the making. */
-export interface Stage {
-  path: string;
-  /** Tells apart the events of one path. */
-  round: string;
-  work: Payload;
-}
-
-export interface Made extends Pick<Creation, 'name' | 'version' | 'confidence'> {
-  status: 'made';
-  /** A `Creation`. */
-  value: Payload;
-}
-
-export interface OpenGap {
-  status: 'open';
-  name: string;
-  work: Payload;
-  /** There is a first draft already, so no model need write one. */
-  drafted: boolean;
-  maxDrafts: number;
-}
-
-/** `busy`: another run is making it. */
-export type Gap = Made | OpenGap | Failed | { status: 'busy'; name: string };
-
-/** Another version became current while this one was in the making. */
-export interface Stale {
-  status: 'stale';
-}
-
-export type Checked = { work: Payload; wantsBlindCases: boolean } | { error: Failure; repair?: Payload };
-
-/** A draft that may be registered, once a person has answered `review` if there is one. */
-export interface Passed {
-  work: Payload;
-  disputes: number;
-  review?: Question;
-}
-
-export type Tested = ({ passed: Passed } | { error: Failure }) & {
-  /** Where a repair would start. Absent when none is needed, or none would help. */
-  repair?: Payload;
-};
-
 /**
  * High takes two independent witnesses: the caller's examples, and either blind cases or a vetted program. Low means
  * that something is in dispute, or that no result was ever compared with a right one. A trial compares nothing, and a
@@ -314,4 +267,14 @@ export function describeEvidence(evidence: Evidence): string[] {
     drafts > 1 && `It took ${drafts} drafts.`,
     ...evidence.disputes.map((dispute) => `In dispute: ${dispute}`),
   ].filter((line) => typeof line === 'string');
+}
+
+export function tooDeep(name: string, nesting: number): Failure {
+  const message = `Made tools call each other more than ${nesting} deep at ${name} (limits.nesting).`;
+  return { code: 'limit_exceeded', message };
+}
+
+/** How a made tool's failure reaches its caller. Its line and column are dropped, because they are not the caller's. */
+export function failureIn(name: string, { line: _line, column: _column, ...error }: Failure): Failure {
+  return { ...error, message: `In ${name}: ${error.message}` };
 }

@@ -45,6 +45,7 @@ export function shapeOf(value: unknown, known: string): string {
   return clip(describe([value], 0), MAX_SHAPE_CHARS);
 }
 
+/** As JSON Schema names it, or `bytes`. */
 export function typeOf(value: unknown): string {
   if (value === null || value === undefined) return 'null';
   return Array.isArray(value) ? 'array' : ArrayBuffer.isView(value) ? 'bytes' : typeof value;

@@ -2,7 +2,7 @@
 import { runFilePath } from '../builtins/path.ts';
 import type { ResolvedConfig } from '../config/config.ts';
 import type { Degradation } from '../domain/confidence.ts';
-import { ToolwrightError } from '../domain/errors.ts';
+import { failureOf, ToolwrightError } from '../domain/errors.ts';
 import { isRecord } from '../domain/json.ts';
 import { DEFAULT_SCOPE, failedRun, RUN_VERSION, type RunKind, type RunRef } from '../domain/run.ts';
 import type { Envelope, Job, Opened, RunRules, Start, Unopened } from '../domain/start.ts';
@@ -130,13 +130,8 @@ export class RunOpener {
 }
 
 /** Turns what is wrong with the input into the run's result. Other errors are outages, which Temporal retries. */
-async function refusing<T>(work: () => Promise<T>): Promise<T | Extract<Job, { kind: 'refused' }>> {
-  try {
-    return await work();
-  } catch (error) {
-    if (error instanceof ToolwrightError) return { kind: 'refused', error: error.toFailure() };
-    throw error;
-  }
+function refusing<T>(work: () => Promise<T>): Promise<T | Extract<Job, { kind: 'refused' }>> {
+  return work().catch((error: unknown) => ({ kind: 'refused', error: failureOf(error) }));
 }
 
 /** An agent that lacks some of its tools may answer worse without knowing it. */

@@ -1,6 +1,6 @@
 /** The agent's loop: a model turn, its calls, and again. */
-import type { CallReport, PlannedCall, TurnResult } from '../domain/agent.ts';
-import { failed, type Outcome } from '../domain/call.ts';
+import type { CallReport, TurnResult, WantedCall } from '../domain/agent.ts';
+import { failed, type Outcome, type ProgramSpec } from '../domain/call.ts';
 import { formatDuration } from '../domain/duration.ts';
 import { count } from '../domain/text.ts';
 import { activities } from './activities.ts';
@@ -50,7 +50,7 @@ function spentBudget(run: Run): string | undefined {
 }
 
 /** Reads run together. All else runs in order, and one that fails withdraws those after it. */
-async function performCalls(frame: Frame, calls: PlannedCall[]): Promise<CallReport[]> {
+async function performCalls(frame: Frame, calls: WantedCall[]): Promise<CallReport[]> {
   let before: Promise<boolean> = Promise.resolve(true);
   const reports = calls.map((call, index) => {
     const perform = (allowed: boolean): Promise<CallReport> =>
@@ -70,20 +70,18 @@ async function performCalls(frame: Frame, calls: PlannedCall[]): Promise<CallRep
 
 const NOT_RUN = 'It was not run, because an earlier call of the same turn was denied or failed.';
 
-async function performOne(frame: Frame, planned: PlannedCall, allowed: boolean): Promise<CallReport> {
+async function performOne(frame: Frame, wanted: WantedCall, allowed: boolean): Promise<CallReport> {
   const { path } = frame;
-  if (planned.kind === 'refused') return { path, outcome: planned.outcome };
-  if (planned.kind === 'tool') {
-    const call = { path, tool: planned.tool, args: planned.args, caller: { via: 'direct' as const } };
+  if (wanted.kind === 'refused') return { path, outcome: wanted.outcome };
+  if (wanted.kind === 'tool') {
+    const call = { path, tool: wanted.tool, args: wanted.args, caller: { via: 'direct' as const } };
     return {
       path,
-      outcome: await (allowed ? performCall(frame, call, { made: planned.made }) : withdrawCall(frame, call, NOT_RUN)),
+      outcome: await (allowed ? performCall(frame, call, { made: wanted.made }) : withdrawCall(frame, call, NOT_RUN)),
     };
   }
   if (!allowed) return { path, outcome: failed('cancelled', NOT_RUN) };
-  if (planned.kind === 'create') return { path, outcome: await makeTool(frame, planned.spec, 'agent') };
-  return {
-    path,
-    ...(await runProgram(frame, { source: planned.source, input: { value: {} }, caller: { via: 'code' } })),
-  };
+  if (wanted.kind === 'create') return { path, outcome: await makeTool(frame, wanted.spec, 'agent') };
+  const program: ProgramSpec = { source: wanted.source, input: { value: {} }, caller: { via: 'code' } };
+  return { path, ...(await runProgram(frame, program, performCall)) };
 }

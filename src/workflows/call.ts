@@ -169,10 +169,12 @@ async function cascade(
   };
 }
 
-async function subProgram(frame: Frame, call: Call, plan: SubProgram): Promise<Outcome> {
+async function subProgram(frame: Frame, call: Call, made: SubProgram): Promise<Outcome> {
   const { run } = frame;
-  const { outcome, degradations = [] } = await frame.nest('program', (inner) => runProgram(inner, plan.program));
-  const check = { output: plan.output, degradation: combined([...degradations, plan.degradation]), outcome };
+  const { outcome, degradations = [] } = await frame.nest('program', (inner) =>
+    runProgram(inner, made.program, performCall),
+  );
+  const check = { output: made.output, degradation: combined([...degradations, made.degradation]), outcome };
   return frame.step('finish', () => records(run, `${call.tool}: check its result`).finishTool(run.ref, call, check), {
     always: true,
   });

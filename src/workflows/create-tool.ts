@@ -1,10 +1,11 @@
 /** The lifecycle of a made tool, up to its first use. */
 import type { Consulted, ModelAttempt } from '../domain/agent.ts';
 import { refusal } from '../domain/approval.ts';
+import type { Gap, Made, OpenGap, Passed, Stage, Stale, Tested } from '../domain/authoring.ts';
 import { failed, type Failed, type Outcome } from '../domain/call.ts';
 import type { Failure } from '../domain/errors.ts';
 import type { Payload } from '../domain/json.ts';
-import type { Gap, Made, OpenGap, Passed, Stage, Stale, Tested, ToolOrigin } from '../domain/made-tool.ts';
+import type { ToolOrigin } from '../domain/made-tool.ts';
 import { activities, records } from './activities.ts';
 import { ask } from './approval.ts';
 import { Withdrawn, type Frame } from './frame.ts';

@@ -33,7 +33,7 @@ async function work(frame: Frame, job: Job): Promise<Ending> {
     case 'agent':
       return { outcome: await runAgent(frame, job.head) };
     case 'program':
-      return runProgram(frame, { source: job.source, input: job.input, caller: { via: 'code' } });
+      return runProgram(frame, { source: job.source, input: job.input, caller: { via: 'code' } }, performCall);
     case 'call': {
       const { tool, args, made } = job;
       return {

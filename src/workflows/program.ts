@@ -1,10 +1,9 @@
 /** A durable program: one `advance` at a time, with the calls that it hands back running beside it. */
 import { ActivityFailure, CancellationScope, condition, rootCause, TimeoutFailure } from '@temporalio/workflow';
-import { failed, type ProgramSpec } from '../domain/call.ts';
+import { failed, type Call, type Outcome, type ProgramSpec } from '../domain/call.ts';
 import { mergeDegradations, type Degradation } from '../domain/confidence.ts';
 import type { Advance, Advanced, CallResult, HandedCall, ProgramOutcome } from '../domain/program.ts';
 import { activities, records } from './activities.ts';
-import { performCall } from './call.ts';
 import { waitUntil, Withdrawn, type Frame } from './frame.ts';
 
 /** The rest queue inside the program. Made tools get fewer, because a hundred of them may run at once. */
@@ -29,8 +28,11 @@ interface Progress {
   ended?: ProgramOutcome;
 }
 
+/** Sees a call that `advance` has handed back through to its outcome. */
+type Perform = (frame: Frame, call: Call, options: Pick<HandedCall, 'first'>) => Promise<Outcome>;
+
 /** Never throws `Withdrawn`: a withdrawn program fails with the code `cancelled`. */
-export async function runProgram(frame: Frame, program: ProgramSpec): Promise<ProgramOutcome> {
+export async function runProgram(frame: Frame, program: ProgramSpec, perform: Perform): Promise<ProgramOutcome> {
   const progress = frame.local<Progress>('progress', () => ({ calls: {}, results: [], degradations: [] }));
   const inFlight = (): number => Object.keys(progress.calls).length;
   const crashes: unknown[] = [];
@@ -39,7 +41,7 @@ export async function runProgram(frame: Frame, program: ProgramSpec): Promise<Pr
 
   async function start({ id, tool, args, first }: HandedCall): Promise<void> {
     const call = { path: `${frame.path}/${id}`, tool, args, caller: program.caller };
-    const outcome = await frame.nest(`call:${id}`, (inner) => performCall(inner, call, { first }), call.path);
+    const outcome = await frame.nest(`call:${id}`, (inner) => perform(inner, call, { first }), call.path);
     frame.forget(`call:${id}`);
     delete progress.calls[id];
     progress.results.push({ id, at: Date.now(), outcome });

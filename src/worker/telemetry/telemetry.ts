@@ -3,8 +3,7 @@ import type { Logger } from '@temporalio/worker';
 import { messageOf } from '../../domain/errors.ts';
 import type { Listener, Timeline } from '../../runs/timeline.ts';
 import { logEvent } from './event-log.ts';
-import type { MetricsOptions } from './metrics-server.ts';
-import type { MetricsNeeds } from './metrics.ts';
+import type { MetricsNeeds, MetricsOptions } from './metrics.ts';
 import { otelSettings } from './otel-settings.ts';
 
 interface Needs extends MetricsNeeds {
@@ -38,10 +37,7 @@ export async function startTelemetry(needs: Needs, resources: AsyncDisposableSta
   }
 
   if (!needs.metrics) return undefined;
-  const [{ createMetrics }, { serveMetrics }] = await Promise.all([
-    import('./metrics.ts'),
-    import('./metrics-server.ts'),
-  ]);
+  const { createMetrics, serveMetrics } = await import('./metrics.ts');
   const metrics = createMetrics(needs);
   listen('metrics', (event, run) => metrics.hear(event, run));
   return resources.adopt(await serveMetrics(metrics, needs.metrics), (server) => server.close()).url;
