@@ -1,8 +1,8 @@
 import type { z } from 'zod';
-import { approvalPage, getApproval, pendingApprovals, type ApprovalPage } from './client/approvals.ts';
 import { decide } from './client/decide.ts';
 import { Link, type LinkOptions } from './client/link.ts';
 import { prune, type PruneOptions } from './client/prune.ts';
+import { approvalPage, getApproval, pendingApprovals, subjectOf, type Subject } from './client/questions.ts';
 import { Refinements } from './client/refinements.ts';
 import { Run, summariesOf } from './client/run.ts';
 import { openSchedules, type Schedules } from './client/schedules.ts';
@@ -10,14 +10,14 @@ import { startRun, type RunOptions } from './client/start.ts';
 import { openTools, type Tools } from './client/tools.ts';
 import { resolveConfig, type Config } from './config/config.ts';
 import { settingsFrom, type Settings } from './config/settings.ts';
-import type { ApprovalDetails, Decision, PendingApproval, Verdict } from './domain/approval.ts';
+import type { ApprovalDetails, ApprovalPage, Decision, PendingApproval, Verdict } from './domain/approval.ts';
 import { ToolwrightError } from './domain/errors.ts';
 import type { JsonObject, JsonSchema } from './domain/json.ts';
 import { isWithin, type RunKind, type RunStatus, type RunSummary, type Scopes } from './domain/run.ts';
 import { label } from './domain/start.ts';
 import { clip } from './domain/text.ts';
 import { callerOf } from './runs/caller.ts';
-import type { ApprovalFilter, Paging } from './store/approvals.ts';
+import type { Paging, QuestionFilter } from './store/approvals.ts';
 import type { Breaker } from './store/breakers.ts';
 import type { Pruned } from './store/prune.ts';
 import type { StoredRun } from './store/runs.ts';
@@ -59,7 +59,7 @@ export interface Client {
   /** The questions that wait for a person, oldest first. */
   approvals(filter?: { scope?: Scopes; runId?: string }): Promise<PendingApproval[]>;
   /** The same a page at a time, for lists of any length. */
-  approvalPage(filter: ApprovalFilter & Paging): Promise<ApprovalPage>;
+  approvalPage(filter: QuestionFilter & Paging): Promise<ApprovalPage>;
   /** One question, waiting or settled. */
   getApproval(id: string, filter?: { scope?: Scopes }): Promise<ApprovalDetails | undefined>;
   /** Answers a question, and gives what its run made of the answer. `id` may also be the key of an unknown write. */
@@ -78,7 +78,12 @@ export interface Client {
   close(): Promise<void>;
 }
 
-export async function createClient(options: ClientOptions = {}): Promise<Client> {
+/** With what only the command line needs. */
+export interface FullClient extends Client {
+  subjectOf(id: string): Promise<Subject | undefined>;
+}
+
+export async function createClient(options: ClientOptions = {}): Promise<FullClient> {
   const config = resolveConfig(options.config);
   const settings = settingsFrom(process.env, options);
   const store = await openStore(settings);
@@ -112,7 +117,8 @@ export async function createClient(options: ClientOptions = {}): Promise<Client>
     approvals: (filter = {}) => pendingApprovals(store, filter),
     approvalPage: (filter) => approvalPage(store, filter),
     getApproval: (id, { scope } = {}) => getApproval(store, id, scope),
-    decide: (id, decision, { scope } = {}) => decide({ store, link, config }, id, decision, scope),
+    decide: (id, answer, { scope } = {}) => decide({ store, link, config }, id, answer, scope),
+    subjectOf: (id) => subjectOf(store, id),
 
     tools: catalog.tools,
     breakers: {

@@ -18,7 +18,6 @@ export { loadConfig } from './config/load.ts';
 export { defineTemplate, type Template, type TemplateDefinition } from './tools/templates.ts';
 export type { CascadeTool, HostTool, Reconciliation, RunContext, RunFiles, ToolContext } from './tools/tool.ts';
 export type { AgentOptions, Client, ClientOptions, Run, RunOptions } from './client.ts';
-export type { ApprovalPage } from './client/approvals.ts';
 export type { PruneOptions } from './client/prune.ts';
 export type { Schedule, ScheduleOptions, Schedules } from './client/schedules.ts';
 export type { Attachment } from './client/start.ts';
@@ -26,6 +25,7 @@ export type { AddOptions, ToolInfo, Tools, ToolSpec } from './client/tools.ts';
 export type {
   Approval,
   ApprovalDetails,
+  ApprovalPage,
   Decision,
   ListedApproval,
   PendingApproval,

@@ -1,6 +1,6 @@
 /** Following a run: live progress and its questions on stderr, then its result. */
 import type { Run } from '../client.ts';
-import type { Decision, PendingApproval } from '../domain/approval.ts';
+import type { Answer, PendingApproval } from '../domain/approval.ts';
 import type { RunEvent } from '../domain/events.ts';
 import { note } from './output.ts';
 import { ask, canAsk, describeQuestion } from './questions.ts';
@@ -12,7 +12,7 @@ import { linesOf } from './timeline.ts';
 
 export interface FollowOptions extends OutFlags {
   /** Answers a question, or leaves it open. `signal` aborts when it is settled elsewhere. Default: ask a terminal. */
-  answer?: (question: PendingApproval, signal: AbortSignal) => Promise<Decision | undefined>;
+  answer?: (question: PendingApproval, signal: AbortSignal) => Promise<Answer | undefined>;
 }
 
 /** A worker that is up opens a run well within this. */
@@ -112,10 +112,10 @@ class Questions {
     note(`\n${describeQuestion(this.#route.session, question)}\n`);
     if (this.#answer === undefined) return;
     const held = (this.#held = []);
-    const decision = await this.#answer(question, settled).finally(() => (this.#held = undefined));
+    const answer = await this.#answer(question, settled).finally(() => (this.#held = undefined));
     held.forEach(showProgress);
-    if (decision === undefined || settled.aborted) return;
-    const verdict = await (await this.#session.bareClient()).decide(question.id, decision);
+    if (answer === undefined || settled.aborted) return;
+    const verdict = await (await this.#session.bareClient()).decide(question.id, answer);
     if (verdict !== 'accepted') note(`That answer changed nothing: ${verdict.replace('_', ' ')}.`, 'yellow');
   }
 }

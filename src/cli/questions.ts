@@ -1,7 +1,8 @@
 /** How a question is put to a person, and how their answer is reported. */
 import { userInfo } from 'node:os';
 import { createInterface } from 'node:readline/promises';
-import type { Decision, PendingApproval, ToolReview } from '../domain/approval.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Answer, ApprovalKind, PendingApproval, ToolReview } from '../domain/approval.ts';
 import { passedLast, type TestRun } from '../domain/made-tool.ts';
 import { clip, count } from '../domain/text.ts';
 import { bullets, fields, indent, note, oneLine, quoted, section } from './output.ts';
@@ -10,6 +11,50 @@ import { fromNow } from './timeline.ts';
 
 const MAX_ARGUMENT_CHARS = 4000;
 const MAX_TESTS = 20;
+
+/** Gives what was typed, or `undefined` once the terminal has closed. */
+type Prompt = (text: string) => Promise<string | undefined>;
+
+/** How the command line treats one kind of question. */
+interface Treatment<Kind extends ApprovalKind> {
+  describe(session: Session, question: PendingApproval): string;
+  /** Those that answer it. */
+  commands(session: Session, id: string): string[];
+  /** For someone who gave another kind's answer. */
+  advice(session: Session, id: string): string;
+  ask(prompt: Prompt): Promise<Answer<Kind> | undefined>;
+  /** Whether a yes leaves a call of its tool to be made. */
+  leadsToCall: boolean;
+}
+
+const CALL: Treatment<'call'> = {
+  describe: describeArguments,
+  commands: (session, id) => [session.command('approve', id), session.command('deny', id)],
+  advice: (session, id) => `asks for a yes or a no; answer with: ${session.command('approve', id)} (or deny)`,
+  async ask(prompt) {
+    const approved = await yesOrNo(prompt, 'Approve?');
+    if (approved === undefined) return undefined;
+    const why = approved ? undefined : await prompt('Why not? (optional) ');
+    return { approved, note: why?.trim() || undefined };
+  },
+  leadsToCall: true,
+};
+
+export const KINDS: { [Kind in ApprovalKind]: Treatment<Kind> } = {
+  call: CALL,
+  register: { ...CALL, describe: describeReview, leadsToCall: false },
+  outcome: {
+    describe: describeArguments,
+    commands: (session, id) => ['happened', 'not-happened'].map((outcome) => session.command('settle', id, outcome)),
+    advice: (session, id) =>
+      `asks whether a write happened; answer with: ${session.command('settle', id, 'happened')} (or not-happened)`,
+    async ask(prompt) {
+      const happened = await yesOrNo(prompt, 'Did it happen?');
+      return happened === undefined ? undefined : { outcome: happened ? 'happened' : 'not-happened' };
+    },
+    leadsToCall: false,
+  },
+};
 
 /** All that a person needs in order to decide, then the commands that answer. */
 export function describeQuestion(session: Session, question: PendingApproval): string {
@@ -20,17 +65,11 @@ export function describeQuestion(session: Session, question: PendingApproval): s
     Scope: question.scope !== 'default' && question.scope,
     Expires: fromNow(question.expiresAt),
   });
-  const answers =
-    kind === 'outcome'
-      ? [session.command('settle', id, 'happened'), session.command('settle', id, 'not-happened')]
-      : [session.command('approve', id), session.command('deny', id)];
   const body = [
     facts,
     Object.keys(context).length > 0 && section('Context', JSON.stringify(context)),
-    kind === 'register'
-      ? describeReview(session, question.args as unknown as ToolReview)
-      : describeArguments(session, question),
-    section('Answer with', answers.join('\n')),
+    KINDS[kind].describe(session, question),
+    section('Answer with', KINDS[kind].commands(session, id).join('\n')),
   ];
   return `${oneLine(question.hint)}\n${indent(body.filter(Boolean).join('\n'))}`;
 }
@@ -41,7 +80,8 @@ function describeArguments(session: Session, { args }: PendingApproval): string 
   return section('Arguments', clip(whole, MAX_ARGUMENT_CHARS) + cut);
 }
 
-function describeReview(session: Session, review: ToolReview): string {
+function describeReview(session: Session, { args }: PendingApproval): string {
+  const review = args as unknown as ToolReview;
   const facts = fields({
     Does: review.description,
     'May call': review.uses.join(', ') || 'no other tool',
@@ -91,29 +131,28 @@ export function canAsk(): boolean {
 const TYPE_AHEAD_MS = 100;
 
 /** Asks on the terminal. Only an explicit answer counts; Ctrl-D or `signal` leaves the question open. */
-export async function ask({ kind }: PendingApproval, signal: AbortSignal): Promise<Decision | undefined> {
+export async function ask({ kind }: PendingApproval, signal: AbortSignal): Promise<Answer | undefined> {
   const terminal = createInterface({ input: process.stdin, output: process.stderr, signal });
   // Readline takes Ctrl-C for itself.
   terminal.on('SIGINT', () => process.kill(process.pid, 'SIGINT'));
   const closed = new Promise<undefined>((done) => terminal.once('close', () => done(undefined)));
-  const line = (prompt: string): Promise<string | undefined> =>
-    Promise.race([terminal.question(prompt).catch(() => undefined), closed]);
+  const prompt: Prompt = (text) => Promise.race([terminal.question(text).catch(() => undefined), closed]);
   try {
-    await new Promise((done) => setTimeout(done, TYPE_AHEAD_MS));
+    await sleep(TYPE_AHEAD_MS);
     if (terminal.line !== '') terminal.write(null, { ctrl: true, name: 'u' });
-    for (;;) {
-      const typed = await line(kind === 'outcome' ? 'Did it happen? [y/n] ' : 'Approve? [y/n] ');
-      if (typed === undefined) break;
-      if (!/^(y|yes|n|no)$/i.test(typed.trim())) continue;
-      const yes = /y/i.test(typed);
-      if (kind === 'outcome') return { outcome: yes ? 'happened' : 'not-happened', by: userName() };
-      const why = yes ? undefined : await line('Why not? (optional) ');
-      return { approved: yes, by: userName(), note: why?.trim() || undefined };
-    }
+    const answer = await KINDS[kind].ask(prompt);
     // Ends the prompt's line.
-    note('');
-    return undefined;
+    if (!answer) note('');
+    return answer && { ...answer, by: userName() };
   } finally {
     terminal.close();
+  }
+}
+
+async function yesOrNo(prompt: Prompt, text: string): Promise<boolean | undefined> {
+  for (;;) {
+    const typed = await prompt(`${text} [y/n] `);
+    if (typed === undefined) return undefined;
+    if (/^(y|yes|n|no)$/i.test(typed.trim())) return /y/i.test(typed);
   }
 }

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { relative } from 'node:path';
-import type { Client } from '../client.ts';
+import type { FullClient } from '../client.ts';
 import type { Config } from '../config/config.ts';
 import { findConfig } from '../config/file.ts';
 import { settingsFrom, type Settings } from '../config/settings.ts';
@@ -35,8 +35,8 @@ export class Session {
   readonly #broken = Promise.withResolvers<never>();
   #interrupted?: AbortSignal;
   #config?: Promise<Config>;
-  #client?: Promise<Client>;
-  #bareClient?: Promise<Client>;
+  #client?: Promise<FullClient>;
+  #bareClient?: Promise<FullClient>;
   #lease?: Promise<Lease>;
   readonly #announced: Lease[] = [];
   /** Each by its task queue. */
@@ -121,17 +121,17 @@ export class Session {
   }
 
   /** Reading through it starts no server. */
-  client(): Promise<Client> {
+  client(): Promise<FullClient> {
     return (this.#client ??= this.#open(this.config()));
   }
 
   /** For runs and questions. It loads only a config that was named, so a broken one cannot block an answer. */
-  bareClient(): Promise<Client> {
+  bareClient(): Promise<FullClient> {
     if (this.#options.config !== undefined) return this.client();
     return this.#client ?? (this.#bareClient ??= this.#open());
   }
 
-  async #open(loading?: Promise<Config>): Promise<Client> {
+  async #open(loading?: Promise<Config>): Promise<FullClient> {
     const [{ createClient }, config] = await Promise.all([import('../client.ts'), loading]);
     return createClient({ config, ...this.#ownSettings() });
   }

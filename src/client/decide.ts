@@ -5,32 +5,28 @@ import type { Client as Temporal } from '@temporalio/client';
 import type { ResolvedConfig } from '../config/config.ts';
 import {
   DECIDE_SIGNAL,
+  FORMS,
   SETTLEMENT_QUERY,
   settlementOf,
   signalOf,
-  strayFields,
+  strayField,
+  type Answer,
+  type Answered,
   type ApprovalKind,
-  type Decision,
   type Settlement,
   type Verdict,
 } from '../domain/approval.ts';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import { isRecord } from '../domain/json.ts';
-import { isWithin, type Scopes } from '../domain/run.ts';
+import type { Scopes } from '../domain/run.ts';
 import { clip, sentence } from '../domain/text.ts';
 import { toJson } from '../domain/unsound.ts';
 import { isGone, recordIfEnded } from '../runs/ended.ts';
-import type { StoredApproval } from '../store/approvals.ts';
+import type { StoredQuestion } from '../store/approvals.ts';
 import type { Store } from '../store/store.ts';
-import { findQuestion } from './approvals.ts';
-import { notOnServer, type Link } from './link.ts';
-import { settleLeft, type LeftWrite } from './settle.ts';
-
-interface Services {
-  store: Store;
-  link: Link;
-  config: ResolvedConfig;
-}
+import { notOnServer, type Services } from './link.ts';
+import { findQuestion, findWrite } from './questions.ts';
+import { settleLeft } from './settle.ts';
 
 /** A worker that is up records an answer well within this. After it, the workflow itself is asked. */
 const STORE_PATIENCE_MS = 2000;
@@ -39,64 +35,51 @@ const POLL_MS = 20;
 const MAX_RESULT_CHARS = 100_000;
 
 /** `id` is a question's, or the key of an unknown write. */
-export async function decide(services: Services, id: string, decision: Decision, scope?: Scopes): Promise<Verdict> {
+export async function decide(services: Services, id: string, answer: Answer, scope?: Scopes): Promise<Verdict> {
   const { store, config } = services;
   const asked = await findQuestion(store, id, scope);
-  if (asked && !asked.settlement) return answer(services, asked, await read(config, decision, asked));
+  if (asked && !asked.settlement) return deliver(services, asked, await read(config, answer, asked.kind, asked.tool));
 
   const isLeft = !asked || ['withdrawn', 'expired'].includes(asked.settlement!.status);
-  const key = asked ? asked.writeKey : id;
-  const left = isLeft && key !== undefined && isRecord(decision) && 'outcome' in decision;
-  const write = left ? await findWrite(store, key, scope) : undefined;
+  const write = isLeft && isRecord(answer) && 'outcome' in answer && (await findWrite(store, id, asked, scope));
   if (!write) return asked ? verdictOf(asked.settlement!) : 'not_found';
-  const settlement = await read(config, decision, { kind: 'outcome', tool: write.row.tool });
+  const settlement = await read(config, answer, 'outcome', write.row.tool);
   const { question } = write;
   return question && !question.settlement
-    ? answer(services, question, settlement)
+    ? deliver(services, question, settlement)
     : settleLeft(store, write, settlement);
 }
 
-export async function findWrite(store: Store, key: string, scope?: Scopes): Promise<LeftWrite | undefined> {
-  const row = /^\w+$/.test(key) ? await store.ledger.get(key) : undefined;
-  const run = row && (await store.runs.byExecution(row.execution));
-  if (!row || !run || !isWithin(run.scope, scope)) return undefined;
-  const questions = await store.approvals.aboutWrite(key);
-  return { row, run, question: questions.find(({ settlement }) => !settlement) ?? questions[0] };
-}
-
 /** An answer is final, so what is wrong with it is refused while it can still be corrected. */
-async function read(
+async function read<Kind extends ApprovalKind>(
   { tools }: ResolvedConfig,
-  decision: unknown,
-  { kind, tool }: { kind: ApprovalKind; tool: string },
-): Promise<Settlement> {
+  answer: unknown,
+  kind: Kind,
+  tool: string,
+): Promise<Answered<Kind>> {
   const refuse = (message: string): ToolwrightError => new ToolwrightError('invalid_input', message);
-  const expected =
-    kind === 'outcome'
-      ? `{ outcome: 'happened' } or { outcome: 'not-happened' }`
-      : '{ approved: true } or { approved: false }';
-  const settlement = settlementOf(decision, kind);
-  if (!settlement || !isRecord(decision)) throw refuse(`This question is answered with ${expected}.`);
-  const [stray] = strayFields(decision);
+  const { expected } = FORMS[kind];
+  const settlement = settlementOf(answer, kind);
+  if (!settlement || !isRecord(answer)) throw refuse(`This question is answered with ${expected}.`);
+  const stray = strayField(answer, kind);
   if (stray !== undefined) {
     throw refuse(
       `An answer has no field "${clip(stray, 100)}", so it was not taken. Answer with ${expected}, and optionally by and note.`,
     );
   }
-  const notText = ['by', 'note'].find((name) => typeof (decision[name] ?? '') !== 'string');
+  const notText = ['by', 'note'].find((name) => typeof (answer[name] ?? '') !== 'string');
   if (notText !== undefined) throw refuse(`The "${notText}" of an answer must be text.`);
-  if (settlement.result !== undefined) settlement.result = toJson(settlement.result, 'the result');
-  if (JSON.stringify({ ...decision, result: settlement.result }).length > MAX_RESULT_CHARS) {
+  const hasResult = settlement.status === 'happened' && answer.result !== undefined;
+  const result = hasResult ? toJson(answer.result, 'the result') : undefined;
+  if (JSON.stringify({ ...answer, result }).length > MAX_RESULT_CHARS) {
     throw new ToolwrightError('limit_exceeded', 'An answer, with its note and result, may be at most 100 KB.');
   }
-  const output = tools.find(({ name }) => name === tool)?.output;
-  const hasResult = settlement.status === 'happened' && settlement.result !== undefined;
-  const checked = hasResult ? await output?.check(settlement.result) : undefined;
+  const checked = hasResult ? await tools.find(({ name }) => name === tool)?.output?.check(result) : undefined;
   if (checked?.ok === false) throw refuse(`The result does not fit the output of ${tool}: ${checked.problem}.`);
-  return { ...settlement, receipt: randomUUID() };
+  return { ...settlement, ...(hasResult && { result }), receipt: randomUUID() };
 }
 
-async function answer({ store, link }: Services, question: StoredApproval, settlement: Settlement): Promise<Verdict> {
+async function deliver({ store, link }: Services, question: StoredQuestion, settlement: Answered): Promise<Verdict> {
   const { id } = question;
   await store.approvals.answer(id, { settlement, at: Date.now() });
   const { answer: first, settlement: ended } = (await store.approvals.get(id))!;
@@ -121,8 +104,8 @@ async function answer({ store, link }: Services, question: StoredApproval, settl
 async function announce(
   store: Store,
   temporal: Temporal,
-  question: StoredApproval,
-  settlement: Settlement,
+  question: StoredQuestion,
+  settlement: Answered,
 ): Promise<void> {
   const { id, runId, execution } = question;
   try {
@@ -136,7 +119,7 @@ async function announce(
 }
 
 /** How the question ended, once its run has said. */
-async function confirmation(store: Store, temporal: Temporal, { id, runId }: StoredApproval): Promise<Settlement> {
+async function confirmation(store: Store, temporal: Temporal, { id, runId }: StoredQuestion): Promise<Settlement> {
   const deadline = Date.now() + STORE_PATIENCE_MS + WORKER_PATIENCE_MS;
   const stored = async (): Promise<Settlement | undefined> => (await store.approvals.get(id))?.settlement;
   while (Date.now() < deadline) {

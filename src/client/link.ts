@@ -1,8 +1,17 @@
 import type { Client as Temporal, ConnectionLike, DataConverter } from '@temporalio/client';
+import type { ResolvedConfig } from '../config/config.ts';
 import type { Settings } from '../config/settings.ts';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import { isRecord } from '../domain/json.ts';
 import { findTemporal, refused, unreachable } from '../local/connection.ts';
+import type { Store } from '../store/store.ts';
+
+/** What a client starts runs and answers questions with. */
+export interface Services {
+  store: Store;
+  link: Link;
+  config: ResolvedConfig;
+}
 
 export interface LinkOptions {
   /** Yours, which you close. Default: one to `address`, or to the embedded server. */

@@ -2,25 +2,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isOpen, settle } from '../calls/ledger.ts';
 import type { Statement } from '../calls/output.ts';
-import type { Settlement, Verdict } from '../domain/approval.ts';
+import type { Answered, Verdict } from '../domain/approval.ts';
 import { formatDuration } from '../domain/duration.ts';
 import { ToolwrightError } from '../domain/errors.ts';
-import type { StoredApproval } from '../store/approvals.ts';
-import type { LedgerRow } from '../store/ledger.ts';
-import type { StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
+import type { FoundWrite } from './questions.ts';
 
 /** "Not happened" waits this long for the attempt's deadline, and past that is refused. */
 const DEADLINE_PATIENCE_MS = 60_000;
 
-export interface LeftWrite {
-  row: LedgerRow;
-  run: StoredRun;
-  /** The last that was asked about it, if any was. */
-  question?: StoredApproval;
-}
-
-export async function settleLeft(store: Store, left: LeftWrite, settlement: Settlement): Promise<Verdict> {
+export async function settleLeft(store: Store, left: FoundWrite, settlement: Answered<'outcome'>): Promise<Verdict> {
   const { row, run, question } = left;
   const { status, by, note, result } = settlement;
   if (!isOpen(row)) return 'already_decided';

@@ -7,7 +7,6 @@ import type { Client as Temporal } from '@temporalio/client';
 import { z } from 'zod';
 import { runFilePath } from '../builtins/path.ts';
 import { callKeyOf } from '../calls/call.ts';
-import type { ResolvedConfig } from '../config/config.ts';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import type { JsonObject } from '../domain/json.ts';
 import { MB } from '../domain/limits.ts';
@@ -21,7 +20,7 @@ import { digest } from '../store/hash.ts';
 import type { RunRecord, StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
 import { parseOptions } from '../tools/options.ts';
-import { isNamed, mayHaveArrived, type Link } from './link.ts';
+import { isNamed, mayHaveArrived, type Services } from './link.ts';
 import { Run } from './run.ts';
 
 /** A path on this machine, which the run sees under its base name, or a name with its content. */
@@ -43,14 +42,8 @@ const MAX_FILE_MB = 256;
 /** Up to here the input rides in history, where the Web UI shows it. */
 const MAX_INLINE_CHARS = 32_768;
 
-export interface Starting {
-  store: Store;
-  link: Link;
-  config: ResolvedConfig;
-}
-
 /** Either throws with nothing started, or gives the run. Where Temporal leaves that open, the error names the id. */
-export async function startRun(services: Starting, kind: RunKind, fields: object, options: RunOptions): Promise<Run> {
+export async function startRun(services: Services, kind: RunKind, fields: object, options: RunOptions): Promise<Run> {
   const { store, link, config } = services;
   const {
     id = `${kind === 'createTool' ? 'tool' : kind}-${randomBytes(6).toString('hex')}`,
@@ -90,7 +83,7 @@ export async function startRun(services: Starting, kind: RunKind, fields: object
 const OPTIONS = z.strictObject({ scope: z.unknown(), context: z.unknown(), tools: z.unknown() }).partial();
 
 async function checkSameRequest(
-  services: Starting,
+  services: Services,
   existing: StoredRun,
   wanted: RunRecord,
   start: Start,

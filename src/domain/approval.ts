@@ -1,3 +1,9 @@
+/**
+ * A run asks a question, a person gives an answer, and the question ends in a settlement. The public API calls a
+ * question an `Approval`, and an answer a `Decision`.
+ *
+ * To add a kind, add a member to `Kinds`. Whatever differs by kind is a table or a switch that then fails to compile.
+ */
 import type { Confidence } from './confidence.ts';
 import type { Failure } from './errors.ts';
 import { isRecord, type Json, type JsonObject, type JsonSchema, type Payload } from './json.ts';
@@ -8,20 +14,67 @@ export const DECIDE_SIGNAL = 'decide';
 export const PENDING_APPROVALS_QUERY = 'pendingApprovals';
 export const SETTLEMENT_QUERY = 'settlement';
 
-export type ApprovalKind = 'call' | 'register' | 'outcome';
+interface Kinds {
+  /** May this call be made? */
+  call: YesOrNo & {
+    fields: {
+      /** Hashes of the reasons that the tool and the policy gave. A yes holds for these and no others. */
+      grounds?: string[];
+    };
+  };
+  /** May this made tool be registered? Its `args` are a `ToolReview`. */
+  register: YesOrNo & { fields: unknown };
+  /** Did this write happen? */
+  outcome: {
+    /** The write in doubt. Absent in a history of version 1. */
+    fields: { writeKey?: string };
+    answer: { outcome: 'happened' | 'not-happened'; result?: Json };
+    answered: { status: 'happened' | 'not-happened'; result?: Json };
+  };
+}
+
+interface YesOrNo {
+  answer: { approved: boolean };
+  answered: { status: 'approved' | 'denied' };
+}
+
+export type ApprovalKind = keyof Kinds;
 
 /** A question as an activity poses it. The workflow gives it a deadline. */
-export interface Question {
-  id: string;
-  kind: ApprovalKind;
-  tool: string;
-  /** The call's arguments. For `register`, a `ToolReview`. */
-  args: Payload;
-  hint: string;
-  /** Hashes of the reasons that the tool and the policy gave. A yes holds for these and no others. */
-  grounds?: string[];
-  /** For `outcome`: the write in doubt. */
-  writeKey?: string;
+export type Question<Kind extends ApprovalKind = ApprovalKind> = {
+  [K in Kind]: { id: string; kind: K; tool: string; args: Payload; hint: string } & Kinds[K]['fields'];
+}[Kind];
+
+interface Signed {
+  /** Who answered. Temporal does not verify it. */
+  by?: string;
+  note?: string;
+}
+
+export type Answer<Kind extends ApprovalKind = ApprovalKind> = Signed & Kinds[Kind]['answer'];
+
+/** How a question ended. */
+export type Settlement<Kind extends ApprovalKind = ApprovalKind> = Answered<Kind> | (Receipted & Unanswered);
+export type Answered<Kind extends ApprovalKind = ApprovalKind> = Receipted & Kinds[Kind]['answered'];
+type Unanswered = { status: 'expired' | 'withdrawn' };
+
+interface Receipted extends Signed {
+  /** Echoed from the signal, so that its sender can tell whether its own answer won. */
+  receipt?: string;
+}
+
+/** An answer, and when it was given. */
+export interface DatedAnswer {
+  settlement: Answered;
+  at: number;
+}
+
+/** The first `decide` signal that a workflow had for a question, and where its history has it. */
+export interface Heard {
+  settlement: Answered;
+  workflowRun: string;
+  /** Among that history's `decide` signals, from 1. */
+  number: number;
 }
 
 /** A question that waits for a person. */
@@ -54,10 +107,16 @@ export interface ListedApproval extends Omit<PendingApproval, 'args'> {
   preview: string;
 }
 
+export interface ApprovalPage {
+  /** How many match, on all pages. */
+  total: number;
+  approvals: ListedApproval[];
+}
+
 /** A question that waits, or has waited. */
 export interface ApprovalDetails extends PendingApproval {
   /** How it ended. Absent while it waits. */
-  settlement?: Omit<Settlement, 'receipt'>;
+  settlement?: Signed & { status: Settlement['status']; result?: Json };
 }
 
 /** What a person sees before a made tool is registered. */
@@ -82,80 +141,90 @@ export interface ToolReview {
   diff?: string;
 }
 
-interface Signed {
-  /** Who decided. Temporal does not verify it. */
-  by?: string;
-  note?: string;
-}
-
 /** The answer to a `call` or `register` question, or to an `outcome` question. */
-export type Decision = Signed & ({ approved: boolean } | { outcome: 'happened' | 'not-happened'; result?: Json });
+export type Decision = Answer;
 
 /** What became of an answer. */
 export type Verdict = 'accepted' | 'already_decided' | 'expired' | 'not_found';
 
-/** How a question ended. */
-export interface Settlement extends Signed {
-  status: 'approved' | 'denied' | 'happened' | 'not-happened' | 'expired' | 'withdrawn';
-  result?: Json;
-  /** Echoed from the signal, so that its sender can tell whether its own answer won. */
-  receipt?: string;
+export function approvalOf({ id, kind, tool, hint }: Question, runId: string, args: Json, expiresAt: number): Approval {
+  return { id, kind, tool, hint, runId, workflowId: runId, args, expiresAt: new Date(expiresAt).toISOString() };
 }
 
-/** An answer that a client has stored, and when. */
-export interface Answer {
-  settlement: Settlement;
-  at: number;
+/** How one kind of question is answered. */
+interface Form<Ending> {
+  /** For a message. */
+  expected: string;
+  /** `undefined` when it is no answer to this kind. */
+  read(answer: Record<string, unknown>): Ending | undefined;
+  /** Those that mean something in this answer, besides `by` and `note`. */
+  fields(answer: Record<string, unknown>): string[];
 }
 
-/** The first `decide` signal that a workflow had for a question, and where its history has it. */
-export interface Heard {
-  settlement: Settlement;
-  workflowRun: string;
-  /** Among that history's `decide` signals, from 1. */
-  number: number;
-}
+const YES_OR_NO: Form<YesOrNo['answered']> = {
+  expected: '{ approved: true } or { approved: false }',
+  read: ({ approved, outcome }) =>
+    typeof approved === 'boolean' && outcome === undefined ? { status: approved ? 'approved' : 'denied' } : undefined,
+  fields: () => ['approved'],
+};
+
+export const FORMS: { [Kind in ApprovalKind]: Form<Kinds[Kind]['answered']> } = {
+  call: YES_OR_NO,
+  register: YES_OR_NO,
+  outcome: {
+    expected: `{ outcome: 'happened' } or { outcome: 'not-happened' }`,
+    read: ({ approved, outcome, result }) =>
+      (outcome === 'happened' || outcome === 'not-happened') && approved === undefined
+        ? { status: outcome, result: result as Json | undefined }
+        : undefined,
+    fields: ({ outcome }) => (outcome === 'happened' ? ['outcome', 'result'] : ['outcome']),
+  },
+};
 
 const MAX_NAME_CHARS = 200;
 const MAX_NOTE_CHARS = 2000;
 
-/** What `signal` settles a question of this kind as, or `undefined` when it is no answer to one. */
-export function settlementOf(signal: unknown, kind: ApprovalKind): Settlement | undefined {
-  if (!isRecord(signal)) return undefined;
+/** What `answer` settles a question of this kind as, or `undefined` when it is no answer to one. */
+export function settlementOf<Kind extends ApprovalKind>(answer: unknown, kind: Kind): Answered<Kind> | undefined {
+  if (!isRecord(answer)) return undefined;
   const text = (value: unknown, max: number): string | undefined =>
     typeof value === 'string' && value !== '' ? clip(value, max) : undefined;
-  const { approved, outcome } = signal;
   const signed = {
-    by: text(signal.by, MAX_NAME_CHARS),
-    note: text(signal.note, MAX_NOTE_CHARS),
-    receipt: text(signal.receipt, MAX_NAME_CHARS),
+    by: text(answer.by, MAX_NAME_CHARS),
+    note: text(answer.note, MAX_NOTE_CHARS),
+    receipt: text(answer.receipt, MAX_NAME_CHARS),
   };
-  if (kind !== 'outcome') {
-    if (typeof approved !== 'boolean' || outcome !== undefined) return undefined;
-    return { status: approved ? 'approved' : 'denied', ...signed };
-  }
-  if (approved !== undefined || (outcome !== 'happened' && outcome !== 'not-happened')) return undefined;
-  return { status: outcome, result: signal.result as Json | undefined, ...signed };
+  const answered = FORMS[kind].read(answer);
+  return answered && { ...answered, ...signed };
 }
 
 /** The signal that `settlementOf` reads as this. */
-export function signalOf(id: string, { status, ...rest }: Settlement): object {
-  const isOutcome = status === 'happened' || status === 'not-happened';
-  return { id, ...(isOutcome ? { outcome: status } : { approved: status === 'approved' }), ...rest };
+export function signalOf(id: string, { status, ...rest }: Answered): Answer & { id: string } {
+  switch (status) {
+    case 'approved':
+    case 'denied':
+      return { id, approved: status === 'approved', ...rest };
+    case 'happened':
+    case 'not-happened':
+      return { id, outcome: status, ...rest };
+  }
 }
 
-/** The fields that mean nothing in this answer. Whoever sent one may take it for a condition, such as a lower amount. */
-export function strayFields(answer: Record<string, unknown>, besides: string[] = []): string[] {
-  const known = ['approved', 'outcome', 'by', 'note', ...(answer.outcome === 'happened' ? ['result'] : []), ...besides];
-  return Object.keys(answer).filter((name) => !known.includes(name) && (answer[name] ?? null) !== null);
+/** A field that means nothing in this answer. Whoever sent it may take it for a condition, such as a lower amount. */
+export function strayField(
+  answer: Record<string, unknown>,
+  kind: ApprovalKind,
+  ...besides: string[]
+): string | undefined {
+  const known = [...FORMS[kind].fields(answer), 'by', 'note', ...besides];
+  return Object.keys(answer).find((name) => !known.includes(name) && (answer[name] ?? null) !== null);
 }
 
 /** The error for a question about `subject` that got no yes. A denial carries the approver's note. */
-export function refusal(subject: string, { status, by, note }: Settlement): Failure {
-  if (status === 'expired')
-    return { code: 'expired', message: `Nobody approved ${subject} in time, so it did not run.` };
+export function refusal(subject: string, { status, by, note }: Settlement, loss = 'it did not run'): Failure {
+  if (status === 'expired') return { code: 'expired', message: `Nobody approved ${subject} in time, so ${loss}.` };
   if (status === 'withdrawn')
-    return { code: 'cancelled', message: `The question about ${subject} was withdrawn, so it did not run.` };
+    return { code: 'cancelled', message: `The question about ${subject} was withdrawn, so ${loss}.` };
   const why = note === undefined ? '.' : `: ${sentence(note)}`;
   return { code: 'denied', message: `${subject} was denied${by === undefined ? '' : ` by ${by}`}${why}` };
 }

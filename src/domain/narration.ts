@@ -1,5 +1,6 @@
 /** A run's events in words, the same on a terminal and in the inbox. */
 import type { ModelWait } from './agent.ts';
+import type { Settlement } from './approval.ts';
 import { formatDuration } from './duration.ts';
 import type { RunEvent } from './events.ts';
 import { clip, count, sentence } from './text.ts';
@@ -9,6 +10,16 @@ const MAX_SPEECH_CHARS = 200;
 type EventOf<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>;
 export type Tone = 'step' | 'good' | 'bad' | 'warn' | 'ask';
 type Said = [tone: Tone, text: string];
+
+/** How a question ended. */
+export const ENDINGS: Record<Settlement['status'], { tone: Tone; words: string }> = {
+  approved: { tone: 'good', words: 'approved' },
+  denied: { tone: 'warn', words: 'denied' },
+  happened: { tone: 'good', words: 'settled as happened' },
+  'not-happened': { tone: 'warn', words: 'settled as not-happened' },
+  expired: { tone: 'warn', words: 'expired' },
+  withdrawn: { tone: 'warn', words: 'withdrawn' },
+};
 
 export function describeEvent(event: RunEvent): Said[] {
   switch (event.type) {
@@ -86,11 +97,8 @@ function call(event: EventOf<'call.finished'>): Said {
 }
 
 function settlement({ tool, status, by, note, waitedMs }: EventOf<'approval.settled'>): Said {
-  const answer = status === 'happened' || status === 'not-happened' ? `settled as ${status}` : status;
-  return [
-    status === 'approved' || status === 'happened' ? 'good' : 'warn',
-    `${tool} ${answer}${by ? ` by ${by}` : ''} after ${formatDuration(waitedMs)}${note ? `: ${note}` : ''}`,
-  ];
+  const { tone, words } = ENDINGS[status];
+  return [tone, `${tool} ${words}${by ? ` by ${by}` : ''} after ${formatDuration(waitedMs)}${note ? `: ${note}` : ''}`];
 }
 
 function elapsed(millis: number): string {

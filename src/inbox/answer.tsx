@@ -1,11 +1,11 @@
 /** The form that answers a question, and what became of the question. */
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { ApprovalDetails, Settlement } from '../domain/approval.ts';
+import type { Answer, ApprovalDetails, ApprovalKind, Settlement } from '../domain/approval.ts';
+import type { Json } from '../domain/json.ts';
 import { parseExactly } from '../domain/json-text.ts';
 import { WireError } from '../domain/wire.ts';
-import { send, url } from './api.ts';
-import type { Me } from './main.tsx';
+import { send, url, type Me } from './api.ts';
 import { Problem, Text } from './parts.tsx';
 
 /** The second click of a double click, begun on something else, must not land on an answer. */
@@ -20,6 +20,35 @@ const ENDINGS: Record<Settlement['status'], string> = {
   withdrawn: 'Withdrawn by its run',
 };
 
+interface Form<Given> {
+  no: string;
+  yes: string;
+  aboutNote: string;
+  takesResult: boolean;
+  answer(isYes: boolean, result: string): Given;
+}
+
+const YES_OR_NO: Form<Answer<'call'>> = {
+  no: 'Deny',
+  yes: 'Approve',
+  aboutNote: '(optional; a denial passes it to the model)',
+  takesResult: false,
+  answer: (approved) => ({ approved }),
+};
+
+const FORMS: { [Kind in ApprovalKind]: Form<Answer<Kind>> } = {
+  call: YES_OR_NO,
+  register: YES_OR_NO,
+  outcome: {
+    no: 'It did not happen',
+    yes: 'It happened',
+    aboutNote: '(optional)',
+    takesResult: true,
+    answer: (isYes, result) =>
+      isYes ? { outcome: 'happened', result: parseResult(result) } : { outcome: 'not-happened' },
+  },
+};
+
 /** What was typed outlasts a look at another page, and a reload. */
 function useDraft(key: string): [string, (text: string) => void] {
   const [draft, setDraft] = useState(() => sessionStorage.getItem(key) ?? '');
@@ -31,7 +60,7 @@ function useDraft(key: string): [string, (text: string) => void] {
   return [draft, change];
 }
 
-function parseResult(text: string): unknown {
+function parseResult(text: string): Json | undefined {
   try {
     return text.trim() === '' ? undefined : parseExactly(text, 'the result');
   } catch (error) {
@@ -40,9 +69,10 @@ function parseResult(text: string): unknown {
   }
 }
 
-export function Answer(props: { question: ApprovalDetails; me: Me; nextId?: string; onAnswer: () => void }): VNode {
+export function AnswerForm(props: { question: ApprovalDetails; me: Me; nextId?: string; onAnswer: () => void }): VNode {
   const { question, me, nextId, onAnswer } = props;
   const { id, kind, settlement } = question;
+  const form = FORMS[kind];
   const [note, setNote] = useDraft(`note:${id}`);
   const [result, setResult] = useDraft(`result:${id}`);
   const [state, setState] = useState<'arming' | 'ready' | 'sending' | 'sent'>('arming');
@@ -60,11 +90,7 @@ export function Answer(props: { question: ApprovalDetails; me: Me; nextId?: stri
     setState('sending');
     setProblem(undefined);
     try {
-      const outcome = isYes
-        ? { outcome: 'happened', result: kind === 'outcome' ? parseResult(result) : undefined }
-        : { outcome: 'not-happened' };
-      const decision = kind === 'outcome' ? outcome : { approved: isYes };
-      await send(url`approvals/${id}/decision`, { ...decision, note: note.trim() || undefined });
+      await send(url`approvals/${id}/decision`, { ...form.answer(isYes, result), note: note.trim() || undefined });
       setNote('');
       setResult('');
       setState('sent');
@@ -76,14 +102,13 @@ export function Answer(props: { question: ApprovalDetails; me: Me; nextId?: stri
   }
 
   const isOpen = !settlement && me.can.includes('decide');
-  const [no, yes] = kind === 'outcome' ? ['It did not happen', 'It happened'] : ['Deny', 'Approve'];
   return (
     <div class="answer">
       <p role="status" class={`ending ${settlement?.status ?? ''}`}>
         {settlement && <Ending {...settlement} />}
         {!settlement && !isOpen && 'This token may read questions, but not answer them.'}
       </p>
-      {isOpen && kind === 'outcome' && (
+      {isOpen && form.takesResult && (
         <label>
           Result <span class="quiet">(optional JSON: what the write returned, if it happened)</span>
           <input value={result} spellcheck={false} onInput={({ currentTarget }) => setResult(currentTarget.value)} />
@@ -91,10 +116,7 @@ export function Answer(props: { question: ApprovalDetails; me: Me; nextId?: stri
       )}
       {(isOpen || note !== '') && (
         <label>
-          Note{' '}
-          <span class="quiet">
-            {!isOpen ? '(not sent)' : kind === 'outcome' ? '(optional)' : '(optional; a denial passes it to the model)'}
-          </span>
+          Note <span class="quiet">{isOpen ? form.aboutNote : '(not sent)'}</span>
           <textarea
             rows={2}
             maxLength={2000}
@@ -107,12 +129,12 @@ export function Answer(props: { question: ApprovalDetails; me: Me; nextId?: stri
       <div class="actions">
         {isOpen && (
           <button class="danger" disabled={state !== 'ready'} onClick={() => void answer(false)}>
-            {no}
+            {form.no}
           </button>
         )}
         {isOpen && (
           <button class="primary" disabled={state !== 'ready'} onClick={() => void answer(true)}>
-            {yes}
+            {form.yes}
           </button>
         )}
         {settlement && (

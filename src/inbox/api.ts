@@ -7,6 +7,13 @@ const HIDDEN_POLL_MS = 15_000;
 /** Longer than a decision waits for a worker, or for the deadline of a write. */
 const TIMEOUT_MS = 75_000;
 
+/** The token's name and limits. */
+export interface Me {
+  name: string;
+  scopes?: string[];
+  can: string[];
+}
+
 let authorization = '';
 
 export function setToken(token: string): void {

@@ -2,8 +2,7 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { count } from '../domain/text.ts';
 import type { Breaker } from '../store/breakers.ts';
-import { send, useGet } from './api.ts';
-import type { Me } from './main.tsx';
+import { send, useGet, type Me } from './api.ts';
 import { Badge, Problem, Text, TimeLeft } from './parts.tsx';
 
 export function Breakers({ me }: { me: Me }): VNode {

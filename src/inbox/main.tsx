@@ -1,18 +1,13 @@
 /** The inbox's frame: its navigation, and the view that the address's fragment names. */
 import { render, type VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { get, setToken, useGet, useLive } from './api.ts';
+import type { ApprovalPage } from '../domain/approval.ts';
+import { get, setToken, useGet, useLive, type Me } from './api.ts';
 import { Breakers } from './breakers.tsx';
 import { Text } from './parts.tsx';
-import { Questions, type Page } from './questions.tsx';
+import { Questions } from './questions.tsx';
 import { Runs } from './runs.tsx';
 import { Tools } from './tools.tsx';
-
-export interface Me {
-  name: string;
-  scopes?: string[];
-  can: string[];
-}
 
 export function start(token: string, signOut: () => void): void {
   setToken(token);
@@ -40,7 +35,7 @@ function Inbox({ signOut }: { signOut: () => void }): VNode {
   }, []);
 
   const me = useLive('me', () => get<Me>('me'), Boolean).value;
-  const waiting = useGet<Page>('approvals?limit=1');
+  const waiting = useGet<ApprovalPage>('approvals?limit=1');
   const total = waiting.value?.total ?? 0;
   useEffect(() => {
     document.title = total > 0 ? `(${total.toLocaleString()}) Toolwright` : 'Toolwright';

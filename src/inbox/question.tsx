@@ -1,18 +1,29 @@
 /** All that a person needs in order to decide. */
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { ApprovalDetails, ApprovalKind, ToolReview } from '../domain/approval.ts';
+import type { ApprovalDetails, ApprovalKind, ApprovalPage, ToolReview } from '../domain/approval.ts';
 import type { RunEvent } from '../domain/events.ts';
 import { passedLast, type TestRun } from '../domain/made-tool.ts';
 import type { RunSummary } from '../domain/run.ts';
 import { count } from '../domain/text.ts';
-import { Answer } from './answer.tsx';
-import { get, url, useLive } from './api.ts';
-import type { Me } from './main.tsx';
+import { AnswerForm } from './answer.tsx';
+import { get, url, useLive, type Me } from './api.ts';
 import { Badge, Bullets, Code, Fact, Problem, Prose, Section, Text, TimeLeft, Title, Value, When } from './parts.tsx';
-import type { Page } from './questions.tsx';
 
-export const KINDS: Record<ApprovalKind, string> = { call: 'Call', register: 'New tool', outcome: 'Unknown outcome' };
+interface Look {
+  name: string;
+  /** In the list. */
+  hasBadge: boolean;
+  /** Toolwright's own hints are a question and then its reasons. The user's stay whole. */
+  hasOwnHint: boolean;
+  Body: (question: ApprovalDetails) => VNode;
+}
+
+export const KINDS: Record<ApprovalKind, Look> = {
+  call: { name: 'Call', hasBadge: false, hasOwnHint: false, Body: Arguments },
+  register: { name: 'New tool', hasBadge: true, hasOwnHint: true, Body: Review },
+  outcome: { name: 'Unknown outcome', hasBadge: true, hasOwnHint: true, Body: Arguments },
+};
 
 interface Background {
   run: RunSummary;
@@ -41,7 +52,7 @@ async function backgroundOf({ id, runId }: ApprovalDetails): Promise<Background>
 
 /** The arguments may be megabytes and never change, so they are fetched again only once it has left the list. */
 async function load(id: string, earlier: Asked | undefined): Promise<Asked> {
-  const listed = earlier && (await get<Page>(url`approvals?runId=${earlier.runId}&limit=500`));
+  const listed = earlier && (await get<ApprovalPage>(url`approvals?runId=${earlier.runId}&limit=500`));
   if (earlier && listed?.approvals.some((each) => each.id === id)) return earlier;
   const question = await get<ApprovalDetails>(url`approvals/${id}`);
   return { ...(earlier ?? (await backgroundOf(question))), ...question };
@@ -65,15 +76,15 @@ export function Question(props: { id: string; me: Me; nextId?: string; onAnswer:
         ← All questions
       </a>
       {question ? <Details question={question} /> : <Problem message={live.error} />}
-      {question && <Answer question={question} me={me} nextId={nextId} onAnswer={answered} />}
+      {question && <AnswerForm question={question} me={me} nextId={nextId} onAnswer={answered} />}
     </article>
   );
 }
 
 function Details({ question }: { question: Asked }): VNode {
   const { kind, tool, hint, runId, run, doubts, context } = question;
-  // Toolwright's own hints are a question and then its reasons. A call's hint is the user's, and stays whole.
-  const cut = (kind !== 'call' && hint.indexOf('?') + 1) || hint.length;
+  const { name, hasOwnHint, Body } = KINDS[kind];
+  const cut = (hasOwnHint && hint.indexOf('?') + 1) || hint.length;
   return (
     <div class="reading">
       <div>
@@ -81,7 +92,7 @@ function Details({ question }: { question: Asked }): VNode {
         <Text>{hint.slice(cut)}</Text>
       </div>
       <dl class="strip">
-        <Fact name={KINDS[kind]}>
+        <Fact name={name}>
           <code>{tool}</code>
         </Fact>
         <Fact name="Run">
@@ -101,13 +112,7 @@ function Details({ question }: { question: Asked }): VNode {
           </Fact>
         )}
       </dl>
-      {kind === 'register' ? (
-        <Review review={question.args as unknown as ToolReview} />
-      ) : (
-        <Section title="Arguments">
-          <Value value={question.args} />
-        </Section>
-      )}
+      <Body {...question} />
       {doubts.length > 0 && (
         <Section title="Degraded results so far">
           {doubts.map((doubt) => (
@@ -131,7 +136,16 @@ function Details({ question }: { question: Asked }): VNode {
   );
 }
 
-function Review({ review }: { review: ToolReview }): VNode {
+function Arguments({ args }: ApprovalDetails): VNode {
+  return (
+    <Section title="Arguments">
+      <Value value={args} />
+    </Section>
+  );
+}
+
+function Review({ args }: ApprovalDetails): VNode {
+  const review = args as unknown as ToolReview;
   return (
     <>
       <Grants {...review} />

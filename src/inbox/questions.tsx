@@ -1,23 +1,17 @@
 /** The list of questions. It changes by itself; the question beside it changes only when a person picks another. */
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { ListedApproval } from '../domain/approval.ts';
+import type { ApprovalPage } from '../domain/approval.ts';
 import { clip } from '../domain/text.ts';
-import { url, useGet } from './api.ts';
-import type { Me } from './main.tsx';
+import { url, useGet, type Me } from './api.ts';
 import { Badge, Row, Split, Text, TimeLeft } from './parts.tsx';
 import { KINDS, Question } from './question.tsx';
-
-export interface Page {
-  total: number;
-  approvals: ListedApproval[];
-}
 
 const PAGE = 50;
 
 export function Questions({ me, id, onAnswer }: { me: Me; id?: string; onAnswer: () => void }): VNode {
   const [{ search, offset }, setView] = useState({ search: '', offset: 0 });
-  const { value: page, refresh } = useGet<Page>(url`approvals?limit=${PAGE}&offset=${offset}&search=${search}`);
+  const { value: page, refresh } = useGet<ApprovalPage>(url`approvals?limit=${PAGE}&offset=${offset}&search=${search}`);
   const { total = 0, approvals = [] } = page ?? {};
   useEffect(() => {
     if (page && offset > 0 && offset >= total)
@@ -58,7 +52,7 @@ export function Questions({ me, id, onAnswer }: { me: Me; id?: string; onAnswer:
               <Text>{clip(question.hint, 200)}</Text>
             </strong>
             <span class="meta">
-              {question.kind !== 'call' && <Badge>{KINDS[question.kind]}</Badge>}
+              {KINDS[question.kind].hasBadge && <Badge>{KINDS[question.kind].name}</Badge>}
               <code>{question.tool}</code>
               {question.scope !== 'default' && <Text>{question.scope}</Text>}
               <TimeLeft until={question.expiresAt} />

@@ -5,8 +5,7 @@ import type { RunEvent } from '../domain/events.ts';
 import { describeEvent, describeWait } from '../domain/narration.ts';
 import type { RunResult, RunSummary, WriteReport } from '../domain/run.ts';
 import { clip, count } from '../domain/text.ts';
-import { get, send, url, useLive } from './api.ts';
-import type { Me } from './main.tsx';
+import { get, send, url, useLive, type Me } from './api.ts';
 import { Badge, Code, Fact, Problem, Prose, Section, Text, Title, Value, When } from './parts.tsx';
 
 interface Followed extends RunSummary {

@@ -1,8 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { RunSummary } from '../domain/run.ts';
-import { url, useGet } from './api.ts';
-import type { Me } from './main.tsx';
+import { url, useGet, type Me } from './api.ts';
 import { Badge, Row, Split, Text, When } from './parts.tsx';
 import { Run } from './run.tsx';
 

@@ -1,6 +1,6 @@
 /** The store's record of what the workflow asks and is told. */
-import type { Answer, Heard, Question, Settlement } from '../domain/approval.ts';
-import type { StoredApproval } from '../store/approvals.ts';
+import { approvalOf, type DatedAnswer, type Heard, type Question, type Settlement } from '../domain/approval.ts';
+import type { StoredQuestion } from '../store/approvals.ts';
 import type { ActiveRun } from './active-run.ts';
 
 export interface Asking {
@@ -17,18 +17,7 @@ export async function requestApproval(
   const { runId } = run.record;
   await run.store.approvals.open(run.execution, question, requestedAt, expiresAt);
   const args = await run.store.blobs.unpackJson(question.args);
-  const { id, kind, tool, hint } = question;
-  const approval = {
-    id,
-    kind,
-    tool,
-    hint,
-    runId,
-    workflowId: runId,
-    args,
-    expiresAt: new Date(expiresAt).toISOString(),
-  };
-  await run.emit({ type: 'approval.requested', path, approval });
+  await run.emit({ type: 'approval.requested', path, approval: approvalOf(question, runId, args, expiresAt) });
 }
 
 export interface Deciding {
@@ -56,7 +45,7 @@ export async function recordDecision(run: ActiveRun, deciding: Deciding): Promis
  * A workflow knows only when it saw a signal, and has not seen one that was never sent. So an answer is dated by the
  * store, where a client puts it first, or else by Temporal's history.
  */
-async function firstInTime(run: ActiveRun, question: StoredApproval, deciding: Deciding): Promise<Settlement> {
+async function firstInTime(run: ActiveRun, question: StoredQuestion, deciding: Deciding): Promise<Settlement> {
   const { settlement, heard } = deciding;
   const { answer, expiresAt } = question;
   const isLate = settlement.status === 'expired';
@@ -67,6 +56,6 @@ async function firstInTime(run: ActiveRun, question: StoredApproval, deciding: D
   if (!answer && !isLate) return settlement;
 
   const at = (await run.runtime.timeOfSignal(run.record.runId, heard)) ?? Infinity;
-  const answers: Answer[] = [...(answer ? [answer] : []), { settlement: heard.settlement, at }];
+  const answers: DatedAnswer[] = [...(answer ? [answer] : []), { settlement: heard.settlement, at }];
   return answers.filter((each) => each.at < expiresAt).sort((a, b) => a.at - b.at)[0]?.settlement ?? settlement;
 }

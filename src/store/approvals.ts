@@ -1,10 +1,10 @@
-import { sql } from 'kysely';
-import type { Answer, ApprovalKind, Question, Settlement } from '../domain/approval.ts';
+import { sql, type Selectable } from 'kysely';
+import type { ApprovalKind, DatedAnswer, Question, Settlement } from '../domain/approval.ts';
 import type { JsonObject, Payload } from '../domain/json.ts';
 import type { Scopes } from '../domain/run.ts';
-import { inScopes, type Db } from './tables.ts';
+import { inScopes, type Db, type Tables } from './tables.ts';
 
-export interface StoredApproval extends Question {
+export type StoredQuestion = Question & {
   execution: string;
   runId: string;
   scope: string;
@@ -12,11 +12,11 @@ export interface StoredApproval extends Question {
   requestedAt: number;
   expiresAt: number;
   settlement?: Settlement;
-  answer?: Answer;
+  answer?: DatedAnswer;
   configFile?: string;
-}
+};
 
-export interface ApprovalFilter {
+export interface QuestionFilter {
   scope?: Scopes;
   runId?: string;
   /** Words that must all appear in the hint, the arguments' start, the context, or the tool's, run's or scope's name. */
@@ -45,7 +45,7 @@ export class Approvals {
       expires_at: expiresAt,
       settlement: null,
       answer: null,
-      write_key: question.writeKey,
+      write_key: 'writeKey' in question ? question.writeKey : undefined,
     };
     await this.#db
       .insertInto('approvals')
@@ -57,7 +57,7 @@ export class Approvals {
   }
 
   /** Keeps the answer if it is the first, and in time. */
-  async answer(id: string, answer: Answer): Promise<void> {
+  async answer(id: string, answer: DatedAnswer): Promise<void> {
     await this.#db
       .updateTable('approvals')
       .set({ answer: JSON.stringify(answer) })
@@ -93,13 +93,13 @@ export class Approvals {
   }
 
   /** Those that have an answer which their run has not taken. */
-  answered(): Promise<StoredApproval[]> {
-    return this.#read(this.#select().where('answer', 'is not', null).where('settlement', 'is', null));
+  answered(): Promise<StoredQuestion[]> {
+    return this.#read(select(this.#db).where('answer', 'is not', null).where('settlement', 'is', null));
   }
 
   /** The questions about this write's outcome, newest first. */
-  aboutWrite(key: string): Promise<StoredApproval[]> {
-    return this.#read(this.#select().where('write_key', '=', key).orderBy('requested_at', 'desc'));
+  aboutWrite(key: string): Promise<StoredQuestion[]> {
+    return this.#read(select(this.#db).where('write_key', '=', key).orderBy('requested_at', 'desc'));
   }
 
   /** Closes what a run can no longer answer: it ended, or a reset took it back to before it asked. */
@@ -113,20 +113,20 @@ export class Approvals {
       .execute();
   }
 
-  async get(id: string): Promise<StoredApproval | undefined> {
-    return (await this.#read(this.#select().where('id', '=', id)))[0];
+  async get(id: string): Promise<StoredQuestion | undefined> {
+    return (await this.#read(select(this.#db).where('id', '=', id)))[0];
   }
 
   /** Oldest first, and those of one moment by id. */
-  waiting(filter: ApprovalFilter): Promise<StoredApproval[]> {
+  waiting(filter: QuestionFilter): Promise<StoredQuestion[]> {
     return this.#read(this.#waiting(filter));
   }
 
   /** A part of `waiting`, and the size of the whole. */
   async page(
-    filter: ApprovalFilter,
+    filter: QuestionFilter,
     { limit, offset = 0 }: Paging,
-  ): Promise<{ total: number; rows: StoredApproval[] }> {
+  ): Promise<{ total: number; rows: StoredQuestion[] }> {
     const waiting = this.#waiting(filter);
     const counting = waiting
       .clearSelect()
@@ -136,8 +136,8 @@ export class Approvals {
     return { total, rows: await this.#read(waiting.limit(limit).offset(offset)) };
   }
 
-  #waiting({ scope, runId, search = '' }: ApprovalFilter): ReturnType<typeof selectApprovals> {
-    let query = this.#select().where('settlement', 'is', null);
+  #waiting({ scope, runId, search = '' }: QuestionFilter): Selection {
+    let query = select(this.#db).where('settlement', 'is', null);
     if (scope !== undefined) query = query.where(inScopes(scope));
     if (runId !== undefined) query = query.where('run_id', '=', runId);
     const text = sql`hint || ' ' || args || ' ' || context || ' ' || tool || ' ' || run_id || ' ' || scope`;
@@ -149,17 +149,9 @@ export class Approvals {
     return query.orderBy('requested_at').orderBy('id');
   }
 
-  #select(): ReturnType<typeof selectApprovals> {
-    return selectApprovals(this.#db);
-  }
-
-  async #read(query: ReturnType<typeof selectApprovals>): Promise<StoredApproval[]> {
+  async #read(query: Selection): Promise<StoredQuestion[]> {
     return (await query.execute()).map((row) => ({
-      id: row.id,
-      kind: row.kind as ApprovalKind,
-      tool: row.tool,
-      args: JSON.parse(row.args) as Payload,
-      hint: JSON.parse(row.hint) as string,
+      ...questionOf(row),
       execution: row.execution,
       runId: row.run_id,
       scope: row.scope,
@@ -167,14 +159,32 @@ export class Approvals {
       requestedAt: row.requested_at,
       expiresAt: row.expires_at,
       settlement: row.settlement === null ? undefined : (JSON.parse(row.settlement) as Settlement),
-      answer: row.answer === null ? undefined : (JSON.parse(row.answer) as Answer),
-      writeKey: row.write_key ?? undefined,
+      answer: row.answer === null ? undefined : (JSON.parse(row.answer) as DatedAnswer),
       configFile: row.config_file ?? undefined,
     }));
   }
 }
 
-function selectApprovals(db: Db) {
+function questionOf(row: Selectable<Tables['approvals']>): Question {
+  const kind = row.kind as ApprovalKind;
+  const asked = {
+    id: row.id,
+    tool: row.tool,
+    args: JSON.parse(row.args) as Payload,
+    hint: JSON.parse(row.hint) as string,
+  };
+  switch (kind) {
+    case 'call':
+    case 'register':
+      return { ...asked, kind };
+    case 'outcome':
+      return { ...asked, kind, writeKey: row.write_key ?? undefined };
+  }
+}
+
+type Selection = ReturnType<typeof select>;
+
+function select(db: Db) {
   return db
     .selectFrom('approvals')
     .innerJoin('runs', 'runs.execution', 'approvals.execution')

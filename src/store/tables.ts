@@ -65,7 +65,7 @@ export interface Tables {
     expires_at: number;
     /** `null` while it waits. */
     settlement: string | null;
-    /** The first `Answer` that a client stored. */
+    /** The first `DatedAnswer` that a client stored. */
     answer: string | null;
     /** For an `outcome` question. */
     write_key: string | null;

@@ -1,11 +1,12 @@
 /** Questions to people. The first answer that was given in time wins, and nothing else changes anything. */
 import { defineQuery, defineSignal, log, setHandler, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
 import {
+  approvalOf,
   DECIDE_SIGNAL,
   PENDING_APPROVALS_QUERY,
   SETTLEMENT_QUERY,
   settlementOf,
-  strayFields,
+  strayField,
   type Approval,
   type Question,
   type Settlement,
@@ -28,12 +29,13 @@ export function listenForDecisions(current: () => Run | undefined): void {
     defineSignal<[unknown]>(DECIDE_SIGNAL),
     (signal) => {
       const number = ++signals;
-      const open = questionWith(isRecord(signal) && signal.id);
+      if (!isRecord(signal)) return;
+      const open = questionWith(signal.id);
       const settlement = open && settlementOf(signal, open.kind);
       if (!open || !settlement || open.settlement) return;
-      const strays = current()!.version > 1 ? strayFields(signal as Record<string, unknown>, ['id', 'receipt']) : [];
-      if (strays.length > 0)
-        return log.warn(`An answer was ignored, because it has the unknown field "${clip(strays[0]!, 100)}".`);
+      const stray = current()!.version > 1 ? strayField(signal, open.kind, 'id', 'receipt') : undefined;
+      if (stray !== undefined)
+        return log.warn(`An answer was ignored, because it has the unknown field "${clip(stray, 100)}".`);
       open.heard ??= { settlement, workflowRun: workflowInfo().runId, number };
       // The clock is checked because a worker that was away gets late signals before the timer that preceded them.
       if (Date.now() < open.expiresAt) open.settlement = settlement;
@@ -56,10 +58,14 @@ export function listenForDecisions(current: () => Run | undefined): void {
 }
 
 /** Waits for a person. The question is withdrawn when `moot` gives true: by default, when its frame is. */
-export function ask(parent: Frame, question: Question, moot = (): boolean => parent.withdrawn): Promise<Settlement> {
+export function ask<Asked extends Question>(
+  parent: Frame,
+  question: Asked,
+  moot = (): boolean => parent.withdrawn,
+): Promise<Settlement<Asked['kind']>> {
   return parent.nest(`ask:${question.id}`, async (frame) => {
     const { run, path } = frame;
-    const { id, kind, tool, hint } = question;
+    const { id, kind, tool, hint, args } = question;
     if (moot() && !run.state.questions[id]) return { status: 'withdrawn' };
 
     const requestedAt = Date.now();
@@ -69,7 +75,8 @@ export function ask(parent: Frame, question: Question, moot = (): boolean => par
       expiresAt: requestedAt + run.state.rules.approvalTimeoutMs,
     });
     const times = { requestedAt: open.requestedAt, expiresAt: open.expiresAt };
-    show(run, id, approvalOf(question, open));
+    const shown = 'value' in args ? args.value : { truncated: args.preview, bytes: args.bytes };
+    show(run, id, approvalOf(question, workflowInfo().workflowId, shown, open.expiresAt));
     await frame.step(
       'open',
       () => records(run, `Ask about ${tool}: ${hint}`).requestApproval(run.ref, { path, question, ...times }),
@@ -86,29 +93,15 @@ export function ask(parent: Frame, question: Question, moot = (): boolean => par
     const settlement = (open.settlement ??= { status: moot() ? 'withdrawn' : 'expired' });
     show(run, id, undefined);
 
-    const verdict = `${tool}: ${settlement.status}${settlement.by === undefined ? '' : ` by ${settlement.by}`}`;
+    const summary = `${tool}: ${settlement.status}${settlement.by === undefined ? '' : ` by ${settlement.by}`}`;
     const deciding = { path, id, settlement, heard: open.heard };
-    const counted = await frame.step('settle', () => records(run, verdict).recordDecision(run.ref, deciding), {
+    const counted = await frame.step('settle', () => records(run, summary).recordDecision(run.ref, deciding), {
       always: true,
     });
     delete run.state.questions[id];
     // In a history of version 1 the activity may have given nothing.
-    return counted ?? settlement;
+    return (counted ?? settlement) as Settlement<Asked['kind']>;
   });
-}
-
-function approvalOf({ id, kind, tool, hint, args }: Question, { expiresAt }: OpenQuestion): Approval {
-  const { workflowId: runId } = workflowInfo();
-  return {
-    id,
-    kind,
-    tool,
-    hint,
-    runId,
-    workflowId: runId,
-    args: 'value' in args ? args.value : { truncated: args.preview, bytes: args.bytes },
-    expiresAt: new Date(expiresAt).toISOString(),
-  };
 }
 
 /** Keeps the query, the Web UI and the search attribute in step. */

@@ -1,13 +1,12 @@
 import type { Client, Run } from '../../client.ts';
-import type { Decision, PendingApproval, Verdict } from '../../domain/approval.ts';
+import { settlementOf, type Answer, type Verdict } from '../../domain/approval.ts';
 import { ToolwrightError } from '../../domain/errors.ts';
 import { eventsOf, showProgress } from '../follow.ts';
 import { jsonArgument, wrongUsage } from '../input.ts';
 import { note } from '../output.ts';
-import { describeQuestion, userName } from '../questions.ts';
+import { describeQuestion, KINDS, userName } from '../questions.ts';
 import { otherConfig, routeOf, sessionFor, workOn, type Instead } from '../routes.ts';
 import type { Session } from '../session.ts';
-import { subjectOf } from '../subject.ts';
 
 interface AnswerFlags {
   by?: string;
@@ -30,12 +29,12 @@ export async function approvals(session: Session, { scope, run }: { scope?: stri
 
 export function approve(session: Session, flags: AnswerFlags, id: string): Promise<number> {
   const instead: Instead = (own) => own.command('approve', id, { by: flags.by, note: flags.note });
-  return decide(session, id, { ...signed(flags), approved: true }, 'Approved', instead);
+  return give(session, id, { ...signed(flags), approved: true }, 'Approved', instead);
 }
 
 export function deny(session: Session, flags: AnswerFlags, id: string): Promise<number> {
   const instead: Instead = (own) => own.command('deny', id, { by: flags.by, note: flags.note });
-  return decide(session, id, { ...signed(flags), approved: false }, 'Denied', instead);
+  return give(session, id, { ...signed(flags), approved: false }, 'Denied', instead);
 }
 
 export async function settle(
@@ -53,23 +52,17 @@ export async function settle(
   const result = flags.result === undefined ? undefined : await jsonArgument(flags.result, '--result');
   const instead: Instead = (own) =>
     own.command('settle', id, outcome, { by: flags.by, note: flags.note, result: JSON.stringify(result) });
-  return decide(session, id, { ...signed(flags), outcome, result }, `Settled as ${outcome}`, instead);
+  return give(session, id, { ...signed(flags), outcome, result }, `Settled as ${outcome}`, instead);
 }
 
 function signed({ by = userName(), note }: AnswerFlags): AnswerFlags {
   return { by, note };
 }
 
-async function decide(
-  session: Session,
-  id: string,
-  decision: Decision,
-  done: string,
-  instead: Instead,
-): Promise<number> {
-  const hasResult = 'outcome' in decision && decision.result !== undefined;
+async function give(session: Session, id: string, answer: Answer, done: string, instead: Instead): Promise<number> {
+  const hasResult = 'outcome' in answer && answer.result !== undefined;
   const client = await (hasResult ? session.client() : session.bareClient());
-  const subject = await subjectOf(session, client, id);
+  const subject = await client.subjectOf(id);
   const question = subject?.waiting;
   const run = subject && (await client.getRun(subject.runId));
   const route = run && (await routeOf(session, run));
@@ -77,37 +70,30 @@ async function decide(
   if (hasResult && route?.other !== undefined) throw otherConfig(session, route, instead);
   const waits = question !== undefined && route !== undefined;
   if (waits) {
-    checkFits(route.session, question, decision);
-    if (question.kind === 'call' && route.other === undefined && !(await session.isServed(route.queue))) {
+    const { kind } = question;
+    if (!settlementOf(answer, kind))
+      throw wrongUsage(`This question ${KINDS[kind].advice(route.session, question.id)}`);
+    if (KINDS[kind].leadsToCall && route.other === undefined && !(await session.isServed(route.queue))) {
       await checkConfig(session, question);
     }
     await workOn(session, route, instead);
   }
-  const verdict = await session.guard(client.decide(id, decision));
-  const answer = { id, verdict, runId: subject?.runId };
+  const verdict = await session.guard(client.decide(id, answer));
+  const report = { id, verdict, runId: subject?.runId };
   if (verdict !== 'accepted') {
-    session.answer(answer, '');
+    session.answer(report, '');
     note(REFUSED[verdict](id), 'red');
     return 1;
   }
-  session.answer(answer, `${done}${subject ? `: ${subject.tool}, in run ${subject.runId}` : ''}.`);
+  session.answer(report, `${done}${subject ? `: ${subject.tool}, in run ${subject.runId}` : ''}.`);
   if (!waits) return 0;
   if (await session.isServed(route.queue)) note(`Follow it with: ${route.session.command('wait', route.runId)}`);
   else await carryOn(session, client, await client.getRun(route.runId), question.id);
   return 0;
 }
 
-function checkFits(session: Session, { id, kind }: PendingApproval, decision: Decision): void {
-  if ((kind === 'outcome') === 'outcome' in decision) return;
-  throw wrongUsage(
-    kind === 'outcome'
-      ? `This question asks whether a write happened; answer with: ${session.command('settle', id, 'happened')} (or not-happened)`
-      : `This question asks for a yes or a no; answer with: ${session.command('approve', id)} (or deny)`,
-  );
-}
-
 /** This command is about to do the run's work, and with another config it would spend the answer on a failure. */
-async function checkConfig(session: Session, { tool, scope }: PendingApproval): Promise<void> {
+async function checkConfig(session: Session, { tool, scope }: { tool: string; scope: string }): Promise<void> {
   await (await session.client()).tools.show(tool, { scope }).catch((error: unknown) => {
     if (!(error instanceof ToolwrightError) || error.code !== 'not_found') throw error;
     throw wrongUsage(`This config has no tool "${tool}"; answer with the --config that the run was started with.`);
@@ -123,8 +109,7 @@ async function carryOn(session: Session, client: Client, run: Run, answered: str
   for await (const event of eventsOf(session, run)) {
     if (event.type === 'approval.settled' && event.approvalId === answered) {
       path = event.path;
-      // Only a yes to a call leaves a call to be made.
-      acted = event.status !== 'approved' || event.kind !== 'call';
+      acted = event.status !== 'approved' || !KINDS[event.kind].leadsToCall;
     }
     if (path === undefined) continue;
     showProgress(event);

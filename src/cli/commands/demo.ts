@@ -3,7 +3,7 @@ import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import type { Decision } from '../../domain/approval.ts';
+import type { Answer } from '../../domain/approval.ts';
 import { launch } from '../launch.ts';
 import { note } from '../output.ts';
 import { canAsk } from '../questions.ts';
@@ -53,7 +53,7 @@ const SCRIPTED =
   "There is no GEMINI_API_KEY, so the model's replies are scripted. The rest is really computed: the Temporal " +
   'workflow, the sandbox, the tests of the new tool and every figure.';
 
-async function approve(): Promise<Decision> {
+async function approve(): Promise<Answer> {
   note(
     `There is no terminal to ask, so the ${APPROVER} says yes, with the same signal that a person would send.`,
     'yellow',

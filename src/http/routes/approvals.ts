@@ -1,20 +1,23 @@
 import { z } from 'zod';
 import type { Client } from '../../client.ts';
-import type { ApprovalDetails, Decision } from '../../domain/approval.ts';
+import type { Answer, ApprovalDetails } from '../../domain/approval.ts';
 import { ToolwrightError } from '../../domain/errors.ts';
+import { ENDINGS } from '../../domain/narration.ts';
 import { clip } from '../../domain/text.ts';
 import { route } from '../route.ts';
 import * as shapes from '../schemas.ts';
 import { scopesFor, type Caller } from '../tokens.ts';
 
+type FieldOf<Union> = Union extends unknown ? keyof Union : never;
+
 /** It has no `by`: that is the token's name. */
-const decision = z
+const answer = z
   .strictObject({
     approved: z.boolean().optional().describe('Answers a `call` or `register` question.'),
     outcome: z.enum(['happened', 'not-happened']).optional().describe('Answers an `outcome` question.'),
     result: z.unknown().optional().describe('What the write returned, if it happened.'),
     note: z.string().max(2000).optional().describe('The note of a denial reaches the model.'),
-  })
+  } satisfies Record<Exclude<FieldOf<Answer>, 'by'>, z.ZodType>)
   .refine(({ outcome, result }) => result === undefined || outcome === 'happened', {
     error: 'result goes only with the outcome "happened"',
   })
@@ -59,10 +62,10 @@ export const approvalRoutes = [
     summary:
       "Answer a question under the token's name, or settle an unknown write by its key; 409 if another answer came first, 410 if it has expired",
     needs: 'decide',
-    body: decision,
+    body: answer,
     reply: z.object({ verdict: z.literal('accepted') }),
     async handle({ client, caller, id, body }) {
-      const verdict = await client.decide(id, { ...body, by: caller.name } as Decision, { scope: caller.scopes });
+      const verdict = await client.decide(id, { ...body, by: caller.name } as Answer, { scope: caller.scopes });
       if (verdict === 'accepted') return { verdict };
       if (verdict === 'expired') throw new ToolwrightError('expired', 'This question has expired.');
       const question = await client.getApproval(id, { scope: caller.scopes });
@@ -71,8 +74,8 @@ export const approvalRoutes = [
           ? new ToolwrightError('not_found', `There is no question or unknown write "${clip(id, 200)}".`)
           : new ToolwrightError('conflict', 'The outcome of this write is already known.');
       }
-      const { status = 'decided', by } = question.settlement ?? {};
-      const how = status === 'happened' || status === 'not-happened' ? `settled as ${status}` : status;
+      const { status, by } = question.settlement ?? {};
+      const how = status ? ENDINGS[status].words : 'decided';
       throw new ToolwrightError('conflict', `This question was already ${how}${by ? ` by ${by}` : ''}.`);
     },
   }),
