@@ -32,7 +32,10 @@ export interface Server {
 /** The dev server has no authentication, so it listens nowhere else. */
 const LOOPBACK = '127.0.0.1';
 const START_TIMEOUT_MS = 60_000;
-/** A port that was free when we looked may be taken before the server binds it. */
+/**
+ * A port that was free may be taken before the server binds it. Nothing shows that afterwards: the server picks further
+ * ports of its own, and may lose one to itself. So every start that ends by itself is tried again.
+ */
 const START_ATTEMPTS = 3;
 /** The start of the log is kept: a crash gives its cause first, and then a long stack. */
 const MAX_LOG_CHARS = 64_000;
@@ -56,11 +59,17 @@ export async function startServer(options: ServerOptions = {}): Promise<Server> 
   for (let attempt = 1; ; attempt++) {
     const port = await claimPort(options.port);
     const uiPort = options.ui ? await claimPort(options.uiPort) : undefined;
-    try {
-      const running = await launch(cli, argumentsFor(options, port, uiPort));
-      return { ...running, address: `${LOOPBACK}:${port}`, uiUrl: uiPort ? `http://${LOOPBACK}:${uiPort}` : undefined };
-    } catch (error) {
-      if (attempt === START_ATTEMPTS || !String(error).includes('address already in use')) throw error;
+    const launched = await launch(cli, argumentsFor(options, port, uiPort));
+    if (!('cause' in launched)) {
+      return {
+        ...launched,
+        address: `${LOOPBACK}:${port}`,
+        uiUrl: uiPort ? `http://${LOOPBACK}:${uiPort}` : undefined,
+      };
+    }
+    if (launched.timedOut || attempt === START_ATTEMPTS) {
+      const cause = sentence(clip(launched.cause, 500));
+      throw new ToolwrightError('unavailable', `The Temporal dev server did not start: ${cause}`);
     }
   }
 }
@@ -79,7 +88,10 @@ function argumentsFor({ file, namespace, dynamicConfig }: ServerOptions, port: n
   ].flat();
 }
 
-async function launch(cli: string, args: string[]): Promise<Pick<Server, 'exited' | 'stop'>> {
+async function launch(
+  cli: string,
+  args: string[],
+): Promise<Pick<Server, 'exited' | 'stop'> | { cause: string; timedOut: boolean }> {
   const { child, kill } = spawnTethered(cli, args);
   let log = '';
   child.stderr.setEncoding('utf8').on('data', (text: string) => (log += text.slice(0, MAX_LOG_CHARS - log.length)));
@@ -90,15 +102,17 @@ async function launch(cli: string, args: string[]): Promise<Pick<Server, 'exited
     return exited;
   };
 
-  const timer = setTimeout(kill, START_TIMEOUT_MS);
+  let timedOut = false;
+  const timer = setTimeout(() => {
+    timedOut = true;
+    kill();
+  }, START_TIMEOUT_MS);
   const announced = new Promise<boolean>((resolve) => {
     createInterface(child.stdout).on('line', (line) => line.includes('Server:') && resolve(true));
   });
   const started = await Promise.race([announced, exited.then(() => false)]);
   clearTimeout(timer);
-  if (started) return { exited, stop };
-  const reason = causeIn(log) || `${cli} gave no reason`;
-  throw new ToolwrightError('unavailable', `The Temporal dev server did not start: ${sentence(clip(reason, 500))}`);
+  return started ? { exited, stop } : { cause: causeIn(log) || `${cli} gave no reason`, timedOut };
 }
 
 /** A server that loses its port logs that, goes on, and then fails in other words. */
