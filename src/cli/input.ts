@@ -1,6 +1,7 @@
 /** Files and JSON from the command line. Every fault here is wrong usage, and is found before anything starts. */
 import { readFile, stat } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
+import type { RunOptions } from '../client.ts';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import { parseExactly } from '../domain/json-text.ts';
 import { WireError } from '../domain/wire.ts';
@@ -21,7 +22,7 @@ function unreadable(path: string, error: NodeJS.ErrnoException): ToolwrightError
   return wrongUsage(`Cannot read ${path}: ${UNREADABLE[error.code ?? ''] ?? messageOf(error)}.`);
 }
 
-export async function checkFile(path: string): Promise<void> {
+async function checkFile(path: string): Promise<void> {
   const found = await stat(path).catch((error: Error) => Promise.reject(unreadable(path, error)));
   if (found.isDirectory()) throw wrongUsage(`Cannot read ${path}: ${UNREADABLE.EISDIR}.`);
 }
@@ -43,15 +44,30 @@ export async function readJson(path: string): Promise<Json> {
 }
 
 /** JSON as typed, or `@FILE`. */
-export async function jsonArgument(text: string, label: string): Promise<Json> {
+export async function jsonArgument(text: string | undefined, label: string): Promise<Json | undefined> {
+  if (text === undefined) return undefined;
   return text.startsWith('@') ? readJson(text.slice(1)) : parseJson(text, label);
 }
 
 export async function objectArgument(text: string | undefined, label: string): Promise<JsonObject | undefined> {
-  if (text === undefined) return undefined;
   const value = await jsonArgument(text, label);
-  if (isRecord(value)) return value;
+  if (value === undefined || isRecord(value)) return value;
   throw wrongUsage(`${label} must be a JSON object, as in '{"name":"value"}'.`);
+}
+
+/** Of every command that starts runs, now or later. */
+export interface RunFlags {
+  file?: string[];
+  scope?: string;
+  context?: string;
+  tools?: string[];
+}
+
+export async function runOptionsOf(flags: RunFlags): Promise<Omit<RunOptions, 'id' | 'files'> & { files: string[] }> {
+  const { file: files = [], scope, tools } = flags;
+  const context = await objectArgument(flags.context, '--context');
+  await Promise.all(files.map(checkFile));
+  return { scope, context, files, tools };
 }
 
 /** A JSON Schema is an object, so anything that does not look like one names a file. */

@@ -2,17 +2,13 @@
 import type { Client, Run, RunOptions } from '../client.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import { follow, type FollowOptions } from './follow.ts';
-import { checkFile, objectArgument } from './input.ts';
+import { runOptionsOf, type RunFlags } from './input.ts';
 import { note } from './output.ts';
 import { nameOf, routeOf, workOn } from './routes.ts';
 import { prepareOut, waitCommand } from './save-files.ts';
 import type { Session } from './session.ts';
 
-export interface StartFlags extends FollowOptions {
-  file?: string[];
-  scope?: string;
-  context?: string;
-  tools?: string[];
+export interface StartFlags extends RunFlags, FollowOptions {
   id?: string;
   detach?: boolean;
 }
@@ -23,14 +19,13 @@ export async function launch(
   flags: StartFlags,
   start: (client: Client, options: RunOptions) => Promise<Run>,
 ): Promise<number> {
-  const { file: files = [], id, scope, tools, detach } = flags;
-  const context = await objectArgument(flags.context, '--context');
-  await Promise.all(files.map(checkFile));
+  const { id, detach } = flags;
+  const options = await runOptionsOf(flags);
   await prepareOut(flags);
 
   const working = detach ? session.lease() : session.ensureWorker();
   const [client] = await Promise.all([session.client(), working]);
-  const run = await start(client, { id, scope, context, files, tools });
+  const run = await start(client, { id, ...options });
   const route = await routeOf(session, run);
   if (run.attached) {
     if (route.other !== undefined) {

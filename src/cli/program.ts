@@ -38,6 +38,7 @@ const names = (text: string, earlier: string[] = []): string[] => [...earlier, .
 
 const SCOPE = ['--scope <scope>', 'the tenant (default: "default")'] as const;
 const ONLY_SCOPE = ['--scope <scope>', 'only those of this tenant'] as const;
+const CONTEXT = ['--context <json>', 'who is asking; reaches tools and approvals, never the model'] as const;
 
 function savesFiles(declared: Command, forces = 'let --out replace files that hold something else'): Command {
   return declared.option('--out <dir>', 'save the files that the run writes in this folder').option('--force', forces);
@@ -46,7 +47,7 @@ function savesFiles(declared: Command, forces = 'let --out replace files that ho
 function startsRun(declared: Command, forces?: string): Command {
   return savesFiles(declared.option('--file <path>', 'attach a file (repeatable)', repeated), forces)
     .option(...SCOPE)
-    .option('--context <json>', 'who is asking; reaches tools and approvals, never the model')
+    .option(...CONTEXT)
     .option('--tools <names>', 'the only tools that the run may use, with commas between', names)
     .option(
       '--id <id>',
@@ -107,17 +108,17 @@ command('rollback <name>', 'tools', 'make an earlier version current', tools)
   .argument('<version>', 'from "tools history"', integer(1))
   .option(...SCOPE);
 command('retire <name>', 'tools', 'stop every use of a made tool', tools).option(...SCOPE);
-startsRun(command('create <name> <description>', 'make-tool', 'have the model make a tool', tools))
+startsRun(command('create <name> <description>', 'start', 'have the model make a tool', tools))
   .option('--examples <file>', 'a JSON list of { input, output } that it must pass')
   .option('--uses <names>', 'the tools that it may call, with commas between', names)
   .option('--sample <json>', 'real arguments to try it on')
   .option('--input <schema>', 'a JSON Schema for its arguments, or a file that holds one')
   .option('--output <schema>', 'a JSON Schema for its result, or a file that holds one');
 startsRun(
-  command('add <manifest>', 'make-tool', 'check, test and register code that someone else wrote', tools),
+  command('add <manifest>', 'start', 'check, test and register code that someone else wrote', tools),
   'add it even if the tool was retired, or this version was rolled back or quarantined',
 );
-startsRun(command('repair <name>', 'make-tool', 'have the model fix a made tool', tools));
+startsRun(command('repair <name>', 'start', 'have the model fix a made tool', tools));
 
 program.commandsGroup('Set up and operate:').helpCommand('help [command]', "print a command's options");
 command('demo', 'demo', 'watch an agent make a tool and buy parts; needs no key').option(
@@ -153,7 +154,7 @@ command('worker', 'serving', 'do the work of runs until stopped; drains on SIGTE
 command('mcp', 'mcp', "serve the tools, and programs that call them, to an MCP client's model over stdio")
   .option('--project <dir>', 'the folder to work in, for clients that start servers elsewhere')
   .option(...SCOPE)
-  .option('--context <json>', 'who is asking; reaches tools and approvals, never the model')
+  .option(...CONTEXT)
   .option('--tools <names>', 'the only tools that the client may use, with commas between', names)
   .option('--file <path>', 'attach a file to every run (repeatable)', repeated)
   .option('--wait <duration>', 'how long a request waits for its run before it answers "waiting"', '25s');
@@ -173,7 +174,7 @@ command('create <id>', 'schedule', 'schedule a task, a program or a call', sched
   .option('--overlap <policy>', 'when the last run is not over: skip, queue or allow (default: skip)')
   .option('--file <path>', 'attach a file, as it is now (repeatable)', repeated)
   .option(...SCOPE)
-  .option('--context <json>', 'who is asking; reaches tools and approvals, never the model')
+  .option(...CONTEXT)
   .option('--tools <names>', 'the only tools that its runs may use, with commas between', names);
 command('list', 'schedule', 'list the schedules', schedule, true).option(...ONLY_SCOPE);
 command('delete <id>', 'schedule', 'delete a schedule; runs that it has started go on', schedule);

@@ -1,17 +1,23 @@
 /** What one command uses: config, client, server and worker. Each is made on first use and closed at the end. */
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
+import { constants } from 'node:os';
 import { relative } from 'node:path';
 import type { FullClient } from '../client.ts';
 import type { Config } from '../config/config.ts';
 import { findConfig } from '../config/file.ts';
 import { settingsFrom, type Settings } from '../config/settings.ts';
 import { ToolwrightError } from '../domain/errors.ts';
-import { hasFile, identifyConfig, locateConfig, rememberConfig, type KnownConfig } from '../local/known-configs.ts';
+import {
+  hasFile,
+  identifyConfig,
+  locateConfig,
+  queueOfConfig,
+  rememberConfig,
+  type KnownConfig,
+} from '../local/known-configs.ts';
 import { joinServer, leaseServer, type Lease, type LeaseOptions } from '../local/lease.ts';
-import { queueOfConfig } from '../local/queues.ts';
 import type { Worker, WorkerOptions } from '../worker.ts';
-import { watchInterrupts } from './interrupt.ts';
 import { note, print, printJson } from './output.ts';
 import { commandLine, shellQuote, type Flags } from './shell.ts';
 
@@ -237,4 +243,22 @@ export class Session {
     for (const client of [this.#client, this.#bareClient]) await (await client?.catch(() => undefined))?.close();
     await (await this.#lease?.catch(() => undefined))?.release();
   }
+}
+
+/** A terminal signals the whole process group and npm passes the signal on, so one Ctrl-C may arrive several times. */
+const ECHO_MS = 500;
+
+/** Aborts on SIGINT, SIGTERM or SIGHUP, with the exit code as its reason. A second signal ends the process at once. */
+function watchInterrupts(): AbortSignal {
+  const controller = new AbortController();
+  let first = Infinity;
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+    process.on(name, () => {
+      const exitCode = 128 + constants.signals[name];
+      if (Date.now() - first > ECHO_MS) process.exit(exitCode);
+      first = Math.min(first, Date.now());
+      controller.abort(exitCode);
+    });
+  }
+  return controller.signal;
 }

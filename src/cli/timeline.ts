@@ -1,11 +1,11 @@
 /** A run's events as lines for a person: live on stderr, and afterwards in `show`. */
 import { formatDuration } from '../domain/duration.ts';
 import type { RunEvent } from '../domain/events.ts';
-import { describeEvent } from '../domain/narration.ts';
+import { describeEvent, type Tone } from '../domain/narration.ts';
 import { oneLine, type Line, type Style } from './output.ts';
 
 const MARKS = { step: '·', good: '✓', bad: '✗', warn: '!', ask: '?' } as const;
-const STYLES: Record<keyof typeof MARKS, Style | undefined> = {
+const STYLES: Record<Tone, Style | undefined> = {
   step: 'dim',
   good: undefined,
   bad: 'red',

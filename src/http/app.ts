@@ -12,7 +12,7 @@ import { bytes, type Route, type Services } from './route.ts';
 import { routes } from './routes/index.ts';
 import type { Caller, Tokens } from './tokens.ts';
 
-export interface AppOptions {
+interface AppOptions {
   services: Services;
   tokens: Tokens;
   page: Page;

@@ -2,7 +2,7 @@
  * The inbox's two parts. The page is only a sign-in form, which is what a browser gets with a refusal. Its script
  * fetches the inbox with the token, so no route is open and no cookie is needed.
  */
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 
 export interface Page {
@@ -39,11 +39,11 @@ export async function loadPage(): Promise<Page> {
 <noscript>The inbox needs JavaScript.</noscript>
 <script type="module">${signIn}</script>
 </html>`;
-  const hash = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
+  const source = (text: string): string => `'sha256-${hash('sha256', text, 'base64')}'`;
   const policy = [
     `default-src 'none'`,
-    `script-src ${hash(signIn)} blob:`,
-    `style-src ${hash(style)}`,
+    `script-src ${source(signIn)} blob:`,
+    `style-src ${source(style)}`,
     `connect-src 'self'`,
     `img-src data:`,
     `base-uri 'none'`,

@@ -1,5 +1,5 @@
 /** Who is calling, and what they may reach. A token travels only in a header, which no other site can make a browser send. */
-import { createHash, randomBytes } from 'node:crypto';
+import { hash, randomBytes } from 'node:crypto';
 import { PERMISSIONS, type Permission, type ResolvedServeOptions } from '../config/serve.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import { DEFAULT_SCOPE, isWithin } from '../domain/run.ts';
@@ -27,25 +27,21 @@ export class Tokens {
   /** Throws `invalid_input`, and never quotes a secret. */
   constructor(tokens: [name: string, token: Token][]) {
     for (const [name, { secret = '', scopes, can }] of tokens) {
-      const twin = this.#callers.get(hashOf(secret));
+      const twin = this.#callers.get(hash('sha256', secret));
       const problem = problemOf(secret) ?? (twin && `has the same secret as "${twin.name}"`);
       if (problem) {
         const advice = 'Make one with: openssl rand -hex 24';
         throw new ToolwrightError('invalid_input', `The token "${name}" in serve.tokens ${problem}. ${advice}`);
       }
-      this.#callers.set(hashOf(secret), { name, scopes, can });
+      this.#callers.set(hash('sha256', secret), { name, scopes, can });
     }
   }
 
   /** Takes an `Authorization` header. */
   identify(authorization = ''): Caller | undefined {
     const secret = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
-    return secret === undefined ? undefined : this.#callers.get(hashOf(secret));
+    return secret === undefined ? undefined : this.#callers.get(hash('sha256', secret));
   }
-}
-
-function hashOf(secret: string): string {
-  return createHash('sha256').update(secret).digest('hex');
 }
 
 function problemOf(secret: string): string | undefined {

@@ -4,7 +4,7 @@
  * A label outlives a move or a copy of the project, and a change of the file's ending. So it is kept in the home, with
  * two ways to know the file again: its path from the home, and the disk's own identity for its folder.
  */
-import { createHash, randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 import {
   existsSync,
   mkdirSync,
@@ -110,10 +110,7 @@ function newLabel(file: string, folderId: string | undefined, known: KnownConfig
     .replaceAll(/[^\w.-]/g, '_')
     .slice(0, 40);
   for (let tries = 0; ; tries++) {
-    const label = `${name}-${createHash('sha256')
-      .update(JSON.stringify([file, folderId, tries]))
-      .digest('hex')
-      .slice(0, 12)}`;
+    const label = `${name}-${hash('sha256', JSON.stringify([file, folderId, tries])).slice(0, 12)}`;
     if (!known.some((each) => each.label === label)) return label;
   }
 }
@@ -121,4 +118,9 @@ function newLabel(file: string, folderId: string | undefined, known: KnownConfig
 function stemOf(file: string): string {
   const ending = ENDINGS.find((each) => file.endsWith(each));
   return ending === undefined ? file : file.slice(0, -ending.length);
+}
+
+/** The runs of each config file have a task queue of their own, named after the shared one. */
+export function queueOfConfig(sharedQueue: string, label: string): string {
+  return `${sharedQueue}/${label}`;
 }

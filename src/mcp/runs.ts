@@ -29,6 +29,10 @@ export interface Backend {
   guard<T>(work: Promise<T>): Promise<T>;
 }
 
+/** What tells one piece of work from any other. */
+export type Request = { tool: string; args: object; files?: GivenFile[] };
+export type Begin = (options: RunOptions) => Promise<Run>;
+
 const REMEMBERED_REQUESTS = 1000;
 const NO_WORKER =
   'No worker has taken it yet. If that lasts, tell the user to check "toolwright worker". Call get_run.';
@@ -48,12 +52,8 @@ export class Runs {
     this.#terms = terms;
   }
 
-  /** `request` tells this work from any other. `cancelled` ends the wait, and never the run. */
-  async start(
-    request: { tool: string; args: object; files?: GivenFile[] },
-    begin: (options: RunOptions) => Promise<Run>,
-    cancelled: AbortSignal,
-  ): Promise<Report> {
+  /** `cancelled` ends the wait, and never the run. */
+  async start(request: Request, begin: Begin, cancelled: AbortSignal): Promise<Report> {
     const patience = this.#patience(cancelled);
     const key = digest(request);
     const earlier = this.#unanswered.get(key);
@@ -102,7 +102,7 @@ export class Runs {
     throw new ToolwrightError('conflict', `Run ${runId} has not finished. Follow it with get_run first.`);
   }
 
-  async #begin(given: GivenFile[], begin: (options: RunOptions) => Promise<Run>): Promise<Run> {
+  async #begin(given: GivenFile[], begin: Begin): Promise<Run> {
     const { scope, context, tools, files } = this.#terms;
     const attachments: Attachment[] = [...files];
     for (const { path, text, base64, resultOf } of given) {

@@ -1,7 +1,7 @@
 /** Toolwright as an MCP server. It starts and reads runs. It cannot answer a question: that is for people. */
 import { createRequire } from 'node:module';
 import type { Duplex } from 'node:stream';
-import { McpServer, type CallToolResult } from '@modelcontextprotocol/server';
+import { McpServer, type CallToolResult, type ServerContext } from '@modelcontextprotocol/server';
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import type { z } from 'zod';
 import { runFilePath } from '../builtins/path.ts';
@@ -10,13 +10,12 @@ import { MB } from '../domain/limits.ts';
 import type { ToolManifest } from '../domain/made-tool.ts';
 import { within } from '../runs/within.ts';
 import type { Library } from '../sandbox/types.ts';
-import { meantBy } from './arguments.ts';
+import { listTools, meantBy, searchTools } from './catalog.ts';
 import { exactly, markInexact } from './exact.ts';
 import * as guide from './guide.ts';
 import * as inputs from './inputs.ts';
 import { pageOf } from './report.ts';
-import { Runs, type Backend, type Terms } from './runs.ts';
-import { listTools, searchTools } from './search.ts';
+import { Runs, type Backend, type Begin, type Request, type Terms } from './runs.ts';
 
 export interface Serving {
   backend: Backend;
@@ -52,6 +51,11 @@ export function serve(channel: Duplex, serving: Serving): Promise<void> {
 async function createServer({ backend: { client }, terms, libraries }: Serving, runs: Runs): Promise<McpServer> {
   const server = new McpServer({ name: 'toolwright', version }, { instructions: guide.INSTRUCTIONS });
   const tools = await within(CATALOG_PATIENCE_MS, () => listTools(client, terms)).catch(() => []);
+  const start = (
+    { mcpReq: { signal, _meta } }: ServerContext,
+    request: Request,
+    begin: Begin,
+  ): Promise<CallToolResult> => reply(exactly(_meta, () => runs.start(request, begin, signal)));
 
   server.registerTool(
     'search_tools',
@@ -66,48 +70,27 @@ async function createServer({ backend: { client }, terms, libraries }: Serving, 
   server.registerTool(
     'run_code',
     { description: guide.describeRunCode(tools, libraries), inputSchema: inputs.runCode },
-    ({ code, input, files }, { mcpReq: { signal, _meta } }) =>
-      reply(
-        exactly(_meta, () =>
-          runs.start(
-            { tool: 'run_code', args: { code, input }, files },
-            (options) => client.exec(code, { ...options, input }),
-            signal,
-          ),
-        ),
+    ({ code, input, files }, context) =>
+      start(context, { tool: 'run_code', args: { code, input }, files }, (options) =>
+        client.exec(code, { ...options, input }),
       ),
   );
 
   server.registerTool(
     'call_tool',
     { description: guide.CALL_TOOL, inputSchema: inputs.callTool },
-    ({ name, args = {}, files }, { mcpReq: { signal, _meta } }) =>
-      reply(
-        exactly(_meta, () =>
-          runs.start(
-            { tool: 'call_tool', args: { name, args }, files },
-            async (options) => client.call(name, await meantBy(client, terms, name, args), options),
-            signal,
-          ),
-        ),
+    ({ name, args = {}, files }, context) =>
+      start(context, { tool: 'call_tool', args: { name, args }, files }, async (options) =>
+        client.call(name, await meantBy(client, terms, name, args), options),
       ),
   );
 
   // A client that is held to some tools could not use a new one, and must not replace one that others use.
   if (terms.tools === undefined) {
-    server.registerTool(
-      'add_tool',
-      { description: guide.ADD_TOOL, inputSchema: inputs.addTool },
-      (manifest, { mcpReq: { signal, _meta } }) =>
-        reply(
-          exactly(_meta, () =>
-            runs.start(
-              { tool: 'add_tool', args: manifest },
-              (options) => client.tools.add(manifest as ToolManifest, options),
-              signal,
-            ),
-          ),
-        ),
+    server.registerTool('add_tool', { description: guide.ADD_TOOL, inputSchema: inputs.addTool }, (manifest, context) =>
+      start(context, { tool: 'add_tool', args: manifest }, (options) =>
+        client.tools.add(manifest as ToolManifest, options),
+      ),
     );
   }
 

@@ -1,7 +1,7 @@
 import type { Payload } from '../domain/json.ts';
 import type { Db } from './tables.ts';
 
-export interface AnswerCheck {
+interface AnswerCheck {
   execution: string;
   key: string;
   answer: Payload;

@@ -18,7 +18,7 @@ export interface Breaker extends BreakerId {
   openUntil?: string;
 }
 
-export type Admission =
+type Admission =
   | { admitted: true; healthy: boolean }
   /** `failedFor` is the caller that got its last error. */
   | { admitted: false; breaker: Breaker; failedFor?: string };

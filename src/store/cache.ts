@@ -4,7 +4,7 @@ import type { Wire } from '../domain/wire.ts';
 import type { Blobs } from './blobs.ts';
 import type { Db } from './tables.ts';
 
-export interface CacheEntry {
+interface CacheEntry {
   value: Wire;
   /** What its source said of it. A poor result is no better for having been cached. */
   own?: Degradation;

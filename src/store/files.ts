@@ -1,7 +1,7 @@
 import type { RunFile } from '../domain/run.ts';
 import type { Db } from './tables.ts';
 
-export interface StoredFile extends RunFile {
+interface StoredFile extends RunFile {
   hash: string;
   /** By the run, as opposed to attached to it. */
   written: boolean;

@@ -14,7 +14,7 @@ export type LedgerRow = Omit<Selectable<Tables['ledger']>, 'status' | 'stranded'
   status: LedgerStatus;
   stranded: Stranding | null;
 };
-export type LedgerChange = Partial<Omit<LedgerRow, 'key' | 'token'>>;
+type LedgerChange = Partial<Omit<LedgerRow, 'key' | 'token'>>;
 
 export interface RunWrite {
   callKey: string;

@@ -4,19 +4,10 @@ import { runs } from './migrations/001-runs.ts';
 import { madeTools } from './migrations/002-made-tools.ts';
 import { lineages } from './migrations/003-lineages.ts';
 import { retests } from './migrations/004-retests.ts';
+import type { Dialect, Migration } from './migrations/migration.ts';
 import type { Db } from './tables.ts';
 
 export type Engine = 'sqlite' | 'postgres';
-
-interface Dialect {
-  bytes: string;
-  serial: string;
-  /** Refuses a new row that leaves out a column which was added with the default `''`. */
-  demand: (table: string, column: string) => string;
-}
-
-/** The steps that take a store up one version, given what differs between engines. */
-export type Migration = (dialect: Dialect) => (string | ((db: Db) => Promise<void>))[];
 
 /** A store's version is how many of these it has had. Once released, a migration never changes. */
 const MIGRATIONS: Migration[] = [runs, madeTools, lineages, retests];

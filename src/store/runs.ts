@@ -50,7 +50,7 @@ export interface StoredRun extends RunRecord {
   transcript?: string;
 }
 
-export interface RunFilter {
+interface RunFilter {
   scope?: Scopes;
   status?: RunStatus;
   /** Default: 50. */
@@ -182,19 +182,8 @@ export class Runs {
   }
 }
 
-export function summaryOf({
-  runId,
-  kind,
-  title,
-  scope,
-  context,
-  status,
-  startedAt,
-  finishedAt,
-  configFile,
-  settings,
-}: RunRecord & Pick<StoredRun, 'status' | 'finishedAt'>): RunSummary {
-  const finished = finishedAt === undefined ? {} : { finishedAt: new Date(finishedAt).toISOString() };
+export function summaryOf(run: RunRecord & Pick<StoredRun, 'status' | 'finishedAt'>): RunSummary {
+  const { runId, kind, title, scope, context, status, finishedAt, configFile } = run;
   return {
     runId,
     kind,
@@ -202,10 +191,10 @@ export function summaryOf({
     scope,
     context,
     status,
-    startedAt: new Date(startedAt).toISOString(),
-    ...finished,
+    startedAt: new Date(run.startedAt).toISOString(),
+    ...(finishedAt !== undefined && { finishedAt: new Date(finishedAt).toISOString() }),
     ...(configFile !== undefined && { configFile }),
-    ...(settings.adopted && { adopted: true }),
+    ...(run.settings.adopted && { adopted: true }),
   };
 }
 

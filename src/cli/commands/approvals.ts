@@ -49,7 +49,7 @@ export async function settle(
   if (outcome === 'not-happened' && flags.result !== undefined) {
     throw wrongUsage('Only a write that happened has a --result.');
   }
-  const result = flags.result === undefined ? undefined : await jsonArgument(flags.result, '--result');
+  const result = await jsonArgument(flags.result, '--result');
   const instead: Instead = (own) =>
     own.command('settle', id, outcome, { by: flags.by, note: flags.note, result: JSON.stringify(result) });
   return give(session, id, { ...signed(flags), outcome, result }, `Settled as ${outcome}`, instead);

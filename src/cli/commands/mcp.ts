@@ -3,17 +3,13 @@ import type { Run } from '../../client.ts';
 import { durationMs } from '../../domain/duration.ts';
 import { DEFAULT_SCOPE } from '../../domain/run.ts';
 import { openChannel, relay } from '../../mcp/channel.ts';
-import { checkFile, objectArgument, wrongUsage } from '../input.ts';
+import { runOptionsOf, wrongUsage, type RunFlags } from '../input.ts';
 import { note } from '../output.ts';
 import { routeOf, workOn } from '../routes.ts';
 import type { Session } from '../session.ts';
 
-interface McpFlags {
+interface McpFlags extends RunFlags {
   project?: string;
-  scope?: string;
-  context?: string;
-  tools?: string[];
-  file?: string[];
   wait: string;
 }
 
@@ -32,11 +28,9 @@ export async function mcp(session: Session, flags: McpFlags): Promise<number | v
     return relay(project, session.interrupted);
   }
 
-  const { scope = DEFAULT_SCOPE, tools, file: files = [] } = flags;
   const waitMs = durationMs(flags.wait);
   if (!waitMs || waitMs > MAX_WAIT_MS) throw wrongUsage('--wait takes a duration of up to a day, such as "25s".');
-  const context = await objectArgument(flags.context, '--context');
-  await Promise.all(files.map(checkFile));
+  const { scope = DEFAULT_SCOPE, ...options } = await runOptionsOf(flags);
 
   const [{ serve }, { librariesOf }, config, client] = await Promise.all([
     import('../../mcp/server.ts'),
@@ -50,7 +44,7 @@ export async function mcp(session: Session, flags: McpFlags): Promise<number | v
       ensureWorker: (run) => (run ? carry(session, run) : session.ensureWorker()),
       guard: (work) => session.guard(work),
     },
-    terms: { scope, context, tools, files, waitMs },
+    terms: { ...options, scope, waitMs },
     libraries: librariesOf(config.sandbox?.libraries ?? []),
     warn: note,
   });

@@ -1,43 +1,26 @@
 import type { Schedule, ScheduledWork, Schedules, ScheduleTiming } from '../../client/schedules.ts';
 import { ToolwrightError } from '../../domain/errors.ts';
 import { clip } from '../../domain/text.ts';
-import { knownLabels } from '../../local/known-configs.ts';
-import { queueOfConfig } from '../../local/queues.ts';
-import { checkFile, jsonArgument, objectArgument, readText, wrongUsage } from '../input.ts';
+import { knownLabels, queueOfConfig } from '../../local/known-configs.ts';
+import { jsonArgument, objectArgument, readText, runOptionsOf, wrongUsage, type RunFlags } from '../input.ts';
 import { note, table } from '../output.ts';
 import { nameOf } from '../routes.ts';
 import type { Session } from '../session.ts';
 
-interface CreateFlags extends ScheduleTiming {
+interface CreateFlags extends RunFlags, ScheduleTiming {
   task?: string;
   program?: string;
   call?: string;
   input?: string;
-  file?: string[];
-  scope?: string;
-  context?: string;
-  tools?: string[];
 }
 
 const MAX_TITLE_CHARS = 50;
 
 export async function create(session: Session, flags: CreateFlags, id: string): Promise<void> {
-  const { cron, every, timezone, overlap, file: files = [], scope, tools } = flags;
-  const work = await workOf(flags);
-  const context = await objectArgument(flags.context, '--context');
-  await Promise.all(files.map(checkFile));
+  const { cron, every, timezone, overlap, scope } = flags;
+  const options = { ...(await workOf(flags)), ...(await runOptionsOf(flags)), cron, every, timezone, overlap };
   const [client] = await Promise.all([session.client(), session.lease()]);
-  const created = await client.schedules.create(id, {
-    ...work,
-    cron,
-    every,
-    timezone,
-    overlap,
-    files,
-    scope,
-    context,
-    tools,
-  });
+  const created = await client.schedules.create(id, options);
   session.answer(created, `Created ${id}, ${timingOf(created)}. Its first run is at ${created.nextRunAt}.`);
   if (flags.call !== undefined) {
     // Only a warning: the workers may have another config than this command.
@@ -103,10 +86,7 @@ async function workOf({ task, program, call, input }: CreateFlags): Promise<Sche
     throw wrongUsage('Give exactly one of --task, --program and --call.');
   }
   if (call !== undefined) return { tool: call, args: await objectArgument(input, '--input') };
-  if (program !== undefined) {
-    const code = await readText(program);
-    return { code, input: input === undefined ? undefined : await jsonArgument(input, '--input') };
-  }
+  if (program !== undefined) return { code: await readText(program), input: await jsonArgument(input, '--input') };
   if (input !== undefined) throw wrongUsage('--input goes with --program or --call; a task has only its text.');
   return { task: task! };
 }

@@ -1,11 +1,11 @@
 /** The commands that stay: `dev` and `worker`. */
 import { watchFile } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
+import type { LogLevel } from '@temporalio/worker';
 import { isPortFree } from '../../local/server.ts';
 import type { WorkerOptions } from '../../worker.ts';
 import { wrongUsage } from '../input.ts';
-import { observe, type ObserveFlags } from '../observe.ts';
-import { fields, note } from '../output.ts';
+import { escaped, fields, note, redirectNotes } from '../output.ts';
 import { serveQueues } from '../routes.ts';
 import type { Session } from '../session.ts';
 
@@ -74,4 +74,29 @@ function watchConfig(session: Session, { logger }: WorkerOptions): void {
   watchFile(file, { persistent: false, interval: 1000 }, () =>
     logger ? logger.warn(message) : note(message, 'yellow'),
   );
+}
+
+/** The options of `worker` that say how it is watched. */
+interface ObserveFlags {
+  metrics?: string;
+  logFormat: 'text' | 'json';
+  logLevel: Lowercase<LogLevel>;
+}
+
+/** With JSON logs, all that this process then says on stderr is a log line. */
+async function observe(flags: ObserveFlags): Promise<Pick<WorkerOptions, 'logger' | 'metrics'>> {
+  if (flags.logFormat === 'text') return { metrics: metricsAt(flags.metrics) };
+  const { consoleFor, jsonLogger } = await import('../../worker/telemetry/json-log.ts');
+  const level = flags.logLevel.toUpperCase() as LogLevel;
+  const logger = jsonLogger(level, (line) => process.stderr.write(`${escaped(line)}\n`));
+  globalThis.console = consoleFor(logger);
+  redirectNotes((text, style) => logger.log(style === 'red' ? 'ERROR' : style === 'yellow' ? 'WARN' : 'INFO', text));
+  return { logger, metrics: metricsAt(flags.metrics) };
+}
+
+function metricsAt(address: string | undefined): WorkerOptions['metrics'] {
+  if (!address) return undefined;
+  const [, ipv6, host, port] = /^(?:\[([\da-f:]+)\]:|([\w.-]+):|:)?(\d+)$/i.exec(address.trim()) ?? [];
+  if (Number(port) <= 65_535) return { host: ipv6 ?? host, port: Number(port) };
+  throw wrongUsage(`--metrics and TOOLWRIGHT_METRICS take a port or HOST:PORT, such as 9464, and not "${address}".`);
 }

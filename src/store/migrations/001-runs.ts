@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Migration } from '../migrate.ts';
+import type { Migration } from './migration.ts';
 
 export const runs: Migration = ({ bytes, serial }) => [
   `create table locks (name text primary key)`,

@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import type { Migration } from '../migrate.ts';
+import type { Migration } from './migration.ts';
 import type { Db } from '../tables.ts';
 
 export const lineages: Migration = ({ serial, demand }) => [

@@ -1,7 +1,11 @@
+/** The catalog as a client's model uses it. */
 import type { Client } from '../client.ts';
 import type { ToolInfo } from '../client/tools.ts';
+import type { JsonObject } from '../domain/json.ts';
 import { clip, count } from '../domain/text.ts';
 import { describeOutage } from '../tools/catalog.ts';
+import { tighten } from '../tools/schema/loose.ts';
+import { toSchema } from '../tools/schema/schema.ts';
 import { declarationOf } from './guide.ts';
 import { fitting } from './report.ts';
 import type { Terms } from './runs.ts';
@@ -40,4 +44,10 @@ export async function searchTools(
   if (!query) notes.push("Search for a tool's name to get its declaration.");
   else if (found.length === 0) notes.push('Nothing matches. Try other words, or no query to list the tools.');
   return { found, notes };
+}
+
+/** A client's calls are written by a model, with a model's slips. The run says what is wrong with an unknown tool. */
+export async function meantBy({ tools }: Client, { scope }: Terms, name: string, args: object): Promise<object> {
+  const tool = await tools.show(name, { scope }).catch(() => undefined);
+  return tool ? tighten(args as JsonObject, toSchema(tool.input, 'input')) : args;
 }
