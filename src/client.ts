@@ -16,7 +16,7 @@ import type { JsonObject, JsonSchema } from './domain/json.ts';
 import { isWithin, type RunKind, type RunStatus, type RunSummary, type Scopes } from './domain/run.ts';
 import { label } from './domain/start.ts';
 import { clip } from './domain/text.ts';
-import { callerOf } from './runs/caller.ts';
+import { callerOf } from './runs/lineage.ts';
 import type { Paging, QuestionFilter } from './store/approvals.ts';
 import type { Breaker } from './store/breakers.ts';
 import type { Pruned } from './store/prune.ts';

@@ -59,7 +59,7 @@ export function callActivities(host: Host, { calls, unknownWrites, madeCalls, le
 
     settleWrite: activity(
       host,
-      async (run, doubt: InDoubt<Payload>, settlement: Settlement): Promise<Outcome | Unknown | null> => {
+      async (run, doubt: InDoubt<Payload>, settlement: Settlement<'outcome'>): Promise<Outcome | Unknown | null> => {
         const call = await unpack(run, doubt.call);
         const settled = await unknownWrites.settle(run, { ...doubt, call }, settlement);
         return settled === null || settled.status === 'unknown' ? settled : ended(run, call, doubt.attempt, settled);

@@ -5,10 +5,9 @@ import type { ModelAttempt, Turn } from '../domain/agent.ts';
 import type { Advance, Closed } from '../domain/program.ts';
 import type { RunKind, RunRef } from '../domain/run.ts';
 import type { Programs } from '../programs/programs.ts';
-import type { ActiveRun } from '../runs/active-run.ts';
 import { closeRun, type Closing } from '../runs/close.ts';
 import type { RunOpener } from '../runs/open.ts';
-import { recordDecision, requestApproval, type Asking, type Deciding } from '../runs/questions.ts';
+import type { Asking, Questions, Settling } from '../runs/questions.ts';
 import type { Store } from '../store/store.ts';
 import { authoringActivities } from './authoring.ts';
 import { callActivities, type CallNeeds } from './calls.ts';
@@ -20,16 +19,14 @@ interface Needs {
   host: Host;
   store: Store;
   opener: RunOpener;
+  questions: Questions;
   programs: Programs;
   calls: CallNeeds;
   agent: TurnNeeds;
   workshop: WorkshopNeeds;
-  timeOfSignal: unknown;
 }
 
-export function createActivities({ host, store, opener, programs, calls, agent, workshop, timeOfSignal }: Needs) {
-  const shim = (run: ActiveRun): never =>
-    ({ ...run, store, emit: run.emit.bind(run), runtime: { timeOfSignal } }) as never;
+export function createActivities({ host, store, opener, questions, programs, calls, agent, workshop }: Needs) {
   return {
     openRun: (ref: RunRef, kind: RunKind, input: unknown) =>
       delivered(host, (delivery) => opener.open(ref, delivery, kind, input)),
@@ -37,8 +34,8 @@ export function createActivities({ host, store, opener, programs, calls, agent, 
     saveState: activity(host, (run, piece: string) => store.blobs.putValue(piece, run.execution)),
     loadState: activity(host, (_run, hash: string) => store.blobs.getValue<string>(hash)),
 
-    requestApproval: activity(host, (run, asking: Asking) => requestApproval(shim(run), asking)),
-    recordDecision: activity(host, (run, deciding: Deciding) => recordDecision(shim(run), deciding)),
+    requestApproval: activity(host, (run, asking: Asking) => questions.open(run, asking)),
+    recordDecision: activity(host, (run, settling: Settling) => questions.settle(run, settling)),
 
     advance: activity(host, (run, request: Advance) => programs.advance(run, request)),
     closeProgram: activity(host, (run, closed: Closed) => programs.close(run, closed)),

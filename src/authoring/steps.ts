@@ -128,7 +128,7 @@ export class Steps {
     const disputes = record.evidence.disputes.length;
     await this.#tell('sandbox-test', name, disputes === 0, describeEvidence(record.evidence).slice(1).join(' '));
     const asked = await reviewOf(shop, record, tested);
-    const review: Question | undefined = asked && {
+    const review: Question<'register'> | undefined = asked && {
       id: digest(run.execution, this.#stage.path, 'register', record.hash, work.replaces),
       kind: 'register',
       tool: name,

@@ -5,7 +5,7 @@ import type { Payload } from '../domain/json.ts';
 import type { Wire } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import { digest, digestOfValue } from '../store/hash.ts';
-import type { CascadeTool, HostTool, Runner, Tool } from '../tools/tool.ts';
+import type { CascadeTool, HostCode, HostTool, Tool } from '../tools/tool.ts';
 import type { Health } from './breaker.ts';
 
 export const FIRST_ATTEMPT: Attempt = { number: 1, granted: {} };
@@ -48,7 +48,7 @@ export interface Prepared<T extends Tool = Tool> extends Granted<T> {
 /** With the host code that one attempt runs: a whole tool, or one strategy of a cascade. */
 export interface Ready extends Prepared<HostTool | CascadeTool> {
   attempt: Attempt;
-  code: Runner;
+  code: HostCode;
   /** Present for a strategy. `last` means that there is none below it. */
   strategy?: StrategyRank & { last: boolean };
   /** Told each time that the code is entered. */
@@ -64,11 +64,11 @@ export interface Tried {
 export function readyOf(prepared: Prepared, attempt: Attempt, strategyName?: string): Ready | undefined {
   const { tool } = prepared;
   if (tool.kind === 'made') return undefined;
-  if (tool.kind !== 'cascade') return { ...prepared, tool, attempt, code: tool.runner };
+  if (tool.kind !== 'cascade') return { ...prepared, tool, attempt, code: tool };
   const found = tool.strategies.find(({ name }) => name === strategyName);
-  if (!found || !('runner' in found)) return undefined;
+  if (!found || !('run' in found)) return undefined;
   const strategy = { name: found.name, level: found.level, last: found === tool.strategies.at(-1) };
-  return { ...prepared, tool, attempt, code: found.runner, strategy };
+  return { ...prepared, tool, attempt, code: found, strategy };
 }
 
 /** Names one call of one run, through any retry, replay or reset. Stored keys rest on this staying as it is. */

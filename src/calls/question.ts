@@ -1,5 +1,5 @@
 /** The questions that a call raises, and their ids. */
-import type { ApprovalKind, Question } from '../domain/approval.ts';
+import type { Question, QuestionKind } from '../domain/approval.ts';
 import { failed, type AttemptResult } from '../domain/call.ts';
 import { clip } from '../domain/text.ts';
 import { digest } from '../store/hash.ts';
@@ -14,7 +14,12 @@ export function questionId(subject: Subject, about: string): string {
   return digest(callKeyOf(subject), about, fingerprint, ...(changed === undefined ? [] : [changed]));
 }
 
-export async function questionOf(subject: Subject, kind: ApprovalKind, about: string, hint: string): Promise<Question> {
+export async function questionOf<Kind extends QuestionKind>(
+  subject: Subject,
+  kind: Kind,
+  about: string,
+  hint: string,
+): Promise<Question<Kind>> {
   const { run, call, fixed } = subject;
   const args = fixed?.payload ?? (await run.pack(call.args));
   return { id: questionId(subject, about), kind, tool: call.tool, args, hint: clip(hint, MAX_HINT_CHARS) };

@@ -115,17 +115,16 @@ export class UnknownWrites {
   async settle(
     run: ActiveRun,
     doubt: InDoubt,
-    { status, result }: Settlement,
+    settlement: Settlement<'outcome'>,
   ): Promise<Outcome<Wire> | Unknown | null> {
     const { ledger, outputs } = this.#needs;
     const { write, call } = doubt;
     let row = (await ledger.get(write.key))!;
     const ready = await this.#readyFor(run, doubt, row);
-    if (status === 'happened') {
-      row = await settle(ledger, write, {
-        result: await outputs.serialize(row, await outputs.statedReceipt(ready, result)),
-      });
-    } else if (status === 'not-happened') {
+    if (settlement.status === 'happened') {
+      const receipt = await outputs.statedReceipt(ready, settlement.result);
+      row = await settle(ledger, write, { result: await outputs.serialize(row, receipt) });
+    } else if (settlement.status === 'not-happened') {
       row = await settle(ledger, write, { asOf: write.deadline });
       const cause = 'its attempt was still running when this was last asked';
       if (isStillOpen(row, doubt)) return unknownOutcome(ready ?? { run, call }, row, cause, true);

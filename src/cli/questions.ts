@@ -2,7 +2,7 @@
 import { userInfo } from 'node:os';
 import { createInterface } from 'node:readline/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Answer, ApprovalKind, PendingApproval, ToolReview } from '../domain/approval.ts';
+import type { Answer, PendingApproval, QuestionKind, ToolReview } from '../domain/approval.ts';
 import { passedLast, type TestRun } from '../domain/made-tool.ts';
 import { clip, count } from '../domain/text.ts';
 import { bullets, fields, indent, note, oneLine, quoted, section } from './output.ts';
@@ -16,7 +16,7 @@ const MAX_TESTS = 20;
 type Prompt = (text: string) => Promise<string | undefined>;
 
 /** How the command line treats one kind of question. */
-interface Treatment<Kind extends ApprovalKind> {
+interface Treatment<Kind extends QuestionKind> {
   describe(session: Session, question: PendingApproval): string;
   /** Those that answer it. */
   commands(session: Session, id: string): string[];
@@ -40,7 +40,7 @@ const CALL: Treatment<'call'> = {
   leadsToCall: true,
 };
 
-export const KINDS: { [Kind in ApprovalKind]: Treatment<Kind> } = {
+export const KINDS: { [Kind in QuestionKind]: Treatment<Kind> } = {
   call: CALL,
   register: { ...CALL, describe: describeReview, leadsToCall: false },
   outcome: {

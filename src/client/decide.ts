@@ -12,7 +12,7 @@ import {
   strayField,
   type Answer,
   type Answered,
-  type ApprovalKind,
+  type QuestionKind,
   type Settlement,
   type Verdict,
 } from '../domain/approval.ts';
@@ -21,7 +21,7 @@ import { isRecord } from '../domain/json.ts';
 import type { Scopes } from '../domain/run.ts';
 import { clip, sentence } from '../domain/text.ts';
 import { toJson } from '../domain/unsound.ts';
-import { isGone, recordIfEnded } from '../runs/ended.ts';
+import { isGone, recordIfEnded } from '../runs/close.ts';
 import type { StoredQuestion } from '../store/approvals.ts';
 import type { Store } from '../store/store.ts';
 import { notOnServer, type Services } from './link.ts';
@@ -51,7 +51,7 @@ export async function decide(services: Services, id: string, answer: Answer, sco
 }
 
 /** An answer is final, so what is wrong with it is refused while it can still be corrected. */
-async function read<Kind extends ApprovalKind>(
+async function read<Kind extends QuestionKind>(
   { tools }: ResolvedConfig,
   answer: unknown,
   kind: Kind,

@@ -3,7 +3,7 @@ import type { Client as Temporal } from '@temporalio/client';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { RunEvent } from '../domain/events.ts';
 import type { RunResult, RunStatus, RunSummary } from '../domain/run.ts';
-import { isGone, recordIfEnded } from '../runs/ended.ts';
+import { isGone, recordIfEnded } from '../runs/close.ts';
 import { runFiles } from '../runs/files.ts';
 import { resultOf } from '../store/results.ts';
 import { summaryOf, type RunRecord, type StoredRun } from '../store/runs.ts';

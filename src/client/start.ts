@@ -14,7 +14,7 @@ import type { RunKind } from '../domain/run.ts';
 import { label, type Envelope, type Start } from '../domain/start.ts';
 import { asMarkdownText, summarize } from '../domain/text.ts';
 import { encodeValue } from '../domain/wire.ts';
-import { callerOf } from '../runs/caller.ts';
+import { callerOf } from '../runs/lineage.ts';
 import { inputOf, parseStart, recordOf } from '../runs/start.ts';
 import { digest } from '../store/hash.ts';
 import type { RunRecord, StoredRun } from '../store/runs.ts';

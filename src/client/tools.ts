@@ -1,10 +1,11 @@
+import { catalogOf } from '../config/catalog.ts';
 import type { ResolvedConfig } from '../config/config.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { JsonObject, JsonSchema } from '../domain/json.ts';
 import type { Example, MadeToolDetails, MadeToolSummary, ToolManifest, ToolVersion } from '../domain/made-tool.ts';
 import { DEFAULT_SCOPE, type Scopes } from '../domain/run.ts';
 import type { Store } from '../store/store.ts';
-import { Catalog, noSuchTool } from '../tools/catalog.ts';
+import { noSuchTool, type Catalog } from '../tools/catalog.ts';
 import { Dependencies } from '../tools/dependencies.ts';
 import { Registry } from '../tools/registry.ts';
 import type { Effect, Exposure, Tool } from '../tools/tool.ts';
@@ -75,7 +76,7 @@ export function openTools(
   make: (request: object, options: RunOptions) => Promise<Run>,
 ): { tools: Tools; close(): Promise<void> } {
   const registry = new Registry(store, config.authoring);
-  const catalog = new Catalog(config, registry);
+  const catalog = catalogOf(config, registry);
   const scopeOf = ({ scope = DEFAULT_SCOPE }: Scoped = {}): string => scope;
   const listing = (options?: Scoped): ReturnType<Catalog['list']> => catalog.list({ scope: scopeOf(options) });
 

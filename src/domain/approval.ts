@@ -38,10 +38,10 @@ interface YesOrNo {
   answered: { status: 'approved' | 'denied' };
 }
 
-export type ApprovalKind = keyof Kinds;
+export type QuestionKind = keyof Kinds;
 
 /** A question as an activity poses it. The workflow gives it a deadline. */
-export type Question<Kind extends ApprovalKind = ApprovalKind> = {
+export type Question<Kind extends QuestionKind = QuestionKind> = {
   [K in Kind]: { id: string; kind: K; tool: string; args: Payload; hint: string } & Kinds[K]['fields'];
 }[Kind];
 
@@ -51,11 +51,11 @@ interface Signed {
   note?: string;
 }
 
-export type Answer<Kind extends ApprovalKind = ApprovalKind> = Signed & Kinds[Kind]['answer'];
+export type Answer<Kind extends QuestionKind = QuestionKind> = Signed & Kinds[Kind]['answer'];
 
 /** How a question ended. */
-export type Settlement<Kind extends ApprovalKind = ApprovalKind> = Answered<Kind> | (Receipted & Unanswered);
-export type Answered<Kind extends ApprovalKind = ApprovalKind> = Receipted & Kinds[Kind]['answered'];
+export type Settlement<Kind extends QuestionKind = QuestionKind> = Answered<Kind> | (Receipted & Unanswered);
+export type Answered<Kind extends QuestionKind = QuestionKind> = Receipted & Kinds[Kind]['answered'];
 type Unanswered = { status: 'expired' | 'withdrawn' };
 
 interface Receipted extends Signed {
@@ -83,7 +83,7 @@ export interface Approval {
   runId: string;
   /** Where to send the `decide` signal. */
   workflowId: string;
-  kind: ApprovalKind;
+  kind: QuestionKind;
   tool: string;
   /** The call's arguments. For `register`, a `ToolReview`. */
   args: Json;
@@ -168,7 +168,7 @@ const YES_OR_NO: Form<YesOrNo['answered']> = {
   fields: () => ['approved'],
 };
 
-export const FORMS: { [Kind in ApprovalKind]: Form<Kinds[Kind]['answered']> } = {
+export const FORMS: { [Kind in QuestionKind]: Form<Kinds[Kind]['answered']> } = {
   call: YES_OR_NO,
   register: YES_OR_NO,
   outcome: {
@@ -185,7 +185,7 @@ const MAX_NAME_CHARS = 200;
 const MAX_NOTE_CHARS = 2000;
 
 /** What `answer` settles a question of this kind as, or `undefined` when it is no answer to one. */
-export function settlementOf<Kind extends ApprovalKind>(answer: unknown, kind: Kind): Answered<Kind> | undefined {
+export function settlementOf<Kind extends QuestionKind>(answer: unknown, kind: Kind): Answered<Kind> | undefined {
   if (!isRecord(answer)) return undefined;
   const text = (value: unknown, max: number): string | undefined =>
     typeof value === 'string' && value !== '' ? clip(value, max) : undefined;
@@ -213,7 +213,7 @@ export function signalOf(id: string, { status, ...rest }: Answered): Answer & { 
 /** A field that means nothing in this answer. Whoever sent it may take it for a condition, such as a lower amount. */
 export function strayField(
   answer: Record<string, unknown>,
-  kind: ApprovalKind,
+  kind: QuestionKind,
   ...besides: string[]
 ): string | undefined {
   const known = [...FORMS[kind].fields(answer), 'by', 'note', ...besides];

@@ -42,7 +42,7 @@ export type Checked = { work: Payload; wantsBlindCases: boolean } | { error: Fai
 export interface Passed {
   work: Payload;
   disputes: number;
-  review?: Question;
+  review?: Question<'register'>;
 }
 
 export type Tested = ({ passed: Passed } | { error: Failure }) & {

@@ -31,7 +31,7 @@ export interface Call<Value = Payload> {
 }
 
 /** A yes, with what its question showed. */
-export interface Grant extends Partial<Pick<Question, 'hint' | 'grounds'>> {
+export interface Grant extends Partial<Pick<Question<'call'>, 'hint' | 'grounds'>> {
   by?: string;
   note?: string;
 }
@@ -73,7 +73,7 @@ export interface Retry {
 /** A write that may or may not have happened. */
 export interface Unknown {
   status: 'unknown';
-  question: Question;
+  question: Question<'outcome'>;
   write: OpenWrite;
 }
 
@@ -105,7 +105,7 @@ export type AttemptResult<Value = Payload> =
   | Retry
   | Unknown
   | SubProgram
-  | { status: 'confirm'; question: Question }
+  | { status: 'confirm'; question: Question<'call'> }
   /** Another call holds its key. */
   | { status: 'busy' }
   /** Its strategies, under the name that histories have for them. */

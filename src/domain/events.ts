@@ -1,5 +1,5 @@
 import type { ModelWait } from './agent.ts';
-import type { Approval, ApprovalKind, Settlement } from './approval.ts';
+import type { Approval, QuestionKind, Settlement } from './approval.ts';
 import type { Confidence } from './confidence.ts';
 import type { Failure } from './errors.ts';
 import type { JsonObject } from './json.ts';
@@ -79,7 +79,7 @@ export type EventBody =
       type: 'approval.settled';
       path: string;
       approvalId: string;
-      kind: ApprovalKind;
+      kind: QuestionKind;
       tool: string;
       waitedMs: number;
     } & Pick<Settlement, 'status' | 'by' | 'note'>)

@@ -1,7 +1,7 @@
 /** The form that answers a question, and what became of the question. */
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { Answer, ApprovalDetails, ApprovalKind, Settlement } from '../domain/approval.ts';
+import type { Answer, ApprovalDetails, QuestionKind, Settlement } from '../domain/approval.ts';
 import type { Json } from '../domain/json.ts';
 import { parseExactly } from '../domain/json-text.ts';
 import { WireError } from '../domain/wire.ts';
@@ -36,7 +36,7 @@ const YES_OR_NO: Form<Answer<'call'>> = {
   answer: (approved) => ({ approved }),
 };
 
-const FORMS: { [Kind in ApprovalKind]: Form<Answer<Kind>> } = {
+const FORMS: { [Kind in QuestionKind]: Form<Answer<Kind>> } = {
   call: YES_OR_NO,
   register: YES_OR_NO,
   outcome: {

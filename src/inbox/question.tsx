@@ -1,7 +1,7 @@
 /** All that a person needs in order to decide. */
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { ApprovalDetails, ApprovalKind, ApprovalPage, ToolReview } from '../domain/approval.ts';
+import type { ApprovalDetails, QuestionKind, ApprovalPage, ToolReview } from '../domain/approval.ts';
 import type { RunEvent } from '../domain/events.ts';
 import { passedLast, type TestRun } from '../domain/made-tool.ts';
 import type { RunSummary } from '../domain/run.ts';
@@ -19,7 +19,7 @@ interface Look {
   Body: (question: ApprovalDetails) => VNode;
 }
 
-export const KINDS: Record<ApprovalKind, Look> = {
+export const KINDS: Record<QuestionKind, Look> = {
   call: { name: 'Call', hasBadge: false, hasOwnHint: false, Body: Arguments },
   register: { name: 'New tool', hasBadge: true, hasOwnHint: true, Body: Review },
   outcome: { name: 'Unknown outcome', hasBadge: true, hasOwnHint: true, Body: Arguments },

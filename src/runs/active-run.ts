@@ -13,8 +13,8 @@ import { noSuchTool, type Catalog } from '../tools/catalog.ts';
 import type { McpListing } from '../tools/mcp/servers.ts';
 import type { RegistryView } from '../tools/registry.ts';
 import type { RunContext, RunFiles, Tool } from '../tools/tool.ts';
-import { callerOf } from './caller.ts';
 import { runFiles } from './files.ts';
+import { callerOf } from './lineage.ts';
 import { finishedKey, type Timeline } from './timeline.ts';
 
 /** One delivery of one activity. Temporal delivers it again when a worker dies or the store is down. */

@@ -1,9 +1,13 @@
+/** How a run ends in the store: by its own last activity, or after Temporal has ended it. */
+import type { Client as Temporal } from '@temporalio/client';
 import type { Outcome } from '../domain/call.ts';
 import { mergeDegradations, overall, type Degradation } from '../domain/confidence.ts';
-import type { Failure } from '../domain/errors.ts';
-import type { Payload } from '../domain/json.ts';
-import type { RunResult, Usage } from '../domain/run.ts';
+import { messageOf, type Failure } from '../domain/errors.ts';
+import type { EventBody } from '../domain/events.ts';
+import { isRecord, type Payload } from '../domain/json.ts';
+import { failedRun, type RunResult, type Usage } from '../domain/run.ts';
 import { writesOf, writtenFiles } from '../store/results.ts';
+import type { StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
 import type { ActiveRun } from './active-run.ts';
 import { finishedKey } from './timeline.ts';
@@ -69,4 +73,57 @@ function fitted(whole: RunResult): RunResult {
   );
   if (truncated.length === 0) return whole;
   return { ...whole, ...Object.fromEntries(truncated.map((field) => [field, cut[field]])), truncated };
+}
+
+/** Temporal's numbers for running, continued as new and paused. */
+const GOING_ON = [1, 6, 8];
+const NOT_FOUND = 5;
+
+type Emit = (body: EventBody, key: string) => Promise<unknown>;
+
+/**
+ * Ends the run in the store if Temporal has ended it with no worker to record that: terminated, timed out, or closed
+ * with its parent. A reset terminates one workflow run and starts the next, so only the latest counts.
+ * Throws what `isGone` knows, when Temporal does not have it.
+ */
+export async function recordIfEnded(
+  store: Store,
+  temporal: Temporal,
+  run: StoredRun,
+  emit: Emit = (body, key) => store.events.add(run.execution, key, body, run.notifies),
+): Promise<void> {
+  const { runs, blobs, approvals } = store;
+  const { runId, execution } = run;
+  // Not `describe()`, which cannot decode a run's memo without its codec.
+  const { workflowExecutionInfo: latest } = await temporal.workflowService.describeWorkflowExecution({
+    namespace: temporal.options.namespace,
+    execution: { workflowId: runId },
+  });
+  const isReplaced = (latest!.firstRunId || execution) !== execution;
+  if (!isReplaced && GOING_ON.includes(latest!.status!)) return;
+
+  const workflowRun = isReplaced ? execution : latest!.execution!.runId!;
+  const ended = await temporal.workflow
+    .getHandle(runId, workflowRun)
+    .result()
+    .then((value) => value as RunResult, resultIn);
+  // Its worker may have recorded the end since `run` was read.
+  if ((await runs.byExecution(execution))?.finishedAt !== undefined) return;
+  const result = { ...ended, files: await writtenFiles(store, execution) };
+  const { status, confidence, reason, error } = result;
+  await approvals.withdraw(execution);
+  await emit({ type: 'run.finished', status, confidence, reason, error }, finishedKey({ workflowRun }));
+  await runs.close(execution, { status, result: await blobs.putValue(result, execution) });
+
+  function resultIn(thrown: unknown): RunResult {
+    if (!isRecord(thrown) || thrown.name !== 'WorkflowFailedError') throw thrown;
+    const { cause = thrown } = thrown;
+    const [details] = isRecord(cause) && Array.isArray(cause.details) ? (cause.details as unknown[]) : [];
+    if (isRecord(details) && details.runId === runId) return details as unknown as RunResult;
+    return failedRun(runId, { code: 'cancelled', message: `The run was ended in Temporal: ${messageOf(cause)}.` });
+  }
+}
+
+export function isGone(error: unknown): boolean {
+  return isRecord(error) && (error.name === 'WorkflowNotFoundError' || error.code === NOT_FOUND);
 }

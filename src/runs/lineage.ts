@@ -1,11 +1,16 @@
-/** A run that continues another joins its lineage, and so inherits its writes, denials, unapproved cost and confidence. */
+/**
+ * Whose a run is, and what it inherits. A run that continues another of its caller joins that lineage, and so inherits
+ * its writes, denials, unapproved cost and confidence.
+ */
 import type { ResolvedConfig } from '../config/config.ts';
 import type { Degradation } from '../domain/confidence.ts';
 import { ToolwrightError } from '../domain/errors.ts';
+import type { JsonObject } from '../domain/json.ts';
+import { digest } from '../store/hash.ts';
 import { resultOf } from '../store/results.ts';
 import type { RunRecord, StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
-import { callerOf } from './caller.ts';
+import { within } from './within.ts';
 
 /** Gives the run that is continued. Throws when this one may not continue it. */
 export async function joinLineage(
@@ -42,4 +47,20 @@ async function consumedBy(store: Store, run: StoredRun): Promise<Degradation[]> 
   return (result.status === 'completed' ? [result] : calls).flatMap(({ confidence, reason }) =>
     confidence && reason ? [{ confidence, reason }] : [],
   );
+}
+
+const IDENTIFY_TIMEOUT_MS = 30_000;
+
+/**
+ * Equal for runs of one caller. What was fetched or made for one is never handed to another.
+ * When `identify` names nobody, the whole context does: that can keep a caller from its own, but never merges two.
+ */
+export async function callerOf(
+  { identify }: Pick<ResolvedConfig, 'identify'>,
+  { scope, context }: { scope: string; context: JsonObject },
+): Promise<string> {
+  const naming = identify && within(IDENTIFY_TIMEOUT_MS, () => identify(structuredClone(context)));
+  const name: unknown = await naming?.catch(() => undefined);
+  const isName = (typeof name === 'string' && name !== '') || Number.isFinite(name);
+  return digest(scope, isName ? String(name) : context);
 }

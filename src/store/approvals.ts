@@ -1,5 +1,5 @@
 import { sql, type Selectable } from 'kysely';
-import type { ApprovalKind, DatedAnswer, Question, Settlement } from '../domain/approval.ts';
+import type { DatedAnswer, Question, QuestionKind, Settlement } from '../domain/approval.ts';
 import type { JsonObject, Payload } from '../domain/json.ts';
 import type { Scopes } from '../domain/run.ts';
 import { inScopes, type Db, type Tables } from './tables.ts';
@@ -166,7 +166,7 @@ export class Approvals {
 }
 
 function questionOf(row: Selectable<Tables['approvals']>): Question {
-  const kind = row.kind as ApprovalKind;
+  const kind = row.kind as QuestionKind;
   const asked = {
     id: row.id,
     tool: row.tool,

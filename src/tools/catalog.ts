@@ -1,17 +1,13 @@
 import { closest, distance } from 'fastest-levenshtein';
-import { fileTools } from '../builtins/files.ts';
-import { httpTools } from '../builtins/http.ts';
-import type { ResolvedConfig } from '../config/config.ts';
 import { clip } from '../domain/text.ts';
 import { digest } from '../store/hash.ts';
-import { connectMcpServers, type McpListing, type McpServers } from './mcp/servers.ts';
+import type { McpListing, McpServers } from './mcp/servers.ts';
 import type { Registry, RegistryView } from './registry.ts';
 import type { SearchIndex } from './search.ts';
 import type { Tool } from './tool.ts';
 
 const MAX_NAME_CHARS = 100;
 const MAX_UNKNOWN_NAMES = 5;
-const MAX_QUERY_CHARS = 2000;
 
 /** Every tool by name. The config's come first, then MCP servers', so a made tool can shadow neither. */
 export class Catalog {
@@ -20,11 +16,9 @@ export class Catalog {
   readonly #registry: Registry;
   #searched?: { tools: Tool[]; index: SearchIndex<Tool> };
 
-  constructor(config: ResolvedConfig, registry: Registry) {
-    this.#own = new Map(
-      [...fileTools(config.limits), ...httpTools(config.http), ...config.tools].map((tool) => [tool.name, tool]),
-    );
-    this.#servers = connectMcpServers(config.mcpServers, { cwd: config.root });
+  constructor(own: Tool[], servers: McpServers, registry: Registry) {
+    this.#own = new Map(own.map((tool) => [tool.name, tool]));
+    this.#servers = servers;
     this.#registry = registry;
   }
 
@@ -64,7 +58,7 @@ export class Catalog {
     if (searched?.tools.length !== tools.length || searched.tools.some((tool, at) => tool !== tools[at])) {
       searched = this.#searched = { tools, index: createSearchIndex(tools) };
     }
-    return searched.index.search(query.slice(0, MAX_QUERY_CHARS), limit);
+    return searched.index.search(query, limit);
   }
 
   close(): Promise<void> {

@@ -14,10 +14,10 @@ import type {
   Degraded,
   Effect,
   Exposure,
+  HostCode,
   HostTool,
   Reconciliation,
   RunContext,
-  Runner,
   Strategy,
   ToolContext,
 } from './tool.ts';
@@ -44,7 +44,7 @@ interface RunRules {
   fetchOnly?: boolean;
 }
 
-interface RunnerDefinition<Args, Result> extends RunRules {
+interface HostCodeDefinition<Args, Result> extends RunRules {
   run(args: Args, ctx: ToolContext): Awaitable<Result | Degraded<Result> | ConfirmationRequest>;
   /** Finds out whether a write with an unknown outcome happened, so that no person has to. */
   reconcile?(args: Args, ctx: ToolContext): Awaitable<Reconciliation>;
@@ -79,9 +79,9 @@ interface CommonDefinition<Input extends SchemaSource, Output extends SchemaSour
 }
 
 export interface ToolDefinition<Input extends SchemaSource = SchemaSource, Output extends SchemaSource = JsonSchema>
-  extends CommonDefinition<Input, Output>, RunnerDefinition<ArgsOf<Input>, ResultOf<Output>> {}
+  extends CommonDefinition<Input, Output>, HostCodeDefinition<ArgsOf<Input>, ResultOf<Output>> {}
 
-export interface StrategyDefinition<Args, Result> extends RunnerDefinition<Args, Result> {
+export interface StrategyDefinition<Args, Result> extends HostCodeDefinition<Args, Result> {
   name: string;
   level: Level;
 }
@@ -125,9 +125,9 @@ const runRules = z.strictObject({
   fetchOnly: z.boolean().optional(),
 });
 
-const runner = runRules.extend({
-  run: callback<Runner['run']>(),
-  reconcile: callback<NonNullable<Runner['reconcile']>>().optional(),
+const hostCode = runRules.extend({
+  run: callback<HostCode['run']>(),
+  reconcile: callback<NonNullable<HostCode['reconcile']>>().optional(),
 });
 
 const common = runRules.extend({
@@ -149,9 +149,9 @@ const common = runRules.extend({
   key: callback<NonNullable<HostTool['key']>>().optional(),
 });
 
-const rung = z.strictObject({ name: z.string().min(1), level: z.enum(LEVELS) });
-const cache = rung.extend({ maxAge: duration, shared: z.boolean().default(false) });
-export const hostToolOptions = common.extend(runner.shape);
+const rank = z.strictObject({ name: z.string().min(1), level: z.enum(LEVELS) });
+const cache = rank.extend({ maxAge: duration, shared: z.boolean().default(false) });
+export const hostToolOptions = common.extend(hostCode.shape);
 const cascade = common.extend({
   strategies: z.array(z.looseObject({})).min(1),
   breaker: z
@@ -176,7 +176,7 @@ export function defineTool<Input extends SchemaSource, Output extends SchemaSour
     ...tool,
     kind: 'host',
     expose: exposureOf(tool),
-    runner: toRunner({ timeout, retry, idempotent, fetchOnly, run, reconcile }, {}),
+    ...toHostCode({ timeout, retry, idempotent, fetchOnly, run, reconcile }, {}),
   };
 }
 
@@ -200,8 +200,8 @@ export function defineCascade<Input extends SchemaSource, Output extends SchemaS
       const { maxAge, ...named } = parseOptions(cache, strategy, where);
       return { ...named, maxAgeMs: maxAge };
     }
-    const { name, level, ...rest } = parseOptions(rung.extend(runner.shape), strategy, where);
-    return { name, level, runner: toRunner(rest, defaults) };
+    const { name, level, ...rest } = parseOptions(rank.extend(hostCode.shape), strategy, where);
+    return { name, level, ...toHostCode(rest, defaults) };
   });
   parseOptions(orderOf(tool.effect), strategies, label);
   const { cooldown, ...rest } = breaker;
@@ -214,22 +214,19 @@ export function cached(options: Omit<CacheDefinition, 'name'> & { name?: string 
 }
 
 function orderOf(effect: Effect): z.ZodType<Strategy[]> {
-  const rank = (strategy: Strategy): number => LEVELS.indexOf(strategy.level);
+  const depth = (strategy: Strategy): number => LEVELS.indexOf(strategy.level);
   return z
     .custom<Strategy[]>()
     .refine(
-      (all) => all.every((strategy, index) => index === 0 || rank(strategy) >= rank(all[index - 1]!)),
+      (all) => all.every((strategy, index) => index === 0 || depth(strategy) >= depth(all[index - 1]!)),
       `levels only go down (${LEVELS.join(', ')})`,
     )
     .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, 'each strategy needs its own name')
-    .refine((all) => 'runner' in all[0]!, 'cached() needs a strategy above it to fill it')
-    .refine(
-      (all) => effect === 'read' || all.every((each) => 'runner' in each),
-      'a write cannot be served by cached()',
-    );
+    .refine((all) => 'run' in all[0]!, 'cached() needs a strategy above it to fill it')
+    .refine((all) => effect === 'read' || all.every((each) => 'run' in each), 'a write cannot be served by cached()');
 }
 
-function toRunner(own: z.output<typeof runner>, defaults: z.output<typeof runRules>): Runner {
+function toHostCode(own: z.output<typeof hostCode>, defaults: z.output<typeof runRules>): HostCode {
   const retry = (name: keyof typeof DEFAULT_RETRY): number =>
     own.retry?.[name] ?? defaults.retry?.[name] ?? DEFAULT_RETRY[name];
   return {

@@ -1,5 +1,5 @@
 /** A tool as the runtime sees it, whatever defined it: defaults filled in, durations in milliseconds. */
-import type { Level } from '../domain/cascade.ts';
+import type { StrategyRank } from '../domain/cascade.ts';
 import type { Confidence, Degradation } from '../domain/confidence.ts';
 import type { JsonObject } from '../domain/json.ts';
 import type { Action } from '../domain/policy.ts';
@@ -68,7 +68,7 @@ export interface Reconciliation {
 }
 
 /** Host code with the rules for running it: a whole tool, or one strategy of a cascade. */
-export interface Runner {
+export interface HostCode {
   timeoutMs: number;
   retry: RetryPolicy;
   idempotent: boolean;
@@ -77,15 +77,13 @@ export interface Runner {
   reconcile?: (args: unknown, ctx: ToolContext) => Awaitable<Reconciliation>;
 }
 
-export interface CacheStrategy {
-  name: string;
-  level: Level;
+export interface CacheStrategy extends StrategyRank {
   maxAgeMs: number;
   /** By all callers of a scope. */
   shared: boolean;
 }
 
-export type Strategy = { name: string; level: Level; runner: Runner } | CacheStrategy;
+export type Strategy = (StrategyRank & HostCode) | CacheStrategy;
 
 export interface BreakerPolicy {
   failures: number;
@@ -110,9 +108,8 @@ interface ToolBase {
   key?(args: unknown, ctx: RunContext): Awaitable<string | number>;
 }
 
-export interface HostTool extends ToolBase {
+export interface HostTool extends ToolBase, HostCode {
   kind: 'host' | 'builtin' | 'mcp';
-  runner: Runner;
 }
 
 export interface CascadeTool extends ToolBase {

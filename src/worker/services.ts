@@ -16,23 +16,23 @@ import { Preparer } from '../calls/prepare.ts';
 import { Reads } from '../calls/read.ts';
 import { UnknownWrites } from '../calls/unknown.ts';
 import { Writes } from '../calls/write.ts';
+import { catalogOf } from '../config/catalog.ts';
 import type { ResolvedConfig } from '../config/config.ts';
 import type { Settings } from '../config/settings.ts';
-import type { Heard } from '../domain/approval.ts';
 import { credentials, Secrets, type Setting } from '../domain/secrets.ts';
 import { Parking } from '../programs/parking.ts';
 import { Programs } from '../programs/programs.ts';
 import { ActiveRuns } from '../runs/active-run.ts';
 import { RunOpener } from '../runs/open.ts';
 import { Outbox } from '../runs/outbox.ts';
+import { Questions } from '../runs/questions.ts';
 import { Timeline } from '../runs/timeline.ts';
 import { createSandbox } from '../sandbox/sandbox.ts';
 import type { Store } from '../store/store.ts';
-import { Catalog } from '../tools/catalog.ts';
 import { Registry } from '../tools/registry.ts';
 import { timeOfSignal } from './upkeep.ts';
 
-export interface Surroundings {
+interface Surroundings {
   config: ResolvedConfig;
   settings: Pick<Settings, 'databaseUrl' | 'configFile'>;
   store: Store;
@@ -42,8 +42,6 @@ export interface Surroundings {
   indexed: boolean;
   log: (warning: string) => void;
 }
-
-export type Services = ReturnType<typeof createServices>;
 
 export function createServices({ config, settings, store, ownQueue, indexed, log }: Surroundings) {
   const { blobs, breakers, ledger, madeTools } = store;
@@ -57,7 +55,7 @@ export function createServices({ config, settings, store, ownQueue, indexed, log
 
   const sandbox = createSandbox({ ...config.sandbox, resolveDir: config.root });
   const registry = new Registry(store, config.authoring);
-  const catalog = new Catalog(config, registry);
+  const catalog = catalogOf(config, registry);
   const outbox = new Outbox(store.events, config.onEvent, warn, configFile);
   const timeline = new Timeline(store.events, outbox);
   const transcripts = new Transcripts(blobs);
@@ -120,11 +118,15 @@ export function createServices({ config, settings, store, ownQueue, indexed, log
       host: { runs, secrets, wanted: new Wanted(temporal) },
       store,
       opener,
+      questions: new Questions({
+        approvals: store.approvals,
+        blobs,
+        timeOfSignal: (runId, heard) => timeOfSignal(temporal, runId, heard),
+      }),
       programs,
       calls: { calls, unknownWrites, madeCalls, ledger },
       agent: { agent, libraries: sandbox.libraries, catalog, store, transcripts, models },
       workshop,
-      timeOfSignal: (runId: string, heard: Heard) => timeOfSignal(temporal, runId, heard),
     });
   }
 

@@ -3,7 +3,7 @@ import type { Client as Temporal } from '@temporalio/client';
 import { tsToDate } from '@temporalio/common';
 import { DECIDE_SIGNAL, signalOf, type Heard } from '../domain/approval.ts';
 import { messageOf } from '../domain/errors.ts';
-import { isGone, recordIfEnded } from '../runs/ended.ts';
+import { isGone, recordIfEnded } from '../runs/close.ts';
 import type { Timeline } from '../runs/timeline.ts';
 import type { Store } from '../store/store.ts';
 

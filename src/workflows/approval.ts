@@ -19,7 +19,7 @@ import { waitUntil, type Frame } from './frame.ts';
 import type { OpenQuestion, Run } from './run.ts';
 
 /** `current` gives no run until it has been opened. */
-export function listenForDecisions(current: () => Run | undefined): void {
+export function listenForAnswers(current: () => Run | undefined): void {
   const questionWith = (id: unknown): OpenQuestion | undefined => {
     const questions = current()?.state.questions ?? {};
     return typeof id === 'string' && Object.hasOwn(questions, id) ? questions[id] : undefined;
@@ -94,8 +94,8 @@ export function ask<Asked extends Question>(
     show(run, id, undefined);
 
     const summary = `${tool}: ${settlement.status}${settlement.by === undefined ? '' : ` by ${settlement.by}`}`;
-    const deciding = { path, id, settlement, heard: open.heard };
-    const counted = await frame.step('settle', () => records(run, summary).recordDecision(run.ref, deciding), {
+    const settling = { path, id, settlement, heard: open.heard };
+    const counted = await frame.step('settle', () => records(run, summary).recordDecision(run.ref, settling), {
       always: true,
     });
     delete run.state.questions[id];

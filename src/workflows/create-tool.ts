@@ -53,8 +53,8 @@ async function fill(frame: Frame, gap: OpenGap, pass: number): Promise<Made | Fa
 
   const settlement = draft.review && (await ask(frame, draft.review));
   if (settlement && settlement.status !== 'approved') {
-    const error = refusal(`the new tool ${gap.name}`, settlement);
-    return failed(error.code, error.message.replace(/^t/, 'T').replace(/it did not run\.$/, 'it was not registered.'));
+    const error = refusal(`the new tool ${gap.name}`, settlement, 'it was not registered');
+    return failed(error.code, error.message[0]!.toUpperCase() + error.message.slice(1));
   }
   const stage = { path, round: `${pass}`, work: draft.work };
   const approval = settlement && { by: settlement.by, note: settlement.note };

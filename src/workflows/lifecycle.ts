@@ -16,7 +16,7 @@ import type { Payload } from '../domain/json.ts';
 import { NO_USAGE, type RunKind, type RunResult } from '../domain/run.ts';
 import type { Job, Unopened } from '../domain/start.ts';
 import { records } from './activities.ts';
-import { listenForDecisions } from './approval.ts';
+import { listenForAnswers } from './approval.ts';
 import { emptyFrame, Frame, Withdrawn, type FrameState } from './frame.ts';
 import { Run, type RunState } from './run.ts';
 
@@ -46,7 +46,7 @@ export async function runWorkflow(
   let run = continued ? new Run(continued.state) : undefined;
   let root: Frame | undefined;
   let cancelled = false;
-  listenForDecisions(() => run);
+  listenForAnswers(() => run);
   CancellationScope.current().cancelRequested.catch(() => {
     cancelled = true;
     if (run) run.state.cancelled = true;

@@ -1,12 +1,12 @@
 import { condition, workflowInfo } from '@temporalio/workflow';
 import type { ModelWait } from '../domain/agent.ts';
-import type { Approval, ApprovalKind, Heard, Settlement } from '../domain/approval.ts';
+import type { Approval, Heard, QuestionKind, Settlement } from '../domain/approval.ts';
 import { mergeDegradations, overall, type Degradation } from '../domain/confidence.ts';
 import type { RunRef, Usage } from '../domain/run.ts';
 import type { RunRules } from '../domain/start.ts';
 
 export interface OpenQuestion {
-  kind: ApprovalKind;
+  kind: QuestionKind;
   requestedAt: number;
   expiresAt: number;
   settlement?: Settlement;

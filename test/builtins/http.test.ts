@@ -32,7 +32,7 @@ function getter(options: object, resolve = toLoopback) {
 test('there is no http_get until a host is allowed', () => {
   expect(httpTools(httpOptions.parse(undefined))).toEqual([]);
   expect(httpTools(httpOptions.parse({ allow: ['api.example.com'], timeout: '5s' }))).toMatchObject([
-    { name: 'http_get', effect: 'read', network: true, runner: { timeoutMs: 5000 } },
+    { name: 'http_get', effect: 'read', network: true, timeoutMs: 5000 },
   ]);
 });
 

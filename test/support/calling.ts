@@ -16,7 +16,7 @@ export async function call<T = unknown>(tools: Tool[], name: string, args = {}, 
   const checked = await tool.input.check(args);
   if (!checked.ok) throw new Error(checked.problem);
   const ctx = { idempotencyKey: 'key-1', signal: new AbortController().signal, fetch, ...given };
-  return (await tool.runner.run(checked.value, ctx as ToolContext)) as T;
+  return (await tool.run(checked.value, ctx as ToolContext)) as T;
 }
 
 export function failure(promise: Promise<unknown>) {
