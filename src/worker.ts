@@ -74,17 +74,12 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Worker>
       if (!indexing.on) logger.info(`Search attributes are ${indexing.detail}`);
       const activities = services.activities(temporal);
       const queues = [settings.taskQueue, ...(options.secondQueue === undefined ? [] : [options.secondQueue])];
-      const pollers = await createPollers({
-        connection,
-        dataConverter,
-        settings,
-        queues,
-        ownQueue,
-        identity: identityOf(store),
-        activities,
-        worker: config.worker,
-      }).catch((cause: unknown) =>
-        Promise.reject(new ToolwrightError('unavailable', `The worker cannot start: ${messageOf(cause)}.`, { cause })),
+      const shared = { connection, dataConverter, namespace: settings.namespace, identity: identityOf(store) };
+      const pollers = await createPollers({ ...shared, queues, ownQueue, activities, worker: config.worker }).catch(
+        (cause: unknown) =>
+          Promise.reject(
+            new ToolwrightError('unavailable', `The worker cannot start: ${messageOf(cause)}.`, { cause }),
+          ),
       );
       for (const taskQueue of queues) {
         resources.use(watchPeers({ connection, settings: { ...settings, taskQueue }, store }, warn));

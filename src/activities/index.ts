@@ -1,7 +1,12 @@
 /** Every activity, under the name that it has in Temporal history. The names and arguments are a stored format. */
+import type { Models } from '../agent/consult.ts';
 import { modelTurn, type TurnNeeds } from '../agent/turn.ts';
+import { release } from '../authoring/claim.ts';
+import type { Steps } from '../authoring/steps.ts';
 import type { WorkshopNeeds } from '../authoring/workshop.ts';
 import type { ModelAttempt, Turn } from '../domain/agent.ts';
+import type { Stage } from '../domain/authoring.ts';
+import type { ToolOrigin } from '../domain/made-tool.ts';
 import type { Advance, Closed } from '../domain/program.ts';
 import type { RunKind, RunRef } from '../domain/run.ts';
 import type { Programs } from '../programs/programs.ts';
@@ -9,7 +14,6 @@ import { closeRun, type Closing } from '../runs/close.ts';
 import type { RunOpener } from '../runs/open.ts';
 import type { Asking, Questions, Settling } from '../runs/questions.ts';
 import type { Store } from '../store/store.ts';
-import { authoringActivities } from './authoring.ts';
 import { callActivities, type CallNeeds } from './calls.ts';
 import { activity, delivered, type Host } from './context.ts';
 
@@ -42,5 +46,25 @@ export function createActivities({ host, store, opener, questions, programs, cal
     modelTurn: activity(host, (run, turn: Turn, attempt: ModelAttempt) => modelTurn(agent, run, turn, attempt)),
     ...callActivities(host, calls),
     ...authoringActivities(host, workshop, agent.models),
+  };
+}
+
+function authoringActivities(host: Host, workshop: WorkshopNeeds, models: Models) {
+  function step<Args extends unknown[], Result>(take: (steps: Steps, ...args: Args) => Promise<Result>) {
+    return activity(host, async (run, stage: Stage, ...args: Args) => {
+      // Most workers never make a tool, so they never load the parser and the prompts.
+      const { Steps } = await import('../authoring/steps.ts');
+      return take(new Steps(workshop, models, run, stage), ...args);
+    });
+  }
+
+  return {
+    recognizeGap: step((steps, by: ToolOrigin['by']) => steps.recognizeGap(by)),
+    generateTool: step((steps, attempt: ModelAttempt) => steps.generateTool(attempt)),
+    safetyCheck: step((steps) => steps.safetyCheck()),
+    writeBlindCases: step((steps, attempt: ModelAttempt) => steps.writeBlindCases(attempt)),
+    sandboxTest: step((steps, noCases?: string) => steps.sandboxTest(noCases)),
+    registerTool: step((steps, approval?: ToolOrigin['approval']) => steps.registerTool(approval)),
+    abandonTool: activity(host, ({ record }, name: string) => release({ ...record, store: workshop.store }, name)),
   };
 }

@@ -1,7 +1,15 @@
 import { LRUCache } from 'lru-cache';
 import { MB } from '../domain/limits.ts';
 import type { Message } from '../domain/model.ts';
+import type { Start } from '../domain/start.ts';
+import { clip, count } from '../domain/text.ts';
+import type { ActiveRun } from '../runs/active-run.ts';
 import type { Blobs } from '../store/blobs.ts';
+import { writesOf } from '../store/results.ts';
+import type { StoredRun } from '../store/runs.ts';
+import type { Store } from '../store/store.ts';
+import { toSchema } from '../tools/schema/schema.ts';
+import { describeWrites } from './replies.ts';
 
 /** A stored format. */
 interface Link {
@@ -37,4 +45,47 @@ export class Transcripts {
     }
     return links.reverse().flatMap(({ messages }) => messages);
   }
+}
+
+const MAX_LISTING_CHARS = 2000;
+
+/** Stores the task as the start of a transcript, or as the next message of an earlier run's. Gives the head. */
+export async function beginTranscript(
+  store: Store,
+  transcripts: Transcripts,
+  run: ActiveRun,
+  start: Extract<Start, { kind: 'agent' }>,
+  parent: StoredRun | undefined,
+): Promise<string> {
+  // Compiles it, so that a schema that is not valid costs no tokens.
+  if (start.output) await toSchema(start.output, 'output').check(null);
+  const earlier = parent && (await inherit(store, transcripts, run, parent));
+
+  const files = (await run.files.list()).map(({ path, bytes }) => `${JSON.stringify(path)} (${count(bytes, 'byte')})`);
+  const text = files.length === 0 ? start.task : `${start.task}\n\nFiles: ${clip(files.join(', '), MAX_LISTING_CHARS)}`;
+  return transcripts.append(earlier?.head, [...(earlier?.closing ?? []), { role: 'user', text }], run.execution);
+}
+
+async function inherit(
+  store: Store,
+  transcripts: Transcripts,
+  { execution }: ActiveRun,
+  earlier: StoredRun,
+): Promise<{ head: string; closing: Message[] }> {
+  const head = earlier.transcript!;
+  await store.blobs.inherit(earlier.execution, execution);
+  const own = new Set((await store.files.list(execution)).map(({ path }) => path));
+  for (const file of await store.files.list(earlier.execution)) {
+    if (!own.has(file.path)) await store.files.put(execution, { ...file, written: false });
+  }
+
+  // Providers refuse a call that has no reply.
+  const last = (await transcripts.load(head)).at(-1);
+  const calls = last?.role === 'model' ? last.calls : [];
+  const text = [
+    'The run ended before the result came back.',
+    ...describeWrites(await writesOf(store, earlier.execution)),
+  ].join('\n');
+  const replies = calls.map(({ id, name }) => ({ id, name, text, isError: true }));
+  return { head, closing: replies.length > 0 ? [{ role: 'tool', replies }] : [] };
 }

@@ -133,6 +133,7 @@ export class CallPath {
   async #guarded(ready: Ready, attempt: () => Promise<Tried>): Promise<AttemptResult<Wire>> {
     const { run, tool, strategy, code } = ready;
     if (tool.kind !== 'cascade' || !strategy) return (await attempt()).result;
+    const { breakers, secrets } = this.#needs;
     const { breaker } = tool;
     let name = `${tool.name}/${strategy.name}`;
     try {
@@ -140,23 +141,11 @@ export class CallPath {
         breaker.key && (await within(CALLBACK_TIMEOUT_MS, () => breaker.key!(ready.args(), run.context)));
       if (breaker.key) name += `/${clip(String(key), MAX_BREAKER_KEY_CHARS).replaceAll(/\p{Cc}/gu, ' ')}`;
     } catch (error) {
-      return failed(
-        'tool_failed',
-        `The breaker key of ${tool.name} could not be made: ${this.#needs.secrets.explain(error)}`,
-      );
+      return failed('tool_failed', `The breaker key of ${tool.name} could not be made: ${secrets.explain(error)}`);
     }
     const { failures, cooldownMs } = breaker;
-    return behindBreaker(
-      this.#needs.breakers,
-      {
-        name,
-        scope: breaker.key ? undefined : run.record.scope,
-        caller: await run.caller(),
-        failures,
-        cooldownMs,
-        probeMs: code.timeoutMs,
-      },
-      attempt,
-    );
+    const scope = breaker.key ? undefined : run.record.scope;
+    const guard = { name, scope, caller: await run.caller(), failures, cooldownMs, probeMs: code.timeoutMs };
+    return behindBreaker(breakers, guard, attempt);
   }
 }

@@ -85,12 +85,8 @@ export class MadeCalls {
       return this.#countUse(run, call, ended.outcome, outcome);
     }
     const program = { source: await run.packValue(code), input: await run.pack(call.args), caller };
-    return {
-      status: 'program',
-      program,
-      output: await run.packValue(tool.output?.json),
-      degradation: tool.degradation,
-    };
+    const output = await run.packValue(tool.output?.json);
+    return { status: 'program', program, output, degradation: tool.degradation };
   }
 
   /** The end of a sub-program. */
@@ -98,12 +94,8 @@ export class MadeCalls {
     const schema = await run.unpackValue<JsonSchema | null>(finishing.output);
     const output = schema ? toSchema(schema, 'output') : undefined;
     const ended = await withValue(finishing.outcome, (value) => run.unpack(value));
-    return this.#countUse(
-      run,
-      call,
-      ended,
-      await this.#checked({ name: call.tool, output }, ended, finishing.degradation),
-    );
+    const outcome = await this.#checked({ name: call.tool, output }, ended, finishing.degradation);
+    return this.#countUse(run, call, ended, outcome);
   }
 
   /** The versions that a made tool calls in this run. Asking tests it again, if what it uses has changed. */

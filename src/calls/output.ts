@@ -19,6 +19,12 @@ import type { Schema } from '../tools/schema/schema.ts';
 import { Degraded } from '../tools/tool.ts';
 import { readyOf, type Ready } from './call.ts';
 
+/** A person's word, taken where the tool was not at hand. It is checked and presented when it is next used. */
+export interface Statement {
+  status: 'stated';
+  result?: Json;
+}
+
 interface Needs {
   blobs: Blobs;
   limits: Limits;
@@ -45,10 +51,8 @@ export class Outputs {
         return { status: 'failed', error: tooLarge(`The result of ${name}`, resultMb) };
       return { status: 'done', value, degradation };
     } catch (error) {
-      return failed(
-        'invalid_output',
-        sentence(`${name} returned a result that is not valid: ${this.#needs.secrets.explain(error)}`),
-      );
+      const cause = this.#needs.secrets.explain(error);
+      return failed('invalid_output', sentence(`${name} returned a result that is not valid: ${cause}`));
     }
   }
 
@@ -92,15 +96,8 @@ export class Outputs {
 
 /** What the caller gets: for a cascade, the value with its level and reason. */
 export function present({ tool, strategy, attempt }: Ready, { value, degradation: own }: Done<Wire>): Done<Wire> {
-  if (strategy) {
-    return asCascadeResult(value, {
-      subject: tool.name,
-      strategy,
-      errors: attempt.strategy?.errors ?? [],
-      now: Date.now(),
-      own,
-    });
-  }
+  const errors = attempt.strategy?.errors ?? [];
+  if (strategy) return asCascadeResult(value, { subject: tool.name, strategy, errors, now: Date.now(), own });
   const degradation: Degradation | undefined = own && { ...own, reason: `${tool.name}: ${sentence(own.reason)}` };
   return { status: 'done', value, degradation };
 }
@@ -111,12 +108,6 @@ export function asCascadeResult({ json, binaries }: Wire, how: Served): Done<Wir
   const value: Wire = { json: `{"result":${json},${JSON.stringify(whole).slice(1)}` };
   if (binaries) value.binaries = binaries.map(({ path, data }) => ({ path: ['result', ...path], data }));
   return { status: 'done', value, degradation: degradationOf(whole) };
-}
-
-/** A person's word, taken where the tool was not at hand. It is checked and presented when it is next used. */
-export interface Statement {
-  status: 'stated';
-  result?: Json;
 }
 
 function madeAnyway({ code, message }: Failure): Failed {

@@ -14,8 +14,7 @@ import { afterFault, healthOf, invoke } from './invoke.ts';
 import { claimantOf } from './keys.ts';
 import { charge } from './ledger.ts';
 import { asCascadeResult, present, type Outputs } from './output.ts';
-import { askFirst, overCeiling, type Judgement } from './policy.ts';
-import { askForTool, confirmationFor } from './question.ts';
+import { askFirst, askForTool, confirmationFor, overCeiling, type Judgement } from './policy.ts';
 
 interface Needs {
   ledger: Ledger;
@@ -86,22 +85,14 @@ export class Reads {
     const { run, tool, strategy } = ready;
     const strategies = tool.kind === 'cascade' ? tool.strategies : [];
     for (const below of strategies.slice(strategies.findIndex(({ name }) => name === strategy?.name) + 1)) {
-      if ('maxAgeMs' in below)
-        await this.#needs.cache.put(
-          await cacheKeyOf(ready, below),
-          { value, own: degradation },
-          run.execution,
-          below.maxAgeMs,
-        );
+      if (!('maxAgeMs' in below)) continue;
+      const key = await cacheKeyOf(ready, below);
+      await this.#needs.cache.put(key, { value, own: degradation }, run.execution, below.maxAgeMs);
     }
   }
 }
 
 async function cacheKeyOf({ run, tool, call }: Prepared, { name, shared }: CacheStrategy): Promise<string> {
-  return digest(
-    shared ? run.record.scope : { caller: await run.caller() },
-    fingerprintOf(tool),
-    name,
-    digestOfValue(call.args),
-  );
+  const owner = shared ? run.record.scope : { caller: await run.caller() };
+  return digest(owner, fingerprintOf(tool), name, digestOfValue(call.args));
 }

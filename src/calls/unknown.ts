@@ -20,13 +20,18 @@ import { invoke } from './invoke.ts';
 import { claimantOf, keyOf, lineOf } from './keys.ts';
 import { abandon, drop, isOpen, settle } from './ledger.ts';
 import type { Outputs } from './output.ts';
+import { questionOf } from './policy.ts';
 import type { Preparer } from './prepare.ts';
-import { questionOf } from './question.ts';
 
 export interface InDoubt<Value = Wire> {
   call: Call<Value>;
   attempt: Attempt;
   write: OpenWrite;
+}
+
+export interface Dropping {
+  status: 'denied' | 'withdrawn' | 'failed';
+  failure: Failed;
 }
 
 export async function unknownOutcome(subject: Subject, row: LedgerRow, cause: string, again = false): Promise<Unknown> {
@@ -83,7 +88,7 @@ export class UnknownWrites {
 
   /** Looks for a late success, then asks the tool. `not-yet` is a "did not happen" that came before the deadline. */
   async reconcile(run: ActiveRun, doubt: InDoubt): Promise<Outcome<Wire> | 'not-yet' | null> {
-    const { ledger, outputs, secrets } = this.#needs;
+    const { ledger, secrets } = this.#needs;
     const row = (await ledger.get(doubt.write.key))!;
     const ready = await this.#readyFor(run, doubt, row);
     if (!isStillOpen(row, doubt)) return this.#outcomeOf(row, ready);
@@ -100,11 +105,7 @@ export class UnknownWrites {
     }
     const { status, result } = found.returned ?? {};
     if (status !== 'done' && status !== 'failed') return null;
-    const word =
-      status === 'done'
-        ? { result: await outputs.serialize(row, await outputs.statedReceipt(ready, result)) }
-        : { asOf };
-    const now = await settle(ledger, row, word);
+    const now = await settle(ledger, row, status === 'done' ? await this.#happened(row, ready, result) : { asOf });
     return isStillOpen(now, doubt) ? 'not-yet' : this.#outcomeOf(now, ready);
   }
 
@@ -117,19 +118,23 @@ export class UnknownWrites {
     doubt: InDoubt,
     settlement: Settlement<'outcome'>,
   ): Promise<Outcome<Wire> | Unknown | null> {
-    const { ledger, outputs } = this.#needs;
+    const { ledger } = this.#needs;
     const { write, call } = doubt;
     let row = (await ledger.get(write.key))!;
     const ready = await this.#readyFor(run, doubt, row);
     if (settlement.status === 'happened') {
-      const receipt = await outputs.statedReceipt(ready, settlement.result);
-      row = await settle(ledger, write, { result: await outputs.serialize(row, receipt) });
+      row = await settle(ledger, write, await this.#happened(row, ready, settlement.result));
     } else if (settlement.status === 'not-happened') {
       row = await settle(ledger, write, { asOf: write.deadline });
       const cause = 'its attempt was still running when this was last asked';
       if (isStillOpen(row, doubt)) return unknownOutcome(ready ?? { run, call }, row, cause, true);
     }
     return this.#outcomeOf(row, ready);
+  }
+
+  async #happened(row: LedgerRow, ready: Ready | undefined, result: unknown): Promise<{ result: string }> {
+    const { outputs } = this.#needs;
+    return { result: await outputs.serialize(row, await outputs.statedReceipt(ready, result)) };
   }
 
   async #outcomeOf(row: LedgerRow, ready?: Ready): Promise<Outcome<Wire> | null> {
@@ -146,9 +151,4 @@ export class UnknownWrites {
 
 function isStillOpen(row: LedgerRow, { write }: InDoubt): boolean {
   return row.token === write.token && isOpen(row);
-}
-
-export interface Dropping {
-  status: 'denied' | 'withdrawn' | 'failed';
-  failure: Failed;
 }

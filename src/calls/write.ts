@@ -11,8 +11,7 @@ import { afterFault, healthOf, invoke, type Fault, type Invoked } from './invoke
 import { claimantOf, lineOf } from './keys.ts';
 import { claim, doubt, fail, GRACE_MS, renew, retry, succeed, type Claim, type Sent } from './ledger.ts';
 import type { Outputs } from './output.ts';
-import { askFirst, objectionsTo, type Judgement } from './policy.ts';
-import { askForTool, confirmationFor } from './question.ts';
+import { askFirst, askForTool, confirmationFor, objectionsTo, type Judgement } from './policy.ts';
 import { notHappened, unknownOutcome } from './unknown.ts';
 
 /** Only this process knows how the write ended, so it outwaits a store that is down for about this many seconds. */

@@ -4,6 +4,7 @@ import type { ResolvedConfig } from '../config/config.ts';
 import type { Degradation } from '../domain/confidence.ts';
 import { failureOf, ToolwrightError } from '../domain/errors.ts';
 import { isRecord } from '../domain/json.ts';
+import { NO_MODEL } from '../domain/model.ts';
 import { DEFAULT_SCOPE, failedRun, RUN_VERSION, type RunKind, type RunRef } from '../domain/run.ts';
 import type { Envelope, Job, Opened, RunRules, Start, Unopened } from '../domain/start.ts';
 import { encodeValue } from '../domain/wire.ts';
@@ -90,6 +91,7 @@ export class RunOpener {
     }
     switch (start.kind) {
       case 'agent':
+        if (this.#needs.config.models.length === 0) throw new ToolwrightError('model_failed', NO_MODEL);
         return { kind: 'agent', head: await this.#needs.beginTranscript(run, start, parent) };
       case 'program':
         return {

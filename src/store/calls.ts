@@ -1,6 +1,6 @@
 import type { Db } from './tables.ts';
 
-/** What each call's arguments were parsed to, under the call's key. `calls/parsed.ts` says what a record holds. */
+/** What each call's arguments were parsed to, under the call's key. `calls/prepare.ts` says what a record holds. */
 export class Calls {
   readonly #db: Db;
 

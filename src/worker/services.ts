@@ -2,16 +2,14 @@
 import type { Client as Temporal } from '@temporalio/client';
 import { createActivities, type Activities } from '../activities/index.ts';
 import { Wanted } from '../activities/wanted.ts';
-import { beginTranscript } from '../agent/begin.ts';
 import { Models } from '../agent/consult.ts';
 import { agentTool } from '../agent/own-tools.ts';
-import { Transcripts } from '../agent/transcripts.ts';
+import { beginTranscript, Transcripts } from '../agent/transcripts.ts';
 import { CallPath } from '../calls/attempt.ts';
 import { strandForgotten } from '../calls/ledger.ts';
 import { Limiter } from '../calls/limiter.ts';
 import { MadeCalls } from '../calls/made.ts';
 import { Outputs } from '../calls/output.ts';
-import { Parser } from '../calls/parsed.ts';
 import { Preparer } from '../calls/prepare.ts';
 import { Reads } from '../calls/read.ts';
 import { UnknownWrites } from '../calls/unknown.ts';
@@ -77,13 +75,12 @@ export function createServices({ config, settings, store, ownQueue, indexed, log
     config,
     configFile,
     indexed,
-    beginTranscript: (run, start, parent) =>
-      beginTranscript({ store, transcripts, models: config.models }, run, start, parent),
+    beginTranscript: (...args) => beginTranscript(store, transcripts, ...args),
   });
 
   const limiter = new Limiter(store.slots, draining);
   const outputs = new Outputs({ blobs, limits, secrets });
-  const preparer = new Preparer({ parser: new Parser({ calls: store.calls, ledger, secrets }), madeTools });
+  const preparer = new Preparer({ calls: store.calls, ledger, madeTools, secrets });
   const unknownWrites = new UnknownWrites({ ledger, preparer, outputs, secrets });
   // A made tool is a program, which makes calls, and is tested again as a draft is. So these two reach forward.
   const madeCalls: MadeCalls = new MadeCalls({

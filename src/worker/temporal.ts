@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { fileURLToPath } from 'node:url';
-import { IllegalStateError, type DataConverter } from '@temporalio/common';
+import { IllegalStateError } from '@temporalio/common';
 import {
   makeTelemetryFilterString,
   NativeConnection,
@@ -16,19 +16,15 @@ import type { ResolvedConfig } from '../config/config.ts';
 import type { Settings } from '../config/settings.ts';
 import { findTemporal, refused, unreachable } from '../local/connection.ts';
 
-export interface Connected {
+interface Connected {
   connection: NativeConnection;
   close(): Promise<void>;
 }
 
-export interface Polling {
-  connection: NativeConnection;
-  dataConverter?: DataConverter;
-  settings: Settings;
+interface Polling extends Pick<WorkerOptions, 'connection' | 'dataConverter' | 'namespace' | 'identity'> {
   /** Those that it takes runs from. */
   queues: string[];
   ownQueue: string;
-  identity: string;
   activities: Activities;
   worker: ResolvedConfig['worker'];
 }
@@ -77,21 +73,9 @@ export function ownQueueFor(taskQueue: string): string {
 }
 
 /** One polls each of `queues`. The last takes only the next steps of the programs that are parked here. */
-export function createPollers({
-  connection,
-  dataConverter,
-  settings,
-  queues,
-  ownQueue,
-  identity,
-  activities,
-  worker,
-}: Polling): Promise<Worker[]> {
+export function createPollers({ queues, ownQueue, activities, worker, ...shared }: Polling): Promise<Worker[]> {
   const common = {
-    connection,
-    dataConverter,
-    identity,
-    namespace: settings.namespace,
+    ...shared,
     shutdownGraceTime: DRAIN_MS,
     // Temporal Cloud bills each heartbeat. The other half is for a slow network, lest a write's worker be taken for dead.
     maxHeartbeatThrottleInterval: Math.round(worker.heartbeatTimeout / 2),
