@@ -1,12 +1,12 @@
-// Builds dist/: the library, the sandbox's bundles, the inbox and the workflow bundle.
+// Builds dist/: the library with the packages that it bundles, the sandbox's parts, the inbox and the workflow bundle.
 import { execFile } from 'node:child_process';
 import { readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
-import { build } from 'esbuild';
-
-const root = join(import.meta.dirname, '..');
+import { bundle, noteBundled, root, writeLicences } from './build/bundle.ts';
+import { bundleSandbox } from './build/sandbox.ts';
+import { bundlePackages } from './build/vendor.ts';
 
 /** Checking types is left to `npm run typecheck`, so that a first start does not wait for it. */
 async function compile(): Promise<void> {
@@ -15,23 +15,43 @@ async function compile(): Promise<void> {
     console.error(error.stdout);
     process.exitCode = 1;
   });
+  // These run only as the sandbox's parts.
+  for (const folder of ['guest', 'host']) await rm(join(root, 'dist/sandbox', folder), { recursive: true });
 }
 
 /** Built here, because bundling when a worker starts would cost it two seconds. */
 async function bundleWorkflows(): Promise<void> {
-  const workflowsPath = join(root, 'dist/workflows/index.js');
-  const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('ERROR') });
+  const { code } = await bundleWorkflowCode({
+    workflowsPath: join(root, 'dist/workflows/index.js'),
+    logger: new DefaultLogger('ERROR'),
+    webpackConfigHook(config) {
+      (config.plugins ??= []).push(({ hooks }) => {
+        hooks.done.tap('licences', ({ compilation }) => {
+          for (const module of compilation.modules) noteBundled(module.nameForCondition() ?? '');
+        });
+      });
+      return config;
+    },
+  });
   await writeFile(join(root, 'dist/workflow-bundle.js'), code);
 }
 
 async function bundleInbox(): Promise<void> {
-  const inbox = join(root, 'src/inbox');
-  const common = { absWorkingDir: inbox, outdir: join(root, 'dist/inbox'), bundle: true, minify: true };
+  const inbox = (file: string): string => join(root, 'src/inbox', file);
+  const common = { outdir: 'dist/inbox', format: 'esm', minify: true } as const;
+  // A browser gets this file without the file of licences.
   const banner = { js: `/* Includes Preact.\n${await readFile(join(root, 'node_modules/preact/LICENSE'), 'utf8')}*/` };
-  await build({ ...common, format: 'esm', entryPoints: ['main.tsx'], banner });
-  await build({ ...common, format: 'esm', entryPoints: ['sign-in.ts', 'style.css'] });
+  await bundle({ ...common, entryPoints: [inbox('main.tsx')], banner });
+  await bundle({ ...common, entryPoints: [inbox('sign-in.ts'), inbox('style.css')] });
+}
+
+async function buildLibrary(): Promise<void> {
+  await compile();
+  // First, while the compiled files still name their packages: dist/vendor/ is for Node alone.
+  await bundleWorkflows();
+  await bundlePackages();
 }
 
 await rm(join(root, 'dist'), { recursive: true, force: true });
-await compile();
-await Promise.all([bundleWorkflows(), bundleInbox()]);
+await Promise.all([buildLibrary(), bundleSandbox(), bundleInbox()]);
+writeLicences();

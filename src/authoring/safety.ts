@@ -2,7 +2,7 @@
  * The static check. It resolves names through scopes, so a string or a local variable never trips it. It gives early,
  * clear feedback and proves nothing: the sandbox is what enforces.
  */
-import { parse } from 'acorn';
+import { parse, type ParserOptions } from '@babel/parser';
 import { analyze, type Reference } from 'eslint-scope';
 import type { Identifier, Node, Program } from 'estree';
 import type { Failure } from '../domain/errors.ts';
@@ -27,6 +27,15 @@ interface Analysis {
   globals: Reference[];
   lineOf(node: Node): number | undefined;
 }
+
+/** The form of tree that eslint-scope reads. */
+const AS_ESTREE: ParserOptions = {
+  sourceType: 'module',
+  plugins: [['estree', { classFeatures: true }]],
+  createImportExpressions: true,
+  ranges: true,
+  attachComment: false,
+};
 
 const WRITE_IT = 'Write the logic as ordinary code, and read data with JSON.parse.';
 const USE_A_TOOL = 'Call a tool that is listed in "uses".';
@@ -120,10 +129,13 @@ async function analyse(source: string): Promise<Analysis | { error: Failure }> {
   const module = await toModule(source);
   if ('error' in module) return module;
   try {
-    const tree = parse(module.code, { ecmaVersion: 'latest', sourceType: 'module', locations: true, ranges: true });
-    const scopes = analyze(tree as Program, { ecmaVersion: 2024, sourceType: 'module', ignoreEval: true });
+    const tree = parse(module.code, AS_ESTREE).program as unknown as Program;
+    const parents = parentsIn(tree);
+    // The parser does not look inside a pattern.
+    for (const node of parents.keys()) if ('regex' in node) new RegExp(node.regex.pattern, node.regex.flags);
+    const scopes = analyze(tree, { ecmaVersion: 2024, sourceType: 'module', ignoreEval: true });
     return {
-      parents: parentsIn(tree as Program),
+      parents,
       globals: scopes.globalScope!.through,
       lineOf: ({ loc }) => module.locate(loc!.start)?.line,
     };

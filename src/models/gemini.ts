@@ -30,8 +30,18 @@ export interface GeminiOptions {
   project?: string;
   /** Default: `GOOGLE_CLOUD_LOCATION`, then `'global'`. */
   location?: string;
-  /** Vertex credentials. Default: Application Default Credentials. */
-  googleAuthOptions?: GoogleGenAIOptions['googleAuthOptions'];
+  /** Vertex credentials, as `google-auth-library` takes them. Default: Application Default Credentials. */
+  googleAuthOptions?: {
+    apiKey?: string;
+    authClient?: object;
+    clientOptions?: object;
+    credentials?: object;
+    keyFile?: string;
+    keyFilename?: string;
+    projectId?: string;
+    scopes?: string | string[];
+    universeDomain?: string;
+  };
   /** Default: the SDK's. */
   apiVersion?: string;
   /** Default: 1,000,000. */
@@ -49,7 +59,7 @@ const Options = z.strictObject({
   enterprise: z.boolean().optional(),
   project: z.string().optional(),
   location: z.string().optional(),
-  googleAuthOptions: z.custom<GeminiOptions['googleAuthOptions']>(isRecord).optional(),
+  googleAuthOptions: z.custom<GoogleGenAIOptions['googleAuthOptions']>(isRecord).optional(),
   apiVersion: z.string().optional(),
   contextTokens: z.int().positive().default(1_000_000),
   timeout: timeout.prefault('3m'),

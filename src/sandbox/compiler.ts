@@ -1,18 +1,17 @@
-import type { BuildFailure } from 'esbuild';
+import { build, type BuildFailure } from 'esbuild';
 import { LRUCache } from 'lru-cache';
 import { type Failure, messageOf } from '../domain/errors.ts';
 import { MB } from '../domain/limits.ts';
 import { clip } from '../domain/text.ts';
 import { WEB_GLOBALS } from './globals.ts';
-import { VETTED_LIBRARIES } from './libraries.ts';
-import { bundleLibrary, bundleRuntime, bundleWebGlobals, definition, GUEST_SYNTAX, OWN_DIR, ownFile } from './parts.ts';
+import { librariesOf, vettedLibraryOf } from './libraries.ts';
+import { builtPart, GUEST_SYNTAX, LIBRARY_BUILD, libraryEntry } from './parts.ts';
 import { translate } from './source.ts';
 import type { Bundle, SandboxOptions } from './types.ts';
 
 type Compiled = { bundle: Bundle } | { error: Failure };
 
 const CACHE_CHARS = 32 * MB;
-const SUBPATH = /^([\w-]+)(?:\/[\w-]+){1,2}(?:\.js)?$/;
 
 /**
  * Turns source into a bundle of these parts: `runtime`, `program`, `positions`, one `import:NAME` for each library
@@ -42,22 +41,23 @@ export class Compiler {
   async #build(source: string): Promise<Compiled> {
     const { banner, footer } = definition('program');
     const [runtime, program] = await Promise.all([
-      this.#part('runtime', bundleRuntime),
+      this.#part('runtime', () => builtPart('runtime')),
       translate(source, { format: 'cjs', banner: `${banner}"use strict";`, footer, ...GUEST_SYNTAX }),
     ]);
     if ('error' in program) return program;
-    const unknown = program.imports.find(({ specifier }) => !this.#find(specifier));
+    const unknown = program.imports.find(({ specifier }) => !this.#permits(specifier));
     if (unknown) return { error: { ...this.#refusal(unknown.specifier), line: unknown.line, column: unknown.column } };
 
     const bundle: Bundle = { runtime, program: program.code, positions: JSON.stringify(program.map) };
     const scripts = [program.code];
     // esbuild has by now written every import, static or dynamic, in this one way.
     for (const specifier of new Set(program.code.match(/(?<=\brequire\(")[^"]+(?="\))/g))) {
-      const found = this.#find(specifier);
-      if (!found) continue;
+      if (!this.#permits(specifier)) continue;
       const name = `import:${specifier}`;
       try {
-        scripts.push((bundle[name] = await this.#part(name, () => bundleLibrary(name, found.entry, found.from))));
+        scripts.push(
+          (bundle[name] = await this.#part(name, async () => defined(name, await this.#library(specifier)))),
+        );
       } catch (error) {
         const cause = (error as Partial<BuildFailure>).errors?.[0]?.text ?? messageOf(error);
         const message = `Cannot import "${specifier}": ${cause}. A library must be installed, and be pure JavaScript that needs no part of Node.`;
@@ -67,23 +67,31 @@ export class Compiler {
     for (const [file, globals] of Object.entries(WEB_GLOBALS)) {
       if (!globals.some((global) => scripts.some((script) => script.includes(global)))) continue;
       const name = `web:${file}`;
-      bundle[name] = await this.#part(name, () => bundleWebGlobals(name, file));
+      bundle[name] = await this.#part(name, async () => defined(name, await builtPart(`web/${file}`)));
     }
     return { bundle };
   }
 
-  #find(specifier: string): { entry: string; from: string } | undefined {
-    const parent = SUBPATH.exec(specifier)?.[1];
-    const vetted = VETTED_LIBRARIES.find(({ name, subpaths }) => name === specifier || (subpaths && name === parent));
-    if (vetted) return { entry: vetted.adapter ? ownFile(`guest/${vetted.adapter}`) : specifier, from: OWN_DIR };
-    return this.#options.libraries.includes(specifier)
-      ? { entry: specifier, from: this.#options.resolveDir }
-      : undefined;
+  #permits(specifier: string): boolean {
+    return vettedLibraryOf(specifier) !== undefined || this.#options.libraries.includes(specifier);
+  }
+
+  async #library(specifier: string): Promise<string> {
+    const vetted = vettedLibraryOf(specifier);
+    if (!vetted) {
+      const stdin = { contents: libraryEntry(specifier), resolveDir: this.#options.resolveDir };
+      const { outputFiles } = await build({ ...LIBRARY_BUILD, stdin, write: false });
+      return outputFiles.map(({ text }) => text).join('');
+    }
+    const path = vetted.subpaths ? specifier.replace(/\.js$/, '') : specifier;
+    return builtPart(`import/${path}`).catch((error: NodeJS.ErrnoException) => {
+      throw error.code === 'ENOENT' ? new Error(`Could not resolve "${specifier}"`) : error;
+    });
   }
 
   #refusal(specifier: string): Failure {
-    const names = new Set([...VETTED_LIBRARIES.map(({ name }) => name), ...this.#options.libraries]);
-    const message = `Cannot import "${clip(specifier, 200)}". A program can import only: ${[...names].join(', ')}. Files and the network are reached through tools.`;
+    const names = librariesOf(this.#options.libraries).map(({ name }) => name);
+    const message = `Cannot import "${clip(specifier, 200)}". A program can import only: ${names.join(', ')}. Files and the network are reached through tools.`;
     return { code: 'program_error', message };
   }
 
@@ -95,4 +103,14 @@ export class Compiler {
     }
     return part;
   }
+}
+
+/** What surrounds CommonJS code to make it a part, which the guest runs when it is first required. */
+function definition(name: string): { banner: string; footer: string } {
+  return { banner: `define(${JSON.stringify(name)}, function (module, exports, require) {`, footer: '});' };
+}
+
+function defined(name: string, code: string): string {
+  const { banner, footer } = definition(name);
+  return `${banner}\n${code}${footer}\n`;
 }

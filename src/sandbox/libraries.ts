@@ -1,13 +1,18 @@
 import type { Library } from './types.ts';
 
-export interface VettedLibrary extends Library {
+interface VettedLibrary extends Library {
   /** The file in `guest` that stands in for the package. */
   adapter?: string;
   /** Whether `name/function` may be imported too. */
   subpaths?: boolean;
 }
 
-/** After its first line, a `usage` is code. The tests run it, and check each `// => value`. */
+const SUBPATH = /^([\w-]+)(?:\/[\w-]+){1,2}(?:\.js)?$/;
+
+/**
+ * The build bundles each of these from `devDependencies`.
+ * After its first line, a `usage` is code. The tests run it, and check each `// => value`.
+ */
 export const VETTED_LIBRARIES: VettedLibrary[] = [
   {
     name: 'hyparquet',
@@ -61,6 +66,11 @@ import Decimal from 'decimal.js';
 new Decimal('19.99').times(3).toFixed(2); // => '59.97'`,
   },
 ];
+
+export function vettedLibraryOf(specifier: string): VettedLibrary | undefined {
+  const parent = SUBPATH.exec(specifier)?.[1];
+  return VETTED_LIBRARIES.find(({ name, subpaths }) => name === specifier || (subpaths && name === parent));
+}
 
 /** What programs may import, given the packages that the config adds. */
 export function librariesOf(libraries: string[]): Library[] {

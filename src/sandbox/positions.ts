@@ -12,7 +12,7 @@ export interface PositionMap {
   lines: number[];
 }
 
-/** Takes a line from 1 and a column from 0, as acorn gives them. Code that we added has no position. */
+/** Takes a line from 1 and a column from 0, as the parser gives them. Code that we added has no position. */
 export type Locate = (generated: { line: number; column: number }) => Position | undefined;
 
 export function locator({ mappings, lines }: PositionMap): Locate {

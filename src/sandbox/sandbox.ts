@@ -5,13 +5,14 @@ import { tooMuchSource } from './exceeded.ts';
 import { PooledIsolate } from './isolate.ts';
 import { Launcher } from './launcher.ts';
 import { librariesOf } from './libraries.ts';
+import { builtPart } from './parts.ts';
 import { Pool } from './pool.ts';
 import { runToEnd } from './run.ts';
 import type { Bundle, Isolate, Layer, Sandbox, SandboxOptions, StartOptions } from './types.ts';
 
 /** Starts no process until a program is compiled or opened. */
 export function createSandbox(options: SandboxOptions): Sandbox {
-  const launcher = new Launcher(options.bubblewrap, async () => (await import('./parts.ts')).bundleHost());
+  const launcher = new Launcher(options.bubblewrap, () => builtPart('host'));
   const pool = new Pool(launcher);
   let compiler: Promise<Compiler> | undefined;
 

@@ -7,9 +7,9 @@ import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { Agent, setGlobalDispatcher } from 'undici';
 import timers from 'undici/lib/util/timers.js';
-import { httpOptions, httpTools } from '../../dist/catalog/builtins/http.js';
-import { connectMcpServers, mcpServersOptions } from '../../dist/catalog/mcp/servers.js';
-import { AttemptFetch } from '../../dist/runtime/call/fetch.js';
+import { httpOptions, httpTools } from '../../src/builtins/http.ts';
+import { connectMcpServers, mcpServersOptions } from '../../src/tools/mcp/servers.ts';
+import { AttemptFetch } from '../../src/calls/fetch.ts';
 import { replyTo } from '../tools/raw-server.js';
 
 const release = Promise.withResolvers();

@@ -1,7 +1,7 @@
 import { afterEach, expect, test } from '@jest/globals';
 import { DEFAULT_LIMITS } from '../../src/domain/limits.ts';
 import { Launcher } from '../../src/sandbox/launcher.ts';
-import { bundleHost } from '../../src/sandbox/parts.ts';
+import { builtPart } from '../../src/sandbox/parts.ts';
 import { MAX_PROCESSES, Pool } from '../../src/sandbox/pool.ts';
 import { eventually } from '../support/processes.ts';
 import { useSandbox } from './support.ts';
@@ -32,7 +32,7 @@ function fill(options = {}) {
 }
 
 test('a process that has held one scope is never given to another, and their number is bounded', async () => {
-  const pool = new Pool(new Launcher('auto', bundleHost));
+  const pool = new Pool(new Launcher('auto', () => builtPart('host')));
   const scopesOf = new Map();
   let most = 0;
   async function visit(n) {
