@@ -3,12 +3,11 @@ import { z } from 'zod';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import { isRecord, type JsonObject } from '../domain/json.ts';
 import type { Model, ModelError } from '../domain/model.ts';
-import { withOurFetch, type Seen } from './ai-sdk-fetch.ts';
-import { toCallOptions } from './ai-sdk-request.ts';
-import { toReply, type Result } from './ai-sdk-response.ts';
+import { toCallOptions, toReply, type Result } from './ai-sdk-format.ts';
 import { neverCuts } from './cut-prompt.ts';
 import { misconfigured, oneLine, redact, unreachable } from './failures.ts';
 import { hostedModel, withSchemaInWords } from './hosted.ts';
+import { withOurFetch, type Seen } from './http.ts';
 import { parseModelOptions, timeout } from './options.ts';
 import { failureIn, type Advice, type Explaining, type HttpAnswer } from './refusals.ts';
 

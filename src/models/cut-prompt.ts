@@ -7,7 +7,7 @@
  */
 import { isRecord } from '../domain/json.ts';
 import { ModelError, type Message, type ModelRequest } from '../domain/model.ts';
-import { nativeOf } from './history.ts';
+import { nativeOf } from './turns.ts';
 
 /** Pieces that tokenizers rarely join: two characters of a script without spaces, a word, three digits, some signs. */
 const PIECE =
@@ -23,7 +23,7 @@ const NEAR = 0.02;
 const NEVER_CUTS =
   /^api\.(anthropic\.com|openai\.com|deepseek\.com|mistral\.ai|groq\.com|x\.ai)$|\.(openai\.azure|googleapis)\.com$|^bedrock-.*\.amazonaws\.com$/;
 
-export interface Counted {
+interface Counted {
   /** The tokens of the prompt, by the server's usage. */
   counted: number;
   author: string;

@@ -17,8 +17,8 @@ import {
 import { judgeCount, promptWasCut, wasCut } from './cut-prompt.ts';
 import { doubtfulNumber, withExactNumbers } from './digits.ts';
 import { badReply, unreachable } from './failures.ts';
-import { afresh, asLastSeen } from './history.ts';
 import { Refusal } from './refusals.ts';
+import { afresh, asLastSeen } from './turns.ts';
 
 export interface Sent extends ModelReply {
   fromOllama?: boolean;
@@ -31,7 +31,7 @@ interface Form {
   wantsReasoning?: boolean;
 }
 
-export interface Adapter extends Omit<Model, 'generate'> {
+interface Adapter extends Omit<Model, 'generate'> {
   /** Marks the turns that this model wrote. */
   author: string;
   /** False where the server is known to refuse a prompt that is too long. */

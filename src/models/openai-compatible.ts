@@ -6,8 +6,7 @@ import { neverCuts } from './cut-prompt.ts';
 import { redact, unreachable } from './failures.ts';
 import { hostedModel } from './hosted.ts';
 import { fetchAnswer } from './http.ts';
-import { toChat } from './openai-request.ts';
-import { toReply } from './openai-response.ts';
+import { toChat, toReply } from './openai-format.ts';
 import { apiKey, baseUrl, parseModelOptions, timeout } from './options.ts';
 import { Refusal, type Advice } from './refusals.ts';
 

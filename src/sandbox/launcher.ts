@@ -1,11 +1,11 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
-import { dirname } from 'node:path';
+import { delimiter, dirname, isAbsolute, join, normalize } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
-import { bubblewrapArguments, findBubblewrap, INFO_FD } from './bubblewrap.ts';
 import type { Layer, SandboxOptions } from './types.ts';
 
 /** A child process that has said it is ready. Nothing in it keeps this process alive. */
@@ -20,6 +20,10 @@ export interface Launched {
 
 const START_TIMEOUT_MS = 60_000;
 const STDERR_CHARS = 8000;
+/** The descriptor on which bubblewrap tells the id of the process inside. */
+const INFO_FD = 4;
+/** What Linux distributions' builds of Node keep outside the binary. */
+const NODE_DATA = ['/usr/share/nodejs', '/usr/share/icu'];
 
 /** Starts child processes, inside bubblewrap where that works. Whether it does is learnt by trying. */
 export class Launcher {
@@ -88,9 +92,35 @@ export class Launcher {
 
 function wrapperFor(addon: string): string[] {
   if (process.platform !== 'linux') throw new Error('it exists only on Linux');
-  const bwrap = findBubblewrap();
+  const folders = (process.env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
+  const bwrap = folders.map((folder) => join(folder, 'bwrap')).find((path) => existsSync(path));
   if (!bwrap) throw new Error('bwrap is not on the PATH');
   return [bwrap, ...bubblewrapArguments(addon)];
+}
+
+/** No network, no other process, no capability, and no file but Node, its libraries and the addon, all read-only. */
+function bubblewrapArguments(addon: string): string[] {
+  const libraries = sharedLibraries();
+  return [
+    ['--unshare-all', '--cap-drop', 'ALL', '--die-with-parent', '--as-pid-1', '--info-fd', String(INFO_FD)],
+    // The loader's usual ways to find them need /proc and /etc.
+    ['--setenv', 'LD_LIBRARY_PATH', [...new Set(libraries.map((path) => dirname(path)))].join(':')],
+    [process.execPath, addon, ...libraries].flatMap((path) => ['--ro-bind', path, path]),
+    NODE_DATA.flatMap((path) => ['--ro-bind-try', path, path]),
+    ['--remount-ro', '/', '--chdir', '/'],
+  ].flat();
+}
+
+/** The child is the same Node as this process, so it needs no library that this one has not loaded. */
+function sharedLibraries(): string[] {
+  const report = process.report as typeof process.report & { excludeNetwork: boolean };
+  const { excludeNetwork } = report;
+  // Otherwise the report looks up the name of every open socket's peer.
+  report.excludeNetwork = true;
+  const { sharedObjects } = report.getReport() as { sharedObjects: string[] };
+  report.excludeNetwork = excludeNetwork;
+  const libraries = sharedObjects.filter((path) => isAbsolute(path) && !path.endsWith('.node') && existsSync(path));
+  return [...new Set(libraries.map((path) => normalize(path)))];
 }
 
 /** The binary that isolated-vm would load, found as it finds it. */

@@ -1,11 +1,12 @@
 import { createContext, Script } from 'node:vm';
 import { parse, type ParseResult } from '@babel/parser';
 import { type Failure, messageOf } from '../domain/errors.ts';
+import { clip } from '../domain/text.ts';
 
 export const LINE_BREAK = /\r\n|[\n\r\u2028\u2029]/;
 
 /** `text` is the source with all that is not code blanked, so every position in it is the author's own. */
-export type Parsed = { text: string; file: ParseResult } | { error: Failure };
+type Parsed = { text: string; file: ParseResult } | { error: Failure };
 
 export type Statement = ParseResult['program']['body'][number];
 export type Expression = Extract<Statement, { type: 'ExpressionStatement' }>['expression'];
@@ -13,6 +14,10 @@ export type Expression = Extract<Statement, { type: 'ExpressionStatement' }>['ex
 const FENCED_BLOCK = /^[ \t]*(`{3,})[ \t]*(\w*)[^`\r\n]*\r?\n([^]*?)(?:\1`*[ \t]*$|(?![^]))/dgm;
 const OPENS_A_LINE = /(^|; ?)\{/gm;
 const CODE_LABEL = /^(|[cm]?[jt]sx?|javascript|typescript|node)$/i;
+
+const LONG_NUMBER = /\d[\d_]{15}|0x[\da-f_]{14}/i;
+/** Written with an exponent, or a few digits and then zeros: a size, and no id. */
+const APPROXIMATE = /^[\d.]+e|^\d{1,6}0+$/i;
 
 /** Nested generics and arrows can make a TypeScript parser backtrack for ever, and this one runs in the worker. */
 const PARSE_TIMEOUT_MS = 5000;
@@ -86,4 +91,23 @@ function parseAsIs(text: string): Parsed {
     const message = `SyntaxError: ${messageOf(error).replace(/ \(\d+:\d+\)$/, '')}`;
     return { error: { code: 'program_error', message, line: loc.line, column: loc.column + 1 } };
   }
+}
+
+/** JavaScript reads `2512292042121000001` as another number, and says nothing. */
+export function roundedLiteralIn(text: string, { program }: ParseResult): Failure | undefined {
+  if (!LONG_NUMBER.test(text)) return undefined;
+  for (const node of nodesUnder(program)) {
+    if (node.type !== 'NumericLiteral' || node.value <= Number.MAX_SAFE_INTEGER) continue;
+    const digits = text.slice(node.start!, node.end!).replaceAll('_', '');
+    if (APPROXIMATE.test(digits) || isExact(digits, node.value)) continue;
+    const shown = clip(digits, 50);
+    const message = `A number cannot keep every digit of ${shown}. Write it as a string, "${shown}", or as a bigint.`;
+    return { code: 'program_error', message, line: node.loc!.start.line, column: node.loc!.start.column + 1 };
+  }
+  return undefined;
+}
+
+function isExact(digits: string, value: number): boolean {
+  const whole = digits.replace(/\.0*$/, '');
+  return Number.isFinite(value) && !whole.includes('.') && BigInt(whole) === BigInt(value);
 }

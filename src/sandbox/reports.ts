@@ -1,15 +1,17 @@
 import { z } from 'zod';
 import type { ErrorCode, Failure } from '../domain/errors.ts';
 import { KB, MB, type Limits } from '../domain/limits.ts';
-import { clip } from '../domain/text.ts';
+import { clip, count } from '../domain/text.ts';
 import { decodeValue, sizeOf, type Wire } from '../domain/wire.ts';
 import { tooMuchMemory } from './exceeded.ts';
 import { type Locate, locator, type Position, type PositionMap } from './positions.ts';
 import { type Attachment, type PackedWire, PROGRAM_FILE, unpackWire } from './protocol.ts';
 import type { Delivery, GuestRequest, Step } from './types.ts';
-import { describeUnfinished } from './unfinished.ts';
 
 const MAX_NAME_CHARS = 200;
+/** How much of the tools' names a note of unfinished work shows. */
+const TOOLS_NAMED = 5;
+const MAX_TOOL_CHARS = 64;
 /** How the engine says that a buffer would pass the memory limit. */
 const BUFFER_REFUSED = 'Array buffer allocation failed';
 const FRAME = new RegExp(`^\\s+at (?:.*\\()?${PROGRAM_FILE}:(\\d+):(\\d+)`, 'gm');
@@ -155,4 +157,39 @@ export class ReportReader {
 
 function check(holds: boolean): void {
   if (!holds) throw new Error('The report breaks a rule of the runtime.');
+}
+
+/** What a program left when it returned. Each call is given by the name of its tool. */
+interface Unfinished {
+  unawaited: string[];
+  /** The calls of a `Promise.all` that had rejected. */
+  stranded: string[];
+  /** A timer or a promise was yet to make calls. */
+  more: boolean;
+  /** Where the first rejection that nothing handled arose. */
+  rejection?: { line?: number };
+}
+
+/** At most two sentences, of bounded length. */
+function describeUnfinished({ unawaited, stranded, more, rejection }: Unfinished): string | undefined {
+  const faults = [
+    unawaited.length > 0 && `${count(unawaited.length, 'call')} unfinished (${byTool(unawaited)})`,
+    more && 'a timer or promise that had yet to make its calls',
+    rejection && `an error that nothing handled${rejection.line ? ` (line ${rejection.line})` : ''}`,
+  ].filter((fault) => typeof fault === 'string');
+  const sentences = [
+    faults.length > 0 && `The program ended with ${faults.join(' and ')}: an await is missing.`,
+    stranded.length > 0 &&
+      `A Promise.all rejected and left ${count(stranded.length, 'call')} unfinished (${byTool(stranded)}): Promise.allSettled waits for all.`,
+  ];
+  return sentences.filter(Boolean).join(' ') || undefined;
+}
+
+function byTool(tools: string[]): string {
+  const counts = Map.groupBy(tools, (tool) => tool);
+  const named = [...counts]
+    .slice(0, TOOLS_NAMED)
+    .map(([tool, calls]) => `${calls.length} of ${clip(tool, MAX_TOOL_CHARS).replaceAll(/[^\w.…-]/g, '?')}`);
+  if (counts.size > TOOLS_NAMED) named.push(`and those of ${count(counts.size - TOOLS_NAMED, 'other tool')}`);
+  return named.join(', ');
 }

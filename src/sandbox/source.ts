@@ -3,11 +3,10 @@ import type { Failure } from '../domain/errors.ts';
 import { clip } from '../domain/text.ts';
 import { nothingToRun } from './last-line.ts';
 import { type Layout, layOut } from './layout.ts';
-import { roundedLiteralIn } from './literals.ts';
-import { parseSource } from './parse.ts';
+import { parseSource, roundedLiteralIn } from './parse.ts';
 import { type Locate, locator, type PositionMap } from './positions.ts';
 
-export interface Translation {
+interface Translation {
   code: string;
   map: PositionMap;
   imports: Layout['imports'];
