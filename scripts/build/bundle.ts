@@ -29,14 +29,13 @@ export async function bundle(options: BuildOptions): Promise<void> {
   for (const input of Object.keys(metafile.inputs)) noteBundled(resolve(root, input));
 }
 
-/** Entry points that exist only as text, by the name of the file to write. */
-export function entriesOf(sources: Map<string, string>): Pick<BuildOptions, 'entryPoints' | 'plugins'> {
+/** Entry points that exist only as text, by the name of the file to write. `.mjs` imports CommonJS as Node does. */
+export function entriesOf(sources: Map<string, string>, ending = '.js'): Pick<BuildOptions, 'entryPoints' | 'plugins'> {
   const plugin: Plugin = {
     name: 'entries',
     setup(hooks) {
-      // With this ending, CommonJS is imported as Node imports it.
       hooks.onResolve({ filter: /^entry:/ }, ({ path }) => ({
-        path: `${path}.mjs`,
+        path: `${path}${ending}`,
         namespace: 'entry',
         pluginData: path,
       }));

@@ -24,7 +24,7 @@ export async function bundlePackages(): Promise<void> {
   const specifiers = new Set(globSync('**/*.js', { cwd: dist, exclude: ['inbox'] }).flatMap(redirectImports));
   const sources = await Promise.all([...specifiers].map(async (name) => [fileOf(name), await entryOf(name)] as const));
   await bundle({
-    ...entriesOf(new Map(sources)),
+    ...entriesOf(new Map(sources), '.mjs'),
     outdir: 'dist/vendor',
     platform: 'node',
     format: 'esm',

@@ -45,7 +45,7 @@ test('reasoning and a long id outlive a killed worker, for the first model and f
   const badKey = claudeError(401, 'authentication_error', `The key ${KEY} was revoked`);
   const claude = await started(serveClaude([refund, badKey]));
   const gpt = await started(serveResponses([refund, 'Refunded.']));
-  const { client, questions, histories, settings } = await harness({}, { workers: 0 });
+  const { client, questions, histories, settings, temporal } = await harness({}, { workers: 0 });
   const project = createProject(
     { 'toolwright.config.mjs': readFileSync(new URL('runs.config.js', import.meta.url)) },
     {
@@ -67,6 +67,11 @@ test('reasoning and a long id outlive a killed worker, for the first model and f
   while (approved.length < 2) {
     const question = await until(async () => (await questions(run)).find(({ id }) => !approved.includes(id)));
     expect(question.args).toEqual({ id: ID });
+    // A worker that dies in the midst of a workflow task holds the run up for ten seconds.
+    await until(async () => {
+      const { pendingWorkflowTask, pendingActivities } = (await temporal.workflow.getHandle(run.id).describe()).raw;
+      return !pendingWorkflowTask && pendingActivities.length === 0;
+    });
     await worker.stop('SIGKILL');
     worker = await project.startWorker();
     await client.decide(question.id, { approved: true });

@@ -71,11 +71,20 @@ test.each([
     '09:00',
   ],
   [`import sumBy from 'lodash-es/sumBy.js'; return sumBy([{ n: 1 }, { n: 2 }], 'n')`, 3],
+  [
+    `import { de } from 'date-fns/locale/de'; import fp from 'date-fns/fp'; return fp.formatWithOptions({ locale: de }, 'MMMM')(0)`,
+    'Januar',
+  ],
   [`import * as stats from 'simple-statistics'; return stats.median([1, 9, 2])`, 2],
   [`import Decimal from 'decimal.js'; return new Decimal('0.1').plus('0.2')`, '0.3'],
   [`const { Decimal } = await import('decimal.js'); return new Decimal('19.99').times(3).toFixed(2)`, '59.97'],
 ])('%s', async (source, expected) => {
   expect(await valueOf(source)).toEqual(expected);
+});
+
+test('a function that a library lacks is refused by name', async () => {
+  const { message } = await errorOf("import x from 'lodash-es/sumOf'; return x");
+  expect(message).toMatch(/^Cannot import "lodash-es\/sumOf": Could not resolve/);
 });
 
 test('every name that the usage texts import exists', async () => {

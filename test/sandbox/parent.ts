@@ -1,6 +1,7 @@
 // A process that owns a sandbox, for the tests of what becomes of its children.
-import { DEFAULT_LIMITS } from '../../src/domain/limits.ts';
-import { createSandbox } from '../../src/sandbox/sandbox.ts';
+// It takes the build, which starts sooner than the source.
+import { DEFAULT_LIMITS } from '../../dist/domain/limits.js';
+import { createSandbox } from '../../dist/sandbox/sandbox.js';
 
 const [bubblewrap, source] = process.argv.slice(2);
 const limits = { ...DEFAULT_LIMITS, cpu: 600_000 };
