@@ -76,7 +76,7 @@ test('--help loads no package but the parser', async () => {
      registerHooks({ load: (url, context, next) => (console.error(url), next(url, context)) });`,
   );
   const { stderr } = await project.spawn(process.execPath, ['--import', './trace.mjs', BIN, '--help']).ended;
-  expect(new Set(stderr.match(/(?<=node_modules\/)[^/]+/g))).toEqual(new Set(['commander']));
+  expect(new Set(stderr.match(/(?<=node_modules\/|vendor\/)(?!chunk-)[^/.]+/g))).toEqual(new Set(['commander']));
 });
 
 test("in a project's subfolder, a command says where the project is", async () => {
