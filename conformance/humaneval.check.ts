@@ -10,7 +10,7 @@ import { checkDraft, testDraft } from '../src/authoring/drafts.ts';
 import { recognize } from '../src/authoring/gap.ts';
 import { parseRequest } from '../src/authoring/request.ts';
 import { Registry } from '../src/tools/registry.ts';
-import { authoringOptions } from '../src/tools/templates.ts';
+import { authoringOptions } from '../src/config/authoring.ts';
 import { DEFAULT_LIMITS } from '../src/domain/limits.ts';
 import { createSandbox } from '../src/sandbox/sandbox.ts';
 import { openStore } from '../src/store/store.ts';

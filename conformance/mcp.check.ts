@@ -3,8 +3,9 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import type { Tool } from '@modelcontextprotocol/server';
-import { describeGaps } from '../src/tools/mcp/gaps.ts';
-import { connectMcpServers, mcpServersOptions } from '../src/tools/mcp/servers.ts';
+import { describeGaps } from '../src/tools/mcp/servers.ts';
+import { mcpServersOptions } from '../src/tools/mcp/options.ts';
+import { connectMcpServers } from '../src/tools/mcp/servers.ts';
 import { ownServer } from '../test/tools/mcp-servers.ts';
 
 const folder = join(process.env.CONFORMANCE_DATA!, 'github-mcp-tools');

@@ -7,9 +7,9 @@ import { clip } from '../domain/text.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import type { Library } from '../sandbox/types.ts';
 import { describeOutage, type Catalog } from '../tools/catalog.ts';
-import { CREATE_TOOL } from '../tools/create-tool.ts';
 import { declare, type Declarable } from '../tools/declarations.ts';
 import type { Tool } from '../tools/tool.ts';
+import { CREATE_TOOL } from './create-tool.ts';
 import { SEARCH_RESULTS } from './own-tools.ts';
 
 /** A larger catalog is searched, not listed. */

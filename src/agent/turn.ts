@@ -15,7 +15,7 @@ import { encodeValue } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import { writesOf } from '../store/results.ts';
 import type { Store } from '../store/store.ts';
-import { tighten } from '../tools/schema/loose.ts';
+import { tighten } from '../tools/arguments.ts';
 import { readAnswer, reminderFor } from './answer.ts';
 import { compact } from './compact.ts';
 import { rejections, type Models } from './consult.ts';

@@ -1,10 +1,11 @@
 /** Every route ends in a program. */
+import type { AuthoringConfig } from '../config/authoring.ts';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import type { JsonObject } from '../domain/json.ts';
 import type { Example, ToolBody, ToolManifest, ToolRecord } from '../domain/made-tool.ts';
 import { digest } from '../store/hash.ts';
 import { toSchema } from '../tools/schema/schema.ts';
-import type { AuthoringConfig, Template } from '../tools/templates.ts';
+import type { Template } from '../tools/templates.ts';
 import { BUILT_IN_TEMPLATES } from './built-in-templates.ts';
 import { compose } from './composition.ts';
 import { grant, type Grants } from './grants.ts';

@@ -6,7 +6,7 @@ import { count } from '../domain/text.ts';
 import { digest } from '../store/hash.ts';
 import type { StoredVersion } from '../store/made-tools.ts';
 import { toSchema, type Schema } from '../tools/schema/schema.ts';
-import { termsOf } from '../tools/search-terms.ts';
+import { termsOf } from '../tools/search.ts';
 import { build } from './build.ts';
 import { differenceOf } from './compare.ts';
 import { runGate, type Report, type Tests } from './gate.ts';

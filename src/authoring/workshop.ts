@@ -2,6 +2,7 @@
 import type { CallPath } from '../calls/attempt.ts';
 import { FIRST_ATTEMPT } from '../calls/call.ts';
 import type { MadeCalls } from '../calls/made.ts';
+import type { AuthoringConfig } from '../config/authoring.ts';
 import type { Call, Outcome } from '../domain/call.ts';
 import type { StrategyError } from '../domain/cascade.ts';
 import type { JsonObject } from '../domain/json.ts';
@@ -15,7 +16,6 @@ import type { Store } from '../store/store.ts';
 import type { Catalog } from '../tools/catalog.ts';
 import type { Resolution } from '../tools/dependencies.ts';
 import type { Registry } from '../tools/registry.ts';
-import type { AuthoringConfig } from '../tools/templates.ts';
 import type { Tool } from '../tools/tool.ts';
 import type { Spec } from './request.ts';
 

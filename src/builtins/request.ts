@@ -10,7 +10,7 @@ import { messageOf, ToolError } from '../domain/errors.ts';
 import { parseJson } from '../domain/json-text.ts';
 import { MB } from '../domain/limits.ts';
 import { Secrets } from '../domain/secrets.ts';
-import { clip, sentence } from '../domain/text.ts';
+import { clip, oneLine, sentence } from '../domain/text.ts';
 import { decodeText } from './decode-text.ts';
 import { classifyAddress, ruleFor, type HostRule } from './hosts.ts';
 
@@ -192,13 +192,7 @@ function failureOf({ url, status, headers }: Reply, body: Buffer): ToolError {
   const retryable = PASSING_FAILURES.has(status);
   const after = headers['retry-after'] ?? '';
   const wait = /^\d{1,9}$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now();
-  const said = clip(
-    body
-      .toString('utf8', 0, 2000)
-      .replaceAll(/[\s\p{Cc}]+/gu, ' ')
-      .trim(),
-    300,
-  );
+  const said = clip(oneLine(body.toString('utf8', 0, 2000)), 300);
   return new ToolError(sentence(`GET ${clip(url, 200)} answered HTTP ${status}${said && `: ${said}`}`), {
     code: status === 404 || status === 410 ? 'not_found' : 'tool_failed',
     retryable,

@@ -1,7 +1,7 @@
 /** What surrounds every command: its session, its errors and its exit code. */
 import { dirname } from 'node:path';
 import { inspect } from 'node:util';
-import { nearestConfig } from '../config/file.ts';
+import { nearestConfig } from '../config/settings.ts';
 import { messageOf, ToolwrightError, type Failure } from '../domain/errors.ts';
 import { sentence } from '../domain/text.ts';
 import { divertConsole, note, printJson } from './output.ts';

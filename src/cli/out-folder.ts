@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, type BigIntStats } from 'node:fs';
 import { lstat, mkdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, isAbsolute, join, parse, relative, resolve, sep } from 'node:path';
-import { CONFIG_NAMES } from '../config/file.ts';
+import { CONFIG_NAMES } from '../config/settings.ts';
 import { messageOf } from '../domain/errors.ts';
 
 export type Saving =

@@ -5,8 +5,7 @@ import { constants } from 'node:os';
 import { relative } from 'node:path';
 import type { FullClient } from '../client.ts';
 import type { Config } from '../config/config.ts';
-import { findConfig } from '../config/file.ts';
-import { settingsFrom, type Settings } from '../config/settings.ts';
+import { findConfig, settingsFrom, type Settings } from '../config/settings.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import {
   hasFile,

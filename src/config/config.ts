@@ -11,8 +11,8 @@ import { defaultPolicy, type Action } from '../domain/policy.ts';
 import { defaultModels } from '../models/defaults.ts';
 import { mcpServersOptions } from '../tools/mcp/options.ts';
 import { callback, duration, parseOptions } from '../tools/options.ts';
-import { authoringOptions, type AuthoringOptions } from '../tools/templates.ts';
 import type { Awaitable, CascadeTool, HostTool, RunContext } from '../tools/tool.ts';
+import { authoringOptions, type AuthoringOptions } from './authoring.ts';
 import { serveOptions, type ServeOptions } from './serve.ts';
 
 /** `true` or a hint asks a person. A policy that throws asks too. */

@@ -4,7 +4,7 @@ import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import { isRecord } from '../domain/json.ts';
 import { sentence } from '../domain/text.ts';
 import { resolveConfig, type Config } from './config.ts';
-import { findConfig } from './file.ts';
+import { findConfig } from './settings.ts';
 
 /** A config gets the Toolwright that loads it, so that its errors are our classes and it needs no install. */
 const OWN_ENTRY = fileURLToPath(new URL(`../index${extname(import.meta.url)}`, import.meta.url));

@@ -5,6 +5,11 @@ export function clip(text: string, max: number): string {
   return text.length <= max ? text : `${text.slice(0, max - 1).toWellFormed()}…`;
 }
 
+/** With one space for each run of spaces, line breaks and control characters, and none at the ends. */
+export function oneLine(text: string): string {
+  return text.replaceAll(/[\s\p{Cc}]+/gu, ' ').trim();
+}
+
 /** One short line that stands for a value in a summary or on the timeline. */
 export function previewOf(payload: Payload, max = 160): string {
   return clip('value' in payload ? JSON.stringify(payload.value) : payload.preview, max);

@@ -16,7 +16,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import { findConfig } from '../config/file.ts';
+import { findConfig } from '../config/settings.ts';
 
 export interface KnownConfig {
   label: string;

@@ -3,7 +3,7 @@ import { pipeline, Transform, type Readable } from 'node:stream';
 import { ToolwrightError } from '../domain/errors.ts';
 import { parseExactly } from '../domain/json-text.ts';
 import { WireError } from '../domain/wire.ts';
-import { Lines } from '../tools/mcp/lines.ts';
+import { Lines } from '../net/lines.ts';
 
 const REFUSAL = 'toolwright/refusal';
 

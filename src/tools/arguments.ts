@@ -1,9 +1,9 @@
-/** What a schema cannot see in a call's arguments: a field that was `undefined`, and a number that lacks digits. */
-import { LONG_NUMBER } from '../domain/json-text.ts';
-import type { JsonSchema } from '../domain/json.ts';
+/** A call's arguments: whether they fit the tool, and what a model meant by them. */
+import { LONG_NUMBER, parseArguments } from '../domain/json-text.ts';
+import { isRecord, type Json, type JsonObject, type JsonSchema } from '../domain/json.ts';
 import { clip } from '../domain/text.ts';
 import { decodeValue, encodeArguments, formatPath, ownAt, WireError, type Path, type Wire } from '../domain/wire.ts';
-import { placeOf, withLongNumbers, type Place } from './schema/places.ts';
+import { placeOf, typeOf, withLongNumbers, type Place } from './schema/places.ts';
 import type { Checked, Schema } from './schema/schema.ts';
 import type { Tool } from './tool.ts';
 
@@ -16,6 +16,7 @@ interface Spot {
   key: string;
 }
 
+/** Also finds what a schema cannot see: a field that was `undefined`, and a number that lacks digits. */
 export async function checkArguments(
   { input, kind }: { input: Schema; kind?: Tool['kind'] },
   args: Wire,
@@ -88,4 +89,41 @@ function restoreIntegers(root: Place, spots: Spot[]): void {
       place.admits('string') && place.admits('number') && (place.namesInteger() || place.admits('boolean'));
     if (takesBoth && typeof digits === 'string' && INTEGER.test(digits)) holder[key] = BigInt(digits);
   }
+}
+
+/**
+ * What a model meant by `args`. Models fill in optional arguments with `null`, and send lists and numbers as JSON text.
+ * A value changes only where the schema has no use for it as it is.
+ */
+export async function tighten(args: JsonObject, schema: Schema): Promise<JsonObject> {
+  const tight = meant(args, placeOf(schema.typed?.() ?? schema.json)) as JsonObject;
+  if (JSON.stringify(tight) === JSON.stringify(args)) return args;
+  // A zod schema may prepare its input in ways that its JSON Schema does not show.
+  const passes = (value: Json): Promise<boolean> =>
+    schema.check(value).then(
+      ({ ok }) => ok,
+      () => false,
+    );
+  return schema.refined && !(await passes(tight)) && (await passes(args)) ? args : tight;
+}
+
+function meant(value: Json, place: Place): Json {
+  if (typeof value === 'string') return place.admits('string') ? value : decoded(value, place);
+  if (Array.isArray(value)) return value.map((item, index) => meant(item, place.at(index)));
+  if (!isRecord(value)) return value;
+  const fields = Object.entries(value).flatMap(([name, item]) => {
+    const isBlank = item === null && place.declares(name) && !place.requires(name) && !place.at(name).admits('null');
+    return isBlank ? [] : [[name, meant(item, place.at(name))]];
+  });
+  return Object.fromEntries(fields) as JsonObject;
+}
+
+function decoded(text: string, place: Place): Json {
+  let value: Json;
+  try {
+    value = parseArguments(text);
+  } catch {
+    return text;
+  }
+  return typeof value !== 'string' && place.admits(typeOf(value)) ? meant(value, place) : text;
 }

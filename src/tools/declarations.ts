@@ -7,7 +7,7 @@
  */
 import { pointedAt } from '../domain/json-pointer.ts';
 import { isRecord, listOf, type JsonSchema } from '../domain/json.ts';
-import { clip } from '../domain/text.ts';
+import { clip, oneLine } from '../domain/text.ts';
 import type { Tool } from './tool.ts';
 
 export interface Declarable extends Pick<Tool, 'name' | 'description' | 'effect'> {
@@ -98,10 +98,7 @@ function typeOf(root: JsonSchema): string {
 
 /** One line that cannot end its own comment. Empty when there is nothing to say. */
 function docComment(text: string, maxChars: number): string {
-  const line = text
-    .replace(/\p{Bidi_Control}|[\u{E0000}-\u{E007F}]/gu, '')
-    .replace(/[\s\p{Cc}]+/gu, ' ')
-    .trim();
+  const line = oneLine(text.replace(/\p{Bidi_Control}|[\u{E0000}-\u{E007F}]/gu, ''));
   return line && maxChars > 0 ? `/** ${clip(line, maxChars).replaceAll('*/', '*\\/')} */` : '';
 }
 

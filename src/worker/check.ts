@@ -10,7 +10,7 @@ import { runToEnd } from '../programs/driver.ts';
 import type { Sandbox } from '../sandbox/types.ts';
 import type { Store } from '../store/store.ts';
 import { describeOutage, type Catalog } from '../tools/catalog.ts';
-import { describeGaps } from '../tools/mcp/gaps.ts';
+import { describeGaps } from '../tools/mcp/servers.ts';
 import { findStrangers } from './peers.ts';
 import type { Indexing } from './search-attributes.ts';
 

@@ -2,7 +2,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { z } from 'zod';
 import { checkArguments } from '../../src/tools/arguments.ts';
-import { tighten } from '../../src/tools/schema/loose.ts';
+import { tighten } from '../../src/tools/arguments.ts';
 import { toArgumentSchema } from '../../src/tools/schema/schema.ts';
 import { parseArguments, parseExactly, parseJson } from '../../src/domain/json-text.ts';
 import { decodeValue, encodeArguments, encodeValue } from '../../src/domain/wire.ts';

@@ -8,7 +8,8 @@ import { text } from 'node:stream/consumers';
 import { Agent, setGlobalDispatcher } from 'undici';
 import timers from 'undici/lib/util/timers.js';
 import { httpOptions, httpTools } from '../../src/builtins/http.ts';
-import { connectMcpServers, mcpServersOptions } from '../../src/tools/mcp/servers.ts';
+import { mcpServersOptions } from '../../src/tools/mcp/options.ts';
+import { connectMcpServers } from '../../src/tools/mcp/servers.ts';
 import { AttemptFetch } from '../../src/calls/fetch.ts';
 import { replyTo } from '../tools/raw-server.js';
 

@@ -1,10 +1,11 @@
 import { tmpdir } from 'node:os';
 import { afterEach, describe, expect, test } from '@jest/globals';
-import { describeGaps } from '../../src/tools/mcp/gaps.ts';
-import { Lines } from '../../src/tools/mcp/lines.ts';
+import { describeGaps } from '../../src/tools/mcp/servers.ts';
+import { Lines } from '../../src/net/lines.ts';
 import { reasonOf, toResult, valueOf } from '../../src/tools/mcp/results.ts';
 import { resultSchema } from '../../src/tools/mcp/schemas.ts';
-import { connectMcpServers, mcpServersOptions } from '../../src/tools/mcp/servers.ts';
+import { mcpServersOptions } from '../../src/tools/mcp/options.ts';
+import { connectMcpServers } from '../../src/tools/mcp/servers.ts';
 import { fault, samples, texts, together } from '../support/samples.ts';
 import { call, named } from '../support/calling.ts';
 import { ownServer, rawOverHttp, rawOverStdio, remote, said } from './mcp-servers.ts';

@@ -1,5 +1,5 @@
 /** An MCP server on no SDK, which writes JSON as text. Run as a program, it speaks on stdio. */
-import { Lines } from '../../src/tools/mcp/lines.ts';
+import { Lines } from '../../src/net/lines.ts';
 
 export const ID = '1915883588174806058';
 

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { readFile, writeFile } from 'node:fs/promises';
-import { CONFIG_NAMES } from '../../config/file.ts';
+import { CONFIG_NAMES } from '../../config/settings.ts';
 import { note } from '../output.ts';
 import type { Session } from '../session.ts';
 

@@ -12,7 +12,7 @@ import {
 import type { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { createParser } from 'eventsource-parser';
 import { parseJson } from '../../domain/json-text.ts';
-import { Lines } from './lines.ts';
+import { Lines } from '../../net/lines.ts';
 import { toResult, type RemoteResult } from './results.ts';
 
 const GIVEN = 'toolwright/given';

@@ -2,14 +2,12 @@
 import { messageOf, ToolError } from '../../domain/errors.ts';
 import { isRecord } from '../../domain/json.ts';
 import { credentials, Secrets } from '../../domain/secrets.ts';
-import { clip, sentence } from '../../domain/text.ts';
+import { clip, count, oneLine, sentence } from '../../domain/text.ts';
 import type { HostTool, Tool } from '../tool.ts';
 import type { McpServersOptions, ServerOptions } from './options.ts';
 import { reasonOf, valueOf, type RemoteResult } from './results.ts';
 import type { Session } from './session.ts';
 import { remoteTool, toTools, type RemoteCall } from './tools.ts';
-
-export { mcpServersOptions, type McpServersOptions } from './options.ts';
 
 export interface McpListing {
   /** A server that went down keeps the tools that it last had. Calling one reconnects, or fails as never sent. */
@@ -162,11 +160,7 @@ class McpServer {
     this.#session = undefined;
     this.#stale = false;
     this.#dueAt = Date.now() + Math.min(FIRST_BACKOFF_MS * 2 ** this.#failures++, MAX_BACKOFF_MS);
-    const printed = this.#secrets
-      .hide(session?.stderr ?? '')
-      .replaceAll(/[\s\p{Cc}]+/gu, ' ')
-      .trim()
-      .slice(-500);
+    const printed = oneLine(this.#secrets.hide(session?.stderr ?? '')).slice(-500);
     this.problem = sentence(clip(this.#secrets.hide(why), 500)) + (printed && ` It last printed: ${sentence(printed)}`);
     if (!session || this.#closing.has(session)) return;
     this.#closing.set(
@@ -207,4 +201,20 @@ class McpServer {
     const definite = reported && (effect === 'read' || (trustErrors && !RAN.test(why)));
     return definite ? new ToolError(message) : new Error(message);
   }
+}
+
+/** For `doctor`: what is left to each server to check, by tool, and what is left out of the catalog. */
+export async function describeGaps({ tools, nameless = [] }: McpListing): Promise<{ name: string; detail: string }[]> {
+  const gaps = nameless.map(({ server, tools: entries }) => ({
+    name: `mcp: ${server}`,
+    detail: `left out: ${count(entries, 'tool')} with no name`,
+  }));
+  for (const { name, input, output } of tools) {
+    for (const [side, schema] of Object.entries({ arguments: input, result: output })) {
+      const unchecked = (await schema?.unchecked?.()) ?? [];
+      if (unchecked.length === 0) continue;
+      gaps.push({ name: `mcp: ${name}`, detail: `not checked in its ${side}: ${unchecked.join('; ')}` });
+    }
+  }
+  return gaps;
 }

@@ -1,4 +1,4 @@
-import { MB } from '../../domain/limits.ts';
+import { MB } from '../domain/limits.ts';
 
 /** Splits a stdio stream into its messages. Unlike `readline`, it has a limit, and ends a line at a newline alone. */
 export class Lines {
