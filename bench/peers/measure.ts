@@ -9,6 +9,7 @@ import { run } from 'run';
 import { median } from 'simple-statistics';
 import { DEFAULT_LIMITS as limits } from '../../src/domain/limits.ts';
 import { decodeValue, encodeValue } from '../../src/domain/wire.ts';
+import { runToEnd } from '../../src/programs/driver.ts';
 import { createSandbox } from '../../src/sandbox/sandbox.ts';
 
 export interface Medians {
@@ -65,11 +66,11 @@ const RUNTIMES: Record<string, Runtime> = {
   async toolwright(source, tool) {
     const compiled = await sandbox.compile(source, limits);
     if ('error' in compiled) return compiled.error;
-    const end = await sandbox.run(compiled.bundle, {
+    const end = await runToEnd(sandbox, compiled.bundle, {
       scope: 'default',
       input: encodeValue(null),
       limits,
-      onCall: async (_, args) => ({ value: encodeValue(await tool(decodeValue(args))) }),
+      answer: async ({ args }) => ({ status: 'done', value: encodeValue(await tool(decodeValue(args))) }),
     });
     return end.status === 'returned' ? decodeValue(end.value) : end.error;
   },

@@ -9,7 +9,7 @@ import { runGate, type Report } from './gate.ts';
 import { sampleOf } from './owners.ts';
 import { askAboutDispute, askForRepair } from './prompts.ts';
 import { readDraft } from './replies.ts';
-import { prepare, type Subject } from './run-draft.ts';
+import { prepare } from './run-draft.ts';
 import { checkSafety, describeViolation } from './safety.ts';
 import type { Work, Workshop } from './workshop.ts';
 
@@ -53,7 +53,7 @@ export async function checkDraft(shop: Workshop, given: Work): Promise<{ work: W
     if (!('error' in subject)) return { work };
     const { code, line, message } = subject.error;
     const problem = `${line === undefined ? '' : `Line ${line}: `}${sentence(message)}`;
-    return reject(message.startsWith('Cannot import') ? 'unsafe_code' : code, [problem]);
+    return reject('badImport' in subject ? 'unsafe_code' : code, [problem]);
   } catch (error) {
     if (error instanceof ToolwrightError) return reject(error.code, [error.message]);
     throw error;
@@ -101,7 +101,7 @@ export async function testDraft(shop: Workshop, given: Work, noCases?: string): 
   const work = { ...given, blind: given.blind ?? { cases: [], shown: [], skipped } };
   const { spec, inherited, foreign, blind, drafts } = work;
   const built = await build(shop, spec, work.body!, inherited);
-  const subject: Subject | { error: Failure } = await prepare(shop, built);
+  const subject = await prepare(shop, built);
   if ('error' in subject) return subject;
 
   const sample = await sampleOf(shop, work);

@@ -7,7 +7,7 @@ import { failureIn, tooDeep, type Example, type Mock } from '../domain/made-tool
 import { decodeValue, encodeValue, type Wire } from '../domain/wire.ts';
 import { runToEnd } from '../programs/driver.ts';
 import type { CallRequest } from '../programs/instance.ts';
-import type { Bundle } from '../sandbox/types.ts';
+import type { Bundle, Compiled } from '../sandbox/types.ts';
 import { checkArguments } from '../tools/arguments.ts';
 import { toSchema, type Schema } from '../tools/schema/schema.ts';
 import type { Tool } from '../tools/tool.ts';
@@ -68,7 +68,7 @@ export interface Observed {
 }
 
 /** Gives the compiler's error when the program does not compile. */
-export async function prepare(shop: Workshop, built: Built): Promise<Subject | { error: Failure }> {
+export async function prepare(shop: Workshop, built: Built): Promise<Subject | Extract<Compiled, { error: Failure }>> {
   const compiled = await shop.sandbox.compile(built.program, shop.limits);
   if ('error' in compiled) return compiled;
   const { input, output } = built.manifest;

@@ -147,7 +147,7 @@ export class MadeCalls {
     const tool = await run.tool(call.tool, call.caller.made?.calls?.[call.tool]?.version).catch(() => undefined);
     if (tool?.kind !== 'made') return outcome;
     const failure = ended.status === 'failed' ? ended.error : outcome.status === 'failed' ? outcome.error : undefined;
-    const isOwn = failure && (ended.status === 'done' || isOwnFault(tool, failure));
+    const isOwn = failure && (ended.status === 'done' || isOwnFault(failure));
     const fault = isOwn
       ? { failure, input: JSON.parse(call.args.json) as JsonObject, caller: await run.caller() }
       : undefined;
@@ -156,10 +156,9 @@ export class MadeCalls {
   }
 }
 
-/** A program that does not catch a call's error ends with that error, which is no fault of its own. */
-function isOwnFault({ uses }: MadeTool, { code, message }: Failure): boolean {
-  if (uses.some((name) => message.startsWith(`In ${name}: `))) return false;
-  return code === 'program_error' || (code === 'limit_exceeded' && message.includes('limits.'));
+/** A throw or a limit. A program that does not catch a call's error ends with that, which is no fault of its own. */
+function isOwnFault({ code, limit, madeTool }: Failure): boolean {
+  return madeTool === undefined && (code === 'program_error' || (code === 'limit_exceeded' && limit !== undefined));
 }
 
 /** Throws unless the run may use all that `user` may call, all the way down. */

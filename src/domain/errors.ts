@@ -1,4 +1,5 @@
 import { isRecord, type Json } from './json.ts';
+import type { Limits } from './limits.ts';
 import { clip } from './text.ts';
 
 export type ErrorCode =
@@ -28,6 +29,10 @@ export interface Failure {
   /** Where in the program's own source it arose, from 1. */
   line?: number;
   column?: number;
+  /** Which of the config's `limits` was passed. */
+  limit?: keyof Limits;
+  /** The outermost made tool in which it arose. */
+  madeTool?: string;
 }
 
 /** Keeps a message well inside Temporal's payload limit, whatever a tool or a service put in it. */

@@ -135,7 +135,7 @@ export class Driver<Handler extends CallHandler = CallHandler> {
       last = now;
       if (instance.activeMs > wallTime) {
         const message = `The program computed and read for more than ${formatDuration(wallTime)} (limits.wallTime). Do less in one program, or raise the limit.`;
-        instance.end = { status: 'failed', error: { code: 'timeout', message } };
+        instance.end = { status: 'failed', error: { code: 'timeout', message, limit: 'wallTime' } };
         return;
       }
 

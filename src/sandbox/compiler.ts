@@ -1,3 +1,4 @@
+import type { Compiled } from './types.ts';
 import { build, type BuildFailure } from 'esbuild';
 import { LRUCache } from 'lru-cache';
 import { type Failure, messageOf } from '../domain/errors.ts';
@@ -8,8 +9,6 @@ import { librariesOf, vettedLibraryOf } from './libraries.ts';
 import { builtPart, GUEST_SYNTAX, LIBRARY_BUILD, libraryEntry } from './parts.ts';
 import { translate } from './source.ts';
 import type { Bundle, SandboxOptions } from './types.ts';
-
-type Compiled = { bundle: Bundle } | { error: Failure };
 
 const CACHE_CHARS = 32 * MB;
 
@@ -46,7 +45,11 @@ export class Compiler {
     ]);
     if ('error' in program) return program;
     const unknown = program.imports.find(({ specifier }) => !this.#permits(specifier));
-    if (unknown) return { error: { ...this.#refusal(unknown.specifier), line: unknown.line, column: unknown.column } };
+    if (unknown)
+      return {
+        error: { ...this.#refusal(unknown.specifier), line: unknown.line, column: unknown.column },
+        badImport: true,
+      };
 
     const bundle: Bundle = { runtime, program: program.code, positions: JSON.stringify(program.map) };
     const scripts = [program.code];
@@ -61,7 +64,7 @@ export class Compiler {
       } catch (error) {
         const cause = (error as Partial<BuildFailure>).errors?.[0]?.text ?? messageOf(error);
         const message = `Cannot import "${specifier}": ${cause}. A library must be installed, and be pure JavaScript that needs no part of Node.`;
-        return { error: { code: 'program_error', message } };
+        return { error: { code: 'program_error', message }, badImport: true };
       }
     }
     for (const [file, globals] of Object.entries(WEB_GLOBALS)) {

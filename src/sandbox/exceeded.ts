@@ -1,9 +1,10 @@
+import type { Limits } from '../domain/limits.ts';
 import type { Failure } from '../domain/errors.ts';
 
 // Each message names the key to change. This file also runs inside the guest.
 
-function exceeded(problem: string, key: string, advice: string): Failure {
-  return { code: 'limit_exceeded', message: `${problem} (limits.${key}). ${advice}, or raise the limit.` };
+function exceeded(problem: string, limit: keyof Limits, advice: string): Failure {
+  return { code: 'limit_exceeded', message: `${problem} (limits.${limit}). ${advice}, or raise the limit.`, limit };
 }
 
 export function tooMuchCpu(ms: number): Failure {

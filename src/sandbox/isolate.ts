@@ -182,7 +182,7 @@ export class PooledIsolate implements Isolate {
     if (why === 'cpu') return tooMuchCpu(limits.cpu);
     if (why === 'memory') return tooMuchMemory(limits.memoryMb);
     const message = `The program brought down its process (${detail}), most likely by using too much memory (limits.memoryMb). Work on less data at a time, or raise the limit.`;
-    return { code: 'limit_exceeded', message };
+    return { code: 'limit_exceeded', message, limit: 'memoryMb' };
   }
 }
 

@@ -63,7 +63,7 @@ export interface GuestSettings {
 }
 
 /** `stack` holds positions in the generated program, which the parent maps back. */
-export type GuestFailure = Pick<Failure, 'code' | 'message' | 'details'> & { stack?: string };
+export type GuestFailure = Omit<Failure, 'line' | 'column'> & { stack?: string };
 
 export interface GuestReport {
   requests: (

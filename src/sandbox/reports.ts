@@ -1,3 +1,4 @@
+import { DEFAULT_LIMITS } from '../domain/limits.ts';
 import { z } from 'zod';
 import type { ErrorCode, Failure } from '../domain/errors.ts';
 import { KB, MB, type Limits } from '../domain/limits.ts';
@@ -26,6 +27,8 @@ const failureSchema = z.object({
   code: z.string(),
   message: z.string().max(4000),
   details: z.unknown().optional(),
+  limit: z.enum(Object.keys(DEFAULT_LIMITS)).optional(),
+  madeTool: z.string().max(MAX_NAME_CHARS).optional(),
   stack: z.string().max(8000).optional(),
 });
 const reportSchema = z.compile(
@@ -146,12 +149,13 @@ export class ReportReader {
     return wire;
   }
 
-  #failure({ code, message, details, stack }: z.infer<typeof failureSchema>): Failure {
+  #failure({ stack, ...failure }: z.infer<typeof failureSchema>): Failure {
+    const { code, message } = failure;
     check(this.#codes.has(code));
     if (code === 'program_error' && message.endsWith(BUFFER_REFUSED)) {
       return { ...tooMuchMemory(this.#limits.memoryMb), ...this.positionIn(stack) };
     }
-    return { code, message, ...(details !== undefined && { details }), ...this.positionIn(stack) } as Failure;
+    return { ...failure, ...this.positionIn(stack) } as Failure;
   }
 }
 

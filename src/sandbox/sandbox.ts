@@ -1,4 +1,4 @@
-import type { Failure } from '../domain/errors.ts';
+import type { Compiled } from './types.ts';
 import { KB, type Limits } from '../domain/limits.ts';
 import type { Compiler } from './compiler.ts';
 import { tooMuchSource } from './exceeded.ts';
@@ -7,8 +7,7 @@ import { Launcher } from './launcher.ts';
 import { librariesOf } from './libraries.ts';
 import { builtPart } from './parts.ts';
 import { Pool } from './pool.ts';
-import { runToEnd } from './run.ts';
-import type { Bundle, Isolate, Layer, Sandbox, SandboxOptions, StartOptions } from './types.ts';
+import type { Layer, Sandbox, SandboxOptions } from './types.ts';
 
 /** Starts no process until a program is compiled or opened. */
 export function createSandbox(options: SandboxOptions): Sandbox {
@@ -16,16 +15,12 @@ export function createSandbox(options: SandboxOptions): Sandbox {
   const pool = new Pool(launcher);
   let compiler: Promise<Compiler> | undefined;
 
-  async function compile(source: string, limits: Limits): Promise<{ bundle: Bundle } | { error: Failure }> {
+  async function compile(source: string, limits: Limits): Promise<Compiled> {
     if (Buffer.byteLength(source) > limits.sourceKb * KB) return { error: tooMuchSource(limits.sourceKb) };
     // A process starts while the program compiles.
     pool.warm();
     compiler ??= import('./compiler.ts').then(({ Compiler }) => new Compiler(options));
     return (await compiler).compile(source);
-  }
-
-  function open(bundle: Bundle, start: StartOptions): Isolate {
-    return new PooledIsolate(pool, bundle, start);
   }
 
   async function layers(): Promise<Layer[]> {
@@ -47,8 +42,7 @@ export function createSandbox(options: SandboxOptions): Sandbox {
   return {
     libraries: librariesOf(options.libraries),
     compile,
-    open,
-    run: (bundle, run) => runToEnd((start) => open(bundle, start), run),
+    open: (bundle, start) => new PooledIsolate(pool, bundle, start),
     layers,
     stats: () => pool.stats(),
     close: () => pool.close(),

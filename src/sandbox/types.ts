@@ -85,18 +85,6 @@ export interface Isolate {
 /** The child process died and this program may be innocent. Replay it with `alone`, where a death is its own. */
 export class IsolateLost extends Error {}
 
-export type CallHandler = (tool: string, args: Wire) => Promise<{ value: Wire } | { error: Failure }>;
-
-export interface RunOptions extends Placement {
-  input: Wire;
-  limits: Limits;
-  onCall: CallHandler;
-  /** `skip` moves the guest's clock forward in place of waiting. Default: `wait`. */
-  timers?: 'wait' | 'skip';
-  /** Rejects the run with the signal's reason. */
-  signal?: AbortSignal;
-}
-
 export interface SandboxOptions {
   /** Pure-JavaScript packages that programs may import, besides the vetted ones. */
   libraries: string[];
@@ -118,13 +106,14 @@ export interface Layer {
   detail: string;
 }
 
+/** `badImport`: it imports what programs may not, or cannot. */
+export type Compiled = { bundle: Bundle } | { error: Failure; badImport?: true };
+
 export interface Sandbox {
   /** What programs may import. */
   readonly libraries: Library[];
-  compile(source: string, limits: Limits): Promise<{ bundle: Bundle } | { error: Failure }>;
+  compile(source: string, limits: Limits): Promise<Compiled>;
   open(bundle: Bundle, options: StartOptions): Isolate;
-  /** Runs a program to its end with no journal. After a lost child it starts again, so `onCall` must not write. */
-  run(bundle: Bundle, options: RunOptions): Promise<ProgramEnd & { logs: string[] }>;
   /** Which layers of containment are on. */
   layers(): Promise<Layer[]>;
   stats(): { processes: number; isolates: number };

@@ -49,10 +49,10 @@ const calls = {
   'ctx.fetch': read(ctx.fetch(url)),
   'ctx.fetch of a stream': read(ctx.fetch(`${url}/stream`)),
   'ctx.fetch of a Request': read(ctx.fetch(new Request(url))),
-  http_get: httpGet.runner.run({ url }, ctx),
-  'http_get of a stream': httpGet.runner.run({ url: `${url}/stream` }, ctx),
+  http_get: httpGet.run({ url }, ctx),
+  'http_get of a stream': httpGet.run({ url: `${url}/stream` }, ctx),
 };
-for (const { name, runner } of tools) if (/latest|refund/.test(name)) calls[name] = runner.run({ id: 1 }, ctx);
+for (const { name, run } of tools) if (/latest|refund/.test(name)) calls[name] = run({ id: 1 }, ctx);
 const names = Object.keys(calls);
 const ended = Promise.allSettled(Object.values(calls));
 const pause = () => new Promise((resolve) => setTimeout(resolve, 20));

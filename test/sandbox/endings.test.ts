@@ -4,10 +4,10 @@ import { useSandbox } from './support.ts';
 const { run } = useSandbox();
 
 /** Runs a program whose `order` waits for ever, as for a yes that nobody gives. Timers are skipped while no call is open. */
-async function play(source, timers: 'skip' | 'wait' = source.includes('order') ? 'wait' : 'skip') {
+async function play(source, sleeps: 'skip' | 'wait' = source.includes('order') ? 'wait' : 'skip') {
   const saved = [];
   const tools = { save: ({ id }) => saved.push(id), order: () => new Promise(() => {}) };
-  return { ...(await run(source, { tools, timers, limits: { calls: 50_000 } })), saved };
+  return { ...(await run(source, { tools, sleeps, limits: { calls: 50_000 } })), saved };
 }
 
 /** All but the value of its last line. */

@@ -149,7 +149,7 @@ describe('what a program sees', () => {
       const tick = setInterval(() => seen.push('tick') === 4 && clearInterval(tick), 30_000);
       await sleep(3 * 86_400_000);
       return [seen, Math.floor((Date.now() - start) / 86_400_000)];`;
-    expect(await valueOf(source, { timers: 'skip' })).toEqual([['a', 'b', 'tick', 'tick'], 3]);
+    expect(await valueOf(source, { sleeps: 'skip' })).toEqual([['a', 'b', 'tick', 'tick'], 3]);
   });
 
   test('async iteration and Array.fromAsync work with tools', async () => {

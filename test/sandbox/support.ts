@@ -1,10 +1,11 @@
 import { afterAll } from '@jest/globals';
 import { DEFAULT_LIMITS, type Limits } from '../../src/domain/limits.ts';
 import { decodeValue, encodeValue } from '../../src/domain/wire.ts';
+import { runToEnd, type RunToEnd } from '../../src/programs/driver.ts';
 import { createSandbox } from '../../src/sandbox/sandbox.ts';
-import type { RunOptions, SandboxOptions } from '../../src/sandbox/types.ts';
+import type { SandboxOptions } from '../../src/sandbox/types.ts';
 
-interface Options extends Pick<RunOptions, 'timers' | 'signal' | 'depth'> {
+interface Options extends Pick<RunToEnd, 'sleeps' | 'signal' | 'depth'> {
   scope?: string;
   input?: unknown;
   limits?: Partial<Limits>;
@@ -27,15 +28,19 @@ export function useSandbox(options: Partial<SandboxOptions> = {}) {
     const compiled = await sandbox.compile(source, limits);
     if ('error' in compiled) return { error: compiled.error, logs: [] };
     const known = new Map(Object.entries({ echo: (args) => args, ...tools }));
-    const end = await sandbox.run(compiled.bundle, {
+    const end = await runToEnd(sandbox, compiled.bundle, {
       scope: 'default',
       input: encodeValue(input),
       limits,
       ...rest,
-      async onCall(name, args) {
+      async answer({ tool: name, args }) {
         const tool = known.get(name);
-        if (!tool) return { error: { code: 'not_found', message: `No tool named ${name}.`, details: { name } } };
-        return { value: encodeValue(await tool(decodeValue(args))) };
+        if (!tool)
+          return {
+            status: 'failed',
+            error: { code: 'not_found', message: `No tool named ${name}.`, details: { name } },
+          };
+        return { status: 'done', value: encodeValue(await tool(decodeValue(args))) };
       },
     });
     return end.status === 'failed'

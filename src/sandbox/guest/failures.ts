@@ -23,8 +23,7 @@ export function toFailure(thrown: unknown): GuestFailure {
       return { code: 'program_error', message: tidy(`The program threw ${show(thrown)}`) };
     const stack = String(thrown.stack).slice(-MAX_STACK_CHARS);
     const failure = raised.get(thrown);
-    if (failure)
-      return { code: failure.code, message: clip(thrown.message, MAX_MESSAGE_CHARS), details: failure.details, stack };
+    if (failure) return { ...failure, message: clip(thrown.message, MAX_MESSAGE_CHARS), stack };
     const cause = thrown.cause === undefined ? '' : ` (caused by ${show(thrown.cause)})`;
     return { code: 'program_error', message: tidy(show(thrown) + cause), stack };
   } catch {
