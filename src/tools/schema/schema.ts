@@ -1,5 +1,4 @@
 /** Checking a value by a zod schema or a JSON Schema, and saying what is wrong with it. */
-import type { ErrorObject } from 'ajv';
 import { stringify } from 'safe-stable-stringify';
 import { z } from 'zod';
 import { messageOf, ToolwrightError } from '../../domain/errors.ts';
@@ -128,12 +127,15 @@ export function describeIssues(issues: readonly Issue[]): string {
   return shown.join('; ');
 }
 
+/** As ajv reports it. That is bundled, so public types cannot name its own. */
+type SchemaError = { instancePath: string; message?: string; params: Record<string, unknown> };
+
 /** As `describeIssues`, for what the validator of a JSON Schema found. */
-export function describeErrors(errors: ErrorObject[]): string {
+export function describeErrors(errors: SchemaError[]): string {
   return describeIssues(errors.map(issueOf));
 }
 
-function issueOf({ instancePath, message = 'is not valid', params }: ErrorObject): Issue {
+function issueOf({ instancePath, message = 'is not valid', params }: SchemaError): Issue {
   const path = keysOf(instancePath).map((key) => (/^\d{1,9}$/.test(key) ? Number(key) : key));
   const detail: unknown = params.additionalProperty ?? params.allowedValues;
   return { path, message: detail === undefined ? message : `${message} (${JSON.stringify(detail)})` };
