@@ -5,6 +5,7 @@ import { brotliCompressSync, gzipSync, zstdCompressSync } from 'node:zlib';
 import { afterAll, describe, expect, test } from '@jest/globals';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import { DEFAULT_LIMITS } from '../../src/domain/limits.ts';
+import { runToEnd } from '../../src/programs/driver.ts';
 import { useSandbox } from './support.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'toolwright-libraries-'));
@@ -105,7 +106,7 @@ describe("an operator's packages", () => {
 
   test('stay in a stored bundle after they are removed from the config', async () => {
     const stored = JSON.stringify(await compile("import shout from 'shout'; return shout('old')"));
-    const end = await later.run(JSON.parse(stored), { input: { json: 'null' }, limits: DEFAULT_LIMITS });
+    const end = await runToEnd(later, JSON.parse(stored), { input: { json: 'null' }, limits: DEFAULT_LIMITS });
     expect(end.value).toEqual({ json: '"OLD!"' });
   });
 
