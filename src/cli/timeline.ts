@@ -1,17 +1,10 @@
 /** A run's events as lines for a person: live on stderr, and afterwards in `show`. */
 import { formatDuration } from '../domain/duration.ts';
 import type { RunEvent } from '../domain/events.ts';
-import { describeEvent, type Tone } from '../domain/narration.ts';
+import { describeEvent, MARKS, type Tone } from '../domain/narration.ts';
 import { oneLine, type Line, type Style } from './output.ts';
 
-const MARKS = { step: '·', good: '✓', bad: '✗', warn: '!', ask: '?' } as const;
-const STYLES: Record<Tone, Style | undefined> = {
-  step: 'dim',
-  good: undefined,
-  bad: 'red',
-  warn: 'yellow',
-  ask: 'cyan',
-};
+const STYLES: Partial<Record<Tone, Style>> = { step: 'dim', bad: 'red', warn: 'yellow', ask: 'cyan' };
 
 export function linesOf(event: RunEvent): Line[] {
   // Reads are reported under their program's path, and belong a level below it like its other calls.

@@ -11,6 +11,8 @@ type EventOf<Type extends RunEvent['type']> = Extract<RunEvent, { type: Type }>;
 export type Tone = 'step' | 'good' | 'bad' | 'warn' | 'ask';
 type Said = [tone: Tone, text: string];
 
+export const MARKS: Record<Tone, string> = { step: '·', good: '✓', bad: '✗', warn: '!', ask: '?' };
+
 /** How a question ended. */
 export const ENDINGS: Record<Settlement['status'], { tone: Tone; words: string }> = {
   approved: { tone: 'good', words: 'approved' },

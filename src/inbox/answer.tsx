@@ -69,8 +69,9 @@ function parseResult(text: string): Json | undefined {
   }
 }
 
-export function AnswerForm(props: { question: ApprovalDetails; me: Me; nextId?: string; onAnswer: () => void }): VNode {
-  const { question, me, nextId, onAnswer } = props;
+export type Answering = { me: Me; nextId?: string; onAnswer: () => void };
+
+export function AnswerForm({ question, me, nextId, onAnswer }: Answering & { question: ApprovalDetails }): VNode {
   const { id, kind, settlement } = question;
   const form = FORMS[kind];
   const [note, setNote] = useDraft(`note:${id}`);
@@ -152,18 +153,9 @@ function Ending({ status, by, note }: Settlement): VNode {
     <>
       <strong>
         {ENDINGS[status]}
-        {by && (
-          <>
-            {' '}
-            by <Text>{by}</Text>
-          </>
-        )}
+        {by && [' by ', <Text>{by}</Text>]}
       </strong>
-      {note && (
-        <>
-          : <Text>{note}</Text>
-        </>
-      )}
+      {note && [': ', <Text>{note}</Text>]}
     </>
   );
 }

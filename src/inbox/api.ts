@@ -7,10 +7,9 @@ const HIDDEN_POLL_MS = 15_000;
 /** Longer than a decision waits for a worker, or for the deadline of a write. */
 const TIMEOUT_MS = 75_000;
 
-/** The token's name and limits. */
+/** The token's name and permissions. */
 export interface Me {
   name: string;
-  scopes?: string[];
   can: string[];
 }
 
@@ -42,7 +41,7 @@ export function url(parts: TemplateStringsArray, ...values: (string | number)[])
   return String.raw(parts, ...values.map((value) => encodeURIComponent(String(value).toWellFormed())));
 }
 
-export interface Live<T> {
+interface Live<T> {
   /** The latest that was loaded. It outlasts an error and a change of key, so nothing on screen is torn down. */
   value?: T;
   error?: string;
@@ -88,4 +87,15 @@ export function useLive<T>(
 
 export function useGet<T>(path: string): Live<T> {
   return useLive(path, () => get<T>(path));
+}
+
+/** The message of the last attempt if that failed, and the way to make one. */
+export function useAttempt(): [problem: string | undefined, attempt: (work: Promise<unknown>) => void] {
+  const [problem, setProblem] = useState<string>();
+  const attempt = (work: Promise<unknown>): void =>
+    void work.then(
+      () => setProblem(undefined),
+      (error: Error) => setProblem(error.message),
+    );
+  return [problem, attempt];
 }

@@ -1,20 +1,14 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import { count } from '../domain/text.ts';
 import type { Breaker } from '../store/breakers.ts';
-import { send, useGet, type Me } from './api.ts';
+import { send, useAttempt, useGet, type Me } from './api.ts';
 import { Badge, Problem, Text, TimeLeft } from './parts.tsx';
 
 export function Breakers({ me }: { me: Me }): VNode {
   const { value: breakers, refresh } = useGet<Breaker[]>('breakers');
-  const [problem, setProblem] = useState<string>();
+  const [problem, attempt] = useAttempt();
   const reset = (name: string, scope?: string): void =>
-    void send('breakers/reset', { name, scope })
-      .then(
-        () => setProblem(undefined),
-        (error: Error) => setProblem(error.message),
-      )
-      .then(refresh);
+    attempt(send('breakers/reset', { name, scope }).finally(refresh));
   return (
     <main class="reading">
       <h1>Breakers</h1>

@@ -1,8 +1,8 @@
 /** The small pieces of every view. Text from models and users goes through `Text`. */
-import type { ComponentChildren, VNode } from 'preact';
+import { h, type ComponentChildren, type VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { formatDuration } from '../domain/duration.ts';
-import { isRecord } from '../domain/json.ts';
+import { isRecord, type JsonObject } from '../domain/json.ts';
 import { count } from '../domain/text.ts';
 
 /** Characters that show nothing, or that reorder what is shown. The joiners stay, as scripts and emoji need them. */
@@ -11,10 +11,19 @@ const UNSEEN = /(?![\t\n\u200c\u200d])([\p{Cc}\p{Cf}\u2028\u2029])/u;
 const SHOWN_CHARS = 20_000;
 const SHOWN_FIELDS = 50;
 
-export function Text({ children }: { children: string }): VNode {
+interface TextProps {
+  children: string;
+  /** The element around it, if it needs one. The other attributes are that element's. */
+  as?: 'a' | 'code' | 'dt' | 'li' | 'p' | 'pre' | 'strong';
+  class?: string;
+  href?: string;
+}
+
+export function Text({ children, as, ...attributes }: TextProps): VNode {
   const pieces = children.replaceAll('\r\n', '\n').split(UNSEEN);
   const codeOf = (mark: string): string => `U+${mark.codePointAt(0)!.toString(16).toUpperCase().padStart(4, '0')}`;
-  return <bdi>{pieces.map((piece, at) => (at % 2 === 0 ? piece : <mark>{codeOf(piece)}</mark>))}</bdi>;
+  const text = <bdi>{pieces.map((piece, at) => (at % 2 === 0 ? piece : <mark>{codeOf(piece)}</mark>))}</bdi>;
+  return as ? (h(as, attributes, text) as VNode) : text;
 }
 
 function Long({ text, render }: { text: string; render: (shown: string) => ComponentChildren }): VNode {
@@ -50,38 +59,31 @@ export function Code({ text, isDiff = false }: { text: string; isDiff?: boolean 
 /** As JSON, so that `"5"` cannot pass for `5`. An object's fields get a row each. */
 export function Value({ value }: { value: unknown }): VNode {
   const json = (item: unknown): VNode => (
-    <Long
-      text={JSON.stringify(item ?? null, null, 2)}
-      render={(shown) => (
-        <pre>
-          <Text>{shown}</Text>
-        </pre>
-      )}
-    />
+    <Long text={JSON.stringify(item ?? null, null, 2)} render={(shown) => <Text as="pre">{shown}</Text>} />
   );
   const entries = isRecord(value) ? Object.entries(value) : [];
   if (entries.length === 0 || entries.length > SHOWN_FIELDS) return <div class="value">{json(value)}</div>;
+  return <Facts class="value facts" of={Object.fromEntries(entries.map(([name, item]) => [name, json(item)]))} />;
+}
+
+/** Each by its name, without those that have no value. */
+export function Facts(props: { class: string; of: Record<string, VNode | false | undefined> }): VNode {
+  const facts = Object.entries(props.of).filter(([, value]) => value);
   return (
-    <dl class="value facts">
-      {entries.map(([name, item]) => (
-        <Fact name={name}>{json(item)}</Fact>
+    <dl class={props.class}>
+      {facts.map(([name, value]) => (
+        <div>
+          <Text as="dt">{name}</Text>
+          <dd>{value}</dd>
+        </div>
       ))}
     </dl>
   );
 }
 
-export function Fact({ name, children }: { name: string; children: ComponentChildren }): VNode {
-  return (
-    <div>
-      <dt>
-        <Text>{name}</Text>
-      </dt>
-      <dd>{children}</dd>
-    </div>
-  );
-}
-
-export function Section({ title, children }: { title: string; children: ComponentChildren }): VNode {
+/** One with nothing in it is left out. */
+export function Section({ title, children }: { title: string; children: ComponentChildren }): VNode | null {
+  if (!children) return null;
   return (
     <section>
       <h3>{title}</h3>
@@ -90,13 +92,15 @@ export function Section({ title, children }: { title: string; children: Componen
   );
 }
 
+export function Context({ of }: { of: JsonObject }): VNode {
+  return <Section title="Context">{Object.keys(of).length > 0 && <Value value={of} />}</Section>;
+}
+
 export function Bullets({ lines }: { lines: string[] }): VNode {
   return (
     <ul class="bullets">
       {lines.map((line) => (
-        <li>
-          <Text>{line}</Text>
-        </li>
+        <Text as="li">{line}</Text>
       ))}
     </ul>
   );
@@ -135,6 +139,14 @@ export function Problem({ message }: { message: string | undefined }): VNode {
   );
 }
 
+export function Caution({ message, isError }: { message: string | undefined; isError?: boolean }): VNode | null {
+  return message ? (
+    <Text as="p" class={isError ? 'problem' : 'caution'}>
+      {message}
+    </Text>
+  ) : null;
+}
+
 const URGENT_MS = 3_600_000;
 
 export function TimeLeft({ until }: { until: string }): VNode {
@@ -155,23 +167,34 @@ export function When({ at }: { at: string }): VNode {
   );
 }
 
-/** A list beside the chosen item. A narrow screen shows one or the other. */
-export function Split(props: { title: string; list: VNode; detail: VNode | false; prompt: string }): VNode {
-  const { title, list, detail, prompt } = props;
+type SplitProps = { title: string; things: string; list: VNode; chosen: VNode | false; prompt: string };
+
+/** A list of `things` beside the chosen one. A narrow screen shows one or the other. */
+export function Split({ title, things, list, chosen, prompt }: SplitProps): VNode {
   return (
-    <main class={detail ? 'split chosen' : 'split'}>
+    <main class={chosen ? 'split chosen' : 'split'}>
       <h1 class="unseen">{title}</h1>
       <div class="list">{list}</div>
-      {detail || <p class="detail empty">{prompt}</p>}
+      {chosen ? (
+        <article key={chosen.key as string} class="detail">
+          <a class="back" href={`#/${things}`}>
+            ← All {things}
+          </a>
+          {chosen}
+        </article>
+      ) : (
+        <p class="detail empty">{prompt}</p>
+      )}
     </main>
   );
 }
 
-export function Row({ href, children }: { href: string; children: ComponentChildren }): VNode {
+export function Row({ href, title, children }: { href: string; title: string; children: ComponentChildren }): VNode {
   return (
     <li>
       <a href={href} aria-current={href === location.hash}>
-        {children}
+        <Text as="strong">{title}</Text>
+        <span class="meta">{children}</span>
       </a>
     </li>
   );
@@ -179,9 +202,9 @@ export function Row({ href, children }: { href: string; children: ComponentChild
 
 export function Prose({ text }: { text: string }): VNode {
   const render = (shown: string): VNode => (
-    <p class="value prose">
-      <Text>{shown}</Text>
-    </p>
+    <Text as="p" class="value prose">
+      {shown}
+    </Text>
   );
   return <Long text={text} render={render} />;
 }

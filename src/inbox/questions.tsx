@@ -47,16 +47,11 @@ export function Questions({ me, id, onAnswer }: { me: Me; id?: string; onAnswer:
       {page && total === 0 && <p class="empty">{search ? 'No question matches.' : 'Nothing waits for an answer.'}</p>}
       <ul class="rows" key={offset}>
         {approvals.map((question) => (
-          <Row key={question.id} href={url`#/questions/${question.id}`}>
-            <strong>
-              <Text>{clip(question.hint, 200)}</Text>
-            </strong>
-            <span class="meta">
-              {KINDS[question.kind].hasBadge && <Badge>{KINDS[question.kind].name}</Badge>}
-              <code>{question.tool}</code>
-              {question.scope !== 'default' && <Text>{question.scope}</Text>}
-              <TimeLeft until={question.expiresAt} />
-            </span>
+          <Row key={question.id} href={url`#/questions/${question.id}`} title={clip(question.hint, 200)}>
+            {KINDS[question.kind].hasBadge && <Badge>{KINDS[question.kind].name}</Badge>}
+            <code>{question.tool}</code>
+            {question.scope !== 'default' && <Text>{question.scope}</Text>}
+            <TimeLeft until={question.expiresAt} />
           </Row>
         ))}
       </ul>
@@ -83,8 +78,9 @@ export function Questions({ me, id, onAnswer }: { me: Me; id?: string; onAnswer:
   return (
     <Split
       title="Questions"
+      things="questions"
       list={list}
-      detail={!!id && <Question key={id} id={id} me={me} nextId={next?.id} onAnswer={answered} />}
+      chosen={!!id && <Question key={id} id={id} me={me} nextId={next?.id} onAnswer={answered} />}
       prompt={total > 0 ? 'Pick a question to answer it.' : 'Questions appear here as runs ask them.'}
     />
   );

@@ -2,11 +2,11 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { RunEvent } from '../domain/events.ts';
-import { describeEvent, describeWait } from '../domain/narration.ts';
+import { describeEvent, describeWait, MARKS } from '../domain/narration.ts';
 import type { RunResult, RunSummary, WriteReport } from '../domain/run.ts';
 import { clip, count } from '../domain/text.ts';
-import { get, send, url, useLive, type Me } from './api.ts';
-import { Badge, Code, Fact, Problem, Prose, Section, Text, Title, Value, When } from './parts.tsx';
+import { get, send, url, useAttempt, useLive, type Me } from './api.ts';
+import { Badge, Caution, Code, Context, Facts, Problem, Prose, Section, Text, Title, Value, When } from './parts.tsx';
 
 interface Followed extends RunSummary {
   temporalUrl?: string;
@@ -18,7 +18,6 @@ type Settle = (write: WriteReport, outcome: 'happened' | 'not-happened') => void
 
 const SHOWN_EVENTS = 300;
 const SHOWN_WRITES = 100;
-const MARKS = { step: '·', good: '✓', bad: '✗', warn: '!', ask: '?' };
 
 /** The run comes first, so that one that has finished has all of its events. */
 async function load(id: string, earlier: RunEvent[] = []): Promise<Followed> {
@@ -34,12 +33,9 @@ export function Run({ id, me }: { id: string; me: Me }): VNode {
     ({ result }) => result !== undefined,
   );
   const run = live.value;
-  const [problem, setProblem] = useState<string>();
-  const attempt = (work: Promise<unknown>): void =>
-    void work.then(
-      () => setProblem(undefined),
-      (error: Error) => setProblem(error.message),
-    );
+  const [problem, attempt] = useAttempt();
+  if (!run) return <Problem message={live.error} />;
+
   const cancel = (): void => {
     if (confirm('Cancel this run? Writes that have begun finish first.')) {
       attempt(send(url`runs/${id}/cancel`, {}).then(live.refresh));
@@ -50,69 +46,45 @@ export function Run({ id, me }: { id: string; me: Me }): VNode {
       attempt(send(url`approvals/${key}/decision`, { outcome }).finally(live.refresh));
     }
   };
+  const facts = {
+    Status: <Badge>{run.status}</Badge>,
+    Run: <Text>{run.runId}</Text>,
+    Scope: <Text>{run.scope}</Text>,
+    Started: <When at={run.startedAt} />,
+    Confidence: run.result && <Badge>{run.result.confidence}</Badge>,
+  };
   return (
-    <article class="detail">
-      <a class="back" href="#/runs">
-        ← All runs
-      </a>
-      <Problem message={run ? problem : live.error} />
-      {run && (
-        <div class="reading">
-          <Title>{run.title}</Title>
-          <dl class="strip">
-            <Fact name="Status">
-              <Badge>{run.status}</Badge>
-            </Fact>
-            <Fact name="Run">
-              <Text>{run.runId}</Text>
-            </Fact>
-            <Fact name="Scope">
-              <Text>{run.scope}</Text>
-            </Fact>
-            <Fact name="Started">
-              <When at={run.startedAt} />
-            </Fact>
-            {run.result && (
-              <Fact name="Confidence">
-                <Badge>{run.result.confidence}</Badge>
-              </Fact>
-            )}
-          </dl>
-          {run.wait && (
-            <Section title="Waiting for a model">
-              <Text>{describeWait(run.wait)}</Text>
-            </Section>
+    <>
+      <Problem message={problem} />
+      <div class="reading">
+        <Title>{run.title}</Title>
+        <Facts class="strip" of={facts} />
+        <Section title="Waiting for a model">{run.wait && <Text>{describeWait(run.wait)}</Text>}</Section>
+        <div class="actions start">
+          {run.temporalUrl && (
+            <a class="button" href={run.temporalUrl} target="_blank" rel="noreferrer">
+              Open in Temporal
+            </a>
           )}
-          <div class="actions start">
-            {run.temporalUrl && (
-              <a class="button" href={run.temporalUrl} target="_blank" rel="noreferrer">
-                Open in Temporal
-              </a>
-            )}
-            {!run.result && me.can.includes('start') && (
-              <button class="danger" onClick={cancel}>
-                Cancel run
-              </button>
-            )}
-          </div>
-          {run.result && (
-            <Result
-              result={run.result}
-              save={(path) => attempt(download(id, path))}
-              settle={me.can.includes('decide') ? settle : undefined}
-            />
-          )}
-          <Section title="Timeline">
-            <Timeline events={run.events} />
-          </Section>
-          {Object.keys(run.context).length > 0 && (
-            <Section title="Context">
-              <Value value={run.context} />
-            </Section>
+          {!run.result && me.can.includes('start') && (
+            <button class="danger" onClick={cancel}>
+              Cancel run
+            </button>
           )}
         </div>
-      )}
-    </article>
+        {run.result && (
+          <Result
+            result={run.result}
+            save={(path) => attempt(download(id, path))}
+            settle={me.can.includes('decide') ? settle : undefined}
+          />
+        )}
+        <Section title="Timeline">
+          <Timeline events={run.events} />
+        </Section>
+        <Context of={run.context} />
+      </div>
+    </>
   );
 }
 
@@ -123,33 +95,21 @@ async function download(id: string, path: string): Promise<void> {
 }
 
 function Result({ result, save, settle }: { result: RunResult; save: (path: string) => void; settle?: Settle }): VNode {
-  const { error, reason = error?.message, writes, files, logs } = result;
+  const { error, reason, result: value, writes, files, logs } = result;
+  const firstWrites = `The first ${SHOWN_WRITES} of ${count(writes.length, 'write')}, and any in doubt`;
+  const shownWrites = writes.filter((write, at) => at < SHOWN_WRITES || write.status === 'unknown' || write.conflict);
   return (
     <>
-      {reason && (
-        <p class={error ? 'problem' : 'caution'}>
-          <Text>{error?.message ?? reason}</Text>
-        </p>
-      )}
-      {result.result !== null && (
-        <Section title="Result">
-          {typeof result.result === 'string' ? <Prose text={result.result} /> : <Value value={result.result} />}
-        </Section>
-      )}
+      <Caution message={error?.message ?? reason} isError={error !== undefined} />
+      <Section title="Result">
+        {value !== null && (typeof value === 'string' ? <Prose text={value} /> : <Value value={value} />)}
+      </Section>
       {writes.length > 0 && (
-        <Section
-          title={
-            writes.length > SHOWN_WRITES
-              ? `The first ${SHOWN_WRITES} of ${count(writes.length, 'write')}, and any in doubt`
-              : 'Writes'
-          }
-        >
+        <Section title={writes.length > SHOWN_WRITES ? firstWrites : 'Writes'}>
           <ul class="plain">
-            {writes
-              .filter((write, at) => at < SHOWN_WRITES || isInDoubt(write))
-              .map((write) => (
-                <Write write={write} settle={settle} />
-              ))}
+            {shownWrites.map((write) => (
+              <Write write={write} settle={settle} />
+            ))}
           </ul>
         </Section>
       )}
@@ -167,27 +127,16 @@ function Result({ result, save, settle }: { result: RunResult; save: (path: stri
           </ul>
         </Section>
       )}
-      {logs.length > 0 && (
-        <Section title="Logs">
-          <Code text={logs.join('\n')} />
-        </Section>
-      )}
+      <Section title="Logs">{logs.length > 0 && <Code text={logs.join('\n')} />}</Section>
     </>
   );
-}
-
-function isInDoubt({ status, conflict }: WriteReport): boolean {
-  return status === 'unknown' || conflict === true;
 }
 
 function Write({ write, settle }: { write: WriteReport; settle?: Settle }): VNode {
   const { tool, args, status, approvedBy, reused, conflict } = write;
   return (
     <li>
-      <Badge>{status}</Badge>{' '}
-      <code>
-        <Text>{`${tool} ${clip(JSON.stringify(args), 200)}`}</Text>
-      </code>
+      <Badge>{status}</Badge> <Text as="code">{`${tool} ${clip(JSON.stringify(args), 200)}`}</Text>
       {approvedBy && <Text>{` approved by ${approvedBy}`}</Text>}
       {reused && ' (made by an earlier call with the same key)'}
       {conflict && <p class="problem">An attempt outlived "not happened", so check whether it was made twice.</p>}
@@ -225,9 +174,7 @@ function linesOf(event: RunEvent): VNode[] {
         {MARKS[tone]}
       </span>
       {event.type === 'approval.requested' ? (
-        <a href={url`#/questions/${event.approval.id}`}>
-          <Text>{`Asked: ${event.approval.hint}`}</Text>
-        </a>
+        <Text as="a" href={url`#/questions/${event.approval.id}`}>{`Asked: ${event.approval.hint}`}</Text>
       ) : (
         <Text>{text}</Text>
       )}

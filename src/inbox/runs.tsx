@@ -23,28 +23,17 @@ export function Runs({ me, id }: { me: Me; id?: string }): VNode {
       {runs?.length === 0 && <p class="empty">No runs.</p>}
       <ul class="rows">
         {runs?.map((run) => (
-          <Row key={`${run.runId} ${run.startedAt}`} href={url`#/runs/${run.runId}`}>
-            <strong>
-              <Text>{run.title}</Text>
-            </strong>
-            <span class="meta">
-              <Badge>{run.status}</Badge>
-              {run.wait && <Badge>waits for a model</Badge>}
-              <Text>{run.runId}</Text>
-              <When at={run.startedAt} />
-            </span>
+          <Row key={`${run.runId} ${run.startedAt}`} href={url`#/runs/${run.runId}`} title={run.title}>
+            <Badge>{run.status}</Badge>
+            {run.wait && <Badge>waits for a model</Badge>}
+            <Text>{run.runId}</Text>
+            <When at={run.startedAt} />
           </Row>
         ))}
       </ul>
       {runs?.length === SHOWN && <p class="empty">These are the newest {SHOWN}.</p>}
     </>
   );
-  return (
-    <Split
-      title="Runs"
-      list={list}
-      detail={!!id && <Run key={id} id={id} me={me} />}
-      prompt="Pick a run to see its timeline."
-    />
-  );
+  const chosen = !!id && <Run key={id} id={id} me={me} />;
+  return <Split title="Runs" things="runs" list={list} chosen={chosen} prompt="Pick a run to see its timeline." />;
 }
