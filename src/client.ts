@@ -1,7 +1,6 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import { decide } from './client/decide.ts';
 import { Link, type LinkOptions } from './client/link.ts';
-import { prune, type PruneOptions } from './client/prune.ts';
 import { approvalPage, getApproval, pendingApprovals, subjectOf, type Subject } from './client/questions.ts';
 import { Refinements } from './client/refinements.ts';
 import { Run, summariesOf } from './client/run.ts';
@@ -13,7 +12,7 @@ import { settingsFrom, type Settings } from './config/settings.ts';
 import type { ApprovalDetails, ApprovalPage, Decision, PendingApproval, Verdict } from './domain/approval.ts';
 import { ToolwrightError } from './domain/errors.ts';
 import type { JsonObject, JsonSchema } from './domain/json.ts';
-import { isWithin, type RunKind, type RunStatus, type RunSummary, type Scopes } from './domain/run.ts';
+import { isWithin, type RunStatus, type RunSummary, type Scopes } from './domain/run.ts';
 import { label } from './domain/start.ts';
 import { clip } from './domain/text.ts';
 import { callerOf } from './runs/lineage.ts';
@@ -22,7 +21,7 @@ import type { Breaker } from './store/breakers.ts';
 import type { Pruned } from './store/prune.ts';
 import type { StoredRun } from './store/runs.ts';
 import { openStore } from './store/store.ts';
-import { parseOptions, schemaSource } from './tools/options.ts';
+import { duration, parseOptions, schemaSource } from './tools/options.ts';
 import { toSchema } from './tools/schema/schema.ts';
 
 export type { Run, RunOptions };
@@ -43,6 +42,16 @@ export interface AgentOptions extends RunOptions {
   /** A finished run of the same caller. This one takes over its conversation and files, and joins its lineage. */
   continueFrom?: string;
 }
+
+export interface PruneOptions {
+  /** How long ago a run must have finished. Default: `'30d'`. */
+  olderThan?: string;
+  /** Counts what would go, and removes nothing. Default: false. */
+  dryRun?: boolean;
+}
+
+/** Strict, so that a misspelt `dryRun` removes nothing. */
+const PRUNE_OPTIONS = z.strictObject({ olderThan: duration.prefault('30d'), dryRun: z.boolean().default(false) });
 
 /** Where a method takes `scope` as a filter, what belongs to another scope is treated as not there. */
 export interface Client {
@@ -88,36 +97,35 @@ export async function createClient(options: ClientOptions = {}): Promise<FullCli
   const settings = settingsFrom(process.env, options);
   const store = await openStore(settings);
   const link = new Link(settings, options);
-  const start = (kind: RunKind, fields: object, given: RunOptions): Promise<Run> =>
-    startRun({ store, link, config }, kind, fields, given);
+  const services = { store, link, config };
   const refinements = new Refinements(store);
   const breakers = async ({ scope }: { scope?: string } = {}): Promise<Breaker[]> =>
     (await store.breakers.list()).filter((each) => scope === undefined || each.scope === scope);
-  const catalog = openTools(config, store, (request, given) => start('createTool', request, given));
+  const catalog = openTools(services);
 
   return {
     async run(task, { instructions, output, continueFrom, ...given } = {}) {
       const schema = output && toSchema(parseOptions(schemaSource, output, 'The output schema'), 'input');
       const fields = { task, instructions, continueFrom, output: schema?.json, refined: schema?.refined || undefined };
-      const run = await start('agent', fields, given);
+      const run = await startRun(services, 'agent', fields, given);
       if (schema?.refined) refinements.serve(run.execution, schema);
       return run;
     },
-    exec: (code, { input, ...given } = {}) => start('program', { code, input }, given),
-    call: (tool, args = {}, given = {}) => start('call', { tool, args }, given),
+    exec: (code, { input, ...given } = {}) => startRun(services, 'program', { code, input }, given),
+    call: (tool, args = {}, given = {}) => startRun(services, 'call', { tool, args }, given),
 
     async getRun(id, { scope, context } = {}) {
       const found = label.safeParse(id).success ? await store.runs.byId(id) : undefined;
       const isOwn = async (run: StoredRun): Promise<boolean> =>
         !context || (await callerOf(config, run)) === (await callerOf(config, { scope: run.scope, context }));
-      if (found && isWithin(found.scope, scope) && (await isOwn(found))) return new Run(store, link, found);
+      if (found && isWithin(found.scope, scope) && (await isOwn(found))) return new Run(services, found);
       throw new ToolwrightError('not_found', `There is no run "${clip(id, 200)}"; "toolwright runs" lists them.`);
     },
     runs: async (filter = {}) => summariesOf(store, await store.runs.list(filter)),
     approvals: (filter = {}) => pendingApprovals(store, filter),
     approvalPage: (filter) => approvalPage(store, filter),
     getApproval: (id, { scope } = {}) => getApproval(store, id, scope),
-    decide: (id, answer, { scope } = {}) => decide({ store, link, config }, id, answer, scope),
+    decide: (id, answer, { scope } = {}) => decide(services, id, answer, scope),
     subjectOf: (id) => subjectOf(store, id),
 
     tools: catalog.tools,
@@ -128,8 +136,12 @@ export async function createClient(options: ClientOptions = {}): Promise<FullCli
           if (each.name === (name ?? each.name)) await store.breakers.close(each);
       },
     },
-    schedules: openSchedules(store, link),
-    prune: (given) => prune(store, given),
+    schedules: openSchedules(services),
+    async prune(given = {}) {
+      const { olderThan, dryRun } = parseOptions(PRUNE_OPTIONS, given, 'The request to prune');
+      const now = Date.now();
+      return store.prune({ before: now - olderThan, now, dryRun });
+    },
     async close() {
       await Promise.all([link.close(), catalog.close(), refinements.close()]);
       await store.close();

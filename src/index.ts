@@ -17,8 +17,7 @@ export {
 export { loadConfig } from './config/load.ts';
 export { defineTemplate, type Template, type TemplateDefinition } from './tools/templates.ts';
 export type { CascadeTool, HostTool, Reconciliation, RunContext, RunFiles, ToolContext } from './tools/tool.ts';
-export type { AgentOptions, Client, ClientOptions, Run, RunOptions } from './client.ts';
-export type { PruneOptions } from './client/prune.ts';
+export type { AgentOptions, Client, ClientOptions, PruneOptions, Run, RunOptions } from './client.ts';
 export type { Schedule, ScheduleOptions, Schedules } from './client/schedules.ts';
 export type { Attachment } from './client/start.ts';
 export type { AddOptions, ToolInfo, Tools, ToolSpec } from './client/tools.ts';

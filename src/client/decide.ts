@@ -2,6 +2,8 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client as Temporal } from '@temporalio/client';
+import { isOpen, settle } from '../calls/ledger.ts';
+import type { Statement } from '../calls/output.ts';
 import type { ResolvedConfig } from '../config/config.ts';
 import {
   DECIDE_SIGNAL,
@@ -16,21 +18,24 @@ import {
   type Settlement,
   type Verdict,
 } from '../domain/approval.ts';
+import { formatDuration } from '../domain/duration.ts';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import { isRecord } from '../domain/json.ts';
 import type { Scopes } from '../domain/run.ts';
 import { clip, sentence } from '../domain/text.ts';
 import { toJson } from '../domain/unsound.ts';
-import { isGone, recordIfEnded } from '../runs/close.ts';
+import { isGone } from '../runs/close.ts';
 import type { StoredQuestion } from '../store/approvals.ts';
 import type { Store } from '../store/store.ts';
-import { notOnServer, type Services } from './link.ts';
-import { findQuestion, findWrite } from './questions.ts';
-import { settleLeft } from './settle.ts';
+import { conflict, type Services } from './link.ts';
+import { findQuestion, findWrite, type FoundWrite } from './questions.ts';
+import { recordEnd } from './run.ts';
 
 /** A worker that is up records an answer well within this. After it, the workflow itself is asked. */
 const STORE_PATIENCE_MS = 2000;
 const WORKER_PATIENCE_MS = 30_000;
+/** "Not happened" waits this long for the attempt's deadline, and past that is refused. */
+const DEADLINE_PATIENCE_MS = 60_000;
 const POLL_MS = 20;
 const MAX_RESULT_CHARS = 100_000;
 
@@ -80,7 +85,7 @@ async function read<Kind extends QuestionKind>(
 }
 
 async function deliver({ store, link }: Services, question: StoredQuestion, settlement: Answered): Promise<Verdict> {
-  const { id } = question;
+  const { id, runId, execution } = question;
   await store.approvals.answer(id, { settlement, at: Date.now() });
   const { answer: first, settlement: ended } = (await store.approvals.get(id))!;
   if (ended) return verdictOf(ended, settlement);
@@ -90,7 +95,11 @@ async function deliver({ store, link }: Services, question: StoredQuestion, sett
   try {
     return await link.use(async (temporal) => {
       // Even another's answer, because its sender may not have got so far.
-      await announce(store, temporal, question, first.settlement);
+      const handle = temporal.workflow.getHandle(runId);
+      await handle.signal(DECIDE_SIGNAL, signalOf(id, first.settlement)).catch(async (error: unknown) => {
+        if (!isGone(error)) throw error;
+        await recordEnd(store, temporal, (await store.runs.byExecution(execution))!);
+      });
       return isFirst ? verdictOf(await confirmation(store, temporal, question), settlement) : 'already_decided';
     });
   } catch (error) {
@@ -98,23 +107,6 @@ async function deliver({ store, link }: Services, question: StoredQuestion, sett
     if (error instanceof ToolwrightError && error.code !== 'unavailable') throw error;
     const message = `The answer is saved and was in time, but no worker has confirmed it. ${sentence(messageOf(error))}`;
     throw new ToolwrightError('unavailable', message, { cause: error });
-  }
-}
-
-async function announce(
-  store: Store,
-  temporal: Temporal,
-  question: StoredQuestion,
-  settlement: Answered,
-): Promise<void> {
-  const { id, runId, execution } = question;
-  try {
-    await temporal.workflow.getHandle(runId).signal(DECIDE_SIGNAL, signalOf(id, settlement));
-  } catch (error) {
-    if (!isGone(error)) throw error;
-    await recordIfEnded(store, temporal, (await store.runs.byExecution(execution))!).catch((cause: unknown) => {
-      throw isGone(cause) ? notOnServer(runId) : cause;
-    });
   }
 }
 
@@ -147,4 +139,31 @@ async function confirmation(store: Store, temporal: Temporal, { id, runId }: Sto
 function verdictOf(ended: Settlement, given?: Settlement): Verdict {
   if (given && ended.receipt === given.receipt) return 'accepted';
   return ended.status === 'expired' ? 'expired' : 'already_decided';
+}
+
+/** For an unknown write that no run waits on any more: its run has ended, or its question has expired. */
+async function settleLeft(store: Store, left: FoundWrite, settlement: Answered<'outcome'>): Promise<Verdict> {
+  const { row, run, question } = left;
+  const { status, by, note, result } = settlement;
+  if (!isOpen(row)) return 'already_decided';
+  if (row.status !== 'unknown' && run.finishedAt === undefined) {
+    throw conflict(`${row.tool} is still being attempted. Its run asks if it gets no clear answer.`);
+  }
+  const waitMs = status === 'happened' ? 0 : row.deadline - Date.now();
+  if (waitMs > DEADLINE_PATIENCE_MS) {
+    throw conflict(`${row.tool} may still land. Look again in ${formatDuration(waitMs)}, and then settle it.`);
+  }
+  if (waitMs > 0) await sleep(waitMs);
+
+  const statement = JSON.stringify({ status: 'stated', result } satisfies Statement);
+  const now = await settle(store.ledger, row, status === 'happened' ? { result: statement } : { asOf: row.deadline });
+  if (isOpen(now)) throw conflict(`An attempt of ${row.tool} was still running. Look again, and then settle it.`);
+  if (status === 'happened' ? now.result !== statement : now.status !== 'failed') return 'already_decided';
+
+  if (question) await store.approvals.settle(question.id, settlement);
+  const facts = { path: row.path, approvalId: question?.id ?? row.key, kind: 'outcome', tool: row.tool } as const;
+  const waitedMs = Date.now() - (question?.requestedAt ?? row.updated_at);
+  const event = { type: 'approval.settled', ...facts, status, by, note, waitedMs } as const;
+  await store.events.add(run.execution, `settled:${row.key}:${row.deadline}`, event, run.notifies);
+  return 'accepted';
 }

@@ -108,11 +108,13 @@ export function isNamed(error: unknown, name: string): boolean {
   return isRecord(error) && error.name === name;
 }
 
-/** The store is left as it is, because the likeliest cause is a client that points at the wrong server. */
-export function notOnServer(runId: string): ToolwrightError {
-  const advice = 'check TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE';
-  return new ToolwrightError(
-    'not_found',
-    `The store has run "${runId}", but this Temporal server does not; ${advice}.`,
-  );
+/** For a `catch` that expects errors of these names. */
+export function ignoring(...names: string[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!names.some((name) => isNamed(error, name))) throw error;
+  };
+}
+
+export function conflict(message: string): ToolwrightError {
+  return new ToolwrightError('conflict', message);
 }

@@ -8,7 +8,7 @@ import { runFiles } from '../runs/files.ts';
 import { resultOf } from '../store/results.ts';
 import { summaryOf, type RunRecord, type StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
-import { isNamed, notOnServer, type Link } from './link.ts';
+import { ignoring, type Link, type Services } from './link.ts';
 
 const POLL_MS = { first: 15, most: 250 };
 
@@ -35,7 +35,7 @@ export class Run {
   readonly #record: RunRecord;
 
   /** @internal */
-  constructor(store: Store, link: Link, record: RunRecord, attached = false) {
+  constructor({ store, link }: Services, record: RunRecord, attached = false) {
     this.attached = attached;
     this.id = record.runId;
     this.started = summaryOf({ ...record, status: 'running', finishedAt: undefined });
@@ -89,12 +89,8 @@ export class Run {
   async cancel(): Promise<void> {
     if ((await this.#stored())?.finishedAt !== undefined) return;
     await this.#link.use(async (temporal) => {
-      await temporal.workflow
-        .getHandle(this.id, undefined, { firstExecutionRunId: this.execution })
-        .cancel()
-        .catch((error: unknown) => {
-          if (!isNamed(error, 'WorkflowNotFoundError')) throw error;
-        });
+      const handle = temporal.workflow.getHandle(this.id, undefined, { firstExecutionRunId: this.execution });
+      await handle.cancel().catch(ignoring('WorkflowNotFoundError'));
       await this.#recordIfEnded(temporal);
     });
   }
@@ -114,12 +110,8 @@ export class Run {
     while ((await this.#stored())?.finishedAt === undefined) {
       await this.#link.use((temporal) =>
         temporal.withAbortSignal(signal, async () => {
-          await temporal.workflow
-            .getHandle(this.id)
-            .result()
-            .catch((error: unknown) => {
-              if (!isNamed(error, 'WorkflowFailedError') && !isNamed(error, 'WorkflowNotFoundError')) throw error;
-            });
+          const handle = temporal.workflow.getHandle(this.id);
+          await handle.result().catch(ignoring('WorkflowFailedError', 'WorkflowNotFoundError'));
           await this.#recordIfEnded(temporal);
         }),
       );
@@ -133,8 +125,15 @@ export class Run {
       throw new ToolwrightError('not_found', `Run "${this.id}" has been pruned.`);
     }
     if (!stored) await this.#store.runs.open(this.#record);
-    await recordIfEnded(this.#store, temporal, stored ?? (await this.#stored())!).catch((error: unknown) => {
-      throw isGone(error) ? notOnServer(this.id) : error;
-    });
+    await recordEnd(this.#store, temporal, stored ?? (await this.#stored())!);
   }
+}
+
+/** A run that Temporal lacks is left as it is, because the likeliest cause is a client that points at the wrong server. */
+export async function recordEnd(store: Store, temporal: Temporal, run: StoredRun): Promise<void> {
+  await recordIfEnded(store, temporal, run).catch((error: unknown) => {
+    if (!isGone(error)) throw error;
+    const missing = `The store has run "${run.runId}", but this Temporal server does not`;
+    throw new ToolwrightError('not_found', `${missing}; check TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE.`);
+  });
 }

@@ -1,6 +1,6 @@
 /** Runs that start by themselves, on Temporal Schedules. Temporal holds them; the store holds only their files. */
 import { randomUUID } from 'node:crypto';
-import type { Client as Temporal, ScheduleSpec, ScheduleSummary } from '@temporalio/client';
+import type { ScheduleSpec, ScheduleSummary } from '@temporalio/client';
 import { z } from 'zod';
 import { ToolwrightError } from '../domain/errors.ts';
 import { isRecord, type JsonSchema } from '../domain/json.ts';
@@ -8,10 +8,9 @@ import type { RunKind } from '../domain/run.ts';
 import { titleOf } from '../domain/start.ts';
 import { asMarkdownText, clip, sentence, summarize } from '../domain/text.ts';
 import { inputOf, parseStart } from '../runs/start.ts';
-import type { Store } from '../store/store.ts';
 import { duration, parseOptions } from '../tools/options.ts';
 import { toSchema } from '../tools/schema/schema.ts';
-import { isNamed, type Link } from './link.ts';
+import { ignoring, isNamed, type Services } from './link.ts';
 import { envelopeOf, upload, type RunOptions } from './start.ts';
 
 /** What each run is: a task for the agent, a program, or one call. */
@@ -93,11 +92,12 @@ const timingSchema = z
   .refine((given) => (given.cron === undefined) !== (given.every === undefined), 'give either cron or every')
   .refine((given) => !(given.every && given.timezone), 'a timezone goes only with cron');
 
-export function openSchedules(store: Store, link: Link): Schedules {
+export function openSchedules(services: Services): Schedules {
+  const { store, link } = services;
   const { taskQueue } = link.settings;
-  const memoOf = ({ memo }: ScheduleSummary): Memo | undefined => {
+  const memoOf = ({ memo }: ScheduleSummary, scope: string | undefined): Memo | undefined => {
     const ours = memo?.toolwright as Memo | undefined;
-    return ours?.taskQueue === taskQueue ? ours : undefined;
+    return ours?.taskQueue === taskQueue && ours.scope === (scope ?? ours.scope) ? ours : undefined;
   };
 
   async function create(id: string, options: ScheduleOptions): Promise<Schedule> {
@@ -120,9 +120,7 @@ export function openSchedules(store: Store, link: Link): Schedules {
       ? { intervals: [{ every: timing.every }] }
       : { cronExpressions: [timing.cron!], timezone };
 
-    const args = [
-      await envelopeOf(store, fields, owner, await upload(store, files ?? [], owner), link.settings.configFile),
-    ];
+    const args = [await envelopeOf(services, fields, await upload(store, files ?? [], owner), owner)];
     const staticSummary = summarize(asMarkdownText(title));
     return link.use(async ({ schedule }) => {
       const refuse = async (code: 'conflict' | 'invalid_input', message: string): Promise<never> => {
@@ -152,32 +150,28 @@ export function openSchedules(store: Store, link: Link): Schedules {
     });
   }
 
-  async function list({ schedule }: Temporal, scope?: string): Promise<Schedule[]> {
-    const found = (await Array.fromAsync(schedule.list())).flatMap((summary) => {
-      const memo = memoOf(summary);
-      return memo && memo.scope === (scope ?? memo.scope) ? [toSchedule(summary, memo)] : [];
-    });
-    return found.sort((a, b) => (a.id < b.id ? -1 : 1));
-  }
-
-  async function remove({ schedule }: Temporal, id: string, scope?: string): Promise<void> {
-    const handle = schedule.getHandle(id);
-    const absent = (error: unknown): undefined => {
-      if (!isNamed(error, 'ScheduleNotFoundError')) throw error;
-    };
-    const memo = scheduleId.safeParse(id).success ? await handle.describe().then(memoOf, absent) : undefined;
-    if (!memo || memo.scope !== (scope ?? memo.scope)) {
-      const message = `There is no schedule "${clip(id, 200)}"; "toolwright schedule list" lists them.`;
-      throw new ToolwrightError('not_found', message);
-    }
-    await handle.delete();
-    await store.blobs.release(memo.owner);
-  }
-
   return {
     create,
-    list: ({ scope } = {}) => link.use((temporal) => list(temporal, scope)),
-    delete: (id, { scope } = {}) => link.use((temporal) => remove(temporal, id, scope)),
+    async list({ scope } = {}) {
+      const found = (await link.use(({ schedule }) => Array.fromAsync(schedule.list()))).flatMap((summary) => {
+        const memo = memoOf(summary, scope);
+        return memo ? [toSchedule(summary, memo)] : [];
+      });
+      return found.sort((a, b) => (a.id < b.id ? -1 : 1));
+    },
+    delete: (id, { scope } = {}) =>
+      link.use(async ({ schedule }) => {
+        const handle = schedule.getHandle(id);
+        const isId = scheduleId.safeParse(id).success;
+        const found = isId && (await handle.describe().catch(ignoring('ScheduleNotFoundError')));
+        const memo = found && memoOf(found, scope);
+        if (!memo) {
+          const message = `There is no schedule "${clip(id, 200)}"; "toolwright schedule list" lists them.`;
+          throw new ToolwrightError('not_found', message);
+        }
+        await handle.delete();
+        await store.blobs.release(memo.owner);
+      }),
   };
 }
 

@@ -20,7 +20,7 @@ import { digest } from '../store/hash.ts';
 import type { RunRecord, StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
 import { parseOptions } from '../tools/options.ts';
-import { isNamed, mayHaveArrived, type Services } from './link.ts';
+import { conflict, isNamed, mayHaveArrived, type Services } from './link.ts';
 import { Run } from './run.ts';
 
 /** A path on this machine, which the run sees under its base name, or a name with its content. */
@@ -45,38 +45,33 @@ const MAX_INLINE_CHARS = 32_768;
 /** Either throws with nothing started, or gives the run. Where Temporal leaves that open, the error names the id. */
 export async function startRun(services: Services, kind: RunKind, fields: object, options: RunOptions): Promise<Run> {
   const { store, link, config } = services;
-  const {
-    id = `${kind === 'createTool' ? 'tool' : kind}-${randomBytes(6).toString('hex')}`,
-    files: given,
-    ...rest
-  } = options;
-  const runId = parseOptions(label, id, "The run's id");
+  const { id, files: given, ...rest } = options;
+  const newId = `${kind === 'createTool' ? 'tool' : kind}-${randomBytes(6).toString('hex')}`;
+  const runId = parseOptions(label.default(newId), id, "The run's id");
   const { scope, context, tools } = parseOptions(OPTIONS, rest, `The options of the ${kind} run`);
   const input = inputOf({ ...fields, scope, context, tools });
   const start = parseStart(kind, input);
   const owner = `upload:${runId}`;
   const files = await upload(store, given ?? [], owner);
-  const { configFile } = link.settings;
+  const { configFile, taskQueue } = link.settings;
   const wanted = { ...recordOf({ ...start, files }, { runId, execution: '' }), configFile };
   const attach = async (): Promise<Run | undefined> => {
     const existing = await store.runs.byId(runId);
     if (existing) await checkSameRequest(services, existing, wanted, start);
-    return existing && new Run(store, link, existing, true);
+    return existing && new Run(services, existing, true);
   };
   // The store remembers a run for longer than Temporal does.
-  const attached = options.id === undefined ? undefined : await attach();
+  const attached = id === undefined ? undefined : await attach();
   if (attached) return attached;
 
-  const envelope = await envelopeOf(store, input, owner, files, configFile);
+  const envelope = await envelopeOf(services, input, files, owner);
   const stamp = digest(store.id, wanted.request, await callerOf(config, wanted));
-  const started = await link.use((temporal) =>
-    startWorkflow(temporal, link.settings.taskQueue, wanted, envelope, stamp),
-  );
+  const started = await link.use((temporal) => startWorkflow(temporal, taskQueue, wanted, envelope, stamp));
   if (!started) return awaitRecord(runId, attach);
   const record = { ...wanted, execution: started.execution };
   // The run is under way whatever the store does now, and its worker records it too.
   await store.runs.open(record).catch(() => undefined);
-  return new Run(store, link, record, started.attached);
+  return new Run(services, record, started.attached);
 }
 
 /** Strict, because an option that is passed over may have been meant to stop a write, or to name its caller. */
@@ -90,10 +85,7 @@ async function checkSameRequest(
 ): Promise<void> {
   const { store, config } = services;
   const refuse = (whose: string): ToolwrightError =>
-    new ToolwrightError(
-      'conflict',
-      `The id "${wanted.runId}" belongs to ${whose}, so nothing was started. Choose another id.`,
-    );
+    conflict(`The id "${wanted.runId}" belongs to ${whose}, so nothing was started. Choose another id.`);
   if (existing.scope !== wanted.scope) throw refuse('a run of another scope');
   if ((await callerOf(config, existing)) !== (await callerOf(config, wanted))) throw refuse("another caller's run");
   const isSame =
@@ -152,16 +144,15 @@ async function startWorkflow(
 
 /** A workflow's argument. What is too large for history goes to the store, under `owner`. */
 export async function envelopeOf(
-  store: Store,
+  { store, link }: Services,
   fields: object,
-  owner: string,
   files: Start['files'],
-  configFile: string | undefined,
+  owner: string,
 ): Promise<Envelope> {
   const input = encodeValue({ ...fields, files: files.length > 0 ? files : undefined });
   const isSmall = !input.binaries && input.json.length <= MAX_INLINE_CHARS;
   const body = isSmall ? (JSON.parse(input.json) as object) : { stored: await store.blobs.putRecord(input, owner) };
-  return { ...body, store: store.id, configFile };
+  return { ...body, store: store.id, configFile: link.settings.configFile };
 }
 
 const RECORD_PATIENCE_MS = 10_000;
@@ -172,10 +163,7 @@ async function awaitRecord(runId: string, attach: () => Promise<Run | undefined>
     const run = await attach();
     if (run) return run;
   }
-  throw new ToolwrightError(
-    'conflict',
-    `Temporal already has a workflow "${runId}" that this store does not know; choose another id.`,
-  );
+  throw conflict(`Temporal already has a workflow "${runId}" that this store does not know; choose another id.`);
 }
 
 export async function upload(store: Store, attachments: Attachment[], owner: string): Promise<Start['files']> {

@@ -1,16 +1,15 @@
 import { catalogOf } from '../config/catalog.ts';
-import type { ResolvedConfig } from '../config/config.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { JsonObject, JsonSchema } from '../domain/json.ts';
 import type { Example, MadeToolDetails, MadeToolSummary, ToolManifest, ToolVersion } from '../domain/made-tool.ts';
 import { DEFAULT_SCOPE, type Scopes } from '../domain/run.ts';
-import type { Store } from '../store/store.ts';
 import { noSuchTool, type Catalog } from '../tools/catalog.ts';
 import { Dependencies } from '../tools/dependencies.ts';
 import { Registry } from '../tools/registry.ts';
 import type { Effect, Exposure, Tool } from '../tools/tool.ts';
+import type { Services } from './link.ts';
 import type { Run } from './run.ts';
-import type { RunOptions } from './start.ts';
+import { startRun, type RunOptions } from './start.ts';
 
 export interface ToolInfo {
   name: string;
@@ -70,11 +69,10 @@ export interface Tools {
   retire(name: string, options?: Scoped): Promise<MadeToolDetails>;
 }
 
-export function openTools(
-  config: ResolvedConfig,
-  store: Store,
-  make: (request: object, options: RunOptions) => Promise<Run>,
-): { tools: Tools; close(): Promise<void> } {
+export function openTools(services: Services): { tools: Tools; close(): Promise<void> } {
+  const { store, config } = services;
+  const make = (request: object, options: RunOptions = {}): Promise<Run> =>
+    startRun(services, 'createTool', request, options);
   const registry = new Registry(store, config.authoring);
   const catalog = catalogOf(config, registry);
   const scopeOf = ({ scope = DEFAULT_SCOPE }: Scoped = {}): string => scope;
@@ -103,9 +101,9 @@ export function openTools(
     },
     made: ({ scope } = {}) => registry.overview(scope),
     outages: async () => (await listing()).down,
-    create: (spec, options = {}) => make(spec, options),
+    create: make,
     add: (manifest, { force, ...options } = {}) => make({ ...manifest, ...(force && { force }) }, options),
-    repair: (name, options = {}) => make({ name, repair: true }, options),
+    repair: (name, options) => make({ name, repair: true }, options),
     history: (name, options) => registry.history(scopeOf(options), name),
     async rollback(name, version, options) {
       await registry.rollback(scopeOf(options), name, version);
