@@ -1,6 +1,7 @@
 /** What surrounds every command: its session, its errors and its exit code. */
 import { dirname } from 'node:path';
 import { inspect } from 'node:util';
+import type { Command } from 'commander';
 import { nearestConfig } from '../config/settings.ts';
 import { messageOf, ToolwrightError, type Failure } from '../domain/errors.ts';
 import { sentence } from '../domain/text.ts';
@@ -8,18 +9,16 @@ import { divertConsole, note, printJson } from './output.ts';
 import { Session, type GlobalOptions } from './session.ts';
 
 /** Gets the command's options, then its operands. Resolves to the exit code; nothing means 0. */
-export type Handler = (session: Session, options: object, ...operands: unknown[]) => Promise<number | void>;
+type Handler = (session: Session, options: object, ...operands: unknown[]) => Promise<number | void>;
 
-export async function invoke(
-  load: () => Promise<Handler>,
-  options: GlobalOptions,
-  operands: unknown[],
-): Promise<number> {
+export async function invoke(file: string, command: Command): Promise<number> {
+  const options = command.optsWithGlobals<GlobalOptions>();
   divertConsole();
   const session = new Session(options);
   if (options.config === undefined) warnInSubfolder();
   try {
-    return (await (await load())(session, options, ...operands)) ?? 0;
+    const handlers = (await import(`./commands/${file}.js`)) as Record<string, Handler>;
+    return (await handlers[command.name()]!(session, options, ...(command.processedArgs as unknown[]))) ?? 0;
   } catch (error) {
     const failure = failureOf(error);
     note(process.env.TOOLWRIGHT_DEBUG ? inspect(error) : failure.message, 'red');

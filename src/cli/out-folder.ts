@@ -78,18 +78,12 @@ export class OutFolder {
     const found = await look(place);
     if (found === undefined) return false;
     const wanted = folded(place);
-    if (found.isDirectory()) {
-      const below = this.#taken.filter((earlier) => isFile && folded(earlier).startsWith(wanted + sep));
-      const depth = place.split(sep).length;
-      return isAmong(
-        found,
-        below.map((earlier) => earlier.split(sep).slice(0, depth).join(sep)),
-      );
-    }
-    return isAmong(
-      found,
-      this.#taken.filter((earlier) => folded(earlier) === wanted),
-    );
+    const depth = place.split(sep).length;
+    const rivals = found.isDirectory()
+      ? this.#taken.filter((earlier) => isFile && folded(earlier).startsWith(wanted + sep))
+      : this.#taken.filter((earlier) => folded(earlier) === wanted);
+    const held = await Promise.all(rivals.map((earlier) => look(earlier.split(sep).slice(0, depth).join(sep))));
+    return held.some((other) => other?.ino === found.ino);
   }
 }
 
@@ -113,10 +107,6 @@ function look(path: string): Promise<BigIntStats | undefined> {
   return lstat(path, { bigint: true }).catch((error: NodeJS.ErrnoException) =>
     error.code === 'ENOENT' ? undefined : Promise.reject(error),
   );
-}
-
-async function isAmong({ ino }: BigIntStats, paths: string[]): Promise<boolean> {
-  return (await Promise.all(paths.map(look))).some((other) => other?.ino === ino);
 }
 
 async function holds(path: string, data: Uint8Array): Promise<boolean> {

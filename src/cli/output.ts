@@ -3,7 +3,7 @@ import { Console } from 'node:console';
 import { Writable } from 'node:stream';
 import { styleText } from 'node:util';
 
-export type Style = 'dim' | 'bold' | 'red' | 'green' | 'yellow' | 'cyan';
+export type Style = 'dim' | 'bold' | 'red' | 'yellow' | 'cyan';
 
 export interface Line {
   text: string;
@@ -25,8 +25,8 @@ function write(stream: NodeJS.WriteStream, text: string, style?: Style): void {
 }
 
 /** A command's answer, on stdout. */
-export function print(text: string, style?: Style): void {
-  write(process.stdout, text, style);
+export function print(text: string): void {
+  write(process.stdout, text);
 }
 
 export function printJson(value: unknown): void {

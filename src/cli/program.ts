@@ -1,9 +1,6 @@
 /** Every command, with its options. A command's code is loaded only when it runs, which keeps start-up short. */
-import { createRequire } from 'node:module';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import type { Handler } from './invoke.ts';
-
-const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
+import { version } from '../local/version.ts';
 
 export const program = new Command('toolwright')
   .description('Runs an agent that writes the tools it lacks, on Temporal.')
@@ -19,9 +16,7 @@ function command(usage: string, file: string, description: string, parent = prog
   const declared = parent.command(usage, { isDefault }).description(description);
   return declared.action(async () => {
     const { invoke } = await import('./invoke.ts');
-    const load = async (): Promise<Handler> =>
-      ((await import(`./commands/${file}.js`)) as Record<string, Handler>)[declared.name()]!;
-    process.exitCode = await invoke(load, declared.optsWithGlobals(), declared.processedArgs);
+    process.exitCode = await invoke(file, declared);
   });
 }
 

@@ -40,25 +40,25 @@ export async function routeOf(session: Session, run: Run): Promise<Route> {
   if (address !== undefined) return here;
   const { configFile: label, adopted } = await run.summary();
   const queue = label === undefined || adopted ? taskQueue : queueOfConfig(taskQueue, label);
-  const other = otherLabel(session, label);
+  const other = label === session.label ? undefined : label;
   return { ...here, queue, other, session: sessionFor(session, label) };
 }
 
 /** Prints the commands for a run that began under the config with this label. */
 export function sessionFor(session: Session, label: string | undefined): Session {
-  const other = otherLabel(session, label);
-  return other === undefined ? session : session.under(other);
-}
-
-function otherLabel(session: Session, label: string | undefined): string | undefined {
-  return session.settings.address !== undefined || label === session.label ? undefined : label;
+  const isOwn = session.settings.address !== undefined || label === undefined || label === session.label;
+  return isOwn ? session : session.under(label);
 }
 
 /** Makes sure that the run advances while this command lasts, or throws with the command that can do that. */
 export async function workOn(session: Session, route: Route, instead: Instead): Promise<void> {
   if (session.settings.address !== undefined) return;
   const refuse = (holder: Holder | undefined): void => {
-    if (holder) throw queueIsHeld(session, route, holder, instead);
+    if (holder === undefined) return;
+    throw wrongUsage(
+      `This config cannot do the work of run ${route.runId} yet: ${describeHold(session, holder)}. ` +
+        `End that first, or if the run is meant for that config, use: ${instead(session.under(holder.label))}`,
+    );
   };
   const isShared = route.queue === session.settings.taskQueue;
   // Such a run may have begun under any config, so it is not left to a process that has another than this command.
@@ -137,11 +137,4 @@ function liveHolder(session: Session, served: string[]): Holder | undefined {
 function describeHold(session: Session, { label, runId }: Holder): string {
   const holding = runId === undefined ? 'a command works on it' : `its run ${runId} is open`;
   return `the task queue "${session.settings.taskQueue}" stays with ${nameOf(session, label)} while ${holding}`;
-}
-
-function queueIsHeld(session: Session, { runId }: Route, holder: Holder, instead: Instead): ToolwrightError {
-  return wrongUsage(
-    `This config cannot do the work of run ${runId} yet: ${describeHold(session, holder)}. ` +
-      `End that first, or if the run is meant for that config, use: ${instead(session.under(holder.label))}`,
-  );
 }

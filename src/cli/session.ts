@@ -36,6 +36,8 @@ export class Session {
   readonly settings: Settings;
   /** Whether stdout has had its one value. */
   answered = false;
+  /** What a printed command starts with. */
+  preamble = '';
   readonly #options: GlobalOptions;
   readonly #broken = Promise.withResolvers<never>();
   #interrupted?: AbortSignal;
@@ -49,15 +51,12 @@ export class Session {
   readonly #standbys = new Map<string, NodeJS.Timeout>();
   readonly #running = new Map<Worker, Promise<void>>();
   #known?: KnownConfig;
-  /** What a printed command starts with. */
-  #preamble = '';
 
-  /** `given` replaces what the config file and the environment would say. */
-  constructor(options: GlobalOptions, given: Partial<Settings> & { config?: Config } = {}) {
+  /** `given` replaces what the environment would say. */
+  constructor(options: GlobalOptions, given: Partial<Settings> = {}) {
     this.json = options.json ?? false;
     this.settings = settingsFrom(process.env, given);
     this.#options = options;
-    this.#config = given.config && Promise.resolve(given.config);
     this.#broken.promise.catch(() => undefined);
   }
 
@@ -77,7 +76,7 @@ export class Session {
   command(name: string, ...words: (string | Flags)[]): string {
     const operands = words.filter((word) => typeof word === 'string');
     const flags = { ...words.find((word) => typeof word === 'object'), config: this.#options.config };
-    return this.#preamble + commandLine(name, operands, flags);
+    return this.preamble + commandLine(name, operands, flags);
   }
 
   /** A session for printing the commands of the config with this label, as they must be pasted here. */
@@ -90,7 +89,7 @@ export class Session {
     const isDefault = !hasFile(known) || (!isElsewhere && known.file === findConfig(process.cwd()));
     const config = isDefault ? undefined : isElsewhere ? known.file : relative(process.cwd(), known.file);
     const other = new Session({ config }, this.settings);
-    if (isElsewhere) other.#preamble = `cd ${shellQuote(known.cwd)} && TOOLWRIGHT_HOME=${shellQuote(home)} `;
+    if (isElsewhere) other.preamble = `cd ${shellQuote(known.cwd)} && TOOLWRIGHT_HOME=${shellQuote(home)} `;
     return other;
   }
 
@@ -191,11 +190,9 @@ export class Session {
       clearInterval(this.#standbys.get(queue));
       await start();
     };
-    if (!this.#standbys.has(queue))
-      this.#standbys.set(
-        queue,
-        setInterval(() => void takeOver().catch(this.#broken.reject), STANDBY_MS),
-      );
+    if (this.#standbys.has(queue)) return;
+    const standby = setInterval(() => void takeOver().catch(this.#broken.reject), STANDBY_MS);
+    this.#standbys.set(queue, standby);
   }
 
   /** This process's worker on a queue, which takes no task before `startWorker`. Only the first call's options count. */

@@ -1,19 +1,21 @@
 /** What every request goes through: headers, the token, its route's checks, and errors. */
+import type { IncomingMessage } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
 import { Hono, type Context } from 'hono';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { z } from 'zod';
 import { messageOf, ToolwrightError, type ErrorCode } from '../domain/errors.ts';
+import { parseExactly } from '../domain/json-text.ts';
+import { MB } from '../domain/limits.ts';
 import { clip } from '../domain/text.ts';
+import { WireError } from '../domain/wire.ts';
 import { parseOptions } from '../tools/options.ts';
-import { readJson } from './body.ts';
 import type { Page } from './page.ts';
 import { bytes, type Route, type Services } from './route.ts';
 import { routes } from './routes/index.ts';
 import type { Caller, Tokens } from './tokens.ts';
 
-interface AppOptions {
-  services: Services;
+export interface AppOptions extends Services {
   tokens: Tokens;
   page: Page;
   maxBodyMb: number;
@@ -41,8 +43,11 @@ const HEADERS = {
 };
 
 const NO_QUERY = z.strictObject({});
+/** Far below what overflows the stack of the code that a value goes on to. */
+const MAX_DEPTH = 100;
 
-export function createApp({ services, tokens, page, maxBodyMb, warn }: AppOptions): Hono<Env> {
+export function createApp(options: AppOptions): Hono<Env> {
+  const { client, tokens, page, warn } = options;
   const app = new Hono<Env>();
   const headers = Object.entries({ ...HEADERS, 'Content-Security-Policy': page.policy });
   app.use((c, next) => {
@@ -51,7 +56,7 @@ export function createApp({ services, tokens, page, maxBodyMb, warn }: AppOption
   });
 
   app.get('/health', (c) =>
-    services.client.runs({ limit: 1 }).then(
+    client.runs({ limit: 1 }).then(
       () => c.json({ status: 'ok' }),
       () => c.json({ status: 'unavailable' }, 503),
     ),
@@ -71,7 +76,7 @@ export function createApp({ services, tokens, page, maxBodyMb, warn }: AppOption
 
   app.get('/', (c) => c.html(page.html));
   app.get('/inbox.js', (c) => c.body(page.script, 200, { 'Content-Type': 'text/javascript; charset=utf-8' }));
-  for (const route of routes) app.on(route.method, route.path, (c) => answer(c, route, services, maxBodyMb));
+  for (const route of routes) app.on(route.method, route.path, (c) => answer(c, route, options));
 
   app.notFound((c) => {
     const message = `There is no route ${c.req.method} ${clip(c.req.path, 200)}; /api/openapi.json lists them.`;
@@ -85,16 +90,50 @@ export function createApp({ services, tokens, page, maxBodyMb, warn }: AppOption
   return app;
 }
 
-async function answer(c: Context<Env>, route: Route, services: Services, maxBodyMb: number): Promise<Response> {
+async function answer(c: Context<Env>, route: Route, options: AppOptions): Promise<Response> {
+  const { client, temporalUrl, maxBodyMb } = options;
   const caller = c.get('caller');
   if (route.needs && !caller.can.includes(route.needs)) {
     throw new ToolwrightError('not_allowed', `The token "${caller.name}" lacks the permission "${route.needs}".`);
   }
   const query = parseOptions(route.query ?? NO_QUERY, c.req.query(), 'The query');
   const body = route.body && parseOptions(route.body, await readJson(c.env.incoming, maxBodyMb), 'The body');
-  const reply = await route.handle({ ...services, caller, id: c.req.param('id') ?? '', query, body });
+  const reply = await route.handle({ client, temporalUrl, caller, id: c.req.param('id') ?? '', query, body });
   if (route.reply !== bytes) return c.json(reply as object, route.status ?? 200);
   // A run's file may be a page, and must never be shown as one of ours.
   const download = { 'Content-Type': 'application/octet-stream', 'Content-Disposition': 'attachment' };
   return c.body(reply as Uint8Array<ArrayBuffer>, 200, download);
+}
+
+/** Throws `invalid_input` or `limit_exceeded`. */
+async function readJson(request: IncomingMessage, maxMb: number): Promise<unknown> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > maxMb * MB) break;
+    chunks.push(chunk);
+  }
+  if (size > maxMb * MB) {
+    // The rest is discarded, not cut off, so that the caller gets this answer instead of a broken connection.
+    request.resume();
+    throw new ToolwrightError('limit_exceeded', `The request is over the limit of ${maxMb} MB (serve.maxBodyMb).`);
+  }
+
+  let body: unknown;
+  try {
+    body = parseExactly(new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks)), 'the body');
+  } catch (error) {
+    if (error instanceof WireError) throw new ToolwrightError('invalid_input', error.message);
+    throw new ToolwrightError('invalid_input', `The body is not JSON: ${messageOf(error)}.`);
+  }
+  if (isDeeper(body, MAX_DEPTH)) {
+    throw new ToolwrightError('limit_exceeded', `The body is nested more than ${MAX_DEPTH} levels deep.`);
+  }
+  return body;
+}
+
+function isDeeper(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels === 0 || Object.values(value).some((item) => isDeeper(item, levels - 1));
 }

@@ -1,10 +1,8 @@
-import { createRequire } from 'node:module';
 import { z } from 'zod';
 import type { JsonSchema } from '../domain/json.ts';
+import { version } from '../local/version.ts';
 import { bytes, type Route } from './route.ts';
 import { names, problem } from './schemas.ts';
-
-const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
 
 /** OpenAPI 3.1. */
 export function openApiOf(routes: Route[]): Record<string, unknown> {
@@ -12,11 +10,10 @@ export function openApiOf(routes: Route[]): Record<string, unknown> {
   const registry = z.registry<{ id: string }>();
   const content = (schema: z.ZodType, fallback: string): object => {
     if (schema === bytes) return { 'application/octet-stream': {} };
-    const id = names.get(schema)?.id ?? fallback[0]!.toUpperCase() + fallback.slice(1);
-    if (!registry.has(schema)) registry.add(schema, { id });
+    if (!registry.has(schema)) registry.add(schema, { id: fallback[0]!.toUpperCase() + fallback.slice(1) });
     return { 'application/json': { schema: { $ref: uri(registry.get(schema)!.id) } } };
   };
-  for (const [schema, { id }] of names) registry.add(schema, { id });
+  for (const [schema, id] of names) registry.add(schema, { id });
   const refusal = { description: 'Refused, with a code and a message', content: content(problem, '') };
 
   const paths: Record<string, Record<string, object>> = {

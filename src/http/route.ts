@@ -7,10 +7,10 @@ import type { Caller } from './tokens.ts';
 export interface Services {
   client: Client;
   /** Absent when no Web UI is known. */
-  temporalUrl(runId: string): string | undefined;
+  temporalUrl: (runId: string) => string | undefined;
 }
 
-interface Asked<Query, Body> extends Services {
+export interface Asked<Query = unknown, Body = unknown> extends Services {
   caller: Caller;
   /** The value of the path's one parameter. */
   id: string;
@@ -18,16 +18,9 @@ interface Asked<Query, Body> extends Services {
   body: Body;
 }
 
-export interface Route<
-  Query extends z.ZodObject = z.ZodObject,
-  Body extends z.ZodType = z.ZodType,
-  Reply extends z.ZodType = z.ZodType,
-> {
+interface Operation<Query extends z.ZodObject, Body extends z.ZodType, Reply extends z.ZodType> {
   /** The OpenAPI operation id. */
   name: string;
-  method: 'get' | 'post';
-  /** With at most one parameter, as `:id`. */
-  path: string;
   summary: string;
   needs?: Permission;
   query?: Query;
@@ -38,10 +31,15 @@ export interface Route<
   handle(asked: Asked<z.output<Query>, z.output<Body>>): Promise<z.output<Reply>>;
 }
 
+export type Route = Operation<z.ZodObject, z.ZodType, z.ZodType> & { method: 'get' | 'post'; path: string };
+
+/** `path` has at most one parameter, as `:id`. */
 export function route<Query extends z.ZodObject, Body extends z.ZodType, Reply extends z.ZodType>(
-  declared: Route<Query, Body, Reply>,
+  method: Route['method'],
+  path: string,
+  operation: Operation<Query, Body, Reply>,
 ): Route {
-  return declared;
+  return { method, path, ...operation };
 }
 
 /** The reply of a route that sends a file. */

@@ -4,11 +4,15 @@ import { PERMISSIONS } from '../config/serve.ts';
 import { CONFIDENCES } from '../domain/confidence.ts';
 import { label as runLabel } from '../domain/start.ts';
 
-export const names = new Map<z.ZodType, { id: string }>();
+export const names = new Map<z.ZodType, string>();
 
 function named<Schema extends z.ZodType>(id: string, schema: Schema): Schema {
-  names.set(schema, { id });
+  names.set(schema, id);
   return schema;
+}
+
+function entity<Fields extends z.ZodRawShape>(id: string, fields: Fields): z.ZodObject<Fields> {
+  return named(id, z.object(fields));
 }
 
 const time = z.iso.datetime();
@@ -30,78 +34,67 @@ export const count = z.coerce.number().int().min(0).default(0);
 
 const configFile = z.string().optional().describe('On the embedded server, the config that the run began under.');
 
-const failure = named('Failure', z.object({ code: z.string(), message: z.string(), details: z.unknown().optional() }));
-export const problem = named('Problem', z.object({ error: failure }));
+const failure = entity('Failure', { code: z.string(), message: z.string(), details: z.unknown().optional() });
+export const problem = entity('Problem', { error: failure });
 
-export const caller = named(
-  'Caller',
-  z.object({
-    name: z.string(),
-    scopes: z.array(z.string()).optional().describe('Absent when the token may reach all.'),
-    can: z.array(z.enum(PERMISSIONS)),
-  }),
-);
+export const caller = entity('Caller', {
+  name: z.string(),
+  scopes: z.array(z.string()).optional().describe('Absent when the token may reach all.'),
+  can: z.array(z.enum(PERMISSIONS)),
+});
 
-const runResult = named(
-  'RunResult',
-  z.object({
-    runId: z.string(),
-    status: z.enum(['completed', 'failed', 'cancelled']),
-    result: z.unknown(),
-    error: failure.optional(),
-    confidence,
-    reason: z.string().optional().describe('Why the confidence is not high.'),
-    files: z.array(z.object({ path: z.string(), bytes: z.int() })),
-    logs: z.array(z.string()),
-    usage: z.object({ turns: z.int(), generationCalls: z.int(), inputTokens: z.int(), outputTokens: z.int() }),
-    writes: z.array(
-      z.object({
-        tool: z.string(),
-        args: z.unknown(),
-        key: z.string(),
-        status: z.enum(['done', 'failed', 'unknown', 'denied', 'withdrawn']),
-        approvedBy: z.string().optional(),
-        reused: z.literal(true).optional().describe("An earlier call with the tool's own key made it."),
-        conflict: z.literal(true).optional().describe('It may have been made twice.'),
-      }),
-    ),
-  }),
-);
+const runResult = entity('RunResult', {
+  runId: z.string(),
+  status: z.enum(['completed', 'failed', 'cancelled']),
+  result: z.unknown(),
+  error: failure.optional(),
+  confidence,
+  reason: z.string().optional().describe('Why the confidence is not high.'),
+  files: z.array(z.object({ path: z.string(), bytes: z.int() })),
+  logs: z.array(z.string()),
+  usage: z.object({ turns: z.int(), generationCalls: z.int(), inputTokens: z.int(), outputTokens: z.int() }),
+  writes: z.array(
+    z.object({
+      tool: z.string(),
+      args: z.unknown(),
+      key: z.string(),
+      status: z.enum(['done', 'failed', 'unknown', 'denied', 'withdrawn']),
+      approvedBy: z.string().optional(),
+      reused: z.literal(true).optional().describe("An earlier call with the tool's own key made it."),
+      conflict: z.literal(true).optional().describe('It may have been made twice.'),
+    }),
+  ),
+});
 
-export const runSummary = named(
-  'RunSummary',
-  z.object({
-    runId: z.string(),
-    kind: z.enum(['agent', 'program', 'call', 'createTool']),
-    title: z.string(),
-    scope: z.string(),
-    context: object,
-    status: runStatus,
-    startedAt: time,
-    finishedAt: time.optional(),
-    wait: z
-      .object({ model: z.string(), cause: z.string(), until: time })
-      .optional()
-      .describe('It waits to ask this model again.'),
-    configFile,
-    adopted: z.literal(true).optional().describe('It named no config, and took that of its first worker.'),
-  }),
-);
+export const runSummary = entity('RunSummary', {
+  runId: z.string(),
+  kind: z.enum(['agent', 'program', 'call', 'createTool']),
+  title: z.string(),
+  scope: z.string(),
+  context: object,
+  status: runStatus,
+  startedAt: time,
+  finishedAt: time.optional(),
+  wait: z
+    .object({ model: z.string(), cause: z.string(), until: time })
+    .optional()
+    .describe('It waits to ask this model again.'),
+  configFile,
+  adopted: z.literal(true).optional().describe('It named no config, and took that of its first worker.'),
+});
 
-export const run = named(
-  'Run',
-  runSummary.extend({
-    temporalUrl: z.string().optional().describe("The run in Temporal's Web UI."),
-    result: runResult.optional().describe('Present once it has finished.'),
-  }),
-);
+export const run = entity('Run', {
+  ...runSummary.shape,
+  temporalUrl: z.string().optional().describe("The run in Temporal's Web UI."),
+  result: runResult.optional().describe('Present once it has finished.'),
+});
 
 export const runEvent = named(
   'RunEvent',
   z.object({ id: z.int(), runId: z.string(), at: time, type: z.string() }).describe('Each type adds its own fields.'),
 );
 
-const question = z.object({
+const question = {
   id: z.string(),
   runId: z.string(),
   workflowId: z.string(),
@@ -113,76 +106,61 @@ const question = z.object({
   requestedAt: time,
   expiresAt: time,
   configFile,
+};
+
+export const listedApproval = entity('ListedApproval', {
+  ...question,
+  args: z.unknown().optional().describe('Left out when over 2 KB; get the question for them.'),
+  preview: z.string().describe('The start of the arguments, as JSON.'),
 });
 
-export const listedApproval = named(
-  'ListedApproval',
-  question.extend({
-    args: z.unknown().optional().describe('Left out when over 2 KB; get the question for them.'),
-    preview: z.string().describe('The start of the arguments, as JSON.'),
-  }),
-);
+export const approval = entity('Approval', {
+  ...question,
+  args: z.unknown().describe("The call's arguments. For `register`: the tool's code, schemas, grants, tests and diff."),
+  settlement: z
+    .object({
+      status: z.enum(['approved', 'denied', 'happened', 'not-happened', 'expired', 'withdrawn']),
+      by: z.string().optional(),
+      note: z.string().optional(),
+      result: z.unknown().optional(),
+    })
+    .optional()
+    .describe('Absent while it waits.'),
+});
 
-export const approval = named(
-  'Approval',
-  question.extend({
-    args: z
-      .unknown()
-      .describe("The call's arguments. For `register`: the tool's code, schemas, grants, tests and diff."),
-    settlement: z
-      .object({
-        status: z.enum(['approved', 'denied', 'happened', 'not-happened', 'expired', 'withdrawn']),
-        by: z.string().optional(),
-        note: z.string().optional(),
-        result: z.unknown().optional(),
-      })
-      .optional()
-      .describe('Absent while it waits.'),
-  }),
-);
+export const tool = entity('Tool', {
+  name: z.string(),
+  description: z.string(),
+  kind: z.string(),
+  effect,
+  expose: z.enum(['direct', 'code', 'both']),
+  input: object,
+  output: object.optional(),
+});
 
-export const tool = named(
-  'Tool',
-  z.object({
-    name: z.string(),
-    description: z.string(),
-    kind: z.string(),
-    effect,
-    expose: z.enum(['direct', 'code', 'both']),
-    input: object,
-    output: object.optional(),
-  }),
-);
+export const toolVersion = entity('ToolVersion', {
+  name: z.string(),
+  version: z.int(),
+  current: z.boolean(),
+  state: z.enum(['active', 'quarantined', 'retired']),
+  hash: z.string(),
+  route: z.enum(['composition', 'template', 'code']),
+  effect,
+  network: z.boolean(),
+  confidence,
+  tested: z.array(z.string()),
+  createdAt: time,
+  origin: z.object({ by: z.enum(['agent', 'user']), runId: z.string(), model: z.string().optional() }),
+  usage: z.object({ calls: z.int(), failures: z.int(), lastUsedAt: time.optional() }),
+});
 
-export const toolVersion = named(
-  'ToolVersion',
-  z.object({
-    name: z.string(),
-    version: z.int(),
-    current: z.boolean(),
-    state: z.enum(['active', 'quarantined', 'retired']),
-    hash: z.string(),
-    route: z.enum(['composition', 'template', 'code']),
-    effect,
-    network: z.boolean(),
-    confidence,
-    tested: z.array(z.string()),
-    createdAt: time,
-    origin: z.object({ by: z.enum(['agent', 'user']), runId: z.string(), model: z.string().optional() }),
-    usage: z.object({ calls: z.int(), failures: z.int(), lastUsedAt: time.optional() }),
-  }),
-);
+export const madeTool = entity('MadeTool', { ...toolVersion.shape, scope: z.string(), description: z.string() });
 
-export const madeTool = named('MadeTool', toolVersion.extend({ scope: z.string(), description: z.string() }));
-
-export const breaker = named(
-  'Breaker',
-  z.object({
-    name: z.string(),
-    scope: z.string().optional().describe('Absent when all scopes share it.'),
-    state: z.enum(['closed', 'open', 'half-open']),
-    failures: z.int(),
-    lastError: z.string(),
-    openUntil: time.optional(),
-  }),
-);
+export const breaker = entity('Breaker', {
+  name: z.string(),
+  scope: z.string().optional().describe('Absent when all scopes share it.'),
+  state: z.enum(['closed', 'open', 'half-open']),
+  failures: z.int(),
+  lastError: z.string(),
+  openUntil: time.optional(),
+});

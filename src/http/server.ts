@@ -2,19 +2,15 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { isIPv6, type AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
-import type { Client } from '../client.ts';
-import type { ResolvedServeOptions } from '../config/serve.ts';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
-import { createApp } from './app.ts';
+import { createApp, type AppOptions } from './app.ts';
 import { loadPage } from './page.ts';
-import type { Tokens } from './tokens.ts';
 
-export interface ServerOptions extends Omit<ResolvedServeOptions, 'tokens' | 'port'> {
-  client: Client;
+interface ServerOptions extends Omit<AppOptions, 'page' | 'temporalUrl'> {
+  host: string;
   port: number;
-  tokens: Tokens;
+  temporalUi?: string;
   namespace: string;
-  warn: (message: string) => void;
 }
 
 export interface Server {
@@ -27,10 +23,10 @@ export interface Server {
 const DRAIN_MS = 5000;
 
 export async function startServer(options: ServerOptions): Promise<Server> {
-  const { client, host, port, temporalUi, namespace } = options;
+  const { host, port, temporalUi, namespace } = options;
   const workflows = `${temporalUi?.replace(/\/$/, '')}/namespaces/${encodeURIComponent(namespace)}/workflows`;
   const temporalUrl = (runId: string): string | undefined => temporalUi && `${workflows}/${encodeURIComponent(runId)}`;
-  const app = createApp({ ...options, services: { client, temporalUrl }, page: await loadPage() });
+  const app = createApp({ ...options, temporalUrl, page: await loadPage() });
 
   // In `dev`, users' tools share this process and its `Request` and `Response`. Node itself discards a body that
   // was refused, where the adapter's clean-up would cut a connection that the caller goes on to use.

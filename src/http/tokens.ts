@@ -1,17 +1,13 @@
 /** Who is calling, and what they may reach. A token travels only in a header, which no other site can make a browser send. */
 import { hash, randomBytes } from 'node:crypto';
-import { PERMISSIONS, type Permission, type ResolvedServeOptions } from '../config/serve.ts';
+import type { z } from 'zod';
+import { PERMISSIONS, type ResolvedServeOptions } from '../config/serve.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import { DEFAULT_SCOPE, isWithin } from '../domain/run.ts';
+import type * as shapes from './schemas.ts';
 
-export interface Caller {
-  name: string;
-  /** Absent when it may reach all. */
-  scopes?: string[];
-  can: Permission[];
-}
-
-export type Token = ResolvedServeOptions['tokens'][string];
+export type Caller = z.output<typeof shapes.caller>;
+type Token = ResolvedServeOptions['tokens'][string];
 
 const MIN_SECRET_CHARS = 24;
 

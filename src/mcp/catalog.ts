@@ -18,13 +18,8 @@ export async function listTools(client: Client, { scope, tools }: Terms): Promis
   return (await client.tools.list({ scope })).filter(({ name }) => tools?.includes(name) ?? true);
 }
 
-/** The matches, or with no query all the tools in brief, and what else a model should know of the catalog. */
-export async function searchTools(
-  client: Client,
-  terms: Terms,
-  query: string,
-  limit: number,
-): Promise<{ found: object[]; notes: string[] }> {
+/** The matches as JSON, or with no query all the tools in brief, then what else a model should know of the catalog. */
+export async function searchTools(client: Client, terms: Terms, query: string, limit: number): Promise<string[]> {
   const { scope, tools: allowed } = terms;
   const matches = query
     ? (await client.tools.search(query, { scope, limit: allowed ? Number.MAX_SAFE_INTEGER : limit }))
@@ -43,7 +38,7 @@ export async function searchTools(
   if (found.length < entries.length) notes.push(`${count(entries.length - found.length, 'more tool')} did not fit.`);
   if (!query) notes.push("Search for a tool's name to get its declaration.");
   else if (found.length === 0) notes.push('Nothing matches. Try other words, or no query to list the tools.');
-  return { found, notes };
+  return [JSON.stringify(found), ...notes];
 }
 
 /** A client's calls are written by a model, with a model's slips. The run says what is wrong with an unknown tool. */

@@ -66,3 +66,5 @@ export const getRun = z.strictObject({
   file: z.string().optional().describe('Give this file of the run'),
   offset: z.int().min(0).default(0).describe('The "nextOffset" of the page before'),
 });
+
+export type WantedRun = z.output<typeof getRun>;

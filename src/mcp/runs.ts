@@ -1,5 +1,6 @@
 /** Starting and following the runs of one client, all within one scope. */
 import { LRUCache } from 'lru-cache';
+import { runFilePath } from '../builtins/path.ts';
 import type { Client, Run, RunOptions } from '../client.ts';
 import type { Attachment } from '../client/start.ts';
 import { ToolwrightError } from '../domain/errors.ts';
@@ -7,8 +8,8 @@ import { describeWait } from '../domain/narration.ts';
 import type { JsonObject } from '../domain/json.ts';
 import type { RunResult } from '../domain/run.ts';
 import { digest } from '../store/hash.ts';
-import type { GivenFile } from './inputs.ts';
-import { reportFinished, reportWaiting, type Report } from './report.ts';
+import type { GivenFile, WantedRun } from './inputs.ts';
+import { pageOf, reportFinished, reportWaiting, type Report } from './report.ts';
 
 /** What the operator has fixed for every run. A client can change none of it. */
 export interface Terms {
@@ -23,6 +24,7 @@ export interface Terms {
 
 export interface Backend {
   client: Client;
+  terms: Terms;
   /** Resolves once this server's own runs advance, or else `run`, which another may have started. */
   ensureWorker(run?: Run): Promise<void>;
   /** `work`, unless the server or the worker dies first. */
@@ -41,15 +43,13 @@ const JOINED =
 
 export class Runs {
   readonly #backend: Backend;
-  readonly #terms: Terms;
   /** Requests that went without their result, each with its run. To send one again must not write twice. */
   readonly #unanswered = new LRUCache<string, Promise<Run>>({ max: REMEMBERED_REQUESTS });
   readonly #requests = new LRUCache<string, string>({ max: REMEMBERED_REQUESTS });
   #working?: Promise<void>;
 
-  constructor(backend: Backend, terms: Terms) {
+  constructor(backend: Backend) {
     this.#backend = backend;
-    this.#terms = terms;
   }
 
   /** `cancelled` ends the wait, and never the run. */
@@ -61,14 +61,11 @@ export class Runs {
     // A client that gives up may ask again before this run even has an id.
     const remember = (): void => void this.#unanswered.set(key, starting);
     cancelled.addEventListener('abort', remember);
-    let run: Run;
-    try {
-      run = await starting;
-    } catch (error) {
+    const run = await starting.catch((error: unknown) => {
       cancelled.removeEventListener('abort', remember);
       this.#unanswered.delete(key);
       throw error;
-    }
+    });
     this.#requests.set(run.id, key);
     try {
       const report = await this.#follow(run, patience, cancelled, false);
@@ -83,30 +80,36 @@ export class Runs {
     }
   }
 
-  async report(runId: string, waitForAnswer: boolean, cancelled: AbortSignal): Promise<Report> {
+  /** A page of a run's file or of a part of its result, or else its report. */
+  async get(wanted: WantedRun, cancelled: AbortSignal): Promise<Record<string, unknown>> {
+    const { runId, waitForAnswer, part, file, offset } = wanted;
+    if (part && file) throw new ToolwrightError('invalid_input', 'Give "part" or "file", not both.');
+    if (file) return { runId, file, ...pageOf(await (await this.#find(runId)).readFile(runFilePath(file)), offset) };
+    if (part)
+      return { runId, part, ...pageOf(Buffer.from(JSON.stringify((await this.#resultOf(runId))[part])), offset) };
     const patience = this.#patience(cancelled);
-    const run = await this.find(runId);
+    const run = await this.#find(runId);
     if (!(await isOver(run))) await this.#backend.ensureWorker(run);
     return this.#follow(run, patience, cancelled, waitForAnswer);
   }
 
   /** A run of another caller is not there. */
-  find(runId: string): Promise<Run> {
-    const { scope, context = {} } = this.#terms;
+  #find(runId: string): Promise<Run> {
+    const { scope, context = {} } = this.#backend.terms;
     return this.#backend.client.getRun(runId, { scope, context });
   }
 
-  async resultOf(runId: string): Promise<RunResult> {
-    const run = await this.find(runId);
+  async #resultOf(runId: string): Promise<RunResult> {
+    const run = await this.#find(runId);
     if (await isOver(run)) return run.result();
     throw new ToolwrightError('conflict', `Run ${runId} has not finished. Follow it with get_run first.`);
   }
 
   async #begin(given: GivenFile[], begin: Begin): Promise<Run> {
-    const { scope, context, tools, files } = this.#terms;
+    const { scope, context, tools, files } = this.#backend.terms;
     const attachments: Attachment[] = [...files];
     for (const { path, text, base64, resultOf } of given) {
-      const result = resultOf === undefined ? undefined : JSON.stringify((await this.resultOf(resultOf)).result);
+      const result = resultOf === undefined ? undefined : JSON.stringify((await this.#resultOf(resultOf)).result);
       attachments.push({ path, data: text ?? result ?? Buffer.from(base64!, 'base64') });
     }
     await this.#ensureWorker();
@@ -142,7 +145,7 @@ export class Runs {
   #patience(cancelled: AbortSignal): AbortSignal {
     // Not `AbortSignal.any`: it forgets a source that aborts and is collected before anything listens.
     const patience = new AbortController();
-    setTimeout(() => patience.abort(), this.#terms.waitMs).unref();
+    setTimeout(() => patience.abort(), this.#backend.terms.waitMs).unref();
     cancelled.addEventListener('abort', () => patience.abort());
     return patience.signal;
   }

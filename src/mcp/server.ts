@@ -1,30 +1,23 @@
 /** Toolwright as an MCP server. It starts and reads runs. It cannot answer a question: that is for people. */
-import { createRequire } from 'node:module';
 import type { Duplex } from 'node:stream';
 import { McpServer, type CallToolResult, type ServerContext } from '@modelcontextprotocol/server';
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
-import type { z } from 'zod';
-import { runFilePath } from '../builtins/path.ts';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import { MB } from '../domain/limits.ts';
 import type { ToolManifest } from '../domain/made-tool.ts';
+import { version } from '../local/version.ts';
 import { within } from '../runs/within.ts';
 import type { Library } from '../sandbox/types.ts';
 import { listTools, meantBy, searchTools } from './catalog.ts';
 import { exactly, markInexact } from './exact.ts';
 import * as guide from './guide.ts';
 import * as inputs from './inputs.ts';
-import { pageOf } from './report.ts';
-import { Runs, type Backend, type Begin, type Request, type Terms } from './runs.ts';
+import { Runs, type Backend, type Begin, type Request } from './runs.ts';
 
-export interface Serving {
-  backend: Backend;
-  terms: Terms;
+interface Serving extends Backend {
   libraries: Library[];
   warn: (message: string) => void;
 }
-
-const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
 
 const MAX_MESSAGE_MB = 64;
 /** Clients give a server as little as ten seconds to start. A slow catalog is still there to be searched. */
@@ -40,7 +33,7 @@ export function serve(channel: Duplex, serving: Serving): Promise<void> {
       gone.resolve();
     }
   }
-  const runs = new Runs(serving.backend, serving.terms);
+  const runs = new Runs(serving);
   serveStdio(() => createServer(serving, runs), {
     transport: new Transport(markInexact(channel, MAX_MESSAGE_MB * MB), channel, { maxBufferSize: Infinity }),
     onerror: (error) => serving.warn(messageOf(error)),
@@ -48,22 +41,19 @@ export function serve(channel: Duplex, serving: Serving): Promise<void> {
   return gone.promise;
 }
 
-async function createServer({ backend: { client }, terms, libraries }: Serving, runs: Runs): Promise<McpServer> {
+async function createServer({ client, terms, libraries }: Serving, runs: Runs): Promise<McpServer> {
   const server = new McpServer({ name: 'toolwright', version }, { instructions: guide.INSTRUCTIONS });
   const tools = await within(CATALOG_PATIENCE_MS, () => listTools(client, terms)).catch(() => []);
-  const start = (
-    { mcpReq: { signal, _meta } }: ServerContext,
-    request: Request,
-    begin: Begin,
-  ): Promise<CallToolResult> => reply(exactly(_meta, () => runs.start(request, begin, signal)));
+  const start = ({ mcpReq }: ServerContext, request: Request, begin: Begin): Promise<CallToolResult> =>
+    reply(exactly(mcpReq._meta, () => runs.start(request, begin, mcpReq.signal)));
 
   server.registerTool(
     'search_tools',
     { description: guide.SEARCH_TOOLS, inputSchema: inputs.searchTools, annotations: READS },
     ({ query = '', limit }) =>
-      searchTools(client, terms, query.trim(), limit).then(({ found, notes }) => {
-        if (query.trim() === '') notes.push(guide.describeLibraries(libraries));
-        return { content: [JSON.stringify(found), ...notes].map((text) => ({ type: 'text' as const, text })) };
+      searchTools(client, terms, query.trim(), limit).then((texts) => {
+        if (query.trim() === '') texts.push(guide.describeLibraries(libraries));
+        return { content: texts.map((text) => ({ type: 'text' as const, text })) };
       }, refusal),
   );
 
@@ -97,20 +87,9 @@ async function createServer({ backend: { client }, terms, libraries }: Serving, 
   server.registerTool(
     'get_run',
     { description: guide.GET_RUN, inputSchema: inputs.getRun, annotations: READS },
-    (args, { mcpReq: { signal } }) => reply(getRun(runs, args, signal)),
+    (args, { mcpReq: { signal } }) => reply(runs.get(args, signal)),
   );
   return server;
-}
-
-async function getRun(
-  runs: Runs,
-  { runId, waitForAnswer, part, file, offset }: z.output<typeof inputs.getRun>,
-  signal: AbortSignal,
-): Promise<Record<string, unknown>> {
-  if (part && file) throw new ToolwrightError('invalid_input', 'Give "part" or "file", not both.');
-  if (file) return { runId, file, ...pageOf(await (await runs.find(runId)).readFile(runFilePath(file)), offset) };
-  if (!part) return runs.report(runId, waitForAnswer, signal);
-  return { runId, part, ...pageOf(Buffer.from(JSON.stringify((await runs.resultOf(runId))[part])), offset) };
 }
 
 function reply(answer: Promise<Record<string, unknown>>): Promise<CallToolResult> {

@@ -11,6 +11,8 @@ import type { Session } from '../session.ts';
 interface AnswerFlags {
   by?: string;
   note?: string;
+  /** Only `settle` has it. */
+  result?: string;
 }
 
 const REFUSED: Record<Exclude<Verdict, 'accepted'>, (id: string) => string> = {
@@ -27,22 +29,15 @@ export async function approvals(session: Session, { scope, run }: { scope?: stri
   session.answer(waiting, described.join('\n\n') || 'No question is waiting.');
 }
 
-export function approve(session: Session, flags: AnswerFlags, id: string): Promise<number> {
-  const instead: Instead = (own) => own.command('approve', id, { by: flags.by, note: flags.note });
-  return give(session, id, { ...signed(flags), approved: true }, 'Approved', instead);
+export function approve(session: Session, { by, note }: AnswerFlags, id: string): Promise<number> {
+  return give(session, id, { by, note, approved: true }, 'Approved', (own) => own.command('approve', id, { by, note }));
 }
 
-export function deny(session: Session, flags: AnswerFlags, id: string): Promise<number> {
-  const instead: Instead = (own) => own.command('deny', id, { by: flags.by, note: flags.note });
-  return give(session, id, { ...signed(flags), approved: false }, 'Denied', instead);
+export function deny(session: Session, { by, note }: AnswerFlags, id: string): Promise<number> {
+  return give(session, id, { by, note, approved: false }, 'Denied', (own) => own.command('deny', id, { by, note }));
 }
 
-export async function settle(
-  session: Session,
-  flags: AnswerFlags & { result?: string },
-  id: string,
-  outcome: string,
-): Promise<number> {
+export async function settle(session: Session, flags: AnswerFlags, id: string, outcome: string): Promise<number> {
   if (outcome !== 'happened' && outcome !== 'not-happened') {
     throw wrongUsage(`The outcome is "happened" or "not-happened", not "${outcome}".`);
   }
@@ -50,13 +45,9 @@ export async function settle(
     throw wrongUsage('Only a write that happened has a --result.');
   }
   const result = await jsonArgument(flags.result, '--result');
-  const instead: Instead = (own) =>
-    own.command('settle', id, outcome, { by: flags.by, note: flags.note, result: JSON.stringify(result) });
-  return give(session, id, { ...signed(flags), outcome, result }, `Settled as ${outcome}`, instead);
-}
-
-function signed({ by = userName(), note }: AnswerFlags): AnswerFlags {
-  return { by, note };
+  const { by, note } = flags;
+  const instead: Instead = (own) => own.command('settle', id, outcome, { by, note, result: JSON.stringify(result) });
+  return give(session, id, { by, note, outcome, result }, `Settled as ${outcome}`, instead);
 }
 
 async function give(session: Session, id: string, answer: Answer, done: string, instead: Instead): Promise<number> {
@@ -68,7 +59,7 @@ async function give(session: Session, id: string, answer: Answer, done: string, 
   const route = run && (await routeOf(session, run));
   // The result is checked against this config's tool of that name.
   if (hasResult && route?.other !== undefined) throw otherConfig(session, route, instead);
-  const waits = question !== undefined && route !== undefined;
+  const waits = question !== undefined && run !== undefined && route !== undefined;
   if (waits) {
     const { kind } = question;
     if (!settlementOf(answer, kind))
@@ -78,7 +69,7 @@ async function give(session: Session, id: string, answer: Answer, done: string, 
     }
     await workOn(session, route, instead);
   }
-  const verdict = await session.guard(client.decide(id, answer));
+  const verdict = await session.guard(client.decide(id, { ...answer, by: answer.by ?? userName() }));
   const report = { id, verdict, runId: subject?.runId };
   if (verdict !== 'accepted') {
     session.answer(report, '');
@@ -88,7 +79,7 @@ async function give(session: Session, id: string, answer: Answer, done: string, 
   session.answer(report, `${done}${subject ? `: ${subject.tool}, in run ${subject.runId}` : ''}.`);
   if (!waits) return 0;
   if (await session.isServed(route.queue)) note(`Follow it with: ${route.session.command('wait', route.runId)}`);
-  else await carryOn(session, client, await client.getRun(route.runId), question.id);
+  else await carryOn(session, client, run, question.id);
   return 0;
 }
 

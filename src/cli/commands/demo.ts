@@ -4,21 +4,14 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Answer } from '../../domain/approval.ts';
-import { launch } from '../launch.ts';
+import { launch } from '../follow.ts';
 import { note } from '../output.ts';
 import { canAsk } from '../questions.ts';
 import { Session } from '../session.ts';
-import { shellQuote, type Flags } from '../shell.ts';
+import { shellQuote } from '../shell.ts';
 
 const EXAMPLE = fileURLToPath(new URL('../../../examples/procurement/', import.meta.url));
 const APPROVER = 'demo approver';
-
-/** The commands that it prints reach the demo's own folder from any terminal. */
-class DemoSession extends Session {
-  override command(name: string, ...words: (string | Flags)[]): string {
-    return `TOOLWRIGHT_HOME=${shellQuote(this.settings.home)} ${super.command(name, ...words)}`;
-  }
-}
 
 export async function demo(
   outer: Session,
@@ -30,7 +23,9 @@ export async function demo(
   }
   const task = (await readFile(join(EXAMPLE, 'task.txt'), 'utf8')).trim();
   const home = await mkdtemp(join(tmpdir(), 'toolwright-demo-'));
-  const session = new DemoSession({ json: outer.json, config: join(EXAMPLE, 'toolwright.config.ts') }, { home });
+  const session = new Session({ json: outer.json, config: join(EXAMPLE, 'toolwright.config.ts') }, { home });
+  // The commands that it prints reach the demo's own folder from any terminal.
+  session.preamble = `TOOLWRIGHT_HOME=${shellQuote(session.settings.home)} `;
   const { interrupted } = session;
   try {
     const [model] = (await session.config()).models ?? [];

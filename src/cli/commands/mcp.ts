@@ -39,11 +39,9 @@ export async function mcp(session: Session, flags: McpFlags): Promise<number | v
     session.client(),
   ]);
   const served = serve(channel, {
-    backend: {
-      client,
-      ensureWorker: (run) => (run ? carry(session, run) : session.ensureWorker()),
-      guard: (work) => session.guard(work),
-    },
+    client,
+    ensureWorker: (run) => (run ? carry(session, run) : session.ensureWorker()),
+    guard: (work) => session.guard(work),
     terms: { ...options, scope, waitMs },
     libraries: librariesOf(config.sandbox?.libraries ?? []),
     warn: note,

@@ -1,8 +1,8 @@
 /** The commands that start a run. Those that make a tool leave the details of what they pass to its first step. */
 import { isRecord } from '../../domain/json.ts';
 import type { Example, ToolManifest } from '../../domain/made-tool.ts';
+import { launch, type StartFlags } from '../follow.ts';
 import { jsonArgument, objectArgument, readJson, readText, schemaArgument, wrongUsage } from '../input.ts';
-import { launch, type StartFlags } from '../launch.ts';
 import type { Session } from '../session.ts';
 
 interface AgentFlags extends StartFlags {

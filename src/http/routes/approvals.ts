@@ -1,12 +1,11 @@
 import { z } from 'zod';
-import type { Client } from '../../client.ts';
-import type { Answer, ApprovalDetails } from '../../domain/approval.ts';
+import type { Answer } from '../../domain/approval.ts';
 import { ToolwrightError } from '../../domain/errors.ts';
 import { ENDINGS } from '../../domain/narration.ts';
 import { clip } from '../../domain/text.ts';
 import { route } from '../route.ts';
 import * as shapes from '../schemas.ts';
-import { scopesFor, type Caller } from '../tokens.ts';
+import { scopesFor } from '../tokens.ts';
 
 type FieldOf<Union> = Union extends unknown ? keyof Union : never;
 
@@ -25,17 +24,9 @@ const answer = z
     error: 'give either approved or outcome',
   });
 
-async function find(client: Client, caller: Caller, id: string): Promise<ApprovalDetails> {
-  const found = await client.getApproval(id, { scope: caller.scopes });
-  if (found) return found;
-  throw new ToolwrightError('not_found', `There is no question "${clip(id, 200)}".`);
-}
-
 export const approvalRoutes = [
-  route({
+  route('get', '/api/approvals', {
     name: 'listApprovals',
-    method: 'get',
-    path: '/api/approvals',
     summary: 'List the questions that wait for a person, oldest first',
     query: z.strictObject({
       scope: shapes.scopeFilter,
@@ -47,18 +38,18 @@ export const approvalRoutes = [
     reply: z.object({ total: z.int(), approvals: z.array(shapes.listedApproval) }),
     handle: ({ client, caller, query }) => client.approvalPage({ ...query, scope: scopesFor(caller, query.scope) }),
   }),
-  route({
+  route('get', '/api/approvals/:id', {
     name: 'getApproval',
-    method: 'get',
-    path: '/api/approvals/:id',
     summary: 'Get a question, waiting or settled',
     reply: shapes.approval,
-    handle: ({ client, caller, id }) => find(client, caller, id),
+    async handle({ client, caller, id }) {
+      const found = await client.getApproval(id, { scope: caller.scopes });
+      if (found) return found;
+      throw new ToolwrightError('not_found', `There is no question "${clip(id, 200)}".`);
+    },
   }),
-  route({
+  route('post', '/api/approvals/:id/decision', {
     name: 'decide',
-    method: 'post',
-    path: '/api/approvals/:id/decision',
     summary:
       "Answer a question under the token's name, or settle an unknown write by its key; 409 if another answer came first, 410 if it has expired",
     needs: 'decide',

@@ -14,19 +14,15 @@ async function breakersIn({ breakers }: Client, scopes: string[] | undefined): P
 }
 
 export const breakerRoutes = [
-  route({
+  route('get', '/api/breakers', {
     name: 'listBreakers',
-    method: 'get',
-    path: '/api/breakers',
     summary: 'List the breakers of failing sources; those that all scopes share need a token with no limit on scopes',
     query: z.strictObject({ scope: shapes.scopeFilter }),
     reply: z.array(shapes.breaker),
     handle: ({ client, caller, query }) => breakersIn(client, scopesFor(caller, query.scope)),
   }),
-  route({
+  route('post', '/api/breakers/reset', {
     name: 'resetBreakers',
-    method: 'post',
-    path: '/api/breakers/reset',
     summary: 'Close the breakers of one name, so that the next call tries their source',
     needs: 'start',
     body: z.strictObject({ name: z.string(), scope: shapes.scopeFilter }),

@@ -14,19 +14,15 @@ const dependency = z.object({
 });
 
 export const catalogRoutes = [
-  route({
+  route('get', '/api/tools', {
     name: 'listTools',
-    method: 'get',
-    path: '/api/tools',
     summary: 'List the tools that a run of one scope can use',
     query: inOneScope,
     reply: z.array(shapes.tool),
     handle: ({ client, caller, query }) => client.tools.list({ scope: scopeFor(caller, query.scope) }),
   }),
-  route({
+  route('get', '/api/tools/:id', {
     name: 'getTool',
-    method: 'get',
-    path: '/api/tools/:id',
     summary: 'Get a tool by name; a made tool comes with its code, manifest and current version',
     query: inOneScope,
     reply: shapes.tool.extend({
@@ -37,19 +33,15 @@ export const catalogRoutes = [
     }),
     handle: ({ client, caller, id, query }) => client.tools.show(id, { scope: scopeFor(caller, query.scope) }),
   }),
-  route({
+  route('get', '/api/tools/:id/versions', {
     name: 'listVersions',
-    method: 'get',
-    path: '/api/tools/:id/versions',
     summary: "List a made tool's versions, oldest first",
     query: inOneScope,
     reply: z.array(shapes.toolVersion),
     handle: ({ client, caller, id, query }) => client.tools.history(id, { scope: scopeFor(caller, query.scope) }),
   }),
-  route({
+  route('get', '/api/made-tools', {
     name: 'listMadeTools',
-    method: 'get',
-    path: '/api/made-tools',
     summary: 'List made tools, also those that are quarantined or retired',
     query: z.strictObject({ scope: shapes.scopeFilter }),
     reply: z.array(shapes.madeTool),

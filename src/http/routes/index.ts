@@ -11,18 +11,14 @@ export const routes: Route[] = [
   ...approvalRoutes,
   ...catalogRoutes,
   ...breakerRoutes,
-  route({
+  route('get', '/api/me', {
     name: 'getCaller',
-    method: 'get',
-    path: '/api/me',
     summary: "Get the token's name and limits",
     reply: shapes.caller,
     handle: async ({ caller }) => caller,
   }),
-  route({
+  route('get', '/api/openapi.json', {
     name: 'getOpenApi',
-    method: 'get',
-    path: '/api/openapi.json',
     summary: 'Get this document',
     reply: shapes.object,
     handle: async () => openApiOf(routes),

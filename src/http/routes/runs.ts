@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { Client, Run, RunOptions } from '../../client.ts';
+import type { Run, RunOptions } from '../../client.ts';
 import type { JsonObject } from '../../domain/json.ts';
-import { bytes, route, type Services } from '../route.ts';
+import { bytes, route, type Asked } from '../route.ts';
 import * as shapes from '../schemas.ts';
 import { scopeFor, scopesFor } from '../tokens.ts';
 
@@ -40,7 +40,8 @@ const start = z.discriminatedUnion(
   { error: ({ code }) => (code === 'invalid_union' ? 'expected "agent", "program" or "call"' : undefined) },
 );
 
-function begin(client: Client, body: z.output<typeof start>, scope: string): Promise<Run> {
+function begin({ client, caller, body }: Asked<unknown, z.output<typeof start>>): Promise<Run> {
+  const scope = scopeFor(caller, body.scope);
   const files = body.files.map(({ path, text, base64 }) => ({ path, data: text ?? Buffer.from(base64!, 'base64') }));
   const options: RunOptions = { id: body.id, scope, context: body.context as JsonObject, tools: body.tools, files };
   switch (body.kind) {
@@ -55,17 +56,19 @@ function begin(client: Client, body: z.output<typeof start>, scope: string): Pro
   }
 }
 
-async function describe(run: Run, services: Services): Promise<z.output<typeof shapes.run>> {
+function runOf({ client, caller, id }: Asked): Promise<Run> {
+  return client.getRun(id, { scope: caller.scopes });
+}
+
+async function describe(run: Run, asked: Asked): Promise<z.output<typeof shapes.run>> {
   const summary = await run.summary();
   const result = summary.finishedAt === undefined ? undefined : await run.result();
-  return { ...summary, temporalUrl: services.temporalUrl(run.id), result };
+  return { ...summary, temporalUrl: asked.temporalUrl(run.id), result };
 }
 
 export const runRoutes = [
-  route({
+  route('post', '/api/runs', {
     name: 'startRun',
-    method: 'post',
-    path: '/api/runs',
     summary: 'Start the agent, a program or one call',
     needs: 'start',
     body: start,
@@ -73,64 +76,49 @@ export const runRoutes = [
     reply: shapes.run.extend({
       attached: z.boolean().describe('Nothing was started, because a run had this id already.'),
     }),
-    async handle({ caller, body, ...services }) {
-      const run = await begin(services.client, body, scopeFor(caller, body.scope));
+    async handle(asked) {
+      const run = await begin(asked);
       // The run has started, so its id must reach the caller whatever the store does now.
-      return { ...(await describe(run, services).catch(() => run.started)), attached: run.attached };
+      return { ...(await describe(run, asked).catch(() => run.started)), attached: run.attached };
     },
   }),
-  route({
+  route('get', '/api/runs', {
     name: 'listRuns',
-    method: 'get',
-    path: '/api/runs',
     summary: 'List runs, newest first',
     query: z.strictObject({ scope: shapes.scopeFilter, status: shapes.runStatus.optional(), limit: shapes.limit }),
     reply: z.array(shapes.runSummary),
     handle: ({ client, caller, query }) => client.runs({ ...query, scope: scopesFor(caller, query.scope) }),
   }),
-  route({
+  route('get', '/api/runs/:id', {
     name: 'getRun',
-    method: 'get',
-    path: '/api/runs/:id',
     summary: 'Get a run, with its result once it has finished',
     reply: shapes.run,
-    async handle({ caller, id, ...services }) {
-      return describe(await services.client.getRun(id, { scope: caller.scopes }), services);
-    },
+    handle: async (asked) => describe(await runOf(asked), asked),
   }),
-  route({
+  route('get', '/api/runs/:id/events', {
     name: 'getTimeline',
-    method: 'get',
-    path: '/api/runs/:id/events',
     summary: "Get a run's timeline",
     query: z.strictObject({ after: shapes.count.describe('The id of the last event that you have.') }),
     reply: z.array(shapes.runEvent),
-    handle: async ({ client, caller, id, query }) =>
-      (await client.getRun(id, { scope: caller.scopes })).timeline(query),
+    handle: async (asked) => (await runOf(asked)).timeline(asked.query),
   }),
-  route({
+  route('get', '/api/runs/:id/file', {
     name: 'getFile',
-    method: 'get',
-    path: '/api/runs/:id/file',
     summary: 'Download a file that a run wrote or was given',
     query: z.strictObject({ path: z.string() }),
     reply: bytes,
-    async handle({ client, caller, id, query }) {
-      return (await client.getRun(id, { scope: caller.scopes })).readFile(query.path);
-    },
+    handle: async (asked) => (await runOf(asked)).readFile(asked.query.path),
   }),
-  route({
+  route('post', '/api/runs/:id/cancel', {
     name: 'cancelRun',
-    method: 'post',
-    path: '/api/runs/:id/cancel',
     summary: 'Cancel a run; writes that have begun finish first',
     needs: 'start',
     status: 202,
     reply: shapes.run,
-    async handle({ caller, id, ...services }) {
-      const run = await services.client.getRun(id, { scope: caller.scopes });
+    async handle(asked) {
+      const run = await runOf(asked);
       await run.cancel();
-      return describe(run, services);
+      return describe(run, asked);
     },
   }),
 ];
