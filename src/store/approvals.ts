@@ -1,8 +1,8 @@
 import { sql, type Selectable } from 'kysely';
-import type { DatedAnswer, Question, QuestionKind, Settlement } from '../domain/approval.ts';
+import type { DatedAnswer, Question, Settlement } from '../domain/approval.ts';
 import type { JsonObject, Payload } from '../domain/json.ts';
 import type { Scopes } from '../domain/run.ts';
-import { inScopes, type Db, type Tables } from './tables.ts';
+import { inScopes, Queries, type Db, type Tables } from './tables.ts';
 
 export type StoredQuestion = Question & {
   execution: string;
@@ -29,13 +29,7 @@ export interface Paging {
 }
 
 /** The questions, for listing, each with the first answer that a client gave. Only its run settles one. */
-export class Approvals {
-  readonly #db: Db;
-
-  constructor(db: Db) {
-    this.#db = db;
-  }
-
+export class Approvals extends Queries {
   /** Opens it again when a reset has brought the same question back. */
   async open(execution: string, question: Question, requestedAt: number, expiresAt: number): Promise<void> {
     const { id, kind, tool } = question;
@@ -47,7 +41,7 @@ export class Approvals {
       answer: null,
       write_key: 'writeKey' in question ? question.writeKey : undefined,
     };
-    await this.#db
+    await this.db
       .insertInto('approvals')
       .values({ id, execution, kind, tool, args: JSON.stringify(question.args), ...asked })
       .onConflict((conflict) =>
@@ -58,7 +52,7 @@ export class Approvals {
 
   /** Keeps the answer if it is the first, and in time. */
   async answer(id: string, answer: DatedAnswer): Promise<void> {
-    await this.#db
+    await this.db
       .updateTable('approvals')
       .set({ answer: JSON.stringify(answer) })
       .where('id', '=', id)
@@ -71,7 +65,7 @@ export class Approvals {
   /** A refusal is remembered, even if a reset brings the question back. */
   async settle(id: string, settlement: Settlement): Promise<void> {
     const isRefusal = ['denied', 'expired', 'withdrawn'].includes(settlement.status);
-    await this.#db
+    await this.db
       .updateTable('approvals')
       .set({ settlement: JSON.stringify(settlement), ...(isRefusal && { refused: 1 }) })
       .where('id', '=', id)
@@ -80,7 +74,7 @@ export class Approvals {
 
   /** The tools of which the lineage has had a call denied, or left unanswered. */
   async refusedTools(root: string): Promise<Set<string>> {
-    const rows = await this.#db
+    const rows = await this.db
       .selectFrom('runs')
       .innerJoin('approvals', 'approvals.execution', 'runs.execution')
       .select('tool')
@@ -94,17 +88,17 @@ export class Approvals {
 
   /** Those that have an answer which their run has not taken. */
   answered(): Promise<StoredQuestion[]> {
-    return this.#read(select(this.#db).where('answer', 'is not', null).where('settlement', 'is', null));
+    return this.#read(select(this.db).where('answer', 'is not', null).where('settlement', 'is', null));
   }
 
   /** The questions about this write's outcome, newest first. */
   aboutWrite(key: string): Promise<StoredQuestion[]> {
-    return this.#read(select(this.#db).where('write_key', '=', key).orderBy('requested_at', 'desc'));
+    return this.#read(select(this.db).where('write_key', '=', key).orderBy('requested_at', 'desc'));
   }
 
   /** Closes what a run can no longer answer: it ended, or a reset took it back to before it asked. */
   async withdraw(execution: string, except: string[] = []): Promise<void> {
-    await this.#db
+    await this.db
       .updateTable('approvals')
       .set({ settlement: JSON.stringify({ status: 'withdrawn' } satisfies Settlement) })
       .where('execution', '=', execution)
@@ -114,7 +108,7 @@ export class Approvals {
   }
 
   async get(id: string): Promise<StoredQuestion | undefined> {
-    return (await this.#read(select(this.#db).where('id', '=', id)))[0];
+    return (await this.#read(select(this.db).where('id', '=', id)))[0];
   }
 
   /** Oldest first, and those of one moment by id. */
@@ -137,7 +131,7 @@ export class Approvals {
   }
 
   #waiting({ scope, runId, search = '' }: QuestionFilter): Selection {
-    let query = select(this.#db).where('settlement', 'is', null);
+    let query = select(this.db).where('settlement', 'is', null);
     if (scope !== undefined) query = query.where(inScopes(scope));
     if (runId !== undefined) query = query.where('run_id', '=', runId);
     const text = sql`hint || ' ' || args || ' ' || context || ' ' || tool || ' ' || run_id || ' ' || scope`;
@@ -165,21 +159,9 @@ export class Approvals {
   }
 }
 
-function questionOf(row: Selectable<Tables['approvals']>): Question {
-  const kind = row.kind as QuestionKind;
-  const asked = {
-    id: row.id,
-    tool: row.tool,
-    args: JSON.parse(row.args) as Payload,
-    hint: JSON.parse(row.hint) as string,
-  };
-  switch (kind) {
-    case 'call':
-    case 'register':
-      return { ...asked, kind };
-    case 'outcome':
-      return { ...asked, kind, writeKey: row.write_key ?? undefined };
-  }
+function questionOf({ id, kind, tool, args, hint, write_key }: Selectable<Tables['approvals']>): Question {
+  const asked = { id, tool, args: JSON.parse(args) as Payload, hint: JSON.parse(hint) as string };
+  return kind === 'outcome' ? { ...asked, kind, writeKey: write_key ?? undefined } : { ...asked, kind };
 }
 
 type Selection = ReturnType<typeof select>;

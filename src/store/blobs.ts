@@ -9,7 +9,7 @@ import { decodeValue, encodeValue, sizeOf, type Wire } from '../domain/wire.ts';
 import { sha256 } from './hash.ts';
 import { join, PIECE_BYTES, piecesOf, sha256OfPieces } from './pieces.ts';
 import { decodeRecord, encodeRecord } from './records.ts';
-import { lock, type Db } from './tables.ts';
+import { insertNew, lock, Queries, underLocks, upsert, type Db } from './tables.ts';
 
 /** Up to here a value rides in Temporal history, where people can read it. A hundred fit one message many times over. */
 const MAX_INLINE_CHARS = 2048;
@@ -20,25 +20,19 @@ const READ_BYTES = 32 * MB;
 export type Alongside = (transaction: Db) => Promise<void>;
 
 /** Immutable data by hash. `owner` is a run's execution, or whatever else must keep the blob alive. */
-export class Blobs {
-  readonly #db: Db;
-
-  constructor(db: Db) {
-    this.#db = db;
-  }
-
+export class Blobs extends Queries {
   /** `alongside` is committed with it. */
   async put(data: Uint8Array, owner: string, alongside?: Alongside): Promise<string> {
     const pieces = piecesOf(data);
     const isWhole = pieces.length === 1;
     const hash = isWhole ? sha256(data) : await sha256OfPieces(pieces);
-    if (!isWhole && !(await this.#db.transaction().execute((transaction) => own(transaction, hash, owner)))) {
+    if (!isWhole && !(await this.db.transaction().execute((transaction) => own(transaction, hash, owner)))) {
       for (let index = 1; index < pieces.length; index++) {
         await nextTurn();
-        await insert(this.#db, `${hash}.${index}`, pieces[index]!);
+        await insert(this.db, `${hash}.${index}`, pieces[index]!);
       }
     }
-    await this.#db.transaction().execute(async (transaction) => {
+    await this.db.transaction().execute(async (transaction) => {
       await alongside?.(transaction);
       if (!(await own(transaction, hash, owner))) await insert(transaction, isWhole ? hash : `${hash}.0`, pieces[0]!);
     });
@@ -61,7 +55,7 @@ export class Blobs {
   async #row(key: string): Promise<Uint8Array | undefined> {
     const parts: Uint8Array[] = [];
     for (let from = 0, total = 1; from < total; from += READ_BYTES) {
-      const row = await this.#db
+      const row = await this.db
         .selectFrom('blobs')
         .select(sql<Uint8Array | null>`substr(data, ${sql.lit(from + 1)}, ${sql.lit(READ_BYTES)})`.as('part'))
         .select(sql<number>`length(data)`.as('total'))
@@ -77,16 +71,15 @@ export class Blobs {
 
   /** Throws `not_found`. */
   async share(hash: string, owner: string): Promise<void> {
-    await this.#db.transaction().execute(async (transaction) => {
+    await this.db.transaction().execute(async (transaction) => {
       if (!(await own(transaction, hash, owner))) throw noSuchBlob(hash);
     });
   }
 
   /** Gives `heir` a share in all that `owner` has. */
   async inherit(owner: string, heir: string): Promise<void> {
-    await this.#db.transaction().execute(async (transaction) => {
-      // Pruning the owner takes this lock too.
-      await lock(transaction, owner);
+    // Pruning the owner takes this lock too.
+    await underLocks(this.db, [owner], async (transaction) => {
       await transaction
         .insertInto('blob_owners')
         .columns(['owner', 'hash', 'created_at'])
@@ -103,7 +96,7 @@ export class Blobs {
 
   /** Leaves an owner's blobs to be pruned in time, as uploads are: a run that has not yet opened may still want them. */
   async release(owner: string): Promise<void> {
-    await this.#db
+    await this.db
       .updateTable('blob_owners')
       .set({ owner: `upload:${owner}`, created_at: Date.now() })
       .where('owner', '=', owner)
@@ -112,7 +105,7 @@ export class Blobs {
 
   /** The hash that starts with these hex digits, among the blobs of `owner`. */
   async findOwned(prefix: string, owner: string): Promise<string | undefined> {
-    const query = this.#db.selectFrom('blob_owners').select('hash').where('owner', '=', owner);
+    const query = this.db.selectFrom('blob_owners').select('hash').where('owner', '=', owner);
     return (await query.where('hash', 'like', `${prefix}%`).executeTakeFirst())?.hash;
   }
 
@@ -181,11 +174,7 @@ export function stripeOf(hash: string): string {
 async function own(transaction: Db, hash: string, owner: string): Promise<boolean> {
   const created_at = Date.now();
   await lock(transaction, stripeOf(hash));
-  await transaction
-    .insertInto('blob_owners')
-    .values({ owner, hash, created_at })
-    .onConflict((conflict) => conflict.columns(['owner', 'hash']).doUpdateSet({ created_at }))
-    .execute();
+  await upsert(transaction, 'blob_owners', ['owner', 'hash'], { owner, hash, created_at });
   const first = transaction
     .selectFrom('blobs')
     .select('hash')
@@ -194,11 +183,7 @@ async function own(transaction: Db, hash: string, owner: string): Promise<boolea
 }
 
 async function insert(db: Db, key: string, data: Uint8Array): Promise<void> {
-  await db
-    .insertInto('blobs')
-    .values({ hash: key, data: Buffer.from(data.buffer, data.byteOffset, data.byteLength) })
-    .onConflict((conflict) => conflict.doNothing())
-    .execute();
+  await insertNew(db, 'blobs', { hash: key, data: Buffer.from(data.buffer, data.byteOffset, data.byteLength) });
 }
 
 function noSuchBlob(hash: string): ToolwrightError {

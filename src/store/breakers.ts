@@ -1,5 +1,5 @@
 import type { Selectable } from 'kysely';
-import type { Db, Tables } from './tables.ts';
+import { Queries, type Db, type Tables } from './tables.ts';
 
 export interface BreakerId {
   /** `tool/strategy`, then `/key` when the cascade has one. Models are `model/NAME`. */
@@ -26,20 +26,14 @@ type Admission =
 type Row = Selectable<Tables['breakers']>;
 
 /** A healthy source has no row. */
-export class Breakers {
-  readonly #db: Db;
-
-  constructor(db: Db) {
-    this.#db = db;
-  }
-
+export class Breakers extends Queries {
   /** After the cooldown it admits one caller, and the next only if that one has not reported within `probeMs`. */
   async admit(id: BreakerId, probeMs: number): Promise<Admission> {
-    const query = this.#db.selectFrom('breakers').selectAll();
+    const query = this.db.selectFrom('breakers').selectAll();
     const row = await query.where((is) => is.and(keyOf(id))).executeTakeFirst();
     if (!row?.open_until) return { admitted: true, healthy: row === undefined };
     const now = Date.now();
-    const { numUpdatedRows } = await update(this.#db, id)
+    const { numUpdatedRows } = await update(this.db, id)
       .set({ probe_until: now + probeMs })
       .where('open_until', '<=', now)
       .where('probe_until', '<=', now)
@@ -56,7 +50,7 @@ export class Breakers {
     policy: { failures: number; cooldownMs: number; caller: string },
   ): Promise<boolean> {
     const last_error = JSON.stringify({ message, caller: policy.caller });
-    return this.#db.transaction().execute(async (transaction) => {
+    return this.db.transaction().execute(async (transaction) => {
       const { failures } = await transaction
         .insertInto('breakers')
         .values({ ...keyOf(id), failures: 1, open_until: 0, probe_until: 0, last_error })
@@ -77,18 +71,18 @@ export class Breakers {
 
   /** Hands back a probe that showed nothing about the source. */
   async release(id: BreakerId): Promise<void> {
-    await update(this.#db, id).set({ probe_until: 0 }).execute();
+    await update(this.db, id).set({ probe_until: 0 }).execute();
   }
 
   async close(id: BreakerId): Promise<void> {
-    await this.#db
+    await this.db
       .deleteFrom('breakers')
       .where((is) => is.and(keyOf(id)))
       .execute();
   }
 
   async list(): Promise<Breaker[]> {
-    const rows = await this.#db.selectFrom('breakers').selectAll().execute();
+    const rows = await this.db.selectFrom('breakers').selectAll().execute();
     return rows.sort((a, b) => (`${a.name}\0${a.scope}` < `${b.name}\0${b.scope}` ? -1 : 1)).map(toBreaker);
   }
 }

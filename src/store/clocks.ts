@@ -1,19 +1,14 @@
-import type { Db } from './tables.ts';
+import type { Alongside } from './blobs.ts';
+import { Queries } from './tables.ts';
 
 /** The time that a program was told with the answer to one request. Request 0 is its start. */
 export type Reading = [request: number, now: number];
 
 /** A reset in Temporal takes a program's journal back. What its clock read stays here, so its writes keep their keys. */
-export class Clocks {
-  readonly #db: Db;
-
-  constructor(db: Db) {
-    this.#db = db;
-  }
-
+export class Clocks extends Queries {
   /** The first reading for each request. */
   async readings(execution: string, program: string): Promise<Map<number, number>> {
-    const rows = await this.#db
+    const rows = await this.db
       .selectFrom('clock_readings')
       .select('readings')
       .where((is) => is.and({ execution, program }))
@@ -23,7 +18,7 @@ export class Clocks {
   }
 
   /** For the transaction that stores the journal. */
-  adding(execution: string, program: string, readings: Reading[]): (transaction: Db) => Promise<void> {
+  adding(execution: string, program: string, readings: Reading[]): Alongside {
     return async (transaction) => {
       if (readings.length === 0) return;
       const row = { execution, program, readings: JSON.stringify(readings) };

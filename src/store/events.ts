@@ -1,14 +1,7 @@
 import type { ModelWait } from '../domain/agent.ts';
 import type { DeliveredEvent, EventBody, RunEvent } from '../domain/events.ts';
 import type { JsonObject } from '../domain/json.ts';
-import { lock, type Db } from './tables.ts';
-
-interface EventRow {
-  id: number;
-  at: number;
-  body: string;
-  run_id: string;
-}
+import { Queries, underLocks } from './tables.ts';
 
 /** Starts the key of each notice that has a `wait`. */
 export const WAIT_KEY = 'wait:';
@@ -16,13 +9,7 @@ export const WAIT_KEY = 'wait:';
 const RUNS_A_QUERY = 1000;
 
 /** Each run's timeline, and the outbox of the events that `onEvent` has yet to take. */
-export class Events {
-  readonly #db: Db;
-
-  constructor(db: Db) {
-    this.#db = db;
-  }
-
+export class Events extends Queries {
   /** Gives the new event's id and time, or `undefined` when the run already has one with this `key`. */
   add(
     execution: string,
@@ -30,9 +17,8 @@ export class Events {
     body: EventBody,
     deliver: boolean,
   ): Promise<{ id: number; at: number } | undefined> {
-    return this.#db.transaction().execute(async (transaction) => {
-      // Ids must commit in order within a run, or a reader that follows it would step over one.
-      await lock(transaction, execution);
+    // Ids must commit in order within a run, or a reader that follows it would step over one.
+    return underLocks(this.db, [execution], async (transaction) => {
       const added = await transaction
         .insertInto('events')
         .values({ execution, key, at: Date.now(), body: JSON.stringify(body) })
@@ -47,7 +33,7 @@ export class Events {
   }
 
   async has(execution: string, key: string): Promise<boolean> {
-    const query = this.#db.selectFrom('events').select('id').where('execution', '=', execution).where('key', '=', key);
+    const query = this.db.selectFrom('events').select('id').where('execution', '=', execution).where('key', '=', key);
     return (await query.executeTakeFirst()) !== undefined;
   }
 
@@ -61,17 +47,13 @@ export class Events {
     const open = runs.filter(({ finishedAt }) => finishedAt === undefined).map(({ execution }) => execution);
     const waits = new Map<string, ModelWait>();
     for (let from = 0; from < open.length; from += RUNS_A_QUERY) {
-      const latest = this.#db
+      const latest = this.db
         .selectFrom('events')
         .select((query) => query.fn.max('id').as('id'))
         .where('execution', 'in', open.slice(from, from + RUNS_A_QUERY))
         .where('key', 'like', `${WAIT_KEY}%`)
         .groupBy('execution');
-      const rows = await this.#db
-        .selectFrom('events')
-        .select(['execution', 'body'])
-        .where('id', 'in', latest)
-        .execute();
+      const rows = await this.db.selectFrom('events').select(['execution', 'body']).where('id', 'in', latest).execute();
       for (const { execution, body } of rows) {
         const { wait } = JSON.parse(body) as { wait: ModelWait };
         if (Date.parse(wait.until) > Date.now()) waits.set(execution, wait);
@@ -102,7 +84,7 @@ export class Events {
     const taken = [];
     for (const row of due) {
       const attempts = row.attempts + 1;
-      const { numUpdatedRows } = await this.#db
+      const { numUpdatedRows } = await this.db
         .updateTable('outbox')
         .set({ due_at: now + leaseMs, attempts })
         .where('event_id', '=', row.id)
@@ -115,15 +97,15 @@ export class Events {
   }
 
   async acknowledge(id: number): Promise<void> {
-    await this.#db.deleteFrom('outbox').where('event_id', '=', id).execute();
+    await this.db.deleteFrom('outbox').where('event_id', '=', id).execute();
   }
 
   async postpone(id: number, dueAt: number): Promise<void> {
-    await this.#db.updateTable('outbox').set({ due_at: dueAt }).where('event_id', '=', id).execute();
+    await this.db.updateTable('outbox').set({ due_at: dueAt }).where('event_id', '=', id).execute();
   }
 
   #withRuns() {
-    return this.#db
+    return this.db
       .selectFrom('events')
       .innerJoin('runs', 'runs.execution', 'events.execution')
       .select(['id', 'at', 'body', 'run_id'])
@@ -131,6 +113,6 @@ export class Events {
   }
 }
 
-function toEvent({ id, at, body, run_id }: EventRow): RunEvent {
+function toEvent({ id, at, body, run_id }: { id: number; at: number; body: string; run_id: string }): RunEvent {
   return { id, runId: run_id, at: new Date(at).toISOString(), ...(JSON.parse(body) as EventBody) };
 }

@@ -1,5 +1,5 @@
 import type { RunFile } from '../domain/run.ts';
-import type { Db } from './tables.ts';
+import { Queries, upsert } from './tables.ts';
 
 interface StoredFile extends RunFile {
   hash: string;
@@ -7,24 +7,13 @@ interface StoredFile extends RunFile {
   written: boolean;
 }
 
-export class Files {
-  readonly #db: Db;
-
-  constructor(db: Db) {
-    this.#db = db;
-  }
-
+export class Files extends Queries {
   async put(execution: string, { path, hash, bytes, written }: StoredFile): Promise<void> {
-    const content = { hash, bytes, written: Number(written) };
-    await this.#db
-      .insertInto('files')
-      .values({ execution, path, ...content })
-      .onConflict((conflict) => conflict.columns(['execution', 'path']).doUpdateSet(content))
-      .execute();
+    await upsert(this.db, 'files', ['execution', 'path'], { execution, path, hash, bytes, written: Number(written) });
   }
 
   async list(execution: string): Promise<StoredFile[]> {
-    const rows = await this.#db.selectFrom('files').selectAll().where('execution', '=', execution).execute();
+    const rows = await this.db.selectFrom('files').selectAll().where('execution', '=', execution).execute();
     return rows
       .map(({ path, hash, bytes, written }) => ({ path, hash, bytes, written: written === 1 }))
       .sort((a, b) => (a.path < b.path ? -1 : 1));

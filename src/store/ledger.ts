@@ -2,18 +2,11 @@
 import type { Selectable } from 'kysely';
 import type { Payload } from '../domain/json.ts';
 import type { WriteReport } from '../domain/run.ts';
-import { lock, type Db, type Tables } from './tables.ts';
+import { Queries, underLocks, upsert, type Tables } from './tables.ts';
 
-/** `retrying` is an open outcome that an idempotent tool is about to try again. */
-export type LedgerStatus = 'started' | 'retrying' | 'done' | 'failed' | 'unknown';
-
-/** Why whoever made a write no longer knows of it: its program stopped half-way, or a reset took its run back. */
-export type Stranding = 'program' | 'reset';
-
-export type LedgerRow = Omit<Selectable<Tables['ledger']>, 'status' | 'stranded'> & {
-  status: LedgerStatus;
-  stranded: Stranding | null;
-};
+export type LedgerRow = Selectable<Tables['ledger']>;
+export type LedgerStatus = LedgerRow['status'];
+export type Stranding = NonNullable<LedgerRow['stranded']>;
 type LedgerChange = Partial<Omit<LedgerRow, 'key' | 'token'>>;
 
 export interface RunWrite {
@@ -28,32 +21,23 @@ export interface RunWrite {
   reused?: boolean;
 }
 
-export class Ledger {
-  readonly #db: Db;
-
-  constructor(db: Db) {
-    this.#db = db;
-  }
-
+export class Ledger extends Queries {
   /** Runs `work` as one transaction, alone among those that name any of the same locks. */
   locked<T>(names: string[], work: (ledger: Ledger) => Promise<T>): Promise<T> {
-    return this.#db.transaction().execute(async (transaction) => {
-      for (const name of names) await lock(transaction, name);
-      return work(new Ledger(transaction));
-    });
+    return underLocks(this.db, names, (transaction) => work(new Ledger(transaction)));
   }
 
   /** Inside `locked`, the row then stays as read: `change` takes no named lock, and on Postgres could slip in. */
-  async get(key: string): Promise<LedgerRow | undefined> {
-    const query = this.#db.isTransaction
-      ? this.#db.updateTable('ledger').set({ key }).where('key', '=', key).returningAll()
-      : this.#db.selectFrom('ledger').selectAll().where('key', '=', key);
-    return (await query.executeTakeFirst()) as LedgerRow | undefined;
+  get(key: string): Promise<LedgerRow | undefined> {
+    const query = this.db.isTransaction
+      ? this.db.updateTable('ledger').set({ key }).where('key', '=', key).returningAll()
+      : this.db.selectFrom('ledger').selectAll().where('key', '=', key);
+    return query.executeTakeFirst();
   }
 
   /** The write that stands for this call, if it did or may have happened. */
-  async begunBy(callKey: string): Promise<LedgerRow | undefined> {
-    const row = await this.#db
+  begunBy(callKey: string): Promise<LedgerRow | undefined> {
+    return this.db
       .selectFrom('run_writes')
       .innerJoin('ledger', 'ledger.key', 'run_writes.key')
       .selectAll('ledger')
@@ -61,20 +45,15 @@ export class Ledger {
       .where('run_writes.status', 'is', null)
       .where('ledger.status', '!=', 'failed')
       .executeTakeFirst();
-    return row as LedgerRow | undefined;
   }
 
   async put(row: LedgerRow): Promise<void> {
-    await this.#db
-      .insertInto('ledger')
-      .values(row)
-      .onConflict((conflict) => conflict.column('key').doUpdateSet(row))
-      .execute();
+    await upsert(this.db, 'ledger', ['key'], row);
   }
 
   /** Compare-and-set: changes the row only if it still has this token and one of these statuses. */
   async change(key: string, token: string, from: LedgerStatus[], to: LedgerChange): Promise<boolean> {
-    const { numUpdatedRows } = await this.#db
+    const { numUpdatedRows } = await this.db
       .updateTable('ledger')
       .set({ ...to, updated_at: Date.now() })
       .where('key', '=', key)
@@ -96,13 +75,13 @@ export class Ledger {
   }
 
   /** The oldest of the lineage's writes of this tool that is stranded. */
-  async firstStranded(root: string, tool: string): Promise<LedgerRow | undefined> {
+  firstStranded(root: string, tool: string): Promise<LedgerRow | undefined> {
     const query = this.#standing(root).where('tool', '=', tool).where('stranded', 'in', ['program', 'reset']);
-    return (await query.selectAll().orderBy('step').limit(1).executeTakeFirst()) as LedgerRow | undefined;
+    return query.selectAll().orderBy('step').limit(1).executeTakeFirst();
   }
 
   async clearStranded(root: string, tool: string, stranded: Stranding): Promise<void> {
-    const query = this.#db.updateTable('ledger').set({ stranded: null });
+    const query = this.db.updateTable('ledger').set({ stranded: null });
     await query.where((is) => is.and({ root, tool, stranded })).execute();
   }
 
@@ -131,7 +110,7 @@ export class Ledger {
 
   /** Stops the lines that report this key from following the ledger. */
   async freezeReports(key: string, status: WriteReport['status']): Promise<void> {
-    await this.#db
+    await this.db
       .updateTable('run_writes')
       .set({ status })
       .where('key', '=', key)
@@ -149,7 +128,7 @@ export class Ledger {
       approved_by: approvedBy === undefined ? null : JSON.stringify(approvedBy),
       reused: Number(reused ?? false),
     };
-    await this.#db
+    await this.db
       .insertInto('run_writes')
       .values({ execution, call_key: callKey, path, tool, ...state })
       .onConflict((conflict) =>
@@ -159,14 +138,14 @@ export class Ledger {
   }
 
   async lineOf(callKey: string): Promise<{ args: Payload; reused: boolean } | undefined> {
-    const query = this.#db.selectFrom('run_writes').select(['args', 'reused']).where('call_key', '=', callKey);
+    const query = this.db.selectFrom('run_writes').select(['args', 'reused']).where('call_key', '=', callKey);
     const row = await query.executeTakeFirst();
     return row && { args: JSON.parse(row.args) as Payload, reused: row.reused === 1 };
   }
 
   /** The run's writes in order, or only those made at or below `path`. */
   async reported(execution: string, path?: string): Promise<(Omit<WriteReport, 'args'> & { args: Payload })[]> {
-    const rows = await this.#db
+    const rows = await this.db
       .selectFrom('run_writes as own')
       .leftJoin('ledger', 'ledger.key', 'own.key')
       .selectAll('own')
@@ -181,8 +160,7 @@ export class Ledger {
       tool: row.tool,
       args: JSON.parse(row.args) as Payload,
       key: row.key,
-      status: (row.status ??
-        (row.recorded === 'done' || row.recorded === 'failed' ? row.recorded : 'unknown')) as WriteReport['status'],
+      status: row.status ?? (row.recorded === 'done' || row.recorded === 'failed' ? row.recorded : 'unknown'),
       ...(row.approved_by !== null && { approvedBy: JSON.parse(row.approved_by) as string }),
       ...(row.reused === 1 && { reused: true as const }),
       ...(row.conflict === 1 && { conflict: true as const }),
@@ -191,12 +169,12 @@ export class Ledger {
 
   /** The lineage's writes that did or may have happened. */
   #standing(root: string) {
-    return this.#db.selectFrom('ledger').where('root', '=', root).where('status', '!=', 'failed');
+    return this.db.selectFrom('ledger').where('root', '=', root).where('status', '!=', 'failed');
   }
 
   /** A read that was charged has a row too, with no token. */
   #unkeyed(execution: string) {
-    const query = this.#db.updateTable('ledger').where('execution', '=', execution).where('own_key', '=', 0);
+    const query = this.db.updateTable('ledger').where('execution', '=', execution).where('own_key', '=', 0);
     return query.where('token', '!=', '').where('status', '!=', 'failed');
   }
 }

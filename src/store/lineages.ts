@@ -1,6 +1,6 @@
 import { CONFIDENCES, MAX_REASONS, type Degradation } from '../domain/confidence.ts';
 import { digest } from './hash.ts';
-import { lock, type Db } from './tables.ts';
+import { insertNew, Queries, underLocks } from './tables.ts';
 
 /** A run, with the first run of its lineage. */
 export interface Member {
@@ -9,17 +9,10 @@ export interface Member {
 }
 
 /** What runs with one root share besides their ledger. */
-export class Lineages {
-  readonly #db: Db;
-
-  constructor(db: Db) {
-    this.#db = db;
-  }
-
+export class Lineages extends Queries {
   /** False when the parent has been pruned. Pruning takes the same lock. */
   join(execution: string, parent: Member): Promise<boolean> {
-    return this.#db.transaction().execute(async (transaction) => {
-      await lock(transaction, parent.root);
+    return underLocks(this.db, [parent.root], async (transaction) => {
       const found = transaction.selectFrom('runs').select('execution').where('execution', '=', parent.execution);
       if (!(await found.executeTakeFirst())) return false;
       await transaction
@@ -33,12 +26,8 @@ export class Lineages {
 
   /** Numbers Temporal's workflow runs in the order that they were first seen. Continue-as-new and reset each start one. */
   async epochOf(execution: string, workflowRun: string): Promise<{ epoch: number; isLatest: boolean }> {
-    await this.#db
-      .insertInto('workflow_runs')
-      .values({ execution, workflow_run: workflowRun })
-      .onConflict((conflict) => conflict.doNothing())
-      .execute();
-    const all = await this.#db.selectFrom('workflow_runs').selectAll().where('execution', '=', execution).execute();
+    await insertNew(this.db, 'workflow_runs', { execution, workflow_run: workflowRun });
+    const all = await this.db.selectFrom('workflow_runs').selectAll().where('execution', '=', execution).execute();
     const epoch = all.find((each) => each.workflow_run === workflowRun)!.id;
     return { epoch, isLatest: all.every(({ id }) => id <= epoch) };
   }
@@ -52,18 +41,14 @@ export class Lineages {
       confidence: each.confidence,
       body: JSON.stringify(each),
     }));
-    await this.#db
-      .insertInto('degradations')
-      .values(rows)
-      .onConflict((conflict) => conflict.doNothing())
-      .execute();
+    await insertNew(this.db, 'degradations', ...rows);
   }
 
   /** Worst first. Those that `member` consumed itself are marked `own`. */
   async degradations(member: Member): Promise<(Degradation & { own: boolean })[]> {
     const found = [];
     for (const confidence of CONFIDENCES.filter((each) => each !== 'high')) {
-      const query = this.#db.selectFrom('degradations').selectAll().where('root', '=', member.root);
+      const query = this.db.selectFrom('degradations').selectAll().where('root', '=', member.root);
       found.push(...(await query.where('confidence', '=', confidence).orderBy('key').limit(MAX_REASONS).execute()));
     }
     return found.map((row) => ({ ...(JSON.parse(row.body) as Degradation), own: row.execution === member.execution }));

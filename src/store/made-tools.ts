@@ -1,10 +1,10 @@
-import type { Selectable } from 'kysely';
+import { sql, type Selectable } from 'kysely';
 import type { Failure } from '../domain/errors.ts';
 import type { JsonObject } from '../domain/json.ts';
 import type { Pins, Retest, ToolRecord, ToolState, ToolUsage } from '../domain/made-tool.ts';
 import type { Scopes } from '../domain/run.ts';
 import { digest } from './hash.ts';
-import { inScopes, lock, type Db, type Tables } from './tables.ts';
+import { inScopes, Queries, underLocks, type Db, type Tables } from './tables.ts';
 
 export interface VersionId {
   scope: string;
@@ -38,19 +38,11 @@ export interface Fault {
 }
 
 /** Versions are only ever added, and a version's record never changes. Its state and its counts do. */
-export class MadeTools {
-  readonly #db: Db;
-
-  constructor(db: Db) {
-    this.#db = db;
-  }
-
+export class MadeTools extends Queries {
   /**
    * Adds the next version and makes it current. The same `key` again gives the same version and changes nothing.
    * With `expected`, it gives `undefined` unless that is still the current version, or 0 and there is none.
    */
-  add(scope: string, record: ToolRecord, key: string): Promise<number>;
-  add(scope: string, record: ToolRecord, key: string, expected: number): Promise<number | undefined>;
   add(scope: string, record: ToolRecord, key: string, expected?: number): Promise<number | undefined> {
     const { name } = record.manifest;
     return this.#change(scope, name, async (transaction) => {
@@ -65,7 +57,7 @@ export class MadeTools {
       if (expected !== undefined && expected !== (head?.version ?? 0)) return undefined;
       const id = { scope, name, version: known.length + 1 };
       const at = Date.now();
-      const fresh = { state: 'active', calls: 0, failures: 0, streak: 0 };
+      const fresh = { state: 'active', calls: 0, failures: 0, streak: 0 } as const;
       await transaction
         .insertInto('made_tools')
         .values({ ...id, ...fresh, key, record: JSON.stringify(record), created_at: at })
@@ -91,8 +83,8 @@ export class MadeTools {
   }
 
   /** Oldest first. */
-  async heads(scope: string, name?: string): Promise<Head[]> {
-    const rows = await this.#db
+  heads(scope: string, name?: string): Promise<Head[]> {
+    return this.db
       .selectFrom('made_tool_heads as head')
       .innerJoin('made_tools as tool', (join) =>
         join
@@ -105,23 +97,22 @@ export class MadeTools {
       .$if(name !== undefined, (query) => query.where('head.name', '=', name!))
       .orderBy('id')
       .execute();
-    return rows as Head[];
   }
 
   /** Oldest first. */
   async versions(which: { scope: string; name: string; version?: number }): Promise<StoredVersion[]> {
-    const query = this.#db.selectFrom('made_tools').selectAll().orderBy('version');
+    const query = this.db.selectFrom('made_tools').selectAll().orderBy('version');
     return (await query.where((is) => is.and(which)).execute()).map(toVersion);
   }
 
   /** The current version of each tool, whatever its state, by scope and name. */
   async allCurrent(scopes?: Scopes): Promise<StoredVersion[]> {
-    const latest = this.#db
+    const latest = this.db
       .selectFrom('made_tool_heads')
       .select((is) => is.fn.max('id').as('id'))
       .groupBy(['scope', 'name']);
-    const heads = this.#db.selectFrom('made_tool_heads').select(['scope', 'name', 'version']).where('id', 'in', latest);
-    const rows = await this.#db
+    const heads = this.db.selectFrom('made_tool_heads').select(['scope', 'name', 'version']).where('id', 'in', latest);
+    const rows = await this.db
       .selectFrom('made_tools')
       .selectAll()
       .where((is) => is(is.refTuple('scope', 'name', 'version'), 'in', heads.$asTuple('scope', 'name', 'version')))
@@ -139,7 +130,7 @@ export class MadeTools {
 
   /** What this version has been tested with since it was registered. */
   async retests(id: VersionId): Promise<Retest[]> {
-    const query = this.#db.selectFrom('made_tool_retests').selectAll().orderBy('key');
+    const query = this.db.selectFrom('made_tool_retests').selectAll().orderBy('key');
     return (await query.where((is) => is.and(id)).execute()).map(toRetest);
   }
 
@@ -147,7 +138,7 @@ export class MadeTools {
   async addRetest(id: VersionId, { calls, held, onlyFor }: Retest): Promise<Retest> {
     const place = { ...id, key: digest(calls) };
     const verdict = { held: held ?? null, only_for: onlyFor ?? null };
-    await this.#db
+    await this.db
       .insertInto('made_tool_retests')
       .values({ ...place, ...verdict, calls: JSON.stringify(calls) })
       .onConflict((conflict) =>
@@ -157,41 +148,33 @@ export class MadeTools {
           .where('made_tool_retests.only_for', 'is not', null),
       )
       .execute();
-    const query = this.#db.selectFrom('made_tool_retests').selectAll();
+    const query = this.db.selectFrom('made_tool_retests').selectAll();
     return toRetest(await query.where((is) => is.and(place)).executeTakeFirstOrThrow());
   }
 
   /** A call that was not the tool's fault. Only a success ends a streak of faults. */
   async countCall(id: VersionId, succeeded: boolean): Promise<void> {
-    await update(this.#db, id)
+    await update(this.db, id)
       .set((is) => ({ calls: is('calls', '+', 1), last_used_at: Date.now(), ...(succeeded && { streak: 0 }) }))
       .execute();
   }
 
   /** Quarantines the version when this is its `limit`th fault in a row. */
   async countFault(id: VersionId, fault: Fault, limit: number): Promise<void> {
-    await update(this.#db, id)
+    await update(this.db, id)
       .set((is) => ({
         calls: is('calls', '+', 1),
         failures: is('failures', '+', 1),
         streak: is('streak', '+', 1),
         last_used_at: Date.now(),
         last_failure: JSON.stringify(fault),
-        state: is
-          .case()
-          .when(is.and([is('state', '=', 'active'), is('streak', '>=', limit - 1)]))
-          .then('quarantined')
-          .else(is.ref('state'))
-          .end(),
+        state: sql`case when state = 'active' and streak >= ${limit - 1} then 'quarantined' else state end`,
       }))
       .execute();
   }
 
   #change<T>(scope: string, name: string, change: (transaction: Db) => Promise<T>): Promise<T> {
-    return this.#db.transaction().execute(async (transaction) => {
-      await lock(transaction, `made:${scope}:${name}`);
-      return change(transaction);
-    });
+    return underLocks(this.db, [`made:${scope}:${name}`], change);
   }
 }
 
@@ -211,7 +194,7 @@ function toRetest({ calls, held, only_for }: Selectable<Tables['made_tool_retest
 }
 
 function toVersion(row: Selectable<Tables['made_tools']>): StoredVersion {
-  const { scope, name, version, calls, failures } = row;
+  const { scope, name, version, state, calls, failures } = row;
   const fault = row.last_failure === null ? undefined : (JSON.parse(row.last_failure) as Fault);
   const lastUsedAt = row.last_used_at === null ? undefined : new Date(row.last_used_at).toISOString();
   return {
@@ -219,7 +202,7 @@ function toVersion(row: Selectable<Tables['made_tools']>): StoredVersion {
     name,
     version,
     record: JSON.parse(row.record) as ToolRecord,
-    state: row.state as ToolState,
+    state,
     createdAt: row.created_at,
     usage: { calls, failures, lastUsedAt, lastFailure: fault?.failure },
     failedInput: fault?.input,

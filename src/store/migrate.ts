@@ -5,7 +5,7 @@ import { madeTools } from './migrations/002-made-tools.ts';
 import { lineages } from './migrations/003-lineages.ts';
 import { retests } from './migrations/004-retests.ts';
 import type { Dialect, Migration } from './migrations/migration.ts';
-import type { Db } from './tables.ts';
+import { upsert, type Db } from './tables.ts';
 
 export type Engine = 'sqlite' | 'postgres';
 
@@ -39,7 +39,8 @@ export async function migrate(db: Db, engine: Engine): Promise<void> {
     for (const step of MIGRATIONS.slice(version).flatMap((migration) => migration(DIALECTS[engine]))) {
       await (typeof step === 'string' ? run(transaction, step) : step(transaction));
     }
-    if (version < STORE_VERSION) await setVersion(transaction);
+    if (version < STORE_VERSION)
+      await upsert(transaction, 'meta', ['name'], { name: 'version', value: `${STORE_VERSION}` });
   });
 }
 
@@ -78,13 +79,4 @@ async function versionOf(db: Db): Promise<number> {
     'unavailable',
     `The store is at version ${version}, but this Toolwright knows only up to ${STORE_VERSION}; upgrade Toolwright.`,
   );
-}
-
-async function setVersion(db: Db): Promise<void> {
-  const value = String(STORE_VERSION);
-  await db
-    .insertInto('meta')
-    .values({ name: 'version', value })
-    .onConflict((conflict) => conflict.column('name').doUpdateSet({ value }))
-    .execute();
 }

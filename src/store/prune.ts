@@ -9,7 +9,7 @@
 import { sql, type Expression, type SqlBool } from 'kysely';
 import { stripeOf } from './blobs.ts';
 import type { Member } from './lineages.ts';
-import { lock, type Db } from './tables.ts';
+import { lock, underLocks, type Db } from './tables.ts';
 
 /** What was removed or, in a dry run, would be. */
 export interface Pruned {
@@ -144,13 +144,12 @@ async function removeBlobs(db: Db): Promise<{ whole: string; bytes: number }[]> 
   const hashes = (await db.selectFrom('blobs').select('hash').where(UNOWNED).execute()).map(({ hash }) => hash);
   const removed = [];
   // Sorted, so that a blob's first piece, which says that the rest are there, goes before them.
-  for (const stripe of Map.groupBy(hashes.sort(), stripeOf).values()) {
+  for (const [name, stripe] of Map.groupBy(hashes.sort(), stripeOf)) {
     for (let at = 0; at < stripe.length; at += BLOBS_AT_ONCE) {
       const batch = stripe.slice(at, at + BLOBS_AT_ONCE);
-      const gone = await db.transaction().execute(async (transaction) => {
-        await lock(transaction, stripeOf(batch[0]!));
-        return transaction.deleteFrom('blobs').where('hash', 'in', batch).where(UNOWNED).returning(BYTES).execute();
-      });
+      const gone = await underLocks(db, [name], (transaction) =>
+        transaction.deleteFrom('blobs').where('hash', 'in', batch).where(UNOWNED).returning(BYTES).execute(),
+      );
       removed.push(...gone);
     }
   }

@@ -8,7 +8,7 @@ import {
   type RunSummary,
   type Scopes,
 } from '../domain/run.ts';
-import { inScopes, type Db, type Tables } from './tables.ts';
+import { inScopes, Queries, type Tables } from './tables.ts';
 
 /** What a run was started with, and keeps to. */
 export interface RunSettings {
@@ -57,17 +57,11 @@ interface RunFilter {
   limit?: number;
 }
 
-export class Runs {
-  readonly #db: Db;
-
-  constructor(db: Db) {
-    this.#db = db;
-  }
-
+export class Runs extends Queries {
   /** Both its client and its worker record it, and the first record stands. Only the worker knows `notifies`. */
   async open(run: RunRecord, notifies = false): Promise<void> {
     const { execution, scope, kind } = run;
-    await this.#db
+    await this.db
       .insertInto('runs')
       .values({
         execution,
@@ -97,37 +91,27 @@ export class Runs {
     const run = await this.byExecution(execution);
     if (run === undefined || run.configFile !== undefined) return;
     const settings: RunSettings = { ...run.settings, adopted: true };
-    await this.#db
-      .updateTable('runs')
-      .set({ config_file: configFile, settings: JSON.stringify(settings) })
-      .where('execution', '=', execution)
-      .where('config_file', 'is', null)
-      .execute();
+    const unowned = this.#update(execution).where('config_file', 'is', null);
+    await unowned.set({ config_file: configFile, settings: JSON.stringify(settings) }).execute();
   }
 
   async close(
     execution: string,
     end: { status: RunResult['status']; result: string; transcript?: string },
   ): Promise<void> {
-    await this.#db
-      .updateTable('runs')
+    await this.#update(execution)
       .set({ ...end, finished_at: Date.now() })
-      .where('execution', '=', execution)
       .execute();
   }
 
   /** A reset in Temporal brings a finished run back to life. */
   async reopen(execution: string): Promise<void> {
-    await this.#db
-      .updateTable('runs')
-      .set({ status: 'running', result: null, finished_at: null })
-      .where('execution', '=', execution)
-      .execute();
+    await this.#update(execution).set({ status: 'running', result: null, finished_at: null }).execute();
   }
 
   /** Whether its record of writes is gone, so that it must never be worked on again. */
   async wasPruned(execution: string): Promise<boolean> {
-    const query = this.#db.selectFrom('pruned').select('execution').where('execution', '=', execution);
+    const query = this.db.selectFrom('pruned').select('execution').where('execution', '=', execution);
     return (await query.executeTakeFirst()) !== undefined;
   }
 
@@ -149,7 +133,7 @@ export class Runs {
 
   /** When the oldest run that has not finished began. */
   async unfinishedSince(): Promise<number | undefined> {
-    const query = this.#db.selectFrom('runs').select('started_at').where('finished_at', 'is', null);
+    const query = this.db.selectFrom('runs').select('started_at').where('finished_at', 'is', null);
     return (await query.orderBy('started_at').limit(1).executeTakeFirst())?.started_at;
   }
 
@@ -159,14 +143,18 @@ export class Runs {
     if (scope !== undefined) query = query.where(inScopes(scope));
     if (status !== undefined) query = query.where('status', '=', status === 'waiting' ? 'running' : status);
     if (status === 'waiting' || status === 'running') {
-      const asking = this.#db.selectFrom('approvals').select('execution').where('settlement', 'is', null);
+      const asking = this.db.selectFrom('approvals').select('execution').where('settlement', 'is', null);
       query = query.where('execution', status === 'waiting' ? 'in' : 'not in', asking);
     }
     return (await query.execute()).map(toRun);
   }
 
+  #update(execution: string) {
+    return this.db.updateTable('runs').where('execution', '=', execution);
+  }
+
   #select() {
-    return this.#db
+    return this.db
       .selectFrom('runs')
       .selectAll()
       .select((query) =>
@@ -203,11 +191,11 @@ function toRun(row: Selectable<Tables['runs']> & { questions: number | null }): 
     execution: row.execution,
     runId: row.run_id,
     scope: row.scope,
-    kind: row.kind as RunKind,
+    kind: row.kind,
     title: JSON.parse(row.title) as string,
     context: JSON.parse(row.context) as JsonObject,
     settings: JSON.parse(row.settings) as RunSettings,
-    status: row.status === 'running' && row.questions ? 'waiting' : (row.status as RunStatus),
+    status: row.status === 'running' && row.questions ? 'waiting' : row.status,
     startedAt: row.started_at,
     finishedAt: row.finished_at ?? undefined,
     result: row.result ?? undefined,

@@ -1,17 +1,10 @@
-import { lock, type Db } from './tables.ts';
+import { Queries, underLocks } from './tables.ts';
 
 /** A counting semaphore across workers. Slots expire, so a dead worker's come back. */
-export class Slots {
-  readonly #db: Db;
-
-  constructor(db: Db) {
-    this.#db = db;
-  }
-
+export class Slots extends Queries {
   /** A holder that asks again, as a retry after a crash does, keeps its slot. */
   take(name: string, holder: string, limit: number, leaseMs: number): Promise<boolean> {
-    return this.#db.transaction().execute(async (transaction) => {
-      await lock(transaction, `slots:${name}`);
+    return underLocks(this.db, [`slots:${name}`], async (transaction) => {
       const now = Date.now();
       await transaction
         .deleteFrom('slots')
@@ -29,11 +22,11 @@ export class Slots {
   }
 
   async renew(name: string, holder: string, leaseMs: number): Promise<void> {
-    const held = this.#db.updateTable('slots').where('name', '=', name).where('holder', '=', holder);
+    const held = this.db.updateTable('slots').where('name', '=', name).where('holder', '=', holder);
     await held.set({ expires_at: Date.now() + leaseMs }).execute();
   }
 
   async release(name: string, holder: string): Promise<void> {
-    await this.#db.deleteFrom('slots').where('name', '=', name).where('holder', '=', holder).execute();
+    await this.db.deleteFrom('slots').where('name', '=', name).where('holder', '=', holder).execute();
   }
 }

@@ -11,39 +11,20 @@ import { Files } from './files.ts';
 import { Ledger } from './ledger.ts';
 import { Lineages } from './lineages.ts';
 import { MadeTools } from './made-tools.ts';
-import { prune, type Pruned, type Pruning } from './prune.ts';
+import { prune, type Pruning } from './prune.ts';
 import { Runs } from './runs.ts';
 import { Slots } from './slots.ts';
 
-export interface Store {
-  /** Made when the store was, so that peers can tell whether they share one. */
-  id: string;
-  /** Where it is, without any password. */
-  label: string;
-  answerChecks: AnswerChecks;
-  approvals: Approvals;
-  blobs: Blobs;
-  breakers: Breakers;
-  cache: Cache;
-  calls: Calls;
-  clocks: Clocks;
-  events: Events;
-  files: Files;
-  ledger: Ledger;
-  lineages: Lineages;
-  madeTools: MadeTools;
-  runs: Runs;
-  slots: Slots;
-  prune(pruning: Pruning): Promise<Pruned>;
-  close(): Promise<void>;
-}
+export type Store = Awaited<ReturnType<typeof openStore>>;
 
-export async function openStore(location: StoreLocation): Promise<Store> {
+export async function openStore(location: StoreLocation) {
   const { db, label } = await connect(location);
   const { value: id } = await db.selectFrom('meta').select('value').where('name', '=', 'id').executeTakeFirstOrThrow();
   const blobs = new Blobs(db);
   return {
+    /** Made when the store was, so that peers can tell whether they share one. */
     id,
+    /** Where it is, without any password. */
     label,
     answerChecks: new AnswerChecks(db),
     approvals: new Approvals(db),
@@ -59,7 +40,7 @@ export async function openStore(location: StoreLocation): Promise<Store> {
     madeTools: new MadeTools(db),
     runs: new Runs(db),
     slots: new Slots(db),
-    prune: (pruning) => prune(db, pruning),
+    prune: (pruning: Pruning) => prune(db, pruning),
     close: () => db.destroy(),
   };
 }

@@ -2,8 +2,10 @@
  * The tables, as the latest migration leaves them. SQLite and Postgres share them, so they use only text, doubles,
  * integers and bytes: JSON is text, times are milliseconds, flags are 0 or 1.
  */
-import { sql, type Generated, type Kysely, type RawBuilder } from 'kysely';
-import type { Scopes } from '../domain/run.ts';
+import { sql, type Generated, type Insertable, type Kysely, type RawBuilder } from 'kysely';
+import type { QuestionKind } from '../domain/approval.ts';
+import type { ToolState } from '../domain/made-tool.ts';
+import type { RunKind, RunStatus, Scopes, WriteReport } from '../domain/run.ts';
 
 export interface Tables {
   meta: { name: string; value: string };
@@ -18,12 +20,12 @@ export interface Tables {
     execution: string;
     run_id: string;
     scope: string;
-    kind: string;
+    kind: RunKind;
     title: string;
     context: string;
     /** `RunSettings`. */
     settings: string;
-    status: string;
+    status: RunStatus;
     /** The blob of its `RunResult`. */
     result: string | null;
     /** The head of an agent's transcript, once it has finished. */
@@ -57,7 +59,7 @@ export interface Tables {
   approvals: {
     id: string;
     execution: string;
-    kind: string;
+    kind: QuestionKind;
     tool: string;
     args: string;
     hint: string;
@@ -88,9 +90,11 @@ export interface Tables {
     /** The workflow run that last claimed or reused it, and how many activities the run had started by then. */
     epoch: number;
     step: number;
-    stranded: string | null;
+    /** Why whoever made it no longer knows of it: its program stopped half-way, or a reset took its run back. */
+    stranded: 'program' | 'reset' | null;
     own_key: number;
-    status: string;
+    /** `retrying` is an open outcome that an idempotent tool is about to try again. */
+    status: 'started' | 'retrying' | 'done' | 'failed' | 'unknown';
     /** Some attempt may have happened. A later definite failure does not clear this. */
     ambiguous: number;
     token: string;
@@ -112,7 +116,7 @@ export interface Tables {
     tool: string;
     args: string;
     /** `null` means "as the ledger says". */
-    status: string | null;
+    status: WriteReport['status'] | null;
     approved_by: string | null;
     reused: number;
   };
@@ -136,7 +140,7 @@ export interface Tables {
     /** `ToolRecord`. */
     record: string;
     created_at: number;
-    state: string;
+    state: ToolState;
     calls: number;
     failures: number;
     /** Failures since the last success. */
@@ -164,13 +168,50 @@ export interface Tables {
 
 export type Db = Kysely<Tables>;
 
+type NewRow<Name extends keyof Tables> = Insertable<Tables[Name]>;
+
+/** One subject's queries, on the database or within one of its transactions. */
+export abstract class Queries {
+  protected readonly db: Db;
+
+  constructor(db: Db) {
+    this.db = db;
+  }
+}
+
+/** Leaves a row that is there already. Says whether any was new. */
+export async function insertNew<Name extends keyof Tables>(
+  db: Db,
+  table: Name,
+  ...rows: NewRow<Name>[]
+): Promise<boolean> {
+  const query = db.insertInto<keyof Tables>(table).values(rows);
+  const added = await query.onConflict((conflict) => conflict.doNothing()).executeTakeFirstOrThrow();
+  return Boolean(added.numInsertedOrUpdatedRows);
+}
+
+/** Replaces the row that has the same `key` columns. */
+export async function upsert<Name extends keyof Tables>(
+  db: Db,
+  table: Name,
+  key: (keyof Tables[Name])[],
+  row: NewRow<Name>,
+): Promise<void> {
+  const query = db.insertInto<keyof Tables>(table).values(row);
+  await query.onConflict((conflict) => conflict.columns(key as never[]).doUpdateSet(row)).execute();
+}
+
 /** Serialises the transactions that take the same name. As a first statement, it also takes SQLite's write lock. */
-export async function lock(transaction: Db, name: string): Promise<void> {
-  await transaction
-    .insertInto('locks')
-    .values({ name })
-    .onConflict((conflict) => conflict.column('name').doUpdateSet({ name }))
-    .execute();
+export function lock(transaction: Db, name: string): Promise<void> {
+  return upsert(transaction, 'locks', ['name'], { name });
+}
+
+/** Runs `work` as one transaction, which first takes these locks in order. */
+export function underLocks<T>(db: Db, names: string[], work: (transaction: Db) => Promise<T>): Promise<T> {
+  return db.transaction().execute(async (transaction) => {
+    for (const name of names) await lock(transaction, name);
+    return work(transaction);
+  });
 }
 
 /** A condition on a query's `scope` column. An empty list matches nothing. */
