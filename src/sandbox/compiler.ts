@@ -1,14 +1,14 @@
-import type { Compiled } from './types.ts';
 import { build, type BuildFailure } from 'esbuild';
 import { LRUCache } from 'lru-cache';
 import { type Failure, messageOf } from '../domain/errors.ts';
 import { MB } from '../domain/limits.ts';
 import { clip } from '../domain/text.ts';
 import { WEB_GLOBALS } from './globals.ts';
+import type { Layout } from './layout.ts';
 import { librariesOf, vettedLibraryOf } from './libraries.ts';
 import { builtPart, GUEST_SYNTAX, LIBRARY_BUILD, libraryEntry } from './parts.ts';
 import { translate } from './source.ts';
-import type { Bundle, SandboxOptions } from './types.ts';
+import type { Bundle, Compiled, SandboxOptions } from './types.ts';
 
 const CACHE_CHARS = 32 * MB;
 
@@ -45,11 +45,7 @@ export class Compiler {
     ]);
     if ('error' in program) return program;
     const unknown = program.imports.find(({ specifier }) => !this.#permits(specifier));
-    if (unknown)
-      return {
-        error: { ...this.#refusal(unknown.specifier), line: unknown.line, column: unknown.column },
-        badImport: true,
-      };
+    if (unknown) return { error: this.#refusal(unknown), badImport: true };
 
     const bundle: Bundle = { runtime, program: program.code, positions: JSON.stringify(program.map) };
     const scripts = [program.code];
@@ -58,9 +54,8 @@ export class Compiler {
       if (!this.#permits(specifier)) continue;
       const name = `import:${specifier}`;
       try {
-        scripts.push(
-          (bundle[name] = await this.#part(name, async () => defined(name, await this.#library(specifier)))),
-        );
+        bundle[name] = await this.#part(name, async () => defined(name, await this.#library(specifier)));
+        scripts.push(bundle[name]);
       } catch (error) {
         const cause = (error as Partial<BuildFailure>).errors?.[0]?.text ?? messageOf(error);
         const message = `Cannot import "${specifier}": ${cause}. A library must be installed, and be pure JavaScript that needs no part of Node.`;
@@ -92,10 +87,10 @@ export class Compiler {
     });
   }
 
-  #refusal(specifier: string): Failure {
+  #refusal({ specifier, line, column }: Layout['imports'][number]): Failure {
     const names = librariesOf(this.#options.libraries).map(({ name }) => name);
     const message = `Cannot import "${clip(specifier, 200)}". A program can import only: ${names.join(', ')}. Files and the network are reached through tools.`;
-    return { code: 'program_error', message };
+    return { code: 'program_error', message, line, column };
   }
 
   #part(name: string, make: () => Promise<string>): Promise<string> {

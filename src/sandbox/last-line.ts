@@ -147,9 +147,9 @@ export function commonJsExportOf(statement: Statement): Expression | undefined {
   if (statement.type !== 'ExpressionStatement' || statement.expression.type !== 'AssignmentExpression')
     return undefined;
   const { left, right } = statement.expression;
-  if (left.type !== 'MemberExpression' || left.object.type !== 'Identifier') return undefined;
-  const isExports = left.property.type === 'Identifier' && left.property.name === 'exports';
-  return left.object.name === 'module' && isExports ? right : undefined;
+  const isExports =
+    left.type === 'MemberExpression' && isNamed(left.object, /^module$/) && isNamed(left.property, /^exports$/);
+  return isExports ? right : undefined;
 }
 
 /** `module.exports = { main }`, which names a script's function and is no result. */

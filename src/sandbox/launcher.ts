@@ -18,6 +18,7 @@ export interface Launched {
   exited: Promise<string>;
 }
 
+const NODE_FLAGS = ['--no-node-snapshot', '--permission', '--allow-addons', '--no-warnings'];
 const START_TIMEOUT_MS = 60_000;
 const STDERR_CHARS = 8000;
 /** The descriptor on which bubblewrap tells the id of the process inside. */
@@ -62,15 +63,7 @@ export class Launcher {
   async #launch(): Promise<Launched> {
     const host = await (this.#host ??= this.#script());
     const addon = addonPath();
-    const node = [
-      process.execPath,
-      '--no-node-snapshot',
-      '--permission',
-      '--allow-addons',
-      '--no-warnings',
-      '-',
-      addon,
-    ];
+    const node = [process.execPath, ...NODE_FLAGS, '-', addon];
     if (!this.#without) {
       try {
         const launched = await start([...(this.#wrapper ??= wrapperFor(addon)), ...node], host, true);

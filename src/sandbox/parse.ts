@@ -1,7 +1,7 @@
-import { createContext, Script } from 'node:vm';
-import { parse, type ParseResult } from '@babel/parser';
+import { parse, type ParseResult, type ParserOptions } from '@babel/parser';
 import { type Failure, messageOf } from '../domain/errors.ts';
 import { clip } from '../domain/text.ts';
+import { withinTime } from './time-limit.ts';
 
 export const LINE_BREAK = /\r\n|[\n\r\u2028\u2029]/;
 
@@ -21,7 +21,13 @@ const APPROXIMATE = /^[\d.]+e|^\d{1,6}0+$/i;
 
 /** Nested generics and arrows can make a TypeScript parser backtrack for ever, and this one runs in the worker. */
 const PARSE_TIMEOUT_MS = 5000;
-const stoppable = { script: new Script('work()'), context: createContext({}) };
+const OPTIONS: ParserOptions = {
+  sourceType: 'module',
+  plugins: ['typescript'],
+  allowReturnOutsideFunction: true,
+  attachComment: false,
+};
+const TOO_DEEP: Failure = { code: 'program_error', message: 'The program is nested too deeply to parse. Flatten it.' };
 
 /** Parses a program as a model or a person wrote it: TypeScript or JavaScript, bare or in a Markdown fence. */
 export function parseSource(source: string): Parsed {
@@ -72,22 +78,12 @@ function parseText(text: string): Parsed {
 }
 
 function parseAsIs(text: string): Parsed {
-  stoppable.context.work = (): ParseResult =>
-    parse(text, {
-      sourceType: 'module',
-      plugins: ['typescript'],
-      allowReturnOutsideFunction: true,
-      attachComment: false,
-    });
   try {
-    return {
-      text,
-      file: stoppable.script.runInContext(stoppable.context, { timeout: PARSE_TIMEOUT_MS }) as ParseResult,
-    };
+    const file = withinTime(PARSE_TIMEOUT_MS, () => parse(text, OPTIONS));
+    return file ? { text, file } : { error: TOO_DEEP };
   } catch (error) {
     const { loc } = error as { loc?: { line: number; column: number } };
-    if (!loc)
-      return { error: { code: 'program_error', message: 'The program is nested too deeply to parse. Flatten it.' } };
+    if (!loc) return { error: TOO_DEEP };
     const message = `SyntaxError: ${messageOf(error).replace(/ \(\d+:\d+\)$/, '')}`;
     return { error: { code: 'program_error', message, line: loc.line, column: loc.column + 1 } };
   }

@@ -1,7 +1,6 @@
-import { DEFAULT_LIMITS } from '../domain/limits.ts';
 import { z } from 'zod';
 import type { ErrorCode, Failure } from '../domain/errors.ts';
-import { KB, MB, type Limits } from '../domain/limits.ts';
+import { DEFAULT_LIMITS, KB, MB, type Limits } from '../domain/limits.ts';
 import { clip, count } from '../domain/text.ts';
 import { decodeValue, sizeOf, type Wire } from '../domain/wire.ts';
 import { tooMuchMemory } from './exceeded.ts';

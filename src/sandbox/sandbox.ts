@@ -1,4 +1,3 @@
-import type { Compiled } from './types.ts';
 import { KB, type Limits } from '../domain/limits.ts';
 import type { Compiler } from './compiler.ts';
 import { tooMuchSource } from './exceeded.ts';
@@ -7,7 +6,7 @@ import { Launcher } from './launcher.ts';
 import { librariesOf } from './libraries.ts';
 import { builtPart } from './parts.ts';
 import { Pool } from './pool.ts';
-import type { Layer, Sandbox, SandboxOptions } from './types.ts';
+import type { Compiled, Layer, Sandbox, SandboxOptions } from './types.ts';
 
 /** Starts no process until a program is compiled or opened. */
 export function createSandbox(options: SandboxOptions): Sandbox {

@@ -1,19 +1,16 @@
 /** Validating by a JSON Schema of 2020-12. Loaded on first use, because most configs have only zod schemas. */
-import { createContext, Script } from 'node:vm';
 import type { ErrorObject } from 'ajv';
 import formats from 'ajv-formats';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { Decimal } from 'decimal.js';
 import type { JsonSchema } from '../../domain/json.ts';
+import { withinTime } from '../../sandbox/time-limit.ts';
 
 /** What is wrong with a value, or `undefined` if finding out took over `limitMs`. */
 export type Validator = (value: unknown, limitMs: number) => ErrorObject[] | undefined;
 
 /** Only these can take longer than the value is large. */
 const MAY_RUN_ON = /"(pattern|patternProperties|\$ref)":/;
-/** A script's timeout is the one thing that stops a regular expression on this thread. */
-const runner = new Script('work()');
-const context = createContext({ work: undefined });
 
 export function compile(schema: JsonSchema, adjust?: (ajv: Ajv2020) => void): Validator {
   // An instance each, so that two schemas with one `$id` cannot meet.
@@ -36,17 +33,7 @@ export function compile(schema: JsonSchema, adjust?: (ajv: Ajv2020) => void): Va
   const validate = ajv.compile(rest);
   const errorsIn = (value: unknown): ErrorObject[] => (validate(value) ? [] : validate.errors!);
   if (!MAY_RUN_ON.test(JSON.stringify(rest))) return errorsIn;
-  return (value, timeout) => {
-    context.work = () => errorsIn(value);
-    try {
-      return runner.runInContext(context, { timeout }) as ErrorObject[];
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
-      return undefined;
-    } finally {
-      context.work = undefined;
-    }
-  };
+  return (value, limitMs) => withinTime(limitMs, () => errorsIn(value));
 }
 
 export function replaceKeyword<Setting, Value>(
