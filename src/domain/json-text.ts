@@ -35,8 +35,17 @@ export function parseExactly(text: string, root: string): Json {
     return NaN;
   });
   if (lost === undefined) return value;
-  const where = locate(pathToNaN(value)!, root);
+  const where = locate(leavesOf(value).find(({ leaf }) => Number.isNaN(leaf))!.path, root);
   throw new WireError(`${where} is ${lost.slice(0, 50)}, which a number cannot keep exactly; write it as a string.`);
+}
+
+/** What `read` makes of a text that need not be JSON, or `undefined` when it is not. */
+export function ifJson<T>(text: string, read: (text: string) => T): T | undefined {
+  try {
+    return read(text);
+  } catch {
+    return undefined;
+  }
 }
 
 /** The number that `digits` spells, or `digits` itself where a number would be another value, as with a long id. */
@@ -72,11 +81,9 @@ function parseNumbers(text: string, read: (digits: string) => number | string): 
   ) as Json;
 }
 
-function pathToNaN(value: Json): Path | undefined {
-  if (typeof value !== 'object' || value === null) return Number.isNaN(value) ? [] : undefined;
-  for (const [key, item] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
-    const path = pathToNaN(item);
-    if (path) return [key, ...path];
-  }
-  return undefined;
+/** Each value in `value` that is no list and no object, in order. */
+export function* leavesOf(value: Json, path: Path = []): Generator<{ leaf: Json; path: Path }> {
+  if (typeof value !== 'object' || value === null) return yield { leaf: value, path };
+  const entries = Array.isArray(value) ? value.entries() : Object.entries(value);
+  for (const [key, item] of entries) yield* leavesOf(item, [...path, key]);
 }

@@ -27,12 +27,8 @@ export function credentials(settings: Setting[]): Setting[] {
 /** A service that is given a URL or a Basic header may quote the password alone. */
 function passwordsIn(value: string): string[] {
   const basic = /^Basic +(\S+)$/i.exec(value)?.[1];
-  if (basic)
-    return [
-      Buffer.from(basic, 'base64')
-        .toString()
-        .replace(/^[^:]*:/, ''),
-    ];
+  const userAndPassword = basic && Buffer.from(basic, 'base64').toString();
+  if (userAndPassword !== undefined) return [userAndPassword.replace(/^[^:]*:/, '')];
   const url = URL.parse(value);
   if (!url) return [];
   const passwords = [url.password, percentDecoded(url.password), url.searchParams.get('password') ?? ''];

@@ -5,7 +5,7 @@ import { isRecord, type JsonObject } from '../domain/json.ts';
 import type { Model, ModelError } from '../domain/model.ts';
 import { toCallOptions, toReply, type Result } from './ai-sdk-format.ts';
 import { neverCuts } from './cut-prompt.ts';
-import { misconfigured, oneLine, redact, unreachable } from './failures.ts';
+import { asText, gistOf, misconfigured, redact, unreachable } from './failures.ts';
 import { hostedModel, withSchemaInWords } from './hosted.ts';
 import { withOurFetch, type Seen } from './http.ts';
 import { parseModelOptions, timeout } from './options.ts';
@@ -130,22 +130,17 @@ function explain(error: unknown, provider: string, explaining: Explaining): Mode
   const failed = [cause, error].filter(isRecord).find((each) => 'responseBody' in each || 'statusCode' in each);
   if (!failed) {
     const isSetUp = /^AI_(Load|Invalid(Argument|Prompt)|Unsupported|NoSuch)/.test(String(name));
-    if (isSetUp) return misconfigured(`The ${provider} model is not set up: ${oneLine(message)}`);
+    if (isSetUp) return misconfigured(`The ${provider} model is not set up: ${gistOf(message)}`);
   } else if (typeof failed.statusCode === 'number') {
     const { statusCode, responseHeaders, responseBody } = failed;
     // OpenAI's package calls any error under a 200 a 400, and then gives the body parsed.
-    const answer = toAnswer(
-      isRecord(responseBody) && responseBody.status === 'failed' ? 200 : statusCode,
-      responseHeaders,
-      responseBody ?? message,
-    );
-    const failure = failureIn(answer, explaining);
+    const status = isRecord(responseBody) && responseBody.status === 'failed' ? 200 : statusCode;
+    const failure = failureIn(toAnswer(status, responseHeaders, responseBody ?? message), explaining);
     if (failure) return failure;
   }
   return unreachable(`No answer from ${provider}: ${message}`);
 }
 
 function toAnswer(status: number, headers: unknown, body: unknown): HttpAnswer {
-  const text = typeof body === 'string' ? body : JSON.stringify(body ?? null);
-  return { status, headers: (headers ?? {}) as HttpAnswer['headers'], text };
+  return { status, headers: (headers ?? {}) as HttpAnswer['headers'], text: asText(body ?? null) };
 }

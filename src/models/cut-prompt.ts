@@ -7,6 +7,7 @@
  */
 import { isRecord } from '../domain/json.ts';
 import { ModelError, type Message, type ModelRequest } from '../domain/model.ts';
+import { asText } from './failures.ts';
 import { nativeOf } from './turns.ts';
 
 /** Pieces that tokenizers rarely join: two characters of a script without spaces, a word, three digits, some signs. */
@@ -96,9 +97,7 @@ function textOf(message: Message): string {
   if (message.role === 'tool') return message.replies.map(({ text }) => text).join('\n');
   // Some templates show arguments without JSON's quotes and escapes.
   const values = message.calls.flatMap(({ args }) => Object.values(args));
-  return [message.text, ...values.map((value) => (typeof value === 'string' ? value : JSON.stringify(value)))].join(
-    '\n',
-  );
+  return [message.text, ...values.map(asText)].join('\n');
 }
 
 function piecesIn(text: string): number {

@@ -6,9 +6,9 @@
  * would be stays a number at first, until `doubtfulNumber` has held it against the conversation.
  */
 import { isRecord, type Json } from '../domain/json.ts';
-import { losesDigits, parseArguments } from '../domain/json-text.ts';
+import { ifJson, leavesOf, losesDigits, parseArguments } from '../domain/json-text.ts';
 import type { ModelRequest, ModelTurn } from '../domain/model.ts';
-import { isFaithful, type Path } from '../domain/wire.ts';
+import { isFaithful } from '../domain/wire.ts';
 
 /** Where providers put a call's arguments. A long number elsewhere, such as a seed, must stay one for the SDK. */
 const ARGUMENTS = ['args', 'arguments', 'input', 'parameters'];
@@ -18,11 +18,7 @@ const LONG_NUMERAL = /\d[\d.]{14,}\d/g;
 
 /** The JSON of a response, or with `isArguments` that of a call's arguments. `undefined` when it is not JSON. */
 export function parseAnswer(text: string, isArguments = false): unknown {
-  try {
-    return merge(JSON.parse(text) as Json, parseArguments(text), isArguments);
-  } catch {
-    return undefined;
-  }
+  return ifJson(text, (json) => merge(JSON.parse(json) as Json, parseArguments(json), isArguments));
 }
 
 /** The body of a response, in a form from which `JSON.parse` loses nothing. */
@@ -32,7 +28,7 @@ export function keepingDigits(text: string): string {
 
 /** A number in the turn's calls that may be a rounded form of the one that the model wrote. */
 export function doubtfulNumber({ calls }: ModelTurn, { system, messages, tools }: ModelRequest): number | undefined {
-  const long = calls.flatMap(({ args }) => numbersIn(args)).filter(isLong);
+  const long = calls.flatMap(({ args }) => Array.from(leavesOf(args), ({ leaf }) => leaf)).filter(isLong);
   if (long.length === 0) return undefined;
   const given = JSON.stringify([system, tools, messages.filter(({ role }) => role !== 'model')]);
   const numerals = [...new Set(given.match(LONG_NUMERAL))];
@@ -47,18 +43,14 @@ export function doubtfulNumber({ calls }: ModelTurn, { system, messages, tools }
 /** Once none is in doubt, every long number is a string of its digits. */
 export function withExactNumbers(turn: ModelTurn): ModelTurn {
   const calls = turn.calls.map((call) => {
-    const numerals = numeralsIn(call.args, []);
+    const numerals = [...leavesOf(call.args)].filter(({ leaf }) => isNumeral(leaf)).map(({ path }) => path);
     return numerals.length > 0 ? { ...call, numerals } : call;
   });
   return parseArguments(JSON.stringify({ ...turn, calls }).replaceAll(BARE, '')) as unknown as ModelTurn;
 }
 
-function numeralsIn(value: Json, path: Path): Path[] {
-  if (typeof value === 'string') return value.startsWith(BARE) ? [path] : [];
-  if (typeof value === 'number') return losesDigits(String(value)) ? [path] : [];
-  if (typeof value !== 'object' || value === null) return [];
-  const entries = Array.isArray(value) ? [...value.entries()] : Object.entries(value);
-  return entries.flatMap(([key, item]) => numeralsIn(item, [...path, key]));
+function isNumeral(leaf: Json): boolean {
+  return typeof leaf === 'string' ? leaf.startsWith(BARE) : typeof leaf === 'number' && losesDigits(String(leaf));
 }
 
 function merge(plain: Json, exact: Json, isArguments: boolean): Json {
@@ -75,12 +67,9 @@ function merge(plain: Json, exact: Json, isArguments: boolean): Json {
   return isArguments && !looksRounded ? BARE + exact : plain;
 }
 
-function numbersIn(value: Json): number[] {
-  if (typeof value === 'number') return [value];
-  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(numbersIn) : [];
-}
-
 /** Fifteen digits always survive. */
-function isLong(number: number): boolean {
-  return Math.abs(number) > Number.MAX_SAFE_INTEGER || Number(number.toPrecision(15)) !== number;
+function isLong(leaf: Json): leaf is number {
+  return (
+    typeof leaf === 'number' && (Math.abs(leaf) > Number.MAX_SAFE_INTEGER || Number(leaf.toPrecision(15)) !== leaf)
+  );
 }

@@ -1,13 +1,13 @@
 /** The ways in which a request gets no usable answer, whichever provider it went to. */
 import { ModelError, type TokenUsage } from '../domain/model.ts';
-import { clip, sentence } from '../domain/text.ts';
+import { clip, oneLine, sentence } from '../domain/text.ts';
 
 const MAX_DETAIL_CHARS = 500;
 /** Anything shorter is a placeholder such as "none", and hiding it would garble ordinary words. */
 const MIN_SECRET_CHARS = 7;
 
 export function badReply(message: string, retryable: boolean, usage?: TokenUsage): ModelError {
-  return new ModelError(sentence(oneLine(message)), { retryable, fault: 'reply', usage });
+  return new ModelError(sentence(gistOf(message)), { retryable, fault: 'reply', usage });
 }
 
 export function misconfigured(message: string): ModelError {
@@ -15,7 +15,7 @@ export function misconfigured(message: string): ModelError {
 }
 
 export function unreachable(message: string): ModelError {
-  return new ModelError(sentence(oneLine(message)), { retryable: true, fault: 'service' });
+  return new ModelError(sentence(gistOf(message)), { retryable: true, fault: 'service' });
 }
 
 /** An answer that ended at a limit. `contextFull` is true when the server says which limit it was. */
@@ -43,8 +43,13 @@ export function redact(text: string, secrets: (string | undefined)[]): string {
     .reduce((hidden, secret) => hidden.replaceAll(secret, '[hidden]'), text);
 }
 
+/** A text as it is, and anything else as JSON. */
+export function asText(value: unknown): string {
+  return typeof value === 'string' ? value : JSON.stringify(value);
+}
+
 /** A proxy answers with a whole page, of which only the title says anything. */
-export function oneLine(text: string): string {
+export function gistOf(text: string): string {
   const title = /<title>([^<]*)<\/title>/i.exec(text)?.[1];
-  return clip((title ?? text).replace(/[\s\p{Cc}]+/gu, ' ').trim(), MAX_DETAIL_CHARS);
+  return clip(oneLine(title ?? text), MAX_DETAIL_CHARS);
 }

@@ -40,7 +40,8 @@ interface Adapter extends Omit<Model, 'generate'> {
   send(request: ModelRequest, options: Form & { signal: AbortSignal }): Promise<Sent>;
 }
 
-type Send = (request: ModelRequest, form: Form) => Promise<Sent>;
+type Outcome = Sent | ModelError;
+type Send = (request: ModelRequest, form: Form) => Promise<Outcome>;
 
 /** DeepSeek and Kimi want the field on every turn, another model's too. Mistral and Groq refuse it. */
 const WANTS_REASONING = /reasoning_content.*(passed back|missing)|missing.*reasoning_content/i;
@@ -60,18 +61,15 @@ export function hostedModel(adapter: Adapter): Model {
     timeoutMs,
     async generate(request, options) {
       const usage: TokenUsage = { inputTokens: 0, outputTokens: 0 };
-      const bill = (cost?: TokenUsage): void => {
-        usage.inputTokens += cost?.inputTokens ?? 0;
-        usage.outputTokens += cost?.outputTokens ?? 0;
+      const sendAndBill = async (each: ModelRequest, form: Form, signal: AbortSignal): Promise<Outcome> => {
+        const outcome = await adapter.send(each, { ...form, signal }).catch(modelErrorOnly);
+        usage.inputTokens += outcome.usage?.inputTokens ?? 0;
+        usage.outputTokens += outcome.usage?.outputTokens ?? 0;
+        return outcome;
       };
       try {
         const turn = await withDeadline(options.signal, timeoutMs, (signal) =>
-          converse(adapter, request, async (each, form) => {
-            const outcome = await settled(adapter.send(each, { ...form, signal }));
-            bill(outcome.usage);
-            if (outcome instanceof ModelError) throw outcome;
-            return outcome;
-          }),
+          converse(adapter, request, (each, form) => sendAndBill(each, form, signal)),
         );
         return { turn, usage };
       } catch (error) {
@@ -95,7 +93,7 @@ async function converse(adapter: Adapter, asked: ModelRequest, send: Send): Prom
   let wantsReasoning = false;
   let wantsStrings = false;
   for (;;) {
-    const outcome = await settled(send(request, { wantsReasoning }));
+    const outcome = await send(request, { wantsReasoning });
     if (outcome instanceof Refusal) {
       const hasTurns = asked.messages.some(({ role }) => role === 'model');
       if (!wantsReasoning && WANTS_REASONING.test(outcome.said)) wantsReasoning = true;
@@ -107,7 +105,7 @@ async function converse(adapter: Adapter, asked: ModelRequest, send: Send): Prom
       continue;
     }
     // Before any other failure, since a cut prompt is the cause of empty and broken answers too.
-    const probe = (each: ModelRequest): Promise<Sent> =>
+    const probe = (each: ModelRequest): Promise<Outcome> =>
       send(each, { wantsReasoning, maxOutputTokens: PROBE_OUTPUT_TOKENS });
     const prompt = adapter.mayCutPrompts() ? await checkCount(adapter, request, outcome, probe) : undefined;
     if (outcome instanceof ModelError) throw outcome;
@@ -131,15 +129,15 @@ async function converse(adapter: Adapter, asked: ModelRequest, send: Send): Prom
 async function checkCount(
   { author, contextTokens }: Adapter,
   request: ModelRequest,
-  outcome: Sent | ModelError,
-  sendProbe: (probe: ModelRequest) => Promise<Sent>,
+  outcome: Outcome,
+  sendProbe: (probe: ModelRequest) => Promise<Outcome>,
 ): Promise<{ counted: number; least: number } | undefined> {
   const counted = outcome.usage?.inputTokens;
   if (!counted) return undefined;
   const fromOllama = !(outcome instanceof ModelError) && outcome.fromOllama === true;
   const { least, suspect } = judgeCount(request, { counted, author, contextTokens, fromOllama });
   const count = async (each: ModelRequest): Promise<number | undefined> => {
-    const probe = await settled(sendProbe(each));
+    const probe = await sendProbe(each);
     // An outage leaves the question open. A server that refuses the probe is one that says what it will not read.
     if (probe instanceof ModelError && probe.retryable && probe.fault === 'service') throw probe;
     return probe.usage?.inputTokens;
@@ -152,8 +150,9 @@ function withNote(request: ModelRequest, note: string): ModelRequest {
   return { ...request, system: `${request.system}\n\n${note}`.trim() };
 }
 
-function settled(sending: Promise<Sent>): Promise<Sent | ModelError> {
-  return sending.catch((error: unknown) => (error instanceof ModelError ? error : Promise.reject(error)));
+function modelErrorOnly(error: unknown): ModelError {
+  if (error instanceof ModelError) return error;
+  throw error;
 }
 
 async function withDeadline<T>(stop: AbortSignal, ms: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {

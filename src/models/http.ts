@@ -16,10 +16,8 @@ export async function fetchAnswer(
 ): Promise<string> {
   const response = await fetchOnce(url, init);
   const text = await response.text();
-  const failure = failureIn(
-    { status: response.status, headers: Object.fromEntries(response.headers), text },
-    explaining,
-  );
+  const answer = { status: response.status, headers: Object.fromEntries(response.headers), text };
+  const failure = failureIn(answer, explaining);
   if (failure) throw failure;
   return text;
 }

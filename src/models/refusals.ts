@@ -5,7 +5,7 @@ import { isRecord } from '../domain/json.ts';
 import { ModelError } from '../domain/model.ts';
 import { sentence } from '../domain/text.ts';
 import { parseAnswer } from './digits.ts';
-import { badReply, misconfigured, oneLine } from './failures.ts';
+import { asText, badReply, gistOf, misconfigured } from './failures.ts';
 
 export interface HttpAnswer {
   status: number;
@@ -91,10 +91,10 @@ export function failureIn({ status, headers, text }: HttpAnswer, { hide, advice 
   if (status < 300 && !errorIn(parseAnswer(text))) return undefined;
   const problem = problemIn(hide(text));
   const { raw, provider_name: upstreamName = 'upstream', ...hints } = problem.metadata ?? {};
-  const upstream = raw ? problemIn(textOf(raw)) : undefined;
+  const upstream = raw ? problemIn(asText(raw)) : undefined;
   const details = [...problem.details, ...(upstream?.details ?? [])];
   const names = [...details.map(({ reason }) => reason), problem.status, problem.code, problem.type, upstream?.code];
-  const said = textOf(problem.message) + (upstream ? ` (${upstreamName}: ${textOf(upstream.message)})` : '');
+  const said = asText(problem.message) + (upstream ? ` (${upstreamName}: ${asText(upstream.message)})` : '');
   const meant = status < 300 ? statusOf(names) : status;
   return judge({
     status: meant,
@@ -122,7 +122,7 @@ interface Reported {
 }
 
 function judge({ status, said, names, quota, retryAfterMs, advice }: Reported): ModelError {
-  const detail = oneLine(said);
+  const detail = gistOf(said);
   const all = `${names} ${said}`;
   const describe = (kind: string, next = ''): string =>
     `${sentence(`HTTP ${status}${kind}${detail && `: ${detail}`}`)} ${next}`.trim();
@@ -139,7 +139,7 @@ function judge({ status, said, names, quota, retryAfterMs, advice }: Reported): 
     return new ModelError(describe(', conversation too long'), { retryable: false, fault: 'context' });
   }
   if (status === 402 || PASSING.includes(status) || (status >= 500 && status !== 501)) {
-    const kind = status === 429 ? `, rate limit${quota ? ` (${oneLine(quota)})` : ''}` : '';
+    const kind = status === 429 ? `, rate limit${quota ? ` (${gistOf(quota)})` : ''}` : '';
     return new ModelError(describe(kind), { retryable: true, retryAfterMs, fault: 'service' });
   }
   // One run's bad request says nothing about the service, and must not open the breaker for every other run.
@@ -163,10 +163,6 @@ function problemIn(text: string): Problem {
 function statusOf(names: (string | number | undefined)[]): number {
   const given = names.map(Number).find((status) => status >= 400 && status < 600);
   return given ?? STATUS_BY_NAME.find(([pattern]) => names.some((name) => pattern.test(String(name))))?.[1] ?? 502;
-}
-
-function textOf(value: unknown): string {
-  return typeof value === 'string' ? value : JSON.stringify(value);
 }
 
 function lowerCased([name, value]: [string, string]): [string, string] {

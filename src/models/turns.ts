@@ -6,7 +6,7 @@ import { isRecord, type JsonObject } from '../domain/json.ts';
 import type { Message, ModelCall, ModelTurn, TokenUsage } from '../domain/model.ts';
 import { clip } from '../domain/text.ts';
 import { parseAnswer } from './digits.ts';
-import { badReply } from './failures.ts';
+import { asText, badReply } from './failures.ts';
 
 const HAS_RESULTS: ModelTurn = { role: 'model', text: 'I have the results.', calls: [] };
 const GO_ON: Message = { role: 'user', text: 'Go on.' };
@@ -71,7 +71,7 @@ export function toCall(name: string | null | undefined, sent: unknown, usage: To
   // Some servers encode the arguments twice, and some not at all.
   const args = decode(decode(sent ?? {}));
   if (args === null || isRecord(args)) return { name, args: (args ?? {}) as JsonObject };
-  const shown = clip(typeof sent === 'string' ? sent : JSON.stringify(sent), 200);
+  const shown = clip(asText(sent), 200);
   throw badReply(`The model called ${name} with arguments that are not a JSON object: ${shown}`, true, usage);
 }
 

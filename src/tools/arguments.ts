@@ -1,5 +1,5 @@
 /** A call's arguments: whether they fit the tool, and what a model meant by them. */
-import { LONG_NUMBER, parseArguments } from '../domain/json-text.ts';
+import { ifJson, LONG_NUMBER, parseArguments } from '../domain/json-text.ts';
 import { isRecord, type Json, type JsonObject, type JsonSchema } from '../domain/json.ts';
 import { clip } from '../domain/text.ts';
 import { decodeValue, encodeArguments, formatPath, ownAt, WireError, type Path, type Wire } from '../domain/wire.ts';
@@ -42,25 +42,14 @@ export async function checkArguments(
 /** Where the schema takes only a number, a string of many digits is that number if it has them all, or else refused. */
 export function readLongNumbers(given: unknown, schema: JsonSchema, holdsIntegers = false): Checked {
   let problem: string | undefined;
-  const value = withLongNumbers(
-    given,
-    () => placeOf(schema),
-    (digits, path) => {
-      if (
-        holdsIntegers &&
-        INTEGER.test(digits) &&
-        placeOf(schema)
-          .at(...path)
-          .namesInteger()
-      )
-        return digits;
-      if (String(Number(digits)) === digits) return Number(digits);
-      problem ??=
-        `${formatPath(path) || 'it'} takes a number, and a number cannot keep every digit of ${clip(digits, 50)}. ` +
-        'Never round an id or an amount: the schema has to take it as a string';
-      return digits;
-    },
-  );
+  const value = withLongNumbers(given, schema, (digits, path, place) => {
+    if (holdsIntegers && INTEGER.test(digits) && place().namesInteger()) return digits;
+    if (String(Number(digits)) === digits) return Number(digits);
+    problem ??=
+      `${formatPath(path) || 'it'} takes a number, and a number cannot keep every digit of ${clip(digits, 50)}. ` +
+      'Never round an id or an amount: the schema has to take it as a string';
+    return digits;
+  });
   return problem === undefined ? { ok: true, value } : { ok: false, problem };
 }
 
@@ -119,11 +108,7 @@ function meant(value: Json, place: Place): Json {
 }
 
 function decoded(text: string, place: Place): Json {
-  let value: Json;
-  try {
-    value = parseArguments(text);
-  } catch {
-    return text;
-  }
-  return typeof value !== 'string' && place.admits(typeOf(value)) ? meant(value, place) : text;
+  const value = ifJson(text, parseArguments);
+  if (value === undefined || typeof value === 'string') return text;
+  return place.admits(typeOf(value)) ? meant(value, place) : text;
 }

@@ -167,32 +167,17 @@ const cascade = common.extend({
 export function defineTool<Input extends SchemaSource, Output extends SchemaSource = JsonSchema>(
   definition: ToolDefinition<Input, Output>,
 ): HostTool {
-  const { timeout, retry, idempotent, fetchOnly, run, reconcile, ...tool } = parseOptions(
-    hostToolOptions,
-    definition,
-    labelOf(definition),
-  );
-  return {
-    ...tool,
-    kind: 'host',
-    expose: exposureOf(tool),
-    ...toHostCode({ timeout, retry, idempotent, fetchOnly, run, reconcile }, {}),
-  };
+  const parsed = parseOptions(hostToolOptions, definition, labelOf(definition));
+  const { timeout: _timeout, ...tool } = parsed;
+  return { ...tool, kind: 'host', expose: exposureOf(tool), ...toHostCode(parsed) };
 }
 
 export function defineCascade<Input extends SchemaSource, Output extends SchemaSource = JsonSchema>(
   definition: CascadeDefinition<Input, Output>,
 ): CascadeTool {
   const label = labelOf(definition);
-  const {
-    timeout,
-    retry,
-    idempotent,
-    fetchOnly,
-    strategies: given,
-    breaker,
-    ...tool
-  } = parseOptions(cascade, definition, label);
+  const parsed = parseOptions(cascade, definition, label);
+  const { timeout, retry, idempotent, fetchOnly, strategies: given, breaker, ...tool } = parsed;
   const defaults = { timeout, idempotent, fetchOnly, retry: { maxAttempts: DEFAULT_STRATEGY_ATTEMPTS, ...retry } };
   const strategies = given.map((strategy, index): Strategy => {
     const where = `${label}, strategies[${index}]`;
@@ -226,7 +211,7 @@ function orderOf(effect: Effect): z.ZodType<Strategy[]> {
     .refine((all) => effect === 'read' || all.every((each) => 'run' in each), 'a write cannot be served by cached()');
 }
 
-function toHostCode(own: z.output<typeof hostCode>, defaults: z.output<typeof runRules>): HostCode {
+function toHostCode(own: z.output<typeof hostCode>, defaults: z.output<typeof runRules> = {}): HostCode {
   const retry = (name: keyof typeof DEFAULT_RETRY): number =>
     own.retry?.[name] ?? defaults.retry?.[name] ?? DEFAULT_RETRY[name];
   return {

@@ -54,11 +54,8 @@ const definition = z
 
 /** Throws `invalid_input`, naming the option, when the definition is wrong. */
 export function defineTemplate<Params extends SchemaSource>(template: TemplateDefinition<Params>): Template {
-  const { name, description, params, input, output, uses, run, code } = parseOptions(
-    definition,
-    template,
-    `Template "${template?.name}"`,
-  );
+  const label = `Template "${template?.name}"`;
+  const { name, description, params, input, output, uses, run, code } = parseOptions(definition, template, label);
   const body = code ?? `return (${expressionOf(String(run))})(input, params, tools);`;
   return {
     kind: 'template',

@@ -11,7 +11,7 @@ import {
 } from '@modelcontextprotocol/client';
 import type { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { createParser } from 'eventsource-parser';
-import { parseJson } from '../../domain/json-text.ts';
+import { ifJson, parseJson } from '../../domain/json-text.ts';
 import { Lines } from '../../net/lines.ts';
 import { toResult, type RemoteResult } from './results.ts';
 
@@ -96,9 +96,5 @@ function exactEvents(): TransformStream<string, Uint8Array> {
 
 /** An event that holds no JSON still counts, for its id. */
 function exactData(data: string): string {
-  try {
-    return JSON.stringify(parseJson(data));
-  } catch {
-    return '';
-  }
+  return ifJson(data, (json) => JSON.stringify(parseJson(json))) ?? '';
 }

@@ -1,6 +1,6 @@
 /** How a server's result becomes one value, with none of its parts left out. */
 import { stringify } from 'safe-stable-stringify';
-import { parseJson } from '../../domain/json-text.ts';
+import { ifJson, parseJson } from '../../domain/json-text.ts';
 import { isRecord } from '../../domain/json.ts';
 import { placeOf } from '../schema/places.ts';
 
@@ -34,12 +34,10 @@ export function valueOf({ structuredContent: data, content }: RemoteResult, sche
   if (content.length === 0) return null;
   if (!content.every(isText)) return content.map(withBytes);
   const texts = content.map(({ text }) => text);
-  try {
-    // Some servers send a list as one part for each item.
-    return texts.length === 1 ? parseText(texts[0]!) : texts.map(parseText);
-  } catch {
-    return texts.join('\n');
-  }
+  const values = texts.map((text) => ifJson(text, parseText));
+  if (values.includes(undefined)) return texts.join('\n');
+  // Some servers send a list as one part for each item.
+  return values.length === 1 ? values[0] : values;
 }
 
 /** A version such as `1.10`, or a hash such as `8123e45`, is JSON too, but no language prints a number so. */
@@ -85,12 +83,8 @@ function notWithin(data: unknown, content: unknown[]): unknown[] {
 
 function spellingsOf(part: unknown): (string | undefined)[] {
   if (!isText(part)) return [stringify(part)];
-  const spellings = [stringify(part.text), stringify(part)];
-  try {
-    return [...spellings, stringify(parseJson(part.text))];
-  } catch {
-    return spellings;
-  }
+  const parsed = ifJson(part.text, (json) => [stringify(parseJson(json))]) ?? [];
+  return [stringify(part.text), stringify(part), ...parsed];
 }
 
 function isText(part: unknown): part is { text: string } {

@@ -24,11 +24,7 @@ export function argumentSchema(source: unknown): ArgumentSchema {
   const takesObject = isRecord(source) && placeOf(shown).admits('object');
   const json = { ...(takesObject && shown), type: 'object' };
   const asNumbers = (args: unknown, write: (digits: string) => unknown): unknown =>
-    withLongNumbers(
-      args,
-      () => placeOf(json),
-      (digits) => (JSON_NUMBER.test(digits) ? write(digits) : digits),
-    );
+    withLongNumbers(args, json, (digits) => (JSON_NUMBER.test(digits) ? write(digits) : digits));
   const checker = checkerOf(takesObject ? source : {}, 'input');
   return {
     json,
@@ -52,7 +48,7 @@ export function resultSchema(source: unknown): Schema | undefined {
     source,
     async check(value) {
       const { problemOf } = await checker();
-      const problems = structuresOf(value).map((each) => problemOf(withLongNumbers(each, () => placeOf(json), Number)));
+      const problems = structuresOf(value).map((each) => problemOf(withLongNumbers(each, json, Number)));
       return problems.includes(undefined) ? { ok: true, value } : { ok: false, problem: problems[0]! };
     },
     unchecked: async () => (isRecord(source) ? (await checker()).unchecked : ['all of it (it is no schema)']),

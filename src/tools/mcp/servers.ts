@@ -115,8 +115,7 @@ class McpServer {
   }
 
   async #connectAndList(): Promise<void> {
-    const known = this.#session;
-    let session = known;
+    let session = this.#session;
     try {
       if (!session) {
         const { Session } = await import('./session.ts');

@@ -1,6 +1,6 @@
 /** How a server's tools become the catalog's. */
-import { createHash } from 'node:crypto';
 import { z } from 'zod';
+import { sha256 } from '../../store/hash.ts';
 import { defineTool } from '../define.ts';
 import type { Effect, HostTool, ToolContext } from '../tool.ts';
 import { identifierOf, type ServerOptions } from './options.ts';
@@ -97,8 +97,7 @@ export function nameTools(server: string, tools: string[]): Map<string, string> 
       const name = plain(tool);
       const mine = identifierOf(tool) === tool || rivals.get(name)!.length === 1;
       if (mine && name.length <= MAX_NAME_CHARS) return [tool, name];
-      const hash = createHash('sha256').update(tool).digest('hex').slice(0, HASH_CHARS);
-      return [tool, `${name.slice(0, MAX_NAME_CHARS - HASH_CHARS - 1)}_${hash}`];
+      return [tool, `${name.slice(0, MAX_NAME_CHARS - HASH_CHARS - 1)}_${sha256(tool).slice(0, HASH_CHARS)}`];
     }),
   );
 }

@@ -1,6 +1,6 @@
 /** The keywords of JSON Schema 2020-12, and how other drafts and OpenAPI spell the same things. */
 import { isLongNumber } from '../../domain/json-text.ts';
-import { isRecord, type JsonSchema } from '../../domain/json.ts';
+import { isRecord, listOf, type JsonSchema } from '../../domain/json.ts';
 
 interface Keyword {
   /** What its value must be, to follow "must be". */
@@ -21,6 +21,7 @@ const isNames = (value: unknown): boolean => Array.isArray(value) && value.every
 const isFilled = (value: unknown): boolean => Array.isArray(value) && value.length > 0;
 const STRING = { expected: 'string', fits: isString };
 const BOOLEAN = { expected: 'boolean', fits: (value: unknown) => typeof value === 'boolean' };
+const SCHEMA: Keyword = { expected: 'a schema', fits: isSchema, holds: 'one' };
 const ANY = { expected: 'a value', fits: () => true };
 
 const GROUPS: [string[], Keyword][] = [
@@ -47,14 +48,8 @@ const GROUPS: [string[], Keyword][] = [
       fits: (value) => isFilled([value].flat()) && [value].flat().every((type) => TYPES.includes(type)),
     },
   ],
-  [
-    ['not', 'if', 'then', 'else', 'items', 'contains', 'propertyNames'],
-    { expected: 'a schema', fits: isSchema, holds: 'one' },
-  ],
-  [
-    ['additionalProperties', 'unevaluatedProperties', 'unevaluatedItems'],
-    { expected: 'a schema', fits: isSchema, holds: 'one' },
-  ],
+  [['not', 'if', 'then', 'else', 'items', 'contains', 'propertyNames'], SCHEMA],
+  [['additionalProperties', 'unevaluatedProperties', 'unevaluatedItems'], SCHEMA],
   [['allOf', 'anyOf', 'oneOf', 'prefixItems'], { expected: 'a list of schemas', fits: isFilled, holds: 'list' }],
   [
     ['properties', 'patternProperties', 'dependentSchemas', '$defs', 'definitions'],
@@ -110,7 +105,7 @@ export function modernize(schema: JsonSchema): JsonSchema {
   const marked = Object.entries(isRecord(properties) ? properties : {}).flatMap(([name, field]) =>
     isRecord(field) && field.required === true ? [name] : [],
   );
-  if (marked.length > 0) changes.required = [...(Array.isArray(required) ? (required as unknown[]) : []), ...marked];
+  if (marked.length > 0) changes.required = [...listOf(required), ...marked];
   if (typeof id === 'string') changes.id = undefined;
   return Object.keys(changes).length === 0 ? schema : { ...schema, ...changes };
 }

@@ -71,28 +71,31 @@ export function placeOf(root: JsonSchema): Place {
 }
 
 /**
- * A number too long for JavaScript travels as a string of its digits. Where `place` takes a number and no string, this
+ * A number too long for JavaScript travels as a string of its digits. Where `schema` takes a number and no string, this
  * puts `write(digits)` in its stead, as it does for any bigint. It gives `value` itself when there is none.
  */
 export function withLongNumbers(
-  value: unknown,
-  place: () => Place,
-  write: (digits: string, path: Path) => unknown,
-  path: Path = [],
+  whole: unknown,
+  schema: JsonSchema,
+  write: (digits: string, path: Path, place: () => Place) => unknown,
 ): unknown {
-  if (typeof value === 'bigint') return write(String(value), path);
-  if (isLongNumber(value)) return place().admits('number') && !place().admits('string') ? write(value, path) : value;
-  if (!Array.isArray(value) && !(isRecord(value) && !ArrayBuffer.isView(value))) return value;
-  let here: Place | undefined;
-  let copy: object = value;
-  for (const [key, item] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
-    if (typeof item !== 'object' && typeof item !== 'bigint' && !isLongNumber(item)) continue;
-    const written = withLongNumbers(item, () => (here ??= place()).at(key), write, [...path, key]);
-    if (Object.is(written, item)) continue;
-    if (copy === value) copy = Array.isArray(value) ? [...value] : { ...value };
-    Reflect.set(copy, key, written);
+  function visit(value: unknown, path: Path, place: () => Place): unknown {
+    if (typeof value === 'bigint') return write(String(value), path, place);
+    if (isLongNumber(value))
+      return place().admits('number') && !place().admits('string') ? write(value, path, place) : value;
+    if (!Array.isArray(value) && !(isRecord(value) && !ArrayBuffer.isView(value))) return value;
+    let here: Place | undefined;
+    let copy: object = value;
+    for (const [key, item] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
+      if (typeof item !== 'object' && typeof item !== 'bigint' && !isLongNumber(item)) continue;
+      const written = visit(item, [...path, key], () => (here ??= place()).at(key));
+      if (Object.is(written, item)) continue;
+      if (copy === value) copy = Array.isArray(value) ? [...value] : { ...value };
+      Reflect.set(copy, key, written);
+    }
+    return copy;
   }
-  return copy;
+  return visit(whole, [], () => placeOf(schema));
 }
 
 export function typeOf(value: unknown): JsonType {
