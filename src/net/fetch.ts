@@ -9,9 +9,5 @@ subscribe('undici:request:create', (message) => {
     Object.assign((message as { request: object }).request, { headersTimeout: 0, bodyTimeout: 0 });
 });
 
-/** Only its signal ends a request that `work` makes, whichever library makes it. */
-export function patiently<T>(work: () => T): T {
-  return patient.run(true, work);
-}
-
-export const patientFetch: typeof fetch = (input, init) => patiently(() => fetch(input, init));
+/** Only its signal ends the request. */
+export const patientFetch: typeof fetch = (input, init) => patient.run(true, () => fetch(input, init));

@@ -1,4 +1,5 @@
 /** Reads tables on other threads, since a large one takes seconds and the worker has other runs to serve. */
+import { once } from 'node:events';
 import { extname } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import pLimit from 'p-limit';
@@ -31,8 +32,10 @@ export async function readInThread(job: Job, signal: AbortSignal, memoryMb = MEM
     const thread = (isSmall ? takeIdle() : undefined) ?? start(memoryMb);
     let reply: Reply | undefined;
     try {
-      reply = await ask(thread, { ...job, bytes }, signal);
+      thread.postMessage({ ...job, bytes }, [bytes.buffer]);
+      [reply] = (await once(thread, 'message', { signal })) as [Reply];
     } catch (error) {
+      signal.throwIfAborted();
       if ((error as { code?: string }).code !== 'ERR_WORKER_OUT_OF_MEMORY') throw error;
       throw cannotRead(job.path, tooLarge(`${memoryMb} MB of memory for reading it`));
     } finally {
@@ -49,22 +52,6 @@ function start(memoryMb: number): Worker {
   return new Worker(ENTRY, { execArgv: [], resourceLimits: { maxOldGenerationSizeMb: memoryMb } }).on('error', () => {
     // One that fails as it is being ended has no caller left to tell, and must not take the process down.
   });
-}
-
-async function ask(thread: Worker, job: Job, signal: AbortSignal): Promise<Reply> {
-  const { promise, resolve, reject } = Promise.withResolvers<Reply>();
-  const abort = (): void => reject(signal.reason);
-  signal.addEventListener('abort', abort);
-  thread
-    .on('message', resolve)
-    .on('error', reject)
-    .postMessage(job, [job.bytes.buffer as ArrayBuffer]);
-  try {
-    return await promise;
-  } finally {
-    signal.removeEventListener('abort', abort);
-    thread.off('message', resolve).off('error', reject);
-  }
 }
 
 function keepIdle(thread: Worker): void {
