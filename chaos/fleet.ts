@@ -34,6 +34,8 @@ export class Fleet {
   readonly crashes: string[] = [];
   /** Those that are over. */
   readonly freezes: Frozen[] = [];
+  /** The traps that caught no worker. */
+  readonly unsprung: { point: Point; op: string }[] = [];
   kills = 0;
   readonly #all = new Set<ChildProcess>();
   readonly #sparedUntil = new Map<ChildProcess, number>();

@@ -26,11 +26,13 @@ export async function freeze({ span, aim, luck }: Freeze, { fleet, folder, follo
   const { least, most } = SPANS_MS[span];
   const ms = least + luck * (most - least);
   if (aim) {
-    const trap = new Trap(folder, aim.point, aim.bait.stages[0]![0]!.args.op);
+    const { op } = aim.bait.stages[0]![0]!.args;
+    const trap = new Trap(folder, aim.point, op);
     let hasEnded = false;
     const ended = follow(aim.bait).then(() => (hasEnded = true));
     await reached(() => trap.caught !== undefined || hasEnded);
     const pid = trap.caught;
+    if (pid === undefined) fleet.unsprung.push({ point: aim.point, op });
     const frozen = span === 'long' ? fleet.freeze(pid, aim.point, LONGEST_MS, ended) : fleet.freeze(pid, aim.point, ms);
     trap.remove();
     if (frozen) return `at "${aim.point}", for ${secondsOf(await frozen)} s`;

@@ -147,6 +147,11 @@ const problems = Object.values(findings).flatMap((found) => found.slice(0, MAX_L
 if (fleet.kills < size.kills) problems.push(`Only ${fleet.kills} of ${size.kills} kills were made.`);
 if (fleet.freezes.length < size.freezes)
   problems.push(`Only ${fleet.freezes.length} of ${size.freezes} freezes were made.`);
+for (const { point, op } of fleet.unsprung) {
+  // A write that arrived has passed every point.
+  if (service.received.some((write) => write.op === op))
+    problems.push(`The probe of "${point}" missed the write ${op}.`);
+}
 if (problems.length === 0) {
   rmSync(folder, { recursive: true, force: true });
 } else {

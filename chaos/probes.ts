@@ -1,6 +1,6 @@
 /** Preloaded into each worker. It finds the points of an attempt that lie outside a tool's code, in any build. */
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
-import { PostgresDriver, SqliteDriver, type DatabaseConnection, type Driver } from 'kysely';
+import { Ledger } from '../dist/store/ledger.js';
 import type { Point } from './plan.ts';
 import { pass } from './traps.ts';
 
@@ -18,33 +18,19 @@ subscribe('undici:request:create', (message) => {
   passWith('connecting', message);
 });
 
-/** The parameters of each connection's open transaction. */
-const transactions = new WeakMap<DatabaseConnection, unknown[]>();
-const watched = new WeakSet<DatabaseConnection>();
-
-function watch(connection: DatabaseConnection): void {
-  watched.add(connection);
-  const execute = connection.executeQuery.bind(connection);
-  connection.executeQuery = (query, ...rest) => {
-    transactions.get(connection)?.push(...query.parameters);
-    return execute(query, ...rest);
-  };
-}
-
-// A claim is the transaction that stores the status `started` and the call's arguments.
-for (const driver of [SqliteDriver.prototype, PostgresDriver.prototype] as Driver[]) {
-  // oxlint-disable-next-line typescript/unbound-method -- each is called with its `this` below
-  const { beginTransaction, commitTransaction } = driver;
-  driver.beginTransaction = function (connection, settings) {
-    if (!watched.has(connection)) watch(connection);
-    transactions.set(connection, []);
-    return beginTransaction.call(this, connection, settings);
-  };
-  driver.commitTransaction = async function (connection) {
-    const parameters = transactions.get(connection) ?? [];
-    transactions.delete(connection);
-    await commitTransaction.call(this, connection);
-    const op = parameters.includes('started') && /"op":"([\w-]+)"/.exec(parameters.join(' '))?.[1];
-    if (op) pass('claimed', op);
-  };
-}
+// A claim is the transaction of the ledger that reports a call's arguments and lets it be sent.
+// oxlint-disable-next-line typescript/unbound-method -- it is called with its `this` below
+const { locked } = Ledger.prototype;
+Ledger.prototype.locked = async function <T>(names: string[], work: (ledger: Ledger) => Promise<T>): Promise<T> {
+  let op: string | undefined;
+  const result = await locked.call<Ledger, [string[], typeof work], Promise<T>>(this, names, (ledger) => {
+    const report = ledger.report.bind(ledger);
+    ledger.report = (execution, line, ...rest) => {
+      op = /"op":"([\w-]+)"/.exec(JSON.stringify(line.args))?.[1];
+      return report(execution, line, ...rest);
+    };
+    return work(ledger);
+  });
+  if (op && (result as { verdict?: string } | undefined)?.verdict === 'send') pass('claimed', op);
+  return result;
+};
