@@ -7,7 +7,7 @@ import { Connection } from '@temporalio/client';
 import { DefaultLogger, NativeConnection } from '@temporalio/worker';
 import { createClient, type AgentOptions, type Client, type Run, type RunOptions } from './client.ts';
 import { resolveConfig, type Config } from './config/config.ts';
-import type { Approval, Decision } from './domain/approval.ts';
+import { settlementOf, type Approval, type Decision, type QuestionKind } from './domain/approval.ts';
 import { ToolwrightError } from './domain/errors.ts';
 import type { RunEvent } from './domain/events.ts';
 import type { Model, ModelRequest } from './domain/model.ts';
@@ -155,14 +155,18 @@ async function follow(client: Client, run: Run, approve: Answering['approve']): 
   return { ...(await run.result()), approvals, events, requests: [] };
 }
 
+const HOW_TO_ANSWER: Record<QuestionKind, string> = {
+  call: 'approve: true or false',
+  register: 'approve: true or false',
+  outcome: `approve: () => ({ outcome: 'happened' }), or 'not-happened'`,
+};
+
 async function decisionOn(approval: Approval, approve: Answering['approve']): Promise<Decision> {
   const answer = typeof approve === 'function' ? await approve(approval) : approve;
-  const isOutcome = approval.kind === 'outcome';
   if (typeof answer === 'object') return { by: 'test', ...answer };
-  if (typeof answer === 'boolean' && !isOutcome) return { by: 'test', approved: answer };
-  const how = isOutcome ? `approve: () => ({ outcome: 'happened' }), or 'not-happened'` : 'approve: true or false';
+  if (settlementOf({ approved: answer }, approval.kind)) return { by: 'test', approved: answer! };
   throw new ToolwrightError(
     'invalid_input',
-    `The run asked about ${approval.tool} ("${approval.hint}"), and the test gave no answer. Pass ${how}.`,
+    `The run asked about ${approval.tool} ("${approval.hint}"), and the test gave no answer. Pass ${HOW_TO_ANSWER[approval.kind]}.`,
   );
 }

@@ -2,8 +2,10 @@
 // dist/vendor/, and the compiled files import it from there.
 import { globSync, readFileSync, writeFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
-import { dirname, join, posix, sep } from 'node:path';
+import { dirname, join, posix, relative, sep } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { parse } from '@babel/parser';
+import type { Plugin } from 'esbuild';
 import manifest from '../../package.json' with { type: 'json' };
 import { nodesUnder } from '../../src/sandbox/parse.ts';
 import { bundle, entriesOf, root } from './bundle.ts';
@@ -19,12 +21,31 @@ const external = installed.filter((name) => !BUNDLED_TOO.includes(name));
 const REQUIRE = `import { createRequire as $createRequire } from 'node:module';
 const require = $createRequire(import.meta.url);`;
 
+/** esbuild gives a CommonJS file that is loaded with `import()` only a default export, where Node gives its names too. */
+const namedLateImports: Plugin = {
+  name: 'named-late-imports',
+  setup(hooks) {
+    hooks.onResolve({ filter: /^/ }, async ({ path, kind, resolveDir }) => {
+      if (kind !== 'dynamic-import') return undefined;
+      const found = await hooks.resolve(path, { kind: 'import-statement', resolveDir });
+      if (found.external || found.errors.length > 0) return undefined;
+      return { path: `${relative(root, found.path)}.mjs`, namespace: 'late', pluginData: found.path };
+    });
+    hooks.onLoad({ filter: /^/, namespace: 'late' }, async ({ pluginData }) => {
+      const file = pluginData as string;
+      return { contents: await entryOf(file, pathToFileURL(file).href), resolveDir: root };
+    });
+  },
+};
+
 export async function bundlePackages(): Promise<void> {
   checkPublicTypes();
   const specifiers = new Set(globSync('**/*.js', { cwd: dist, exclude: ['inbox'] }).flatMap(redirectImports));
   const sources = await Promise.all([...specifiers].map(async (name) => [fileOf(name), await entryOf(name)] as const));
+  const entries = entriesOf(new Map(sources), '.mjs');
   await bundle({
-    ...entriesOf(new Map(sources), '.mjs'),
+    ...entries,
+    plugins: [...entries.plugins!, namedLateImports],
     outdir: 'dist/vendor',
     platform: 'node',
     format: 'esm',
@@ -50,9 +71,9 @@ function redirectImports(file: string): string[] {
 }
 
 /** `export *` would give no names for CommonJS, so Node is asked for them. */
-async function entryOf(specifier: string): Promise<string> {
-  const names = Object.keys(await import(specifier)).filter((name) => /^(?!__esModule)[\w$]+$/.test(name));
-  return `export { ${names.join(', ')} } from '${specifier}';`;
+async function entryOf(specifier: string, url = specifier): Promise<string> {
+  const names = Object.keys(await import(url)).filter((name) => /^(?!__esModule)[\w$]+$/.test(name));
+  return `export { ${names.join(', ')} } from ${JSON.stringify(specifier)};`;
 }
 
 /** A type from a package that is not installed would be `any` for users. */

@@ -3,7 +3,7 @@ import type { CallPath } from '../calls/attempt.ts';
 import { FIRST_ATTEMPT } from '../calls/call.ts';
 import type { Finishing, MadeCalls } from '../calls/made.ts';
 import { recordAttempt } from '../calls/timeline.ts';
-import type { Dropping, InDoubt, UnknownWrites } from '../calls/unknown.ts';
+import type { Dropping, InDoubt, UnansweredCalls } from '../calls/unanswered.ts';
 import type { Settlement } from '../domain/approval.ts';
 import { withValue, type Attempt, type AttemptResult, type Call, type Outcome, type Unknown } from '../domain/call.ts';
 import type { Payload } from '../domain/json.ts';
@@ -13,17 +13,17 @@ import type { Ledger } from '../store/ledger.ts';
 import { activity, type Host } from './context.ts';
 
 export interface CallNeeds {
-  calls: CallPath;
-  unknownWrites: UnknownWrites;
+  callPath: CallPath;
+  unansweredCalls: UnansweredCalls;
   madeCalls: MadeCalls;
   ledger: Ledger;
 }
 
-export function callActivities(host: Host, { calls, unknownWrites, madeCalls, ledger }: CallNeeds) {
+export function callActivities(host: Host, { callPath, unansweredCalls, madeCalls, ledger }: CallNeeds) {
   const callTool = activity(host, async (run, packed: Call, attempt: Attempt): Promise<AttemptResult> => {
     const began = Date.now();
     const call = await unpack(run, packed);
-    const result = await calls.attempt(run, call, attempt, run.delivery.signal);
+    const result = await callPath.attempt(run, call, attempt, run.delivery.signal);
     await recordAttempt(ledger, run, call, attempt, result, { durationMs: Date.now() - began });
     return result.status === 'done' ? pack(run, result) : result;
   });
@@ -41,7 +41,7 @@ export function callActivities(host: Host, { calls, unknownWrites, madeCalls, le
 
     dropCall: activity(host, async (run, packed: Call, dropping: Dropping): Promise<AttemptResult> => {
       const call = await unpack(run, packed);
-      const result = await unknownWrites.drop(run, call, dropping);
+      const result = await unansweredCalls.drop(run, call, dropping);
       await recordAttempt(ledger, run, call, FIRST_ATTEMPT, result, { failedAs: dropping.status });
       return result.status === 'done' ? pack(run, result) : result;
     }),
@@ -53,7 +53,7 @@ export function callActivities(host: Host, { calls, unknownWrites, madeCalls, le
 
     reconcileWrite: activity(host, async (run, doubt: InDoubt<Payload>): Promise<Outcome | 'not-yet' | null> => {
       const call = await unpack(run, doubt.call);
-      const found = await unknownWrites.reconcile(run, { ...doubt, call });
+      const found = await unansweredCalls.reconcile(run, { ...doubt, call });
       return found === null || found === 'not-yet' ? found : ended(run, call, doubt.attempt, found);
     }),
 
@@ -61,7 +61,7 @@ export function callActivities(host: Host, { calls, unknownWrites, madeCalls, le
       host,
       async (run, doubt: InDoubt<Payload>, settlement: Settlement<'outcome'>): Promise<Outcome | Unknown | null> => {
         const call = await unpack(run, doubt.call);
-        const settled = await unknownWrites.settle(run, { ...doubt, call }, settlement);
+        const settled = await unansweredCalls.settle(run, { ...doubt, call }, settlement);
         return settled === null || settled.status === 'unknown' ? settled : ended(run, call, doubt.attempt, settled);
       },
     ),

@@ -10,10 +10,9 @@ import type { ToolOrigin } from '../domain/made-tool.ts';
 import type { Advance, Closed } from '../domain/program.ts';
 import type { RunKind, RunRef } from '../domain/run.ts';
 import type { Programs } from '../programs/programs.ts';
-import { closeRun, type Closing } from '../runs/close.ts';
+import { closeRun, type Closing, type Records } from '../runs/close.ts';
 import type { RunOpener } from '../runs/open.ts';
 import type { Asking, Questions, Settling } from '../runs/questions.ts';
-import type { Store } from '../store/store.ts';
 import { callActivities, type CallNeeds } from './calls.ts';
 import { activity, delivered, type Host } from './context.ts';
 
@@ -21,7 +20,7 @@ export type Activities = ReturnType<typeof createActivities>;
 
 interface Needs {
   host: Host;
-  store: Store;
+  store: Records;
   opener: RunOpener;
   questions: Questions;
   programs: Programs;

@@ -9,8 +9,7 @@ import { shapeOf } from '../domain/shape.ts';
 import { clip, count } from '../domain/text.ts';
 import { decodeValue } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
-import { writesOf } from '../store/results.ts';
-import type { Store } from '../store/store.ts';
+import { writesOf, type WriteRecords } from '../store/results.ts';
 import { HANDLE_CHARS } from './own-tools.ts';
 
 export const MAX_CALLS_A_TURN = 50;
@@ -23,7 +22,7 @@ const WRITES_LISTED = 20;
 const MAX_ARGUMENT_CHARS = 200;
 
 export async function repliesTo(
-  store: Store,
+  store: WriteRecords,
   run: ActiveRun,
   calls: ModelCall[],
   reports: CallReport[],
@@ -41,7 +40,7 @@ export async function repliesTo(
 }
 
 async function describe(
-  store: Store,
+  store: WriteRecords,
   run: ActiveRun,
   name: string,
   report: CallReport,

@@ -51,7 +51,7 @@ const MAX_LISTING_CHARS = 2000;
 
 /** Stores the task as the start of a transcript, or as the next message of an earlier run's. Gives the head. */
 export async function beginTranscript(
-  store: Store,
+  store: Pick<Store, 'blobs' | 'files' | 'ledger'>,
   transcripts: Transcripts,
   run: ActiveRun,
   start: Extract<Start, { kind: 'agent' }>,
@@ -67,7 +67,7 @@ export async function beginTranscript(
 }
 
 async function inherit(
-  store: Store,
+  store: Pick<Store, 'blobs' | 'files' | 'ledger'>,
   transcripts: Transcripts,
   { execution }: ActiveRun,
   earlier: StoredRun,

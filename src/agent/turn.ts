@@ -29,7 +29,7 @@ const MAX_CORRECTIONS = 2;
 const CORRECTION = 'Your answer does not fit the JSON Schema:';
 
 export interface TurnNeeds extends PromptNeeds {
-  store: Store;
+  store: Pick<Store, 'answerChecks' | 'blobs' | 'ledger'>;
   transcripts: Transcripts;
   models: Models;
 }

@@ -6,7 +6,7 @@ import { clip, count, sentence } from '../domain/text.ts';
 import { decodeValue } from '../domain/wire.ts';
 import { redact } from './boundary.ts';
 import { differenceOf } from './compare.ts';
-import type { Observed, Subject } from './run-draft.ts';
+import type { Observed, Testable } from './run-draft.ts';
 import type { Finding } from './workshop.ts';
 
 const MAX_VALUE_CHARS = 300;
@@ -16,7 +16,7 @@ const MAX_REVIEWED_CHARS = 4000;
 /** `undefined` when it passed. `withheld` marks an input that the author has not been shown. */
 export function judge(
   label: string,
-  subject: Subject,
+  subject: Testable,
   example: Pick<Example, 'input'> & Partial<Example>,
   result: Observed,
   withheld: boolean,

@@ -4,7 +4,7 @@ import type { Evidence, Example, TestRun } from '../domain/made-tool.ts';
 import { judge, testRunOf } from './findings.ts';
 import { isForeign, isForeignSample } from './owners.ts';
 import { isWithheld } from './prompts.ts';
-import { hitLimit, mocksOf, runDraft, type Subject } from './run-draft.ts';
+import { hitLimit, mocksOf, runDraft, type Testable } from './run-draft.ts';
 import type { Finding, Work, Workshop } from './workshop.ts';
 
 const MAX_FAULTS = 3;
@@ -27,7 +27,7 @@ export interface Report {
   cases: Example[];
 }
 
-export async function runGate(shop: Workshop, subject: Subject, tests: Tests): Promise<Report> {
+export async function runGate(shop: Workshop, subject: Testable, tests: Tests): Promise<Report> {
   const report: Report = {
     faults: [],
     disputed: [],
@@ -48,7 +48,7 @@ export async function runGate(shop: Workshop, subject: Subject, tests: Tests): P
   return report;
 }
 
-async function runExamples(shop: Workshop, subject: Subject, tests: Tests, report: Report): Promise<void> {
+async function runExamples(shop: Workshop, subject: Testable, tests: Tests, report: Report): Promise<void> {
   const { faults, evidence } = report;
   for (const [index, example] of [...tests.examples, ...tests.inherited].entries()) {
     const own = index < tests.examples.length;
@@ -76,7 +76,7 @@ async function runExamples(shop: Workshop, subject: Subject, tests: Tests, repor
   }
 }
 
-async function runTrial(shop: Workshop, subject: Subject, tests: Tests, report: Report): Promise<void> {
+async function runTrial(shop: Workshop, subject: Testable, tests: Tests, report: Report): Promise<void> {
   const { sample } = tests;
   if (!sample) return;
   const mocks = [...tests.examples, ...tests.inherited].flatMap(mocksOf);
@@ -100,7 +100,7 @@ async function runTrial(shop: Workshop, subject: Subject, tests: Tests, report: 
   else report.evidence.trial = pretended ? 'mocked' : 'passed';
 }
 
-async function runBlindCases(shop: Workshop, subject: Subject, { blind }: Tests, report: Report): Promise<void> {
+async function runBlindCases(shop: Workshop, subject: Testable, { blind }: Tests, report: Report): Promise<void> {
   const { blindCases, disputes } = report.evidence;
   for (const [index, example] of (blind?.cases ?? []).entries()) {
     if (!(await subject.input.check(example.input)).ok) continue;

@@ -13,15 +13,15 @@ import { judge } from './findings.ts';
 import { grant } from './grants.ts';
 import { ownersOf } from './owners.ts';
 import { keyOf } from './replies.ts';
-import { hitLimit, mocksOf, prepare, runDraft, type Observed, type Subject } from './run-draft.ts';
+import { hitLimit, mocksOf, prepare, runDraft, type Observed, type Testable } from './run-draft.ts';
 import { openWorkshop, type Workshop, type WorkshopNeeds } from './workshop.ts';
 
 interface Move {
   shop: Workshop;
   record: ToolRecord;
   /** Absent when what it calls now can no longer be run. */
-  before?: Subject;
-  after: Subject;
+  before?: Testable;
+  after: Testable;
   /** The tools that would change. */
   moved: string[];
   /** What the tests of the tools below it mock. */
@@ -112,7 +112,7 @@ function isShaky(result: Observed): boolean {
 }
 
 /** What the new version of `name` may do that the reviewer of its user never saw. */
-async function gainOf(shop: Workshop, { grants }: Subject, name: string, old: Pin): Promise<string | undefined> {
+async function gainOf(shop: Workshop, { grants }: Testable, name: string, old: Pin): Promise<string | undefined> {
   const { writers, network } = grants.made.get(name)!.grants;
   const records = await recordsOf(shop, { [name]: old });
   const known = records.flatMap(({ effect, manifest }) => (effect === 'write' ? manifest.uses : []));
@@ -140,7 +140,7 @@ function inAnyState(shop: Workshop): Workshop {
 }
 
 /** Gives the reason when this run cannot test it. */
-async function subjectOf(shop: Workshop, record: ToolRecord, pins: Pins): Promise<Subject | string> {
+async function subjectOf(shop: Workshop, record: ToolRecord, pins: Pins): Promise<Testable | string> {
   try {
     const { name, uses } = record.manifest;
     const subject = await prepare(shop, { ...record, grants: await grant(shop, name, uses, pins) });

@@ -28,7 +28,7 @@ interface Runnable {
   grants: Grants;
 }
 
-export type Subject = Built & Runnable;
+export type Testable = Built & Runnable;
 
 export interface Conditions {
   mocks: Mock[];
@@ -68,7 +68,7 @@ export interface Observed {
 }
 
 /** Gives the compiler's error when the program does not compile. */
-export async function prepare(shop: Workshop, built: Built): Promise<Subject | Extract<Compiled, { error: Failure }>> {
+export async function prepare(shop: Workshop, built: Built): Promise<Testable | Extract<Compiled, { error: Failure }>> {
   const compiled = await shop.sandbox.compile(built.program, shop.limits);
   if ('error' in compiled) return compiled;
   const { input, output } = built.manifest;

@@ -24,7 +24,7 @@ export interface WorkshopNeeds extends Pick<
   'options' | 'limits' | 'hasModel' | 'sandbox' | 'store' | 'registry'
 > {
   catalog: Catalog;
-  calls: CallPath;
+  callPath: CallPath;
   madeCalls: MadeCalls;
 }
 
@@ -108,7 +108,7 @@ export interface Finding {
 
 /** `path` places its real reads in the run. */
 export function openWorkshop(
-  { catalog, calls, madeCalls, ...services }: WorkshopNeeds,
+  { catalog, callPath, madeCalls, ...services }: WorkshopNeeds,
   run: ActiveRun,
   path: string,
 ): Workshop {
@@ -124,13 +124,13 @@ export function openWorkshop(
     caller: () => run.caller(),
     tool: (name, version) => run.tool(name, version),
     dependencies: (name, version) => madeCalls.dependenciesOf(run, name, version),
-    read: (tool, args) => readOnce(calls, run, tool, args, `${path}/${++reads}`),
+    read: (tool, args) => readOnce(callPath, run, tool, args, `${path}/${++reads}`),
   };
 }
 
 /** Takes the one call path, as a read-only made tool would, but with no retries and no questions. */
 async function readOnce(
-  calls: CallPath,
+  callPath: CallPath,
   run: ActiveRun,
   { name }: Tool,
   args: Wire,
@@ -139,10 +139,10 @@ async function readOnce(
   const made = { name: 'the draft', uses: [name], readOnly: true, depth: 1 };
   const call: Call<Wire> = { path, tool: name, args, caller: { via: 'code', made } };
   const { signal } = run.delivery;
-  let result = await calls.attempt(run, call, FIRST_ATTEMPT, signal);
+  let result = await callPath.attempt(run, call, FIRST_ATTEMPT, signal);
   const errors: StrategyError[] = [];
   for (const { name: strategy } of result.status === 'cascade' ? result.rungs : []) {
-    result = await calls.attempt(run, call, { ...FIRST_ATTEMPT, strategy: { name: strategy, errors } }, signal);
+    result = await callPath.attempt(run, call, { ...FIRST_ATTEMPT, strategy: { name: strategy, errors } }, signal);
     if (result.status !== 'retry' && !(result.status === 'failed' && result.fallback)) break;
     errors.push({ strategy, message: result.error.message });
   }

@@ -29,7 +29,7 @@ import type { MadeCalls } from './made.ts';
 import { judge, type Judgement } from './policy.ts';
 import type { Preparer } from './prepare.ts';
 import type { Reads } from './read.ts';
-import type { UnknownWrites } from './unknown.ts';
+import type { UnansweredCalls } from './unanswered.ts';
 import type { Writes } from './write.ts';
 
 const MAX_BREAKER_KEY_CHARS = 200;
@@ -38,7 +38,7 @@ interface Needs {
   preparer: Preparer;
   reads: Reads;
   writes: Writes;
-  unknownWrites: UnknownWrites;
+  unansweredCalls: UnansweredCalls;
   madeCalls: MadeCalls;
   limiter: Limiter;
   ledger: Ledger;
@@ -108,7 +108,7 @@ export class CallPath {
   async #unlessBegun(subject: Subject, failure: Failed): Promise<AttemptResult<Wire>> {
     const begun = await this.#needs.ledger.begunBy(callKeyOf(subject));
     return begun
-      ? this.#needs.unknownWrites.leftBehind(subject, begun, `it cannot be tried again (${failure.error.message})`)
+      ? this.#needs.unansweredCalls.leftBehind(subject, begun, `it cannot be tried again (${failure.error.message})`)
       : failure;
   }
 

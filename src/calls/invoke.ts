@@ -128,8 +128,13 @@ const MAX_DETAILS_CHARS = 4000;
 function faultOf(secrets: Secrets, { tool, strategy }: Ready, thrown: unknown, sentNothing: boolean): Fault {
   const cause = secrets.explain(thrown);
   if (thrown instanceof ToolError) {
-    const { code, retryable, retryAfter, details } = thrown;
-    const error = { code, message: cause, ...(details !== undefined && { details: bounded(details, secrets) }) };
+    const { code, retryable, retryAfter, details, limit } = thrown;
+    const error = {
+      code,
+      message: cause,
+      ...(limit && { limit }),
+      ...(details !== undefined && { details: bounded(details, secrets) }),
+    };
     return {
       error,
       definite: true,

@@ -47,7 +47,8 @@ type Fresh = ReturnType<typeof takeSnapshot>;
 const PROBE_WAITS_MS = [0, 0, 2, 2, 1100];
 
 interface Needs {
-  calls: Calls;
+  /** What each call was parsed to. */
+  parsed: Calls;
   ledger: Ledger;
   madeTools: MadeTools;
   secrets: Secrets;
@@ -110,7 +111,7 @@ export class Preparer {
 
   /** The call's one value: the one in the store, or else a new parse, which is then stored. Throws `invalid_input`. */
   async #fix(granted: Granted, fixing: Fixing): Promise<Fixed> {
-    const kept = await this.#needs.calls.get<Kept>(callKeyOf(granted));
+    const kept = await this.#needs.parsed.get<Kept>(callKeyOf(granted));
     if (kept) return this.#review(granted, kept, fixing);
     // A yes with nothing in the store was for the arguments as they were given, so none of them may be dropped.
     return this.#keep(granted, await this.#parse(granted, fixing.approved && !fixing.ended ? false : undefined));
@@ -121,7 +122,7 @@ export class Preparer {
     const { run, call } = granted;
     const fresh = takeSnapshot(value, decodeValue(call.args));
     const kept = await recordOf(granted, fresh);
-    const isFirst = await this.#needs.calls.add(callKeyOf(granted), run.execution, kept);
+    const isFirst = await this.#needs.parsed.add(callKeyOf(granted), run.execution, kept);
     return isFirst ? fixedOf(kept, fresh) : this.#fix(granted, { approved: false });
   }
 
@@ -158,7 +159,7 @@ export class Preparer {
       }
     }
     const next = { ...(await recordOf(granted, fresh)), changed: digest(digestOfValue(fresh.shown), fresh.kinds) };
-    await this.#needs.calls.replace(callKey, next);
+    await this.#needs.parsed.replace(callKey, next);
     return fixedOf(next, fresh);
   }
 }

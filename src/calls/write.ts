@@ -12,7 +12,7 @@ import { claimantOf, lineOf } from './keys.ts';
 import { claim, doubt, fail, GRACE_MS, renew, retry, succeed, type Claim, type Sent } from './ledger.ts';
 import type { Outputs } from './output.ts';
 import { askFirst, askForTool, confirmationFor, objectionsTo, type Judgement } from './policy.ts';
-import { notHappened, unknownOutcome } from './unknown.ts';
+import { notHappened, unknownOutcome } from './unanswered.ts';
 
 /** Only this process knows how the write ended, so it outwaits a store that is down for about this many seconds. */
 const RECORDING_TRIES = 120;

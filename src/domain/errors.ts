@@ -68,6 +68,8 @@ export interface ToolErrorOptions extends ErrorOptions {
   details?: Json;
   /** `invalid_input`, `not_found` and `not_allowed` blame the caller, and so trip no breaker. Default: `tool_failed`. */
   code?: 'tool_failed' | 'invalid_input' | 'not_found' | 'not_allowed' | 'limit_exceeded';
+  /** @internal Which of the config's `limits` a built-in has passed. */
+  limit?: Failure['limit'];
 }
 
 /** Thrown by a tool to say "this definitely did not happen". Any other throw from a write leaves its outcome open. */
@@ -76,12 +78,14 @@ export class ToolError extends ToolwrightError {
   readonly retryable: boolean;
   readonly retryAfter: string | undefined;
   readonly details: Json | undefined;
+  readonly limit: Failure['limit'];
 
   constructor(message: string, options: ToolErrorOptions = {}) {
     super(options.code ?? 'tool_failed', message, options);
     this.retryable = options.retryable ?? options.retryAfter !== undefined;
     this.retryAfter = options.retryAfter;
     this.details = options.details;
+    this.limit = options.limit;
   }
 }
 

@@ -34,7 +34,14 @@ export const count = z.coerce.number().int().min(0).default(0);
 
 const configFile = z.string().optional().describe('On the embedded server, the config that the run began under.');
 
-const failure = entity('Failure', { code: z.string(), message: z.string(), details: z.unknown().optional() });
+const failure = entity('Failure', {
+  code: z.string(),
+  message: z.string(),
+  details: z.unknown().optional(),
+  line: z.int().optional(),
+  limit: z.string().optional(),
+  madeTool: z.string().optional(),
+});
 export const problem = entity('Problem', { error: failure });
 
 export const caller = entity('Caller', {

@@ -9,7 +9,7 @@ export type CallRequest = Extract<GuestRequest, { kind: 'call' }>;
 /** With no `now`, the program is new. Its clock starts when it has a process, or the wait would use up its deadlines. */
 export type Beginning = Omit<Origin, 'now'> & Partial<Origin>;
 
-export interface Setting extends Pick<StartOptions, 'scope' | 'depth' | 'alone'> {
+interface Opening extends Pick<StartOptions, 'scope' | 'depth' | 'alone'> {
   clock: Clock;
   /** Without one, the program cannot outlive its isolate. */
   journal?: Journal;
@@ -35,7 +35,7 @@ export class Instance {
   hasStarted = false;
   readonly #everHanded = new Set<number>();
 
-  constructor(sandbox: Sandbox, origin: Beginning, { clock, journal, ...placement }: Setting) {
+  constructor(sandbox: Sandbox, origin: Beginning, { clock, journal, ...placement }: Opening) {
     const { bundle, input, seed, limits } = origin;
     this.origin = { now: 0, ...origin };
     this.clock = clock;

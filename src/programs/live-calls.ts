@@ -21,13 +21,13 @@ export class LiveCalls implements CallHandler {
   run: ActiveRun;
   /** The reads that have finished since this was last emptied. */
   readonly summaries: ReadSummary[] = [];
-  readonly #calls: CallPath;
+  readonly #callPath: CallPath;
   readonly #path: string;
   readonly #caller: CallSite;
 
-  constructor(calls: CallPath, run: ActiveRun, path: string, caller: CallSite) {
+  constructor(callPath: CallPath, run: ActiveRun, path: string, caller: CallSite) {
     this.run = run;
-    this.#calls = calls;
+    this.#callPath = callPath;
     this.#path = path;
     this.#caller = caller;
   }
@@ -41,7 +41,7 @@ export class LiveCalls implements CallHandler {
     const isPlain =
       tool === undefined || tool.expose === 'direct' || (tool.effect === 'read' && tool.kind !== 'cascade');
     const call = { path: `${this.#path}/${id}`, tool: name, args, caller: this.#caller };
-    const result = isPlain ? await this.#calls.attempt(run, call, FIRST_ATTEMPT, stop) : undefined;
+    const result = isPlain ? await this.#callPath.attempt(run, call, FIRST_ATTEMPT, stop) : undefined;
     if (result?.status !== 'done' && result?.status !== 'failed') return { status: 'handed', first: result };
     this.#summarize(request, result.status === 'failed');
     return result;

@@ -6,7 +6,7 @@
 import type { CallPath } from '../calls/attempt.ts';
 import { strandProgram } from '../calls/ledger.ts';
 import type { InlineEnd, InlineProgram } from '../calls/made.ts';
-import type { UnknownWrites } from '../calls/unknown.ts';
+import type { UnansweredCalls } from '../calls/unanswered.ts';
 import { failed, withValue, type Failed, type Outcome } from '../domain/call.ts';
 import type { Degradation } from '../domain/confidence.ts';
 import { MB, type Limits } from '../domain/limits.ts';
@@ -31,8 +31,8 @@ interface Needs {
   sandbox: Sandbox;
   journals: Pick<Store, 'blobs' | 'clocks'>;
   ledger: Ledger;
-  calls: CallPath;
-  unknownWrites: UnknownWrites;
+  callPath: CallPath;
+  unansweredCalls: UnansweredCalls;
   parking: Parking;
   limits: Limits;
   /** Aborts when the worker begins to stop. */
@@ -187,10 +187,10 @@ export class Programs {
   }
 
   async #open(run: ActiveRun, path: string, origin: Beginning, alone: boolean, journal?: Journal): Promise<Live> {
-    const { sandbox, journals, calls } = this.#needs;
+    const { sandbox, journals, callPath } = this.#needs;
     const clock = journal ? await Clock.recall(journals.clocks, run.execution, origin) : new Clock();
-    const setting = { scope: run.record.scope, depth: origin.caller.made?.depth, alone, clock, journal };
-    return new Driver(new Instance(sandbox, origin, setting), new LiveCalls(calls, run, path, origin.caller));
+    const opening = { scope: run.record.scope, depth: origin.caller.made?.depth, alone, clock, journal };
+    return new Driver(new Instance(sandbox, origin, opening), new LiveCalls(callPath, run, path, origin.caller));
   }
 
   async #end(run: ActiveRun, path: string, outcome: Outcome<Wire>, program?: Live): Promise<Advanced> {
@@ -200,7 +200,7 @@ export class Programs {
     for (const [id, { tool, args }] of calls) {
       if (handed!.has(id)) continue;
       const call = { path: `${path}/${id}`, tool, args, caller: origin!.caller };
-      await this.#needs.unknownWrites.drop(run, call, { status: 'withdrawn', failure: STOPPED });
+      await this.#needs.unansweredCalls.drop(run, call, { status: 'withdrawn', failure: STOPPED });
     }
     const error = outcome.status === 'failed' ? outcome.error : undefined;
     await run.emit({ type: 'program.finished', path, tool: origin?.caller.made?.name, error });

@@ -12,6 +12,8 @@ import type { Store } from '../store/store.ts';
 import type { ActiveRun } from './active-run.ts';
 import { finishedKey } from './timeline.ts';
 
+export type Records = Pick<Store, 'approvals' | 'blobs' | 'events' | 'files' | 'ledger' | 'lineages' | 'runs'>;
+
 export interface Closing {
   status: RunResult['status'];
   outcome: Outcome;
@@ -25,7 +27,7 @@ export interface Closing {
 const MAX_FIELD_BYTES = 100_000;
 
 /** Stores the whole result, and gives as much of it as fits in history. */
-export async function closeRun(store: Store, run: ActiveRun, closing: Closing): Promise<RunResult> {
+export async function closeRun(store: Records, run: ActiveRun, closing: Closing): Promise<RunResult> {
   const { execution } = run;
   const { status, outcome, usage, transcript } = closing;
   const error = errorOf(closing);
@@ -50,7 +52,7 @@ export async function closeRun(store: Store, run: ActiveRun, closing: Closing): 
 }
 
 async function trustOf(
-  { lineages }: Store,
+  { lineages }: Records,
   { record }: ActiveRun,
   { degradations }: Closing,
 ): Promise<ReturnType<typeof overall>> {
@@ -87,7 +89,7 @@ type Emit = (body: EventBody, key: string) => Promise<unknown>;
  * Throws what `isGone` knows, when Temporal does not have it.
  */
 export async function recordIfEnded(
-  store: Store,
+  store: Records,
   temporal: Temporal,
   run: StoredRun,
   emit: Emit = (body, key) => store.events.add(run.execution, key, body, run.notifies),

@@ -12,9 +12,11 @@ import type { RunRecord, StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
 import { within } from './within.ts';
 
+export type LineageRecords = Pick<Store, 'blobs' | 'events' | 'ledger' | 'lineages' | 'runs'>;
+
 /** Gives the run that is continued. Throws when this one may not continue it. */
 export async function joinLineage(
-  store: Store,
+  store: LineageRecords,
   config: Pick<ResolvedConfig, 'identify'>,
   run: RunRecord,
   parentId: string,
@@ -41,7 +43,7 @@ export async function joinLineage(
 }
 
 /** A run of version 1 may have ended before lineages kept this. One that failed has it only on its timeline. */
-async function consumedBy(store: Store, run: StoredRun): Promise<Degradation[]> {
+async function consumedBy(store: LineageRecords, run: StoredRun): Promise<Degradation[]> {
   const result = (await resultOf(store, run))!;
   const calls = (await store.events.list(run.execution)).filter((event) => event.type === 'call.finished');
   return (result.status === 'completed' ? [result] : calls).flatMap(({ confidence, reason }) =>

@@ -12,14 +12,14 @@ import type { StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
 import { describeOutage, type Catalog } from '../tools/catalog.ts';
 import type { ActiveRun, ActiveRuns, ActivityDelivery } from './active-run.ts';
-import { joinLineage } from './lineage.ts';
+import { joinLineage, type LineageRecords } from './lineage.ts';
 import { parseStart, recordOf } from './start.ts';
 
 /** One worker on the wrong store should not fail runs that the others can take. */
 const DELIVERIES_TO_FIND_THE_STORE = 5;
 
 interface Needs {
-  store: Store;
+  store: LineageRecords & Pick<Store, 'id' | 'label' | 'files'>;
   runs: ActiveRuns;
   catalog: Catalog;
   config: Pick<ResolvedConfig, 'identify' | 'onEvent' | 'approvals' | 'worker' | 'models' | 'agent'>;

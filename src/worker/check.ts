@@ -23,7 +23,7 @@ export interface Finding {
 
 interface Needs {
   config: Pick<ResolvedConfig, 'models' | 'agent' | 'limits'>;
-  store: Store;
+  store: Pick<Store, 'id' | 'label' | 'runs'>;
   sandbox: Sandbox;
   catalog: Catalog;
   connection: NativeConnection;

@@ -7,7 +7,7 @@ import type { Store } from '../store/store.ts';
 export interface Peering {
   connection: NativeConnection;
   settings: Settings;
-  store: Store;
+  store: Pick<Store, 'id' | 'label'>;
 }
 
 const IDENTITY = /^(.*) store:(\S+)$/;

@@ -12,7 +12,7 @@ import { MadeCalls } from '../calls/made.ts';
 import { Outputs } from '../calls/output.ts';
 import { Preparer } from '../calls/prepare.ts';
 import { Reads } from '../calls/read.ts';
-import { UnknownWrites } from '../calls/unknown.ts';
+import { UnansweredCalls } from '../calls/unanswered.ts';
 import { Writes } from '../calls/write.ts';
 import { catalogOf } from '../config/catalog.ts';
 import type { ResolvedConfig } from '../config/config.ts';
@@ -80,8 +80,8 @@ export function createServices({ config, settings, store, ownQueue, indexed, log
 
   const limiter = new Limiter(store.slots, draining);
   const outputs = new Outputs({ blobs, limits, secrets });
-  const preparer = new Preparer({ calls: store.calls, ledger, madeTools, secrets });
-  const unknownWrites = new UnknownWrites({ ledger, preparer, outputs, secrets });
+  const preparer = new Preparer({ parsed: store.calls, ledger, madeTools, secrets });
+  const unansweredCalls = new UnansweredCalls({ ledger, preparer, outputs, secrets });
   // A made tool is a program, which makes calls, and is tested again as a draft is. So these two reach forward.
   const madeCalls: MadeCalls = new MadeCalls({
     catalog,
@@ -92,11 +92,11 @@ export function createServices({ config, settings, store, ownQueue, indexed, log
     runInline: (...args) => programs.runInline(...args),
     retest: async (...args) => (await import('../authoring/retest.ts')).retest(workshop, ...args),
   });
-  const calls = new CallPath({
+  const callPath = new CallPath({
     preparer,
     reads: new Reads({ ledger, cache: store.cache, outputs, secrets }),
     writes: new Writes({ ledger, outputs, secrets, warn }),
-    unknownWrites,
+    unansweredCalls,
     madeCalls,
     limiter,
     ledger,
@@ -106,9 +106,28 @@ export function createServices({ config, settings, store, ownQueue, indexed, log
   });
 
   const parking = new Parking(ownQueue, config.worker.parkedPrograms);
-  const programs = new Programs({ sandbox, journals: store, ledger, calls, unknownWrites, parking, limits, draining });
+  const programs = new Programs({
+    sandbox,
+    journals: store,
+    ledger,
+    callPath,
+    unansweredCalls,
+    parking,
+    limits,
+    draining,
+  });
   const hasModel = config.models.length > 0;
-  const workshop = { options: config.authoring, limits, hasModel, sandbox, store, registry, catalog, calls, madeCalls };
+  const workshop = {
+    options: config.authoring,
+    limits,
+    hasModel,
+    sandbox,
+    store,
+    registry,
+    catalog,
+    callPath,
+    madeCalls,
+  };
 
   function activities(temporal: Temporal): Activities {
     return createActivities({
@@ -121,7 +140,7 @@ export function createServices({ config, settings, store, ownQueue, indexed, log
         timeOfSignal: (runId, heard) => timeOfSignal(temporal, runId, heard),
       }),
       programs,
-      calls: { calls, unknownWrites, madeCalls, ledger },
+      calls: { callPath, unansweredCalls, madeCalls, ledger },
       agent: { agent, libraries: sandbox.libraries, catalog, store, transcripts, models },
       workshop,
     });

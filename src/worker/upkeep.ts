@@ -3,9 +3,8 @@ import type { Client as Temporal } from '@temporalio/client';
 import { tsToDate } from '@temporalio/common';
 import { DECIDE_SIGNAL, signalOf, type Heard } from '../domain/approval.ts';
 import { messageOf } from '../domain/errors.ts';
-import { isGone, recordIfEnded } from '../runs/close.ts';
+import { isGone, recordIfEnded, type Records } from '../runs/close.ts';
 import type { Timeline } from '../runs/timeline.ts';
-import type { Store } from '../store/store.ts';
 
 const EVERY_MS = 10_000;
 /** Temporal lists a workflow's end a little after it, and by its own clock. */
@@ -14,7 +13,7 @@ const LIST_LAG_MS = 300_000;
 const UNSENT_AFTER_MS = 5000;
 
 interface Needs {
-  store: Store;
+  store: Records;
   timeline: Timeline;
   temporal: Temporal;
   warn: (message: string) => void;

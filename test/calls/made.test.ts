@@ -32,3 +32,13 @@ test("whether a failure is a made tool's own does not rest on its wording", asyn
   expect((await tools.show('inner')).usage).toMatchObject({ calls: 2, failures: 2 });
   expect((await tools.show('outer')).usage).toMatchObject({ calls: 3, failures: 0 });
 });
+
+test('a table past a limit counts against the made tool that reads it', async () => {
+  const { add, call, tools } = await workshop({ limits: { resultMb: 1 } });
+  const examples = [{ input: { path: 'a.csv' }, output: 0, mocks: { read_table: [] } }];
+  const code = 'return (await tools.read_table(input)).length;';
+  await add({ name: 'rows', description: 'Counts rows', examples, uses: ['read_table'], code });
+  const files = [{ path: 'a.csv', data: Buffer.from(`${'n'.repeat(100)}\n${'1\n'.repeat(20_000)}`) }];
+  expect((await call('rows', { path: 'a.csv' }, { files })).error).toMatchObject({ limit: 'resultMb' });
+  expect((await tools.show('rows')).usage).toMatchObject({ failures: 1 });
+});

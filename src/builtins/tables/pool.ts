@@ -43,7 +43,7 @@ export async function readInThread(job: Job, signal: AbortSignal, memoryMb = MEM
       else await thread.terminate();
     }
     if ('data' in reply) return new EncodedList(reply.data);
-    throw new ToolError(reply.message, { code: reply.code });
+    throw new ToolError(reply.message, reply);
   });
 }
 

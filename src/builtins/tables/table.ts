@@ -55,9 +55,10 @@ export function tooLarge(limit: string): ToolError {
   return new ToolError(`It is over the limit of ${limit}. Split it into smaller files.`, { code: 'limit_exceeded' });
 }
 
-export function cannotRead(path: string, { code, message }: ToolError): ToolError {
+export function cannotRead(path: string, { code, message, limit }: ToolError): ToolError {
   return new ToolError(`Cannot read "${path}" as a table. ${message}`, {
     code: code === 'limit_exceeded' ? code : 'invalid_input',
+    limit,
   });
 }
 

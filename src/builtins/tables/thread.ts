@@ -16,7 +16,7 @@ export interface Job {
   resultMb: number;
 }
 
-export type Reply = { data: Uint8Array } | { code: ToolErrorOptions['code']; message: string };
+export type Reply = { data: Uint8Array } | ({ message: string } & Pick<ToolErrorOptions, 'code' | 'limit'>);
 
 const BATCH_ROWS = 100;
 const BATCH_CHARS = 64_000;
@@ -27,7 +27,8 @@ async function answer(job: Job): Promise<void> {
     parentPort!.postMessage({ data } satisfies Reply, [data.buffer as ArrayBuffer]);
   } catch (error) {
     if (!(error instanceof ToolError)) throw error;
-    parentPort!.postMessage({ code: error.code as ToolErrorOptions['code'], message: error.message } satisfies Reply);
+    const { code, message, limit } = error;
+    parentPort!.postMessage({ code: code as ToolErrorOptions['code'], message, limit } satisfies Reply);
   }
 }
 
@@ -40,7 +41,7 @@ function encodeRows(rows: Iterable<Row>, { path, resultMb }: Job): EncodedList {
     const message =
       `Its rows come to more than ${resultMb} MB (limits.resultMb) after the first ${count(length, 'row')}. ` +
       'Read it in parts with firstRow and lastRow, or raise the limit.';
-    throw cannotRead(path, new ToolError(message, { code: 'limit_exceeded' }));
+    throw cannotRead(path, new ToolError(message, { code: 'limit_exceeded', limit: 'resultMb' }));
   };
   for (const { batch, least } of batchesOf(rows)) {
     check(size + least);

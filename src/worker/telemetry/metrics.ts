@@ -28,7 +28,7 @@ export interface Metrics {
 
 export interface MetricsNeeds {
   config: Pick<ResolvedConfig, 'models' | 'tools'>;
-  store: Store;
+  store: Pick<Store, 'approvals' | 'breakers'>;
   catalog: Catalog;
   sandbox: Sandbox;
   parking: Parking;

@@ -3,12 +3,14 @@ import type { Logger } from '@temporalio/worker';
 import { messageOf } from '../../domain/errors.ts';
 import type { RunEvent } from '../../domain/events.ts';
 import type { Listener, Timeline } from '../../runs/timeline.ts';
+import type { Events } from '../../store/events.ts';
 import type { RunRecord } from '../../store/runs.ts';
 import type { MetricsNeeds, MetricsOptions } from './metrics.ts';
 import { otelSettings } from './otel-settings.ts';
 import { traceIdOf } from './spans.ts';
 
 interface Needs extends MetricsNeeds {
+  store: MetricsNeeds['store'] & { events: Events };
   timeline: Timeline;
   logger: Logger;
   warn: (message: string) => void;

@@ -1,4 +1,4 @@
-/** Writes that end without an attempt's answer: those that never began, and those that may or may not have happened. */
+/** Calls that end without an attempt's answer: denied, withdrawn or lost, or writes that may or may not have happened. */
 import type { Settlement } from '../domain/approval.ts';
 import {
   failed,
@@ -57,7 +57,7 @@ interface Needs {
   secrets: Secrets;
 }
 
-export class UnknownWrites {
+export class UnansweredCalls {
   readonly #needs: Needs;
 
   constructor(needs: Needs) {
