@@ -6,11 +6,14 @@ import { chownSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer, type AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import pg from 'pg';
 
 const NOBODY = 65_534;
 const USER = 'toolwright';
+/** A closed connection holds its port for a minute. */
+const PORT_PATIENCE_MS = 90_000;
 
 /** Runs its other arguments until its stdin closes, and then sends them the signal that the first names. */
 const TETHER =
@@ -27,18 +30,12 @@ export async function startPostgres() {
   const [program, ...args] = [...prefix, 'initdb', '-D', 'data', '-U', USER, '-E', 'UTF8', '--no-locale', '--no-sync'];
   await promisify(execFile)(program!, [...args, '--auth', 'scram-sha-256', '--pwfile', 'password'], options);
 
-  const port = await freePort();
   // Only the process ever crashes, so what it wrote survives with no fsync.
-  const settings = {
-    port,
-    listen_addresses: '127.0.0.1',
-    unix_socket_directories: '',
-    max_connections: 200,
-    fsync: 'off',
-  };
-  const command = ['postgres', '-D', 'data', ...Object.entries(settings).map(([name, is]) => `--${name}=${is}`)];
+  const settings = { listen_addresses: '127.0.0.1', unix_socket_directories: '', max_connections: 200, fsync: 'off' };
+  const flags = Object.entries(settings).map(([name, is]) => `--${name}=${is}`);
+  const commandFor = (port: number) => [...prefix, 'postgres', '-D', 'data', `--port=${port}`, ...flags];
   // SIGQUIT is Postgres's immediate stop: the next start recovers as from a crash.
-  const server = await serve([...prefix, ...command], options, {
+  const { port, ...server } = await serve(commandFor, options, {
     ready: 'ready to accept connections',
     signal: 'QUIT',
   });
@@ -49,33 +46,38 @@ export async function startPostgres() {
 export async function startPgBouncer(serverUrl: string, settings: Record<string, string | number> = {}) {
   const folder = mkdtempSync(join(tmpdir(), 'pgbouncer-'));
   const url = new URL(serverUrl);
-  const port = await freePort();
   const all = {
     pool_mode: 'transaction',
     listen_addr: '127.0.0.1',
-    listen_port: port,
     unix_socket_dir: '',
     auth_type: 'scram-sha-256',
     auth_file: 'users',
     ...settings,
   };
   const lines = Object.entries(all).map(([name, is]) => `${name} = ${is}`);
-  const databases = ['[databases]', `* = host=127.0.0.1 port=${url.port}`];
-  writeFileSync(join(folder, 'config'), [...databases, '[pgbouncer]', ...lines, ''].join('\n'));
+  const config = ['[databases]', `* = host=127.0.0.1 port=${url.port}`, '[pgbouncer]', ...lines];
   writeFileSync(join(folder, 'users'), `"${url.username}" "${url.password}"\n`);
   // It too refuses to run as root, but changes its user by itself.
   const isRoot = process.getuid?.() === 0;
   if (isRoot) chownSync(folder, NOBODY, NOBODY);
-  const command = ['pgbouncer', ...(isRoot ? ['-u', 'nobody'] : []), 'config'];
-  const server = await serve(command, { cwd: folder }, { ready: 'process up', signal: 'KILL' });
+  function commandFor(port: number) {
+    writeFileSync(join(folder, 'config'), [...config, `listen_port = ${port}`, ''].join('\n'));
+    return ['pgbouncer', ...(isRoot ? ['-u', 'nobody'] : []), 'config'];
+  }
+  const { port, ...server } = await serve(commandFor, { cwd: folder }, { ready: 'process up', signal: 'KILL' });
   url.port = String(port);
   return { url: url.href, ...server };
 }
 
-async function serve(command: string[], options: { cwd: string }, { ready, signal }: Record<string, string>) {
+async function serve(
+  commandFor: (port: number) => string[],
+  options: { cwd: string },
+  { ready, signal }: Record<string, string>,
+) {
   let crash = async () => {};
 
-  async function start() {
+  async function launch(port: number) {
+    const command = commandFor(port);
     const child = spawn('/bin/sh', ['-c', TETHER, 'sh', signal!, ...command], { ...options, detached: true });
     const closed = once(child, 'close');
     crash = async () => {
@@ -92,12 +94,26 @@ async function serve(command: string[], options: { cwd: string }, { ready, signa
     });
   }
 
-  await start();
+  /** Another process may take a free port before the server binds it, or while the server is down. */
+  async function start(choosePort: () => number | Promise<number>) {
+    for (const deadline = Date.now() + PORT_PATIENCE_MS; ; await sleep(100)) {
+      const port = await choosePort();
+      try {
+        await launch(port);
+        return port;
+      } catch (error) {
+        if (!/address already in use/i.test(String(error)) || Date.now() > deadline) throw error;
+      }
+    }
+  }
+
+  const port = await start(freePort);
   return {
+    port,
     /** Stops it at once, dropping every connection. */
     crash: () => crash(),
     /** After `crash`, on the same port and data. */
-    start,
+    start: async () => void (await start(() => port)),
     async stop() {
       await crash();
       rmSync(options.cwd, { recursive: true, force: true });
