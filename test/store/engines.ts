@@ -1,16 +1,16 @@
 /** Empty stores on either engine, for one test file. */
 import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll } from '@jest/globals';
 import { connect } from '../../src/store/connect.ts';
 import { openStore } from '../../src/store/store.ts';
 import { emptySchema, startPgBouncer, startPostgres } from '../support/postgres.ts';
+import { scratchFolder } from '../support/scratch.ts';
 
 export const ENGINES = ['sqlite', 'postgres', 'pgbouncer'];
 
 export function useEngines() {
-  const folder = mkdtempSync(join(tmpdir(), 'stores-'));
+  const folder = scratchFolder('stores');
   const closers = [];
   let server;
   let pooler;

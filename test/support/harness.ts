@@ -1,7 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach } from '@jest/globals';
 import { Client as Temporal, Connection } from '@temporalio/client';
@@ -10,6 +8,7 @@ import { createClient, type ClientOptions } from '../../src/client.ts';
 import type { Config } from '../../src/config/config.ts';
 import { createWorker } from '../../src/worker.ts';
 import { emptySchema } from './postgres.ts';
+import { scratchFolder } from './scratch.ts';
 
 const cleanups: (() => unknown)[] = [];
 
@@ -42,7 +41,7 @@ export async function harness(
   config: Config = {},
   { workers = 1, ...given }: ClientOptions & { workers?: number } = {},
 ) {
-  const home = mkdtempSync(join(tmpdir(), 'toolwright-'));
+  const home = scratchFolder('toolwright');
   afterTest(() => rmSync(home, { recursive: true, force: true }));
   const settings = {
     address: process.env.TEST_TEMPORAL_ADDRESS!,

@@ -2,13 +2,13 @@
 import { execFile, spawn, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { chownSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { chownSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer, type AddressInfo } from 'node:net';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import pg from 'pg';
+import { scratchFolder } from './scratch.ts';
 
 const NOBODY = 65_534;
 const USER = 'toolwright';
@@ -22,7 +22,7 @@ const TETHER =
 export type Postgres = Awaited<ReturnType<typeof startPostgres>>;
 
 export async function startPostgres() {
-  const folder = mkdtempSync(join(tmpdir(), 'postgres-'));
+  const folder = scratchFolder('postgres');
   const password = randomBytes(12).toString('hex');
   writeFileSync(join(folder, 'password'), password);
   const { prefix, ids } = unprivileged(folder);
@@ -44,7 +44,7 @@ export async function startPostgres() {
 
 /** A real PgBouncer in transaction mode before that server. What `settings` does not name has its default. */
 export async function startPgBouncer(serverUrl: string, settings: Record<string, string | number> = {}) {
-  const folder = mkdtempSync(join(tmpdir(), 'pgbouncer-'));
+  const folder = scratchFolder('pgbouncer');
   const url = new URL(serverUrl);
   const all = {
     pool_mode: 'transaction',

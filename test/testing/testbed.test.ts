@@ -1,3 +1,8 @@
+/**
+ * Users run the testbed inside jest's sandbox, whose globals are not Node's, so this file does too.
+ *
+ * @jest-environment node
+ */
 import { existsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
