@@ -1,6 +1,6 @@
 /**
  * Node loads the test files, outside jest's sandbox. The sandbox would load Temporal's SDK and all of src/ again for
- * each file, and it reaches every global through a proxy, which about doubles the time that a test takes.
+ * each file, and it reaches every global through a proxy, which is slow.
  *
  * So src/ and node_modules are loaded once in each of jest's processes, as in a user's. The modules of the tests are
  * loaded afresh for each file, so they may keep state and add hooks.
@@ -12,6 +12,8 @@ import { TestEnvironment } from 'jest-environment-node';
 import './workflow-threads.js';
 
 const TEST_FOLDERS = ['test', 'conformance'].map((name) => new URL(`../../../${name}/`, import.meta.url).href);
+const SOURCE = new URL('../../../src/', import.meta.url).href;
+const SANDBOXES = new URL('sandboxes.js', import.meta.url).href;
 const GLOBALS = new URL('globals.js', import.meta.url).href;
 /** `expect` stays in the sandbox, and must know Node's `Error`, `String` and the like when it sees them. */
 const CLASSES = runInNewContext('Object.getOwnPropertyNames(globalThis)').filter((name) =>
@@ -21,7 +23,9 @@ const CLASSES = runInNewContext('Object.getOwnPropertyNames(globalThis)').filter
 enableCompileCache();
 registerHooks({
   resolve(specifier, context, next) {
-    const file = /\?test-file=\d+$/.exec(context.parentURL ?? '')?.[0];
+    const { parentURL = '' } = context;
+    if (parentURL.startsWith(SOURCE) && specifier.endsWith('/sandbox/sandbox.ts')) return next(SANDBOXES, context);
+    const file = /\?test-file=\d+$/.exec(parentURL)?.[0];
     if (!file) return next(specifier, context);
     const found = next(specifier === '@jest/globals' ? GLOBALS : specifier, context);
     return TEST_FOLDERS.some((folder) => found.url.startsWith(folder)) ? { ...found, url: found.url + file } : found;
