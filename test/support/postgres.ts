@@ -113,7 +113,7 @@ async function serve(
     /** Stops it at once, dropping every connection. */
     crash: () => crash(),
     /** After `crash`, on the same port and data. */
-    start: async () => void (await start(() => port)),
+    start: () => start(() => port),
     async stop() {
       await crash();
       rmSync(options.cwd, { recursive: true, force: true });

@@ -43,7 +43,7 @@ export default class NodesOwnEnvironment extends TestEnvironment {
     this.global.loadTestFile = (jestGlobals) => {
       this.#restore = saveProcess();
       Object.assign(globalThis, { console, jestGlobals });
-      return import(`${pathToFileURL(testPath)}?test-file=${++files}`);
+      return import(`${pathToFileURL(testPath).href}?test-file=${++files}`);
     };
   }
 
