@@ -17,7 +17,7 @@ export default {
   // Only a hung test should reach this: the tests share a few cores with real servers and child processes.
   testTimeout: 120_000,
   // More than two cores can run, since many tests wait for a timeout or for another process.
-  maxWorkers: 4,
+  maxWorkers: 5,
   // A process that has run many files needs more than the default half second to free its memory.
   workerGracefulExitTimeout: 10_000,
 };
