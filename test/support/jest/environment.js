@@ -5,7 +5,7 @@
  * So src/ and node_modules are loaded once in each of jest's processes, as in a user's. The modules of the tests are
  * loaded afresh for each file, so they may keep state and add hooks.
  */
-import { enableCompileCache, registerHooks } from 'node:module';
+import { registerHooks } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import { runInNewContext } from 'node:vm';
 import { TestEnvironment } from 'jest-environment-node';
@@ -20,7 +20,6 @@ const CLASSES = runInNewContext('Object.getOwnPropertyNames(globalThis)').filter
   /^[A-Z][a-z]\w+$/.test(name),
 );
 
-enableCompileCache();
 registerHooks({
   resolve(specifier, context, next) {
     const { parentURL = '' } = context;

@@ -14,8 +14,11 @@ const DYNAMIC_CONFIG = {
   // Each test has task queues of its own, and the server would keep partitions and metrics for every one.
   'matching.numTaskqueueReadPartitions': 1,
   'matching.numTaskqueueWritePartitions': 1,
+  'matching.maxTaskQueueIdleTime': '20s',
   'metrics.breakdownByTaskQueue': false,
   'metrics.breakdownByPartition': false,
+  // A worker then gets most activities in the reply to its workflow task. The run on Postgres takes the queue's way.
+  'system.enableActivityEagerExecution': process.env.TEST_STORE !== 'postgres',
 };
 
 /** One Temporal server serves the whole suite. Tests keep apart by using their own task queues. */
@@ -31,6 +34,9 @@ export default async function globalSetup() {
   // Postgres may run as another user.
   chmodSync(scratch, 0o711);
   share('TEST_SCRATCH', scratch);
+
+  // Unlike `enableCompileCache()`, this reaches workflow threads and every script that a test starts.
+  if (!process.env.NODE_COMPILE_CACHE) share('NODE_COMPILE_CACHE', join(tmpdir(), 'node-compile-cache'));
 
   // With this, each harness has its store in a schema of its own on Postgres.
   if (process.env.TEST_STORE === 'postgres') {

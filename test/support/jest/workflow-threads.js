@@ -7,10 +7,15 @@
  */
 import { Worker } from '@temporalio/worker';
 
+const create = Worker.create.bind(Worker);
 const getOrCreateBundle = Worker.getOrCreateBundle.bind(Worker);
 const createWorkflowCreator = Worker.createWorkflowCreator.bind(Worker);
 const bundles = new Map();
 const idle = new Map();
+
+// Each poll is opened at the start and cancelled at the end, and a test has little work for more than two.
+Worker.create = (options) =>
+  create({ maxConcurrentWorkflowTaskPolls: 2, maxConcurrentActivityTaskPolls: 2, ...options });
 
 Worker.getOrCreateBundle = (options, logger) => {
   const path = options.workflowBundle?.codePath;
