@@ -35,6 +35,7 @@ test('the built package signs in to Vertex AI through a proxy', async () => {
     expect(await ended).toMatchObject({ stdout: 'Yes.\n' });
     expect(tunnelled).toEqual([host]);
   } finally {
-    await Promise.all([project.remove(), api.close(), issuer.close()]);
+    issuer.close();
+    await Promise.all([project.remove(), api.close()]);
   }
 });
