@@ -27,7 +27,7 @@ import { toSchema } from './tools/schema/schema.ts';
 export type { Run, RunOptions };
 
 export interface ClientOptions extends Partial<Settings>, LinkOptions {
-  /** With it, `tools` lists the config's tools, `identify` names callers, and `decide` checks a stated `result`. */
+  /** With it, `tools` lists the config's tools, `identify` names callers, and `decide` checks an edit or a `result`. */
   config?: Config;
 }
 
@@ -69,9 +69,12 @@ export interface Client {
   approvals(filter?: { scope?: Scopes; runId?: string }): Promise<PendingApproval[]>;
   /** The same a page at a time, for lists of any length. */
   approvalPage(filter: QuestionFilter & Paging): Promise<ApprovalPage>;
-  /** One question, waiting or settled. */
-  getApproval(id: string, filter?: { scope?: Scopes }): Promise<ApprovalDetails | undefined>;
-  /** Answers a question, and gives what its run made of the answer. `id` may also be the key of an unknown write. */
+  /** One question, waiting or settled. `brief` leaves out a plan's lines and the form for edits. */
+  getApproval(id: string, filter?: { scope?: Scopes; brief?: boolean }): Promise<ApprovalDetails | undefined>;
+  /**
+   * Answers a question, and gives what its run made of the answer. `id` may also be the key of an unknown write.
+   * Your service vouches for `by` and `roles`, so never take them from a request.
+   */
   decide(id: string, decision: Decision, filter?: { scope?: Scopes }): Promise<Verdict>;
   tools: Tools;
   breakers: {
@@ -87,9 +90,11 @@ export interface Client {
   close(): Promise<void>;
 }
 
-/** With what only the command line needs. */
+/** With what only our own front ends need. */
 export interface FullClient extends Client {
   subjectOf(id: string): Promise<Subject | undefined>;
+  /** As `decide`, for a name that nobody has verified. It counts for nothing under a rule. */
+  relay(id: string, decision: Decision, filter?: { scope?: Scopes }): Promise<Verdict>;
 }
 
 export async function createClient(options: ClientOptions = {}): Promise<FullClient> {
@@ -124,8 +129,9 @@ export async function createClient(options: ClientOptions = {}): Promise<FullCli
     runs: async (filter = {}) => summariesOf(store, await store.runs.list(filter)),
     approvals: (filter = {}) => pendingApprovals(store, filter),
     approvalPage: (filter) => approvalPage(store, filter),
-    getApproval: (id, { scope } = {}) => getApproval(store, id, scope),
-    decide: (id, answer, { scope } = {}) => decide(services, id, answer, scope),
+    getApproval: (id, filter = {}) => getApproval(store, id, filter),
+    decide: (id, answer, { scope } = {}) => decide(services, id, answer, { scope, vouched: true }),
+    relay: (id, answer, { scope } = {}) => decide(services, id, answer, { scope, vouched: false }),
     subjectOf: (id) => subjectOf(store, id),
 
     tools: catalog.tools,

@@ -30,6 +30,7 @@ export type {
   PendingApproval,
   ToolReview,
   Verdict,
+  Vote,
 } from './domain/approval.ts';
 export type { CascadeResult, Level } from './domain/cascade.ts';
 export type { Confidence } from './domain/confidence.ts';
@@ -56,8 +57,11 @@ export {
   type ModelTurn,
 } from './domain/model.ts';
 export { defaultPolicy, type Action } from './domain/policy.ts';
+export type { Plan, PlanLine, PlanSummary, PlanTotals, UnknownArgument } from './domain/plan.ts';
+export type { Asks, Need, Rule } from './domain/rules.ts';
 export type { ModelWait } from './domain/agent.ts';
-export type { RunResult, RunStatus, RunSummary, Usage, WriteReport } from './domain/run.ts';
+export type { RunResult, RunStatus, RunSummary, Usage } from './domain/run.ts';
+export type { WriteReport } from './domain/write-report.ts';
 export type { Settings } from './config/settings.ts';
 export { aiSdk, type AiSdkModel, type AiSdkOptions } from './models/ai-sdk.ts';
 export { gemini, type GeminiOptions } from './models/gemini.ts';

@@ -4,7 +4,7 @@ import { EncodedList } from '../domain/encoded-list.ts';
 import type { Failure } from '../domain/errors.ts';
 import type { Payload } from '../domain/json.ts';
 import type { CallReply, ModelCall } from '../domain/model.ts';
-import type { WriteReport } from '../domain/run.ts';
+import type { WriteReport } from '../domain/write-report.ts';
 import { shapeOf } from '../domain/shape.ts';
 import { clip, count } from '../domain/text.ts';
 import { decodeValue } from '../domain/wire.ts';

@@ -11,7 +11,7 @@
  * - A delivery that Temporal has given up on cannot claim after a later one has, or after an earlier one has failed.
  */
 import { ToolwrightError } from '../domain/errors.ts';
-import type { WriteReport } from '../domain/run.ts';
+import type { WriteReport } from '../domain/write-report.ts';
 import type { Ledger, LedgerRow, LedgerStatus, RunWrite, Stranding } from '../store/ledger.ts';
 
 /** A request that was sent just before its timeout is given this much longer to land. */

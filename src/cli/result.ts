@@ -1,5 +1,6 @@
 import type { Run } from '../client.ts';
-import type { RunResult, WriteReport } from '../domain/run.ts';
+import type { RunResult } from '../domain/run.ts';
+import type { WriteReport } from '../domain/write-report.ts';
 import { clip, count } from '../domain/text.ts';
 import { indent, note, oneLine, type Line } from './output.ts';
 import { routeOf } from './routes.ts';

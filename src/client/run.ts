@@ -60,6 +60,12 @@ export class Run {
     return stored ? (await summariesOf(this.#store, [stored]))[0]! : this.started;
   }
 
+  /** An agent's whole task. Its title is only the start. */
+  async task(): Promise<string | undefined> {
+    const { task, kind, title } = (await this.#stored()) ?? { ...this.#record, task: undefined };
+    return task === undefined ? (kind === 'agent' ? title : undefined) : this.#store.blobs.getValue<string>(task);
+  }
+
   /** Its events so far, or those after the one with the id `after`. */
   timeline({ after }: { after?: number } = {}): Promise<RunEvent[]> {
     return this.#store.events.list(this.execution, after);

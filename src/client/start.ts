@@ -36,6 +36,12 @@ export interface RunOptions {
   files?: Attachment[];
   /** The only tools that this run may use. Default: all. */
   tools?: string[];
+  /** Who is starting it, as your own service has verified. It is recorded as `startedBy`, for `notRequester`. */
+  by?: string;
+  /** Shows a person all of its writes as one question, before any is made. Default: false. */
+  plan?: boolean;
+  /** Only gives those writes, as `plan` in the result. Default: false. */
+  dryRun?: boolean;
 }
 
 const MAX_FILE_MB = 256;

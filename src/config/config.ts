@@ -8,15 +8,16 @@ import { isRecord, type JsonObject } from '../domain/json.ts';
 import { DEFAULT_LIMITS } from '../domain/limits.ts';
 import type { Model } from '../domain/model.ts';
 import { defaultPolicy, type Action } from '../domain/policy.ts';
+import type { Asks, Rule } from '../domain/rules.ts';
 import { defaultModels } from '../models/defaults.ts';
 import { mcpServersOptions } from '../tools/mcp/options.ts';
-import { callback, duration, parseOptions } from '../tools/options.ts';
+import { callback, duration, parseOptions, ruleOptions } from '../tools/options.ts';
 import type { Awaitable, CascadeTool, HostTool, RunContext } from '../tools/tool.ts';
 import { authoringOptions, type AuthoringOptions } from './authoring.ts';
 import { serveOptions, type ServeOptions } from './serve.ts';
 
-/** `true` or a hint asks a person. A policy that throws asks too. */
-export type Policy = (action: Action, ctx: RunContext) => Awaitable<boolean | string | undefined>;
+/** `true` or a hint asks a person, and a rule also says whom. */
+export type Policy = (action: Action, ctx: RunContext) => Awaitable<Asks>;
 export type EventHandler = (event: DeliveredEvent, ctx: RunContext) => unknown;
 
 export type Identify = (context: JsonObject) => Awaitable<string>;
@@ -61,6 +62,14 @@ export interface Config {
     maxUnapprovedCost?: number;
     /** Replaces `defaultPolicy`. */
     policy?: Policy;
+    /** Rehearses every job from its first write, and asks once for all of it if any line needs a yes. Default: false. */
+    plan?: boolean;
+    /** A longer plan is refused. Default: 10,000. */
+    maxPlanLines?: number;
+    /** Who may say yes to a made tool that needs a review. Default: anyone. */
+    register?: Rule;
+    /** Who may say whether an unknown write happened. Default: anyone. */
+    settle?: Rule;
   };
   /** What one program may use. */
   limits?: {
@@ -154,6 +163,10 @@ const schema = z.strictObject({
         .union([z.number().min(0), z.literal(Infinity)], 'expected a number from 0, or Infinity for no limit')
         .optional(),
       policy: callback<Policy>().default(() => defaultPolicy),
+      plan: z.boolean().default(false),
+      maxPlanLines: whole(10_000),
+      register: ruleOptions.optional(),
+      settle: ruleOptions.optional(),
     })
     .prefault({}),
   limits: z

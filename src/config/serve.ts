@@ -1,17 +1,22 @@
 /** The config's `serve` key. */
 import { z } from 'zod';
+import type { JsonObject } from '../domain/json.ts';
 import { label } from '../domain/start.ts';
 
 export const PERMISSIONS = ['start', 'decide'] as const;
 export type Permission = (typeof PERMISSIONS)[number];
 
 interface TokenOptions {
-  /** At least 24 characters. Only `serve` and `dev` check it, so workers need not be given it. */
+  /** At least 24 characters. Only `serve`, `dev` and `--token` check it, so workers need not be given it. */
   secret: string | undefined;
   /** The only scopes that it may see and act in. Default: all. */
   scopes?: string[];
   /** What it may do besides reading: `start` and cancel runs, `decide` questions. Default: both. */
   can?: Permission[];
+  /** What rules know its holder as. Default: none. */
+  roles?: string[];
+  /** These fields of `context` are fixed in the runs that it starts, whatever the request says. */
+  context?: JsonObject;
 }
 
 export interface ServeOptions {
@@ -19,7 +24,7 @@ export interface ServeOptions {
   host?: string;
   /** 0 takes any free one. Default: 8234. */
   port?: number;
-  /** By name. The name is recorded as `by` with each decision. */
+  /** By name. The name is recorded as `by` with each decision, and as `startedBy` with each run. */
   tokens?: Record<string, TokenOptions>;
   /** Where a browser finds Temporal's Web UI. Default: that of `dev`, or no links. */
   temporalUi?: string;
@@ -32,8 +37,12 @@ const token = z.strictObject(
     secret: z.string().trim().optional(),
     scopes: z.array(label).min(1, 'is empty; name a scope, or leave it out to allow all').optional(),
     can: z.array(z.enum(PERMISSIONS)).default([...PERMISSIONS]),
+    roles: z.array(label).optional(),
+    context: z.record(z.string(), z.json(), 'expected a JSON object').optional(),
   },
-  { error: ({ code }) => (code === 'invalid_type' ? 'expected { secret, scopes?, can? }' : undefined) },
+  {
+    error: ({ code }) => (code === 'invalid_type' ? 'expected { secret, scopes?, can?, roles?, context? }' : undefined),
+  },
 );
 
 export const serveOptions = z.strictObject({

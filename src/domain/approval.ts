@@ -8,6 +8,8 @@ import type { Confidence } from './confidence.ts';
 import type { Failure } from './errors.ts';
 import { isRecord, type Json, type JsonObject, type JsonSchema, type Payload } from './json.ts';
 import type { TestRun } from './made-tool.ts';
+import type { Plan, PlanChanges } from './plan.ts';
+import type { Need, Rule, Voter } from './rules.ts';
 import { clip, sentence } from './text.ts';
 
 export const DECIDE_SIGNAL = 'decide';
@@ -16,12 +18,16 @@ export const SETTLEMENT_QUERY = 'settlement';
 
 interface Kinds {
   /** May this call be made? */
-  call: YesOrNo & {
+  call: YesOrNo<CallChanges> & {
     fields: {
       /** Hashes of the reasons that the tool and the policy gave. A yes holds for these and no others. */
       grounds?: string[];
+      /** Its `EditForm`. Without one it cannot be edited. */
+      form?: Payload;
     };
   };
+  /** May all these writes be made? Its id is the plan's, its `tool` the first line's, and its `args` a `PlanSummary`. */
+  plan: YesOrNo<PlanChanges> & { fields: unknown };
   /** May this made tool be registered? Its `args` are a `ToolReview`. */
   register: YesOrNo & { fields: unknown };
   /** Did this write happen? */
@@ -33,16 +39,40 @@ interface Kinds {
   };
 }
 
-interface YesOrNo {
-  answer: { approved: boolean };
-  answered: { status: 'approved' | 'denied' };
+interface YesOrNo<Changes = unknown> {
+  answer: { approved: boolean } & Changes;
+  answered: { status: 'approved' | 'denied' } & Changes;
+}
+
+interface CallChanges {
+  /** All the arguments that the call is to have, as its caller would give them. */
+  args?: JsonObject;
+}
+
+/** What an edit is made from. */
+export interface EditForm {
+  /** The input schema of each tool. */
+  inputs: Record<string, JsonSchema>;
+  /** For a single call, its arguments before they were parsed, where that differs. An edit starts from these. */
+  given?: Json;
+}
+
+interface Posed {
+  id: string;
+  tool: string;
+  args: Payload;
+  hint: string;
+  /** It needs all that these need. */
+  rules?: Rule[];
+  /** The question whose edit or strike has led to this one. `voter` made it, and has so said yes to this one too. */
+  replaces?: { id: string; settlement: Answered; voter?: Voter };
 }
 
 export type QuestionKind = keyof Kinds;
 
 /** A question as an activity poses it. The workflow gives it a deadline. */
 export type Question<Kind extends QuestionKind = QuestionKind> = {
-  [K in Kind]: { id: string; kind: K; tool: string; args: Payload; hint: string } & Kinds[K]['fields'];
+  [K in Kind]: Posed & { kind: K } & Kinds[K]['fields'];
 }[Kind];
 
 interface Signed {
@@ -51,16 +81,24 @@ interface Signed {
   note?: string;
 }
 
-export type Answer<Kind extends QuestionKind = QuestionKind> = Signed & Kinds[Kind]['answer'];
+interface Vouched extends Signed {
+  /** The roles that your own service knows `by` to have. Default: none. */
+  roles?: string[];
+}
+
+export type Answer<Kind extends QuestionKind = QuestionKind> = Vouched & Kinds[Kind]['answer'];
 
 /** How a question ended. */
 export type Settlement<Kind extends QuestionKind = QuestionKind> = Answered<Kind> | (Receipted & Unanswered);
 export type Answered<Kind extends QuestionKind = QuestionKind> = Receipted & Kinds[Kind]['answered'];
-type Unanswered = { status: 'expired' | 'withdrawn' };
+/** `replaced`: it was edited or struck from, and what came of that is the question `next`. */
+type Unanswered = { status: 'expired' | 'withdrawn' } | { status: 'replaced'; next: string };
 
 interface Receipted extends Signed {
   /** Echoed from the signal, so that its sender can tell whether its own answer won. */
   receipt?: string;
+  /** The vouched votes behind it. Only the store can say, so no signal has them. */
+  voters?: Voter[];
 }
 
 /** An answer, and when it was given. */
@@ -85,23 +123,45 @@ export interface Approval {
   workflowId: string;
   kind: QuestionKind;
   tool: string;
-  /** The call's arguments. For `register`, a `ToolReview`. */
+  /** The call's arguments. For `register`, a `ToolReview`, and for `plan`, a `PlanSummary`. */
   args: Json;
   hint: string;
+  /** Present when not just anyone may answer. */
+  rules?: Rule[];
   /** An ISO time. */
   expiresAt: string;
 }
 
-export interface PendingApproval extends Approval {
+/** A vote that waits for others. */
+export interface Vote {
+  by: string;
+  /** An ISO time. */
+  at: string;
+  status: Answered['status'];
+  note?: string;
+}
+
+interface ApprovalFacts extends Approval {
   scope: string;
   context: JsonObject;
   requestedAt: string;
+  /** Who started its run, if anyone vouched for that. */
+  startedBy?: string;
+  /** An answer that is saved, and that no worker has taken yet. It will count, and no other will. */
+  answer?: Signed & { status: Answered['status']; at: string };
+  /** Under a rule: the votes so far, what each rule still needs, and whom `notRequester` keeps out. */
+  votes?: Vote[];
+  needs?: Need[];
+  requesters?: string[];
   /** On the embedded server, the config file that its run began under. */
   configFile?: string;
 }
 
+/** A `plan` question has the fields of a `Plan`, and one that can be edited has those of an `EditForm`. */
+export interface PendingApproval extends ApprovalFacts, Partial<Plan>, Partial<EditForm> {}
+
 /** A question in a long list, which leaves out arguments over 2 KB. */
-export interface ListedApproval extends Omit<PendingApproval, 'args'> {
+export interface ListedApproval extends Omit<ApprovalFacts, 'args'> {
   args?: Json;
   /** The start of the arguments, as JSON. */
   preview: string;
@@ -116,7 +176,9 @@ export interface ApprovalPage {
 /** A question that waits, or has waited. */
 export interface ApprovalDetails extends PendingApproval {
   /** How it ended. Absent while it waits. */
-  settlement?: Signed & { status: Settlement['status']; result?: Json };
+  settlement?: Signed &
+    CallChanges &
+    PlanChanges & { status: Settlement['status']; result?: Json; approvers?: string[]; next?: string };
 }
 
 /** What a person sees before a made tool is registered. */
@@ -141,14 +203,33 @@ export interface ToolReview {
   diff?: string;
 }
 
-/** The answer to a `call` or `register` question, or to an `outcome` question. */
+/** The answer to a `call`, `plan` or `register` question, or to an `outcome` question. */
 export type Decision = Answer;
 
-/** What became of an answer. */
-export type Verdict = 'accepted' | 'already_decided' | 'expired' | 'not_found';
+/** What became of an answer. After `recorded` more votes are needed, and after `not_eligible` the question stays open. */
+export type Verdict = 'accepted' | 'recorded' | 'not_eligible' | 'already_decided' | 'expired' | 'not_found';
 
-export function approvalOf({ id, kind, tool, hint }: Question, runId: string, args: Json, expiresAt: number): Approval {
-  return { id, kind, tool, hint, runId, workflowId: runId, args, expiresAt: new Date(expiresAt).toISOString() };
+export function approvalOf(question: Question, runId: string, args: Json, expiry: number): Approval {
+  const { id, kind, tool, hint, rules } = question;
+  const expiresAt = new Date(expiry).toISOString();
+  return { id, kind, tool, hint, runId, workflowId: runId, args, expiresAt, ...(rules && { rules }) };
+}
+
+/** A yes with an edit or a strike. It is no yes until a worker has judged what it changed. */
+export function hasChanges(settlement: Settlement): boolean {
+  return settlement.status === 'approved' && ['args', 'strike', 'edits'].some((name) => name in settlement);
+}
+
+/** What came of those changes. */
+export type Revision<Kind extends QuestionKind = QuestionKind> =
+  /** The yes holds for what it made, which has this id. */
+  | { status: 'stands'; id: string; grounds?: string[] }
+  | { status: 'replaced'; question: Question<Kind> }
+  /** Nothing has changed, and the question stays open. */
+  | { status: 'rejected'; problem: string };
+
+export function approversOf({ by, voters }: Pick<Settlement, 'by' | 'voters'>): string[] {
+  return voters?.map((voter) => voter.by) ?? (by === undefined ? [] : [by]);
 }
 
 /** How one kind of question is answered. */
@@ -168,8 +249,35 @@ const YES_OR_NO: Form<YesOrNo['answered']> = {
   fields: () => ['approved'],
 };
 
+/** A yes or a no, where the yes may change what was asked. An empty `strike` or `edits` changes nothing. */
+function changing<Changes>(
+  checks: Record<keyof Changes, (value: unknown) => boolean>,
+  advice: string,
+): Form<YesOrNo<Changes>['answered']> {
+  const names = Object.keys(checks) as (keyof Changes & string)[];
+  return {
+    expected: `${YES_OR_NO.expected}. ${advice}`,
+    read(answer) {
+      const plain = YES_OR_NO.read(answer) as YesOrNo<Changes>['answered'] | undefined;
+      if (plain?.status !== 'approved') return plain;
+      const given = names.filter((name) => (answer[name] ?? null) !== null);
+      if (!given.every((name) => checks[name](answer[name]))) return undefined;
+      const meant = given.filter((name) => name === 'args' || Object.keys(answer[name] as object).length > 0);
+      return { ...plain, ...Object.fromEntries(meant.map((name) => [name, answer[name]])) };
+    },
+    fields: ({ approved }) => ['approved', ...(approved === true ? names : [])],
+  };
+}
+
 export const FORMS: { [Kind in QuestionKind]: Form<Kinds[Kind]['answered']> } = {
-  call: YES_OR_NO,
+  call: changing<CallChanges>({ args: isRecord }, 'A yes may have args, an object of all the arguments'),
+  plan: changing<PlanChanges>(
+    {
+      strike: (lines) => Array.isArray(lines) && lines.every(Number.isInteger),
+      edits: (edits) => isRecord(edits) && Object.values(edits).every(isRecord),
+    },
+    'A yes may have strike, a list of line numbers, and edits, as in { "5": { …all the arguments } }',
+  ),
   register: YES_OR_NO,
   outcome: {
     expected: `{ outcome: 'happened' } or { outcome: 'not-happened' }`,
@@ -199,7 +307,7 @@ export function settlementOf<Kind extends QuestionKind>(answer: unknown, kind: K
 }
 
 /** The signal that `settlementOf` reads as this. */
-export function signalOf(id: string, { status, ...rest }: Answered): Answer & { id: string } {
+export function signalOf(id: string, { status, voters: _voters, ...rest }: Answered): Answer & { id: string } {
   switch (status) {
     case 'approved':
     case 'denied':

@@ -1,10 +1,13 @@
 import type { ModelWait } from './agent.ts';
-import type { Approval, QuestionKind, Settlement } from './approval.ts';
+import type { Approval, QuestionKind, Settlement, Vote } from './approval.ts';
 import type { Confidence } from './confidence.ts';
 import type { Failure } from './errors.ts';
 import type { JsonObject } from './json.ts';
 import type { ModelRequest, TokenUsage } from './model.ts';
-import type { RunKind, RunResult, WriteReport } from './run.ts';
+import type { PlanSummary } from './plan.ts';
+import type { Need } from './rules.ts';
+import type { RunKind, RunResult } from './run.ts';
+import type { WriteReport } from './write-report.ts';
 
 export type LifecycleStep = 'gap' | 'generate' | 'safety-check' | 'sandbox-test' | 'register' | 'use';
 
@@ -74,6 +77,15 @@ export type EventBody =
       detail: string;
       durationMs: number;
     }
+  | { type: 'plan.rehearsed'; path: string; plan: PlanSummary; durationMs: number }
+  | ({
+      /** A vote that leaves its question open. */
+      type: 'approval.voted';
+      approvalId: string;
+      kind: QuestionKind;
+      tool: string;
+      needs: Need[];
+    } & Omit<Vote, 'at'>)
   | { type: 'approval.requested'; path: string; approval: Approval }
   | ({
       type: 'approval.settled';
@@ -82,6 +94,8 @@ export type EventBody =
       kind: QuestionKind;
       tool: string;
       waitedMs: number;
+      /** All who voted for it, when that took more than one. */
+      approvers?: string[];
     } & Pick<Settlement, 'status' | 'by' | 'note'>)
   | { type: 'write.conflict'; path: string; tool: string; key: string; message: string }
   | {
@@ -103,7 +117,13 @@ export type RunEvent = EventBody & {
 };
 
 /** The events that reach `onEvent`. */
-export const DELIVERED_EVENTS = ['approval.requested', 'approval.settled', 'run.finished', 'write.conflict'] as const;
+export const DELIVERED_EVENTS = [
+  'approval.requested',
+  'approval.voted',
+  'approval.settled',
+  'run.finished',
+  'write.conflict',
+] as const;
 
 export type DeliveredEvent = Extract<RunEvent, { type: (typeof DELIVERED_EVENTS)[number] }> & {
   scope: string;

@@ -3,6 +3,8 @@ import type { ModelWait } from './agent.ts';
 import type { Settlement } from './approval.ts';
 import { formatDuration } from './duration.ts';
 import type { RunEvent } from './events.ts';
+import { describeTotals } from './plan.ts';
+import { describeRule } from './rules.ts';
 import { clip, count, sentence } from './text.ts';
 
 const MAX_SPEECH_CHARS = 200;
@@ -19,6 +21,7 @@ export const ENDINGS: Record<Settlement['status'], { tone: Tone; words: string }
   denied: { tone: 'warn', words: 'denied' },
   happened: { tone: 'good', words: 'settled as happened' },
   'not-happened': { tone: 'warn', words: 'settled as not-happened' },
+  replaced: { tone: 'step', words: 'changed' },
   expired: { tone: 'warn', words: 'expired' },
   withdrawn: { tone: 'warn', words: 'withdrawn' },
 };
@@ -50,8 +53,17 @@ export function describeEvent(event: RunEvent): Said[] {
     }
     case 'tool.step':
       return [[event.ok ? 'good' : 'warn', `Making ${event.tool}, ${event.step}: ${event.detail}`]];
-    case 'approval.requested':
-      return [['ask', `Asked about ${event.approval.tool} (${event.approval.id}): ${event.approval.hint}`]];
+    case 'plan.rehearsed':
+      return [rehearsal(event)];
+    case 'approval.requested': {
+      const { approval } = event;
+      const subject = approval.kind === 'plan' ? 'a plan' : approval.tool;
+      return [['ask', `Asked about ${subject} (${approval.id}): ${approval.hint}`]];
+    }
+    case 'approval.voted': {
+      const needs = event.needs.filter(({ missing }) => missing > 0).map(describeRule);
+      return [['ask', `${subjectOf(event)} has the vote of ${event.by}, and needs ${needs.join(', and ')}`]];
+    }
     case 'approval.settled':
       return [settlement(event)];
     case 'write.conflict':
@@ -98,9 +110,21 @@ function call(event: EventOf<'call.finished'>): Said {
   return [status === 'retrying' ? 'warn' : 'bad', `${what} ${said}${error ? `: ${error.message}` : ''}`];
 }
 
-function settlement({ tool, status, by, note, waitedMs }: EventOf<'approval.settled'>): Said {
+function rehearsal({ plan, durationMs }: EventOf<'plan.rehearsed'>): Said {
+  const found = plan.count === 0 ? 'no write' : describeTotals(plan.totals);
+  const text = `Rehearsed, with nothing written (${elapsed(durationMs)}): ${found}`;
+  return plan.incomplete === undefined ? ['step', text] : ['warn', `${text}. ${plan.incomplete}`];
+}
+
+function settlement(event: EventOf<'approval.settled'>): Said {
+  const { status, by, approvers, note, waitedMs } = event;
   const { tone, words } = ENDINGS[status];
-  return [tone, `${tool} ${words}${by ? ` by ${by}` : ''} after ${formatDuration(waitedMs)}${note ? `: ${note}` : ''}`];
+  const who = by ? ` by ${approvers?.join(' and ') ?? by}` : '';
+  return [tone, `${subjectOf(event)} ${words}${who} after ${formatDuration(waitedMs)}${note ? `: ${note}` : ''}`];
+}
+
+function subjectOf({ kind, tool }: Pick<EventOf<'approval.settled'>, 'kind' | 'tool'>): string {
+  return kind === 'plan' ? 'The plan' : tool;
 }
 
 function elapsed(millis: number): string {

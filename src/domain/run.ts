@@ -3,6 +3,8 @@ import type { Confidence, Degradation } from './confidence.ts';
 import type { Failure } from './errors.ts';
 import type { Json, JsonObject } from './json.ts';
 import type { TokenUsage } from './model.ts';
+import type { Plan } from './plan.ts';
+import type { WriteReport } from './write-report.ts';
 
 export const DEFAULT_SCOPE = 'default';
 export const DEFAULT_TASK_QUEUE = 'toolwright';
@@ -35,19 +37,6 @@ export interface Usage extends TokenUsage {
 
 export const NO_USAGE: Usage = { turns: 0, generationCalls: 0, inputTokens: 0, outputTokens: 0 };
 
-export interface WriteReport {
-  tool: string;
-  args: Json;
-  /** The idempotency key. */
-  key: string;
-  status: 'done' | 'failed' | 'unknown' | 'denied' | 'withdrawn';
-  approvedBy?: string;
-  /** Its own key was already done, so this run got the recorded result and wrote nothing. */
-  reused?: true;
-  /** An attempt succeeded, or may have, after the write had been settled as not happened. */
-  conflict?: true;
-}
-
 export interface RunFile {
   path: string;
   bytes: number;
@@ -67,6 +56,8 @@ export interface RunResult {
   logs: string[];
   usage: Usage;
   writes: WriteReport[];
+  /** Only in a dry run: the writes that a real one would make. */
+  plan?: Plan;
   /** Only in the workflow's own return value: the fields that were cut to fit. `client.getRun` has them whole. */
   truncated?: string[];
 }
@@ -88,6 +79,10 @@ export interface RunSummary {
   status: RunStatus;
   startedAt: string;
   finishedAt?: string;
+  /** Who started it, if a token or the option `by` vouched for that. */
+  startedBy?: string;
+  /** It makes no write. */
+  dryRun?: true;
   /** Present while it waits to ask a model again. Its status is `running`, since no person need act. */
   wait?: ModelWait;
   /** On the embedded server, the config file that it began under. */

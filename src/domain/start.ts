@@ -25,11 +25,15 @@ const common = z.strictObject({
   files: z.array(z.strictObject({ path: z.string(), hash: z.string(), bytes: z.number() })).default([]),
 });
 
+const writing = common.extend({ plan: z.boolean().optional(), dryRun: z.boolean().optional() });
+
 /** Our own client says where JSON does not show what `args` or `input` held, as in a `Wire`. */
 const lossy = z.array(z.array(z.union([z.string(), z.int()])).min(1)).optional();
 
+const noPlan = z.literal(false, 'is not for making a tool, which makes no write').optional();
+
 export const START_SCHEMAS = {
-  agent: common.extend({
+  agent: writing.extend({
     task: z.string().refine((task) => task.trim() !== '', 'is empty'),
     instructions: z.string().optional(),
     output: z.record(z.string(), z.unknown(), 'expected a JSON Schema').optional(),
@@ -37,10 +41,10 @@ export const START_SCHEMAS = {
     refined: z.boolean().optional(),
     continueFrom: z.string().optional(),
   }),
-  program: common.extend({ code: z.string(), input: z.unknown().optional(), lossy }),
-  call: common.extend({ tool: z.string().min(1).max(200), args: z.unknown().default({}), lossy }),
+  program: writing.extend({ code: z.string(), input: z.unknown().optional(), lossy }),
+  call: writing.extend({ tool: z.string().min(1).max(200), args: z.unknown().default({}), lossy }),
   // The lifecycle's first step checks the rest, as it does for the agent.
-  createTool: common.extend({ name: z.string().min(1).max(200) }).loose(),
+  createTool: common.extend({ name: z.string().min(1).max(200), plan: noPlan, dryRun: noPlan }).loose(),
 };
 
 export type Start = { [Kind in RunKind]: { kind: Kind } & z.output<(typeof START_SCHEMAS)[Kind]> }[RunKind];
@@ -52,6 +56,15 @@ export interface Envelope {
   /** The blob that holds the whole input, when that is large or has bytes in it. */
   stored?: string;
   configFile?: string;
+  starter?: Starter;
+}
+
+/** Who started a run. Only someone who can read the store can make the seal, and it fits no other request. */
+export interface Starter {
+  by: string;
+  seal: string;
+  /** The schedule whose runs it fits. Default: it fits one run's id. */
+  schedule?: string;
 }
 
 export function titleOf(start: Start): string {
@@ -84,6 +97,8 @@ export interface RunRules {
   budget: Budget;
   /** Present when the namespace has our search attributes. */
   indexed?: { scope: string };
+  /** Its writes are rehearsed. The plan is always asked, asked if a line needs a yes, or only given as the result. */
+  plans?: 'ask' | 'if-needed' | 'dry-run';
 }
 
 export type Job =

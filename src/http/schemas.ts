@@ -48,6 +48,8 @@ export const caller = entity('Caller', {
   name: z.string(),
   scopes: z.array(z.string()).optional().describe('Absent when the token may reach all.'),
   can: z.array(z.enum(PERMISSIONS)),
+  roles: z.array(z.string()).optional(),
+  context: object.optional().describe('The fields that are fixed in the runs that it starts.'),
 });
 
 const runResult = entity('RunResult', {

@@ -22,14 +22,14 @@ export class Tokens {
 
   /** Throws `invalid_input`, and never quotes a secret. */
   constructor(tokens: [name: string, token: Token][]) {
-    for (const [name, { secret = '', scopes, can }] of tokens) {
+    for (const [name, { secret = '', ...grants }] of tokens) {
       const twin = this.#callers.get(hash('sha256', secret));
       const problem = problemOf(secret) ?? (twin && `has the same secret as "${twin.name}"`);
       if (problem) {
         const advice = 'Make one with: openssl rand -hex 24';
         throw new ToolwrightError('invalid_input', `The token "${name}" in serve.tokens ${problem}. ${advice}`);
       }
-      this.#callers.set(hash('sha256', secret), { name, scopes, can });
+      this.#callers.set(hash('sha256', secret), { name, ...grants });
     }
   }
 

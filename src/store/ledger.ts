@@ -1,7 +1,7 @@
 /** The rows of the ledger, and the lines that runs report. Only `calls/ledger.ts` changes them. */
 import type { Selectable } from 'kysely';
 import type { Payload } from '../domain/json.ts';
-import type { WriteReport } from '../domain/run.ts';
+import type { WriteReport } from '../domain/write-report.ts';
 import { Queries, underLocks, upsert, type Tables } from './tables.ts';
 
 export type LedgerRow = Selectable<Tables['ledger']>;

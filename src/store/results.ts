@@ -1,4 +1,5 @@
-import type { RunFile, RunResult, WriteReport } from '../domain/run.ts';
+import type { RunFile, RunResult } from '../domain/run.ts';
+import type { WriteReport } from '../domain/write-report.ts';
 import type { StoredRun } from './runs.ts';
 import type { Store } from './store.ts';
 

@@ -5,7 +5,8 @@
 import { sql, type Generated, type Insertable, type Kysely, type RawBuilder } from 'kysely';
 import type { QuestionKind } from '../domain/approval.ts';
 import type { ToolState } from '../domain/made-tool.ts';
-import type { RunKind, RunStatus, Scopes, WriteReport } from '../domain/run.ts';
+import type { RunKind, RunStatus, Scopes } from '../domain/run.ts';
+import type { WriteReport } from '../domain/write-report.ts';
 
 export interface Tables {
   meta: { name: string; value: string };

@@ -5,7 +5,8 @@ import { CONFIDENCES, type Confidence } from '../domain/confidence.ts';
 import type { JsonSchema } from '../domain/json.ts';
 import type { Action } from '../domain/policy.ts';
 import { DEFAULT_RETRY } from '../domain/retry.ts';
-import { callback, duration, parseOptions, schemaSource, toolName, type SchemaSource } from './options.ts';
+import type { Asks } from '../domain/rules.ts';
+import { callback, duration, hintedRule, parseOptions, schemaSource, toolName, type SchemaSource } from './options.ts';
 import { toArgumentSchema, toSchema } from './schema/schema.ts';
 import type {
   Awaitable,
@@ -70,8 +71,10 @@ interface CommonDefinition<Input extends SchemaSource, Output extends SchemaSour
   concurrency?: number;
   /** It needs a yes when the run's confidence so far is below this. */
   minConfidence?: Confidence;
-  /** `true` or a hint asks a person first. A callback that throws asks too. */
-  confirm?: boolean | ((args: ArgsOf<Input>, ctx: RunContext) => Awaitable<boolean | string | undefined>);
+  /** `true` or a hint asks a person first, and a rule also says whom. */
+  confirm?: Exclude<Asks, string> | ((args: ArgsOf<Input>, ctx: RunContext) => Awaitable<Asks>);
+  /** A write's result in a rehearsal. It must change nothing. Default: a stand-in that is shaped by `output`. */
+  simulate?(args: ArgsOf<Input>, ctx: RunContext): Awaitable<ResultOf<Output>>;
   /** Describes the call to the policy and the cost ceiling. */
   action?(args: ArgsOf<Input>, ctx: RunContext): Awaitable<Action>;
   /** Names a write across all runs of a scope: one write for each key. */
@@ -144,7 +147,8 @@ const common = runRules.extend({
   repeatable: z.boolean().optional(),
   concurrency: z.int().min(1).optional(),
   minConfidence: z.enum(CONFIDENCES).optional(),
-  confirm: z.union([z.boolean(), callback<Exclude<HostTool['confirm'], boolean | undefined>>()]).optional(),
+  confirm: z.union([z.boolean(), hintedRule, callback<Extract<HostTool['confirm'], CallableFunction>>()]).optional(),
+  simulate: callback<NonNullable<HostTool['simulate']>>().optional(),
   action: callback<NonNullable<HostTool['action']>>().optional(),
   key: callback<NonNullable<HostTool['key']>>().optional(),
 });

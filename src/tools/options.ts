@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { durationMs } from '../domain/duration.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { JsonSchema } from '../domain/json.ts';
+import { label } from '../domain/start.ts';
 import { describeIssues } from './schema/schema.ts';
 import { slipIn } from './schema/slips.ts';
 
@@ -29,6 +30,14 @@ export const headerOptions = z.record(
   envValue.trim().regex(/^[\t\x20-\x7e]*$/, 'expected printable ASCII on one line'),
 );
 
+export const ruleOptions = z.strictObject({
+  role: label.optional(),
+  quorum: z.int().min(1).optional(),
+  notRequester: z.boolean().optional(),
+});
+
+export const hintedRule = ruleOptions.extend({ hint: z.string().optional() });
+
 export type SchemaSource = z.ZodType | JsonSchema;
 
 export const schemaSource = z
@@ -44,9 +53,9 @@ export function callback<F>(): z.ZodType<F> {
   return z.custom<F>((value) => typeof value === 'function', { error: 'expected a function' });
 }
 
-/** Throws `invalid_input` with one sentence that starts with `label` and names each wrong option. */
-export function parseOptions<S extends z.ZodType>(schema: S, value: unknown, label: string): z.output<S> {
+/** Throws `invalid_input` with one sentence that starts with `subject` and names each wrong option. */
+export function parseOptions<S extends z.ZodType>(schema: S, value: unknown, subject: string): z.output<S> {
   const parsed = schema.safeParse(value);
   if (parsed.success) return parsed.data;
-  throw new ToolwrightError('invalid_input', `${label} is not valid: ${describeIssues(parsed.error.issues)}.`);
+  throw new ToolwrightError('invalid_input', `${subject} is not valid: ${describeIssues(parsed.error.issues)}.`);
 }

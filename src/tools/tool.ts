@@ -4,6 +4,7 @@ import type { Confidence, Degradation } from '../domain/confidence.ts';
 import type { JsonObject } from '../domain/json.ts';
 import type { Action } from '../domain/policy.ts';
 import type { RetryPolicy } from '../domain/retry.ts';
+import type { Asks } from '../domain/rules.ts';
 import type { RunFile } from '../domain/run.ts';
 import type { Schema } from './schema/schema.ts';
 
@@ -103,7 +104,8 @@ interface ToolBase {
   repeatable?: boolean;
   concurrency?: number;
   minConfidence?: Confidence;
-  confirm?: boolean | ((args: unknown, ctx: RunContext) => Awaitable<boolean | string | undefined>);
+  confirm?: Exclude<Asks, string> | ((args: unknown, ctx: RunContext) => Awaitable<Asks>);
+  simulate?(args: unknown, ctx: RunContext): unknown;
   action?(args: unknown, ctx: RunContext): Awaitable<Action>;
   key?(args: unknown, ctx: RunContext): Awaitable<string | number>;
 }

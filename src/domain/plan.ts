@@ -1,0 +1,97 @@
+/** A plan as people see it: all of a job's writes, before any is made. */
+import type { Json, JsonObject } from './json.ts';
+import type { Rule } from './rules.ts';
+import type { WriteReport } from './write-report.ts';
+import type { Path } from './wire.ts';
+
+/** An argument that comes from the result of an earlier write. In `args`, `knownAfter(line)` stands in its place. */
+export interface UnknownArgument {
+  path: Path;
+  line: number;
+  /**
+   * Present when it was worked out from that result, and not passed on unchanged: its value in the rehearsal.
+   * If the real one differs, the write is not made, and the rest is asked again.
+   */
+  rehearsed?: Json;
+}
+
+export interface PlanLine {
+  /** From 1. */
+  line: number;
+  tool: string;
+  /** As its schema parsed them, and so as they will be sent. */
+  args: Json;
+  /** Why it needs a yes. None, if it would not have asked by itself. */
+  reasons: string[];
+  cost?: number;
+  rules?: Rule[];
+  /** The arguments before they were parsed, where that differs from `args`. An edit starts from these. */
+  given?: Json;
+  unknown?: UnknownArgument[];
+  /** Present when a person has edited it: what the program gave. */
+  edited?: { by?: string; original: Json };
+  /** What else a reader should know, such as that it shares its key with another line. */
+  note?: string;
+}
+
+/** By tool. */
+export type PlanTotals = Record<string, { count: number; cost?: number }>;
+
+export interface Plan {
+  lines: PlanLine[];
+  totals: PlanTotals;
+  /** Why the rehearsal stopped before the end. Any later write is asked in another plan. */
+  incomplete?: string;
+  /** The writes that were struck from an earlier plan, and stay so. */
+  struck?: { tool: string; args: Json; by?: string }[];
+  /** What the job had written before this plan. */
+  made?: WriteReport[];
+}
+
+/** A plan in brief, small enough for a chat message. It is the `args` of a `plan` question. */
+export interface PlanSummary extends Pick<Plan, 'totals' | 'incomplete'> {
+  /** How many lines it has, and their cost if any has one. */
+  count: number;
+  cost?: number;
+  /** The first few lines, with the start of their arguments as JSON. */
+  first: { line: number; tool: string; preview: string; cost?: number }[];
+  /** How many writes were struck, and how many made, before it. */
+  struck: number;
+  made: number;
+}
+
+/** What a yes changes in a plan. */
+export interface PlanChanges {
+  /** The lines that must not be made. */
+  strike?: number[];
+  /** By line, all the arguments that it is to have. One that is left as `knownAfter` still gets the real result. */
+  edits?: Record<string, JsonObject>;
+}
+
+export function knownAfter(line: number): string {
+  return `known after line ${line}`;
+}
+
+/** Rounded, so that 0.1 + 0.2 is 0.3. `undefined` when none has a cost. */
+export function costOf(items: { cost?: number }[]): number | undefined {
+  const costs = items.flatMap(({ cost }) => cost ?? []);
+  return costs.length === 0 ? undefined : Number(costs.reduce((sum, cost) => sum + cost).toPrecision(13));
+}
+
+export function totalsOf(lines: Pick<PlanLine, 'tool' | 'cost'>[]): PlanTotals {
+  const byTool = [...Map.groupBy(lines, ({ tool }) => tool)].map(([tool, all]) => {
+    const cost = costOf(all);
+    return [tool, { count: all.length, ...(cost !== undefined && { cost }) }] as const;
+  });
+  return Object.fromEntries(byTool);
+}
+
+/** "60 pay (cost 48,210.5), 1 notify". */
+export function describeTotals(totals: PlanTotals): string {
+  return Object.entries(totals)
+    .map(([tool, { count, cost }]) => {
+      const amount = cost === undefined ? '' : ` (cost ${cost.toLocaleString('en-US', { maximumFractionDigits: 12 })})`;
+      return `${count.toLocaleString('en-US')} ${tool}${amount}`;
+    })
+    .join(', ');
+}
