@@ -1,0 +1,97 @@
+/** A plan as rows and columns, for the terminal, the inbox and CSV. Every argument of every line is in some cell. */
+import { isRecord, type Json } from './json.ts';
+import type { Plan, PlanLine } from './plan.ts';
+import { describeRule } from './rules.ts';
+import { formatPath } from './wire.ts';
+
+export type Column =
+  /** One argument. */
+  | { heading: string; name: string }
+  /** Whatever the columns `besides` do not show. */
+  | { heading: string; besides: ReadonlySet<string> };
+
+/** Without a limit, lines that each have their own keys would make a table of lines × lines cells. */
+const MAX_COLUMNS = 40;
+const REST = 'other arguments';
+const OUR_HEADINGS = new Set(['line', 'tool', 'cost', 'reasons', 'notes', REST]);
+
+/** In the order in which they first appear. Those past `max`, and arguments that are no object, share one last column. */
+export function columnsOf(lines: readonly Pick<PlanLine, 'args'>[], max = MAX_COLUMNS): Column[] {
+  const names = new Set<string>();
+  let hasRest = false;
+  for (const { args } of lines) {
+    if (!isRecord(args)) hasRest = true;
+    else {
+      for (const name of Object.keys(args)) {
+        if (names.size < max) names.add(name);
+        else hasRest ||= !names.has(name);
+      }
+    }
+  }
+  const columns = [...names].map((name) => ({ heading: headingOf(name), name }));
+  return hasRest ? [...columns, { heading: REST, besides: names }] : columns;
+}
+
+/** An argument called `cost` is headed `args.cost`, and no two arguments get one heading. */
+function headingOf(name: string): string {
+  const plain = name.normalize('NFKC').trim().toLowerCase();
+  return plain === '' || OUR_HEADINGS.has(plain) || plain.startsWith('args.') ? `args.${name}` : name;
+}
+
+/** `undefined` when the line has nothing in this column. */
+export function cellValue({ args }: Pick<PlanLine, 'args'>, column: Column): Json | undefined {
+  if (!isRecord(args)) return 'besides' in column ? args : undefined;
+  if ('name' in column) return Object.hasOwn(args, column.name) ? args[column.name] : undefined;
+  const rest = Object.entries(args).filter(([name]) => !column.besides.has(name));
+  return rest.length === 0 ? undefined : Object.fromEntries(rest);
+}
+
+/** A string as it is, with any line breaks and control characters, and any other value as JSON. */
+export function cellText(line: Pick<PlanLine, 'args'>, column: Column): string {
+  const value = cellValue(line, column);
+  return typeof value === 'string' ? value : (JSON.stringify(value) ?? '');
+}
+
+/** What a reader should know about a line besides its arguments, reasons and rules. A phrase each. */
+export function notesOf({ edited, unknown = [], note }: PlanLine): string[] {
+  const workedOut = unknown
+    .filter(({ rehearsed }) => rehearsed !== undefined)
+    .map(
+      ({ path, line, rehearsed }) =>
+        `${formatPath(path)} is worked out from line ${line}, and was ${JSON.stringify(rehearsed)} in the rehearsal`,
+    );
+  const by = edited?.by === undefined ? '' : ` by ${edited.by}`;
+  return [
+    ...(edited ? [`edited${by}, from ${JSON.stringify(edited.original)}`] : []),
+    ...workedOut,
+    ...(note === undefined ? [] : [note]),
+  ];
+}
+
+/** RFC 4180. It starts with a byte order mark, without which Excel does not read it as UTF-8. */
+export function planCsv({ lines }: Pick<Plan, 'lines'>): string {
+  const columns = columnsOf(lines);
+  const header = ['line', 'tool', ...columns.map(({ heading }) => heading), 'cost', 'reasons', 'notes'];
+  const rows = lines.map((line) => [
+    String(line.line),
+    line.tool,
+    ...columns.map((column) => cellText(line, column)),
+    String(line.cost ?? ''),
+    line.reasons.join('; '),
+    [...(line.rules ?? []).map((rule) => `needs ${describeRule(rule)}`), ...notesOf(line)].join('; '),
+  ]);
+  return `\uFEFF${[header, ...rows].map((row) => `${row.map(csvField).join(',')}\r\n`).join('')}`;
+}
+
+const SIGN = '[-=+@－＝＋＠﹣﹦﹢﹫−]';
+const FORMULA = new RegExp(`^[\\s\\p{Cc}\\p{Cf}]*${SIGN}`, 'u');
+/** A spreadsheet that splits at semicolons or tabs, as many do outside English, overlooks our quotes and starts a cell here. */
+const INNER_FORMULA = new RegExp(`[;\\t\\r\\n](?=[ "]*${SIGN})`, 'gu');
+const NEGATIVE_NUMBER = /^-\d+(\.\d+)?(e[-+]?\d+)?$/;
+
+/** An apostrophe makes a spreadsheet take what follows for text. */
+function csvField(text: string): string {
+  const isFormula = FORMULA.test(text) && !NEGATIVE_NUMBER.test(text);
+  const safe = `${isFormula ? "'" : ''}${text.replaceAll(INNER_FORMULA, "$&'")}`;
+  return /[",;\t\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
+}
