@@ -10,6 +10,7 @@ const LAYERS = [
   ['activities'],
   ['authoring'],
   ['agent'],
+  ['plans'],
   ['programs'],
   ['calls'],
   ['runs'],

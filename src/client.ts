@@ -27,7 +27,7 @@ import { toSchema } from './tools/schema/schema.ts';
 export type { Run, RunOptions };
 
 export interface ClientOptions extends Partial<Settings>, LinkOptions {
-  /** With it, `tools` lists the config's tools, `identify` names callers, and `decide` checks an edit or a `result`. */
+  /** With it, `tools` lists the config's tools, `identify` names callers, and `decide` checks a stated `result`. */
   config?: Config;
 }
 

@@ -1,6 +1,7 @@
 /** The activities of calls. A value is a payload in history and a wire inside, and each result goes on the timeline. */
 import type { CallPath } from '../calls/attempt.ts';
 import { FIRST_ATTEMPT } from '../calls/call.ts';
+import { reviseCall, type Editing, type EditNeeds } from '../calls/edits.ts';
 import type { Finishing, MadeCalls } from '../calls/made.ts';
 import { recordAttempt } from '../calls/timeline.ts';
 import type { Dropping, InDoubt, UnansweredCalls } from '../calls/unanswered.ts';
@@ -17,14 +18,17 @@ export interface CallNeeds {
   unansweredCalls: UnansweredCalls;
   madeCalls: MadeCalls;
   ledger: Ledger;
+  edits: EditNeeds;
 }
 
-export function callActivities(host: Host, { callPath, unansweredCalls, madeCalls, ledger }: CallNeeds) {
+export function callActivities(host: Host, { callPath, unansweredCalls, madeCalls, ledger, edits }: CallNeeds) {
   const callTool = activity(host, async (run, packed: Call, attempt: Attempt): Promise<AttemptResult> => {
     const began = Date.now();
     const call = await unpack(run, packed);
     const result = await callPath.attempt(run, call, attempt, run.delivery.signal);
-    await recordAttempt(ledger, run, call, attempt, result, { durationMs: Date.now() - began });
+    // The workflow drops a struck call, which lists it as denied.
+    const isStruck = result.status === 'failed' && result.struck;
+    if (!isStruck) await recordAttempt(ledger, run, call, attempt, result, { durationMs: Date.now() - began });
     return result.status === 'done' ? pack(run, result) : result;
   });
 
@@ -45,6 +49,10 @@ export function callActivities(host: Host, { callPath, unansweredCalls, madeCall
       await recordAttempt(ledger, run, call, FIRST_ATTEMPT, result, { failedAs: dropping.status });
       return result.status === 'done' ? pack(run, result) : result;
     }),
+
+    reviseCall: activity(host, async (run, packed: Call, editing: Editing) =>
+      reviseCall(edits, run, await unpack(run, packed), editing),
+    ),
 
     finishTool: activity(host, async (run, packed: Call, finishing: Finishing): Promise<Outcome> => {
       const call = await unpack(run, packed);

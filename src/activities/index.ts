@@ -5,14 +5,18 @@ import { release } from '../authoring/claim.ts';
 import type { Steps } from '../authoring/steps.ts';
 import type { WorkshopNeeds } from '../authoring/workshop.ts';
 import type { ModelAttempt, Turn } from '../domain/agent.ts';
+import type { Answered } from '../domain/approval.ts';
 import type { Stage } from '../domain/authoring.ts';
 import type { ToolOrigin } from '../domain/made-tool.ts';
+import type { Rehearsing } from '../domain/planning.ts';
 import type { Advance, Closed } from '../domain/program.ts';
 import type { RunKind, RunRef } from '../domain/run.ts';
+import type { Planner } from '../plans/planner.ts';
 import type { Programs } from '../programs/programs.ts';
 import { closeRun, type Closing, type Records } from '../runs/close.ts';
 import type { RunOpener } from '../runs/open.ts';
 import type { Asking, Questions, Settling } from '../runs/questions.ts';
+import type { Rejection } from '../store/approvals.ts';
 import { callActivities, type CallNeeds } from './calls.ts';
 import { activity, delivered, type Host } from './context.ts';
 
@@ -24,12 +28,13 @@ interface Needs {
   opener: RunOpener;
   questions: Questions;
   programs: Programs;
+  planner: Planner;
   calls: CallNeeds;
   agent: TurnNeeds;
   workshop: WorkshopNeeds;
 }
 
-export function createActivities({ host, store, opener, questions, programs, calls, agent, workshop }: Needs) {
+export function createActivities({ host, store, opener, questions, programs, planner, calls, agent, workshop }: Needs) {
   return {
     openRun: (ref: RunRef, kind: RunKind, input: unknown) =>
       delivered(host, (delivery) => opener.open(ref, delivery, kind, input)),
@@ -39,6 +44,13 @@ export function createActivities({ host, store, opener, questions, programs, cal
 
     requestApproval: activity(host, (run, asking: Asking) => questions.open(run, asking)),
     recordDecision: activity(host, (run, settling: Settling) => questions.settle(run, settling)),
+    countVotes: activity(host, (_run, id: string) => questions.storedAnswer(id)),
+    rejectAnswer: activity(host, (run, id: string, rejection: Rejection) => questions.reject(run, id, rejection)),
+
+    rehearsePlan: activity(host, (run, request: Rehearsing) => planner.rehearse(run, request)),
+    revisePlan: activity(host, (run, request: Rehearsing, changes: Answered<'plan'>) =>
+      planner.revise(run, request, changes),
+    ),
 
     advance: activity(host, (run, request: Advance) => programs.advance(run, request)),
     closeProgram: activity(host, (run, closed: Closed) => programs.close(run, closed)),

@@ -6,7 +6,7 @@ import type { Payload } from '../domain/json.ts';
 import type { CallReply, ModelCall } from '../domain/model.ts';
 import type { WriteReport } from '../domain/write-report.ts';
 import { shapeOf } from '../domain/shape.ts';
-import { clip, count } from '../domain/text.ts';
+import { clip, count, previewOf } from '../domain/text.ts';
 import { decodeValue } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import { writesOf, type WriteRecords } from '../store/results.ts';
@@ -51,12 +51,16 @@ async function describe(
   const writes = await writesOf(store, run.execution, path);
   const own = outcome.status === 'done' && outcome.degradation ? [outcome.degradation] : [];
   // A direct write's own result says enough of it.
-  const isOwnWrite = writes.length === 1 && writes[0]!.tool === name && !writes[0]!.reused;
+  const isOwnWrite = writes.length === 1 && writes[0]!.tool === name && !writes[0]!.reused && !writes[0]!.edited;
+  const editedTo = outcome.status === 'done' && outcome.editedTo;
   const returnedNothing = outcome.status === 'done' && 'value' in outcome.value && outcome.value.value === null;
 
   const lines = [
     outcome.status === 'done' ? await show(run, outcome.value) : describeFailure(outcome.error),
     name === RUN_CODE && returnedNothing && logs === '' && 'The program returned nothing. End it with "return".',
+    editedTo &&
+      writes.length === 0 &&
+      `An approver changed its arguments to ${previewOf(editedTo, MAX_ARGUMENT_CHARS)}.`,
     ...(isOwnWrite ? [] : describeWrites(writes)),
     ...[...own, ...degradations].map(({ confidence, reason }) => `Degraded, with confidence ${confidence}: ${reason}`),
     logs !== '' && `Logs:\n${logs.length > MAX_LOG_CHARS ? `…${logs.slice(-MAX_LOG_CHARS).toWellFormed()}` : logs}`,
@@ -92,11 +96,14 @@ export function howToLoad(handle: string): string {
   return `Work on it in ${RUN_CODE}: const data = await tools.load_result({ handle: "${handle}" })`;
 }
 
-export function describeWrites(writes: WriteReport[]): string[] {
-  if (writes.length === 0) return [];
-  const lines = writes.slice(0, WRITES_LISTED).map(({ tool, args, status, reused }) => {
+export function describeWrites(all: WriteReport[]): string[] {
+  if (all.length === 0) return [];
+  // What did not go as the model asked must not be among those that are only counted.
+  const isPlain = ({ status, edited }: WriteReport): number => Number(status === 'done' && !edited);
+  const writes = all.length > WRITES_LISTED ? all.toSorted((a, b) => isPlain(a) - isPlain(b)) : all;
+  const lines = writes.slice(0, WRITES_LISTED).map(({ tool, args, status, reused, edited }) => {
     const how = reused && status === 'done' ? 'already done by an earlier call with the same key' : status;
-    return `- ${tool} ${clip(JSON.stringify(args), MAX_ARGUMENT_CHARS)}: ${how}`;
+    return `- ${tool} ${clip(JSON.stringify(args), MAX_ARGUMENT_CHARS)}: ${how}${edited ? ', with these arguments, which an approver put in place of yours' : ''}`;
   });
   for (const [what, rest] of Map.groupBy(writes.slice(WRITES_LISTED), ({ tool, status }) => `${tool}: ${status}`)) {
     lines.push(`- and ${rest.length} more of ${what}`);

@@ -83,7 +83,9 @@ async function inherit(
   const last = (await transcripts.load(head)).at(-1);
   const calls = last?.role === 'model' ? last.calls : [];
   const text = [
-    'The run ended before the result came back.',
+    earlier.settings.dryRun
+      ? 'That was a dry run: it ended here, and none of its writes was made.'
+      : 'The run ended before the result came back.',
     ...describeWrites(await writesOf(store, earlier.execution)),
   ].join('\n');
   const replies = calls.map(({ id, name }) => ({ id, name, text, isError: true }));

@@ -103,6 +103,7 @@ async function sortCall(run: ActiveRun, { name, args, numerals }: ModelCall, may
     return refused('invalid_input', `${RUN_CODE} takes the program as text: { "code": "return 1 + 1" }.`);
   }
   if (name === CREATE_TOOL_NAME) {
+    if (run.record.settings.dryRun) return refused('not_allowed', `A dry run makes no tools. Use ${RUN_CODE} instead.`);
     if (mayCreate) return { kind: 'create', spec: await run.packValue(args) };
     return refused('not_allowed', `This agent may not make tools. Use ${RUN_CODE} instead.`);
   }

@@ -128,12 +128,16 @@ export class Steps {
     const disputes = record.evidence.disputes.length;
     await this.#tell('sandbox-test', name, disputes === 0, describeEvidence(record.evidence).slice(1).join(' '));
     const asked = await reviewOf(shop, record, tested);
+    const rules = asked && run.rulesFor('register');
+    const barred = await run.checkRequesters(`Registering ${name}`, rules).catch(failureOf);
+    if (barred) return this.#reject('sandbox-test', name, { error: barred });
     const review: Question<'register'> | undefined = asked && {
       id: digest(run.execution, this.#stage.path, 'register', record.hash, work.replaces),
       kind: 'register',
       tool: name,
       args: await run.packValue(asked.review),
       hint: asked.hint,
+      rules,
     };
     const finished: Finished = { record, reason: reasonOf(work, record.route), replaces: work.replaces };
     return {

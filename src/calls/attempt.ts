@@ -2,9 +2,7 @@
  * The one call path: grant, validate, policy, ledger, run, validate output. The model's calls, programs' calls and
  * calls inside made tools all come through here. It throws only when `stop` aborts or the store is down.
  */
-import type { ResolvedConfig } from '../config/config.ts';
 import { failed, type Attempt, type AttemptResult, type Call, type Failed } from '../domain/call.ts';
-import type { Secrets } from '../domain/secrets.ts';
 import { clip } from '../domain/text.ts';
 import type { Wire } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
@@ -25,8 +23,9 @@ import {
 import { claimantOf, keyOf, lineOf } from './keys.ts';
 import { reportUnsent } from './ledger.ts';
 import type { Limiter } from './limiter.ts';
+import type { PlanLines } from './lines.ts';
 import type { MadeCalls } from './made.ts';
-import { judge, type Judgement } from './policy.ts';
+import { assess, judge, type Judgement, type PolicyNeeds } from './policy.ts';
 import type { Preparer } from './prepare.ts';
 import type { Reads } from './read.ts';
 import type { UnansweredCalls } from './unanswered.ts';
@@ -34,7 +33,8 @@ import type { Writes } from './write.ts';
 
 const MAX_BREAKER_KEY_CHARS = 200;
 
-interface Needs {
+interface Needs extends PolicyNeeds {
+  planLines: PlanLines;
   preparer: Preparer;
   reads: Reads;
   writes: Writes;
@@ -43,8 +43,6 @@ interface Needs {
   limiter: Limiter;
   ledger: Ledger;
   breakers: Breakers;
-  approvals: ResolvedConfig['approvals'];
-  secrets: Secrets;
 }
 
 export class CallPath {
@@ -55,17 +53,25 @@ export class CallPath {
   }
 
   async attempt(run: ActiveRun, call: Call<Wire>, attempt: Attempt, stop: AbortSignal): Promise<AttemptResult<Wire>> {
-    const { preparer, madeCalls } = this.#needs;
+    const { preparer, madeCalls, planLines } = this.#needs;
+    const { plan } = attempt;
+    const line = plan && (await planLines.take(run, call, plan));
+    if (line && 'status' in line) return line;
     const prepared = await preparer.prepare(run, call, attempt);
     if ('status' in prepared) return this.#unlessBegun({ run, call }, prepared);
     const { tool } = prepared;
     if (tool.kind === 'made') return madeCalls.use({ ...prepared, tool }, stop);
+    const isWrite = tool.effect === 'write';
+    if (isWrite && (run.rehearsal || (run.record.settings.dryRun && !plan))) {
+      return failed('not_allowed', `This is only a rehearsal, so ${tool.name} was not run.`);
+    }
     const ready = readyOf(prepared, attempt, attempt.strategy?.name);
     if (!ready) return this.#withoutCode({ ...prepared, tool: tool as CascadeTool }, attempt);
-    const judgement = await judge(this.#needs, prepared, attempt);
-    return tool.effect === 'read'
-      ? this.#attemptRead(ready, judgement, stop)
-      : this.#attemptWrite(ready, judgement, stop);
+
+    const judged = await (isWrite && plan ? assess(this.#needs, prepared) : judge(this.#needs, prepared, attempt));
+    if ('status' in judged) return this.#unlessBegun(prepared, judged);
+    if (!isWrite) return this.#attemptRead(ready, judged, stop);
+    return this.#attemptWrite(ready, plan ? await planLines.hold(prepared, judged, plan, line) : judged, stop);
   }
 
   async #attemptRead(ready: Ready, judgement: Judgement, stop: AbortSignal): Promise<AttemptResult<Wire>> {
@@ -124,10 +130,9 @@ export class CallPath {
     if (!cache || !('maxAgeMs' in cache))
       return this.#unlessBegun(prepared, { ...failed('not_found', 'it is no longer in the config'), fallback: true });
     const { reads } = this.#needs;
-    return (
-      (await reads.admit(prepared, await judge(this.#needs, prepared, attempt))) ??
-      reads.serveCached(prepared, cache, strategy.errors)
-    );
+    const judged = await judge(this.#needs, prepared, attempt);
+    if ('status' in judged) return judged;
+    return (await reads.admit(prepared, judged)) ?? reads.serveCached(prepared, cache, strategy.errors);
   }
 
   async #guarded(ready: Ready, attempt: () => Promise<Tried>): Promise<AttemptResult<Wire>> {

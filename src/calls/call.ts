@@ -1,9 +1,9 @@
 /** A call at each stage of its way: granted, prepared, and ready to run. */
 import type { Attempt, AttemptResult, Call } from '../domain/call.ts';
 import type { StrategyRank } from '../domain/cascade.ts';
-import type { Payload } from '../domain/json.ts';
 import type { Wire } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
+import type { Kept } from '../store/calls.ts';
 import { digest, digestOfValue } from '../store/hash.ts';
 import type { CascadeTool, HostCode, HostTool, Tool } from '../tools/tool.ts';
 import type { Health } from './breaker.ts';
@@ -24,13 +24,11 @@ export interface Subject {
 /** The one value that its arguments were parsed to. */
 export interface Fixed {
   shown: Wire;
-  /** `shown`, as history and the store hold it. */
-  payload: Payload;
+  /** As the store holds it. */
+  kept: Kept;
   value: () => unknown;
-  /** The tool's, as it was then. */
-  fingerprint: string;
-  /** A hash of the value, if it has replaced another. */
-  changed?: string;
+  /** What an approver gave in place of the call's own arguments. */
+  edit?: Wire;
 }
 
 export interface Granted<T extends Tool = Tool> extends Subject {

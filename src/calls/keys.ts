@@ -20,7 +20,9 @@ export async function keyOf(prepared: Prepared, begun: LedgerRow | undefined): P
 
 export async function claimantOf(prepared: Prepared, key: string): Promise<Claimant> {
   const { run, call, tool, fixed } = prepared;
-  const essence = essenceOf(decodeValue(call.args), decodeValue(fixed!.shown), tool.input.json);
+  const given = fixed!.edit ?? call.args;
+  const isOwnKey = key !== callKeyOf(prepared);
+  const essence = essenceOf(decodeValue(given), decodeValue(fixed!.shown), tool.input.json);
   const { workflowRun, activity, attempt } = run.delivery;
   return {
     key,
@@ -30,9 +32,10 @@ export async function claimantOf(prepared: Prepared, key: string): Promise<Claim
     path: call.path,
     tool: call.tool,
     args_hash: digestOfValue(fixed!.shown),
-    raw_hash: digestOfValue(call.args),
+    // To ask for an edited write again is a repeat. But it must not get the edit's result under the tool's own key.
+    raw_hash: digestOfValue(isOwnKey ? given : call.args),
     essence_hash: digestOfValue(encodeValue(essence)),
-    own_key: Number(key !== callKeyOf(prepared)),
+    own_key: Number(isOwnKey),
     token: `${workflowRun}:${activity}:${attempt}`,
     epoch: run.epoch,
     step: run.step,
@@ -41,7 +44,8 @@ export async function claimantOf(prepared: Prepared, key: string): Promise<Claim
 
 export function lineOf(prepared: Prepared, key: string): RunWrite {
   const { call, fixed } = prepared;
-  return { callKey: callKeyOf(prepared), key, path: call.path, tool: call.tool, args: fixed!.payload };
+  const { shown: args, edit } = fixed!.kept;
+  return { callKey: callKeyOf(prepared), key, path: call.path, tool: call.tool, args, edited: edit !== undefined };
 }
 
 /**

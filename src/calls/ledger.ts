@@ -20,7 +20,7 @@ export const GRACE_MS = 2000;
 const OPEN: LedgerStatus[] = ['started', 'retrying', 'unknown'];
 const IN_FLIGHT: LedgerStatus[] = ['started', 'retrying'];
 /** Two calls are the same when any of these is. */
-const HASHES = ['args_hash', 'raw_hash', 'essence_hash'] as const;
+export const HASHES = ['args_hash', 'raw_hash', 'essence_hash'] as const;
 const UNKNOWN = { status: 'unknown', ambiguous: 1 } as const;
 
 /** One delivery of one call. `token` is `WORKFLOW_RUN:ACTIVITY:ATTEMPT`. */
@@ -49,9 +49,17 @@ export interface Terms {
   timeoutMs: number;
   cost: number;
   /** Why it needs a yes, given what its lineage has done. Absent when it has one. */
-  objections?(history: History): string[];
+  objections?(history: History): Reason[];
+  /** A person has said yes to it, as a line of a plan, though it may still have objections that the line did not show. */
+  planned?: boolean;
   /** Whether `history.spent` is needed. */
   hasCeiling: boolean;
+}
+
+/** Why a call needs a yes. `ground` tells whether an earlier yes was given for the same reason. */
+export interface Reason {
+  text: string;
+  ground: string;
 }
 
 /** What the lineage has done with this tool, and what it has spent with nobody's yes. */
@@ -64,7 +72,7 @@ export interface History {
 
 export type Claim =
   | { verdict: 'send' | 'recorded' | 'unknown' | 'another-caller'; row: LedgerRow }
-  | { verdict: 'ask'; reasons: string[] }
+  | { verdict: 'ask'; reasons: Reason[] }
   | { verdict: 'busy' | 'other-arguments' };
 
 /** How an attempt was sent. Only an idempotent write, sent again by the same strategy, is the same write. */
@@ -106,7 +114,7 @@ export function claim(rows: Ledger, claimant: Claimant, terms: Terms): Promise<C
     if (!resumed) {
       const reasons = terms.objections?.(await historyOf(ledger, claimant, terms)) ?? [];
       if (reasons.length > 0) return { verdict: 'ask', reasons };
-      if (!terms.objections) await answerStranded(ledger, claimant);
+      if (!terms.objections || terms.planned) await answerStranded(ledger, claimant);
     }
     const started: LedgerRow = {
       ...blankRow(claimant),
@@ -126,7 +134,11 @@ export function claim(rows: Ledger, claimant: Claimant, terms: Terms): Promise<C
 }
 
 /** For a key that did or may have happened. Gives nothing when the write may be sent again. */
-function verdictOn(row: LedgerRow, claimant: Claimant, terms: Terms): Exclude<Claim['verdict'], 'ask'> | undefined {
+function verdictOn(
+  row: LedgerRow,
+  claimant: Claimant,
+  terms: Pick<Terms, 'idempotent' | 'strategy'>,
+): Exclude<Claim['verdict'], 'ask'> | undefined {
   if (!isOwn(claimant, row)) {
     const isInFlight = IN_FLIGHT.includes(row.status) && row.deadline > Date.now();
     if (!isInFlight && row.caller !== null && row.caller !== claimant.caller) return 'another-caller';
@@ -139,14 +151,21 @@ function verdictOn(row: LedgerRow, claimant: Claimant, terms: Terms): Exclude<Cl
   return row.status === 'unknown' || !terms.idempotent || row.strategy !== terms.strategy ? 'unknown' : undefined;
 }
 
+/** What a claim would be told of a key that did or may have happened. It changes nothing. */
+export function foresee(row: LedgerRow, claimant: Claimant): ReturnType<typeof verdictOn> {
+  return verdictOn(row, claimant, { idempotent: false, strategy: null });
+}
+
+export async function isRepeat(ledger: Ledger, claimant: Claimant): Promise<boolean> {
+  const { root, tool } = claimant;
+  for (const name of HASHES) if (await ledger.hasIdentical(root, tool, name, claimant[name]!)) return true;
+  return false;
+}
+
 async function historyOf(ledger: Ledger, claimant: Claimant, terms: Terms): Promise<History> {
   const { root, tool } = claimant;
-  async function isIdentical(): Promise<boolean> {
-    for (const name of HASHES) if (await ledger.hasIdentical(root, tool, name, claimant[name]!)) return true;
-    return false;
-  }
   return {
-    identical: !terms.repeatable && (await isIdentical()),
+    identical: !terms.repeatable && (await isRepeat(ledger, claimant)),
     unknown: await ledger.hasUnknown(root, tool),
     stranded: (await ledger.firstStranded(root, tool))?.stranded ?? undefined,
     spent: terms.hasCeiling ? await ledger.unapprovedCost(root) : 0,
@@ -267,8 +286,8 @@ export function charge(
   rows: Ledger,
   claimant: Claimant,
   cost: number,
-  objections: (spent: number) => string[],
-): Promise<string[]> {
+  objections: (spent: number) => Reason[],
+): Promise<Reason[]> {
   return locked(rows, claimant, async (ledger) => {
     if (await ledger.get(claimant.key)) return [];
     const reasons = objections(await ledger.unapprovedCost(claimant.root));

@@ -1,31 +1,45 @@
 /** The policy step of the call path: why a call needs a yes, whether it has one, and the questions that it raises. */
 import { z } from 'zod';
 import type { ResolvedConfig } from '../config/config.ts';
-import type { Question, QuestionKind } from '../domain/approval.ts';
-import { failed, type Attempt, type AttemptResult, type Grant } from '../domain/call.ts';
+import type { EditForm, Question, QuestionKind } from '../domain/approval.ts';
+import { failed, type Attempt, type AttemptResult, type Failed, type Grant } from '../domain/call.ts';
 import { isBelow } from '../domain/confidence.ts';
+import { failureOf, ToolwrightError } from '../domain/errors.ts';
+import { isRecord, type Json } from '../domain/json.ts';
 import { defaultPolicy } from '../domain/policy.ts';
+import { isMet, strictest, type Rule } from '../domain/rules.ts';
 import type { Secrets } from '../domain/secrets.ts';
 import { clip, sentence } from '../domain/text.ts';
 import { within } from '../runs/within.ts';
-import { digest } from '../store/hash.ts';
+import { digest, digestOfValue } from '../store/hash.ts';
+import { hintedRule, parseOptions } from '../tools/options.ts';
 import { describeIssues } from '../tools/schema/schema.ts';
 import type { ConfirmationRequest, Tool, ToolContext } from '../tools/tool.ts';
 import { CALLBACK_TIMEOUT_MS, callKeyOf, type Prepared, type Ready, type Subject } from './call.ts';
-import type { History } from './ledger.ts';
+import type { History, Reason } from './ledger.ts';
 
 export interface Judgement {
-  /** A sentence each, and none once it has a yes. The ledger may add more. */
-  reasons: string[];
+  /** None once it has a yes. The ledger may add more. */
+  reasons: Reason[];
+  rules: Rule[];
   cost: number;
+  /** Its action names a cost. */
+  hasCost?: boolean;
   /** Of the unapproved cost that this call counts towards, if any. */
   ceiling?: number;
-  /** One yes covers every reason. */
+  /** One yes covers every reason, unless it was to a plan. Then it covers those that the line showed. */
   yes?: Grant;
+  covered?: Set<string>;
   /** For the question: what the tool and the policy said, and what tells it from an earlier one. */
   grounds: string[];
   about: string;
 }
+
+export const IDENTICAL = 'identical';
+export const UNKNOWN_WRITE = 'unknown';
+export const CEILING = 'ceiling';
+export const REFUSED_BEFORE = 'refused';
+export const EDITED: Reason = { text: 'It has been edited.', ground: 'edited' };
 
 /** A model chooses how many calls it makes, so a limit for each call is no limit. */
 const AGENT_CEILING = 5000;
@@ -33,59 +47,97 @@ const AGENT_CEILING = 5000;
 const action = z.looseObject({ type: z.string(), cost: z.number().optional(), affectedRecords: z.number().optional() });
 const plainAction = action.strict();
 
-interface Needs {
+export interface PolicyNeeds {
   approvals: ResolvedConfig['approvals'];
   secrets: Secrets;
+  /** Whether a callback of this tool may have been about to give a rule. */
+  mayHaveRules(tool: string): Promise<boolean>;
 }
 
 export function mayAsk(tool: Tool): boolean {
   return Boolean(tool.confirm || tool.minConfidence) || tool.action !== undefined;
 }
 
-/** The callbacks are asked again after a yes. It holds unless they now give a reason that its question did not show. */
-export async function judge(needs: Needs, prepared: Prepared, { granted }: Attempt): Promise<Judgement> {
+/** The callbacks are asked again after a yes. It holds unless they now give a reason or a rule that it did not meet. */
+export async function judge(needs: PolicyNeeds, prepared: Prepared, { granted }: Attempt): Promise<Judgement | Failed> {
   const { run, tool, fixed } = prepared;
-  const judgement = await askCallbacks(needs, prepared);
-  if (Object.keys(granted).length > 0) {
-    const first = granted[questionId(prepared, judgement.about)];
-    const holds = judgement.grounds.every((ground) => first?.grounds?.includes(ground) ?? true);
-    if (first && !holds) judgement.about = `call:${digest(judgement.grounds)}`;
-    const yes = granted[questionId(prepared, judgement.about)];
-    if (yes) return { ...judgement, reasons: [], yes };
-    if (first) judgement.reasons.push('This has changed since it was approved.');
-    else if (fixed?.changed) judgement.reasons.push(`${tool.name} has changed since this call was approved.`);
+  const judgement = await assess(needs, prepared);
+  if ('status' in judgement) return judgement;
+  const { grounds, rules, reasons } = judgement;
+  if (Object.keys(granted).length === 0)
+    return fixed?.edit ? { ...judgement, reasons: [...reasons, EDITED] } : judgement;
+
+  const first = granted[questionId(prepared, judgement.about)];
+  const requesters = rules.length > 0 ? (await run.starters()).names : [];
+  const wasShown = grounds.every((ground) => first?.grounds?.includes(ground) ?? true);
+  if (first && !(wasShown && isMet(rules, first.voters ?? [], requesters))) {
+    judgement.about = `call:${digest(grounds, rules, requesters)}`;
+  }
+  const yes = granted[questionId(prepared, judgement.about)];
+  if (yes) return { ...judgement, reasons: [], yes };
+  if (first) reasons.push(reasonOf('This has changed since it was approved.'));
+  else if (fixed?.kept.changed) reasons.push(reasonOf(`${tool.name} has changed since this call was approved.`));
+  return judgement;
+}
+
+/** Why a call needs a yes and from whom, before any is counted. It fails when nobody could rightly give one. */
+export async function assess(needs: PolicyNeeds, prepared: Prepared): Promise<Judgement | Failed> {
+  const { run, tool } = prepared;
+  const { name, minConfidence, effect } = tool;
+  let judgement: Judgement;
+  try {
+    judgement = await askCallbacks(needs, prepared);
+    await run.checkRequesters(name, judgement.rules);
+    if (effect === 'write') await run.checkRequesters(`Settling an unknown ${name}`, run.rulesFor('settle'));
+  } catch (error) {
+    return { status: 'failed', error: failureOf(error) };
   }
 
-  const { name, minConfidence } = tool;
   const confidence = minConfidence && (await run.lineageConfidence());
   if (confidence && isBelow(confidence, minConfidence)) {
-    judgement.reasons.push(`${name} needs ${minConfidence} confidence, but this run's is ${confidence}.`);
+    judgement.reasons.push(reasonOf(`${name} needs ${minConfidence} confidence, but this run's is ${confidence}.`));
   }
   if (run.record.kind === 'agent' && (await run.refusedTools()).has(name)) {
-    judgement.reasons.push(
-      `An earlier call of ${name} was denied or went unanswered, so the agent's calls of it need a yes.`,
-    );
+    const text = `An earlier call of ${name} was denied or went unanswered, so the agent's calls of it need a yes.`;
+    judgement.reasons.push({ text, ground: REFUSED_BEFORE });
   }
   return judgement;
 }
 
-/** Whatever goes wrong in a user's callback, the answer is to ask. */
-async function askCallbacks({ approvals, secrets }: Needs, prepared: Prepared): Promise<Judgement> {
+function reasonOf(text: string): Reason {
+  return { text, ground: text };
+}
+
+/**
+ * Whatever goes wrong in a user's callback, the answer is to ask. But that would let anyone say yes, so where the
+ * callback may have had a rule to give, it throws `not_allowed`.
+ */
+async function askCallbacks({ approvals, secrets, mayHaveRules }: PolicyNeeds, prepared: Prepared): Promise<Judgement> {
   const { run, tool } = prepared;
-  const judgement: Judgement = { reasons: [], cost: 0, grounds: [], about: 'call' };
+  const judgement: Judgement = { reasons: [], rules: [], cost: 0, grounds: [], about: 'call' };
   if (!mayAsk(tool)) return judgement;
 
-  function object(reason: string, ground = reason): void {
-    judgement.reasons.push(reason);
+  function object(text: string, ground = text): void {
+    judgement.reasons.push({ text: clip(text, MAX_HINT_CHARS), ground });
     judgement.grounds.push(digest(ground));
   }
 
   async function check(what: string, predicate: () => unknown, plainHint: string): Promise<void> {
+    let verdict: unknown;
     try {
-      const verdict = await within(CALLBACK_TIMEOUT_MS, predicate);
-      if (verdict) object(typeof verdict === 'string' ? verdict : plainHint);
+      verdict = await within(CALLBACK_TIMEOUT_MS, predicate);
+      if (!isRecord(verdict)) return verdict ? object(typeof verdict === 'string' ? verdict : plainHint) : undefined;
+      const { hint, ...rule } = parseOptions(hintedRule, verdict, 'its rule');
+      object(hint || plainHint);
+      judgement.rules = strictest([...judgement.rules, rule]);
     } catch (error) {
-      object(`${what} failed, so it needs a yes: ${secrets.explain(error)}`, what);
+      const cause = secrets.explain(error);
+      if (!isRecord(verdict) && !(await mayHaveRules(tool.name)))
+        return object(`${what} failed, so it needs a yes: ${cause}`, what);
+      throw new ToolwrightError(
+        'not_allowed',
+        `${what} failed, so it is not known who may approve it: ${sentence(cause)}`,
+      );
     }
   }
 
@@ -98,6 +150,7 @@ async function askCallbacks({ approvals, secrets }: Needs, prepared: Prepared): 
     if (!parsed.success) throw new Error(`its action is not valid (${describeIssues(parsed.error.issues)})`);
     // A refund must not make room for more spending.
     judgement.cost = Math.max(0, parsed.data.cost ?? 0);
+    judgement.hasCost = parsed.data.cost !== undefined;
     const ceiling = approvals.maxUnapprovedCost ?? (run.record.kind === 'agent' ? AGENT_CEILING : Infinity);
     if (judgement.cost > 0 && ceiling < Infinity) judgement.ceiling = ceiling;
     return policy(parsed.data, run.context);
@@ -110,43 +163,71 @@ async function askCallbacks({ approvals, secrets }: Needs, prepared: Prepared): 
   return judgement;
 }
 
-export function overCeiling({ cost, ceiling = Infinity }: Judgement, spent: number): string[] {
+export function overCeiling({ cost, ceiling = Infinity }: Judgement, spent: number): Reason[] {
   // Rounded, so that 0.1 + 0.2 does not pass a ceiling of 0.3.
   const total = Number((spent + cost).toPrecision(13));
-  return total > ceiling
-    ? [`It would bring this run's unapproved cost to ${total}, over the limit of ${ceiling}.`]
-    : [];
+  const text = `It would bring this run's unapproved cost to ${total}, over the limit of ${ceiling}.`;
+  return total > ceiling ? [{ text, ground: CEILING }] : [];
 }
 
-/** All the reasons why a write with no yes needs one. */
-export function objectionsTo(prepared: Prepared, judgement: Judgement, history: History): string[] {
+export function repeatOf(tool: string): Reason {
+  return { text: `This run has already called ${tool} with the same arguments. Do it again?`, ground: IDENTICAL };
+}
+
+/** All the reasons why a write needs a yes that it does not have. */
+export function objectionsTo(prepared: Prepared, judgement: Judgement, history: History): Reason[] {
   const { name } = prepared.tool;
   const { identical, unknown, stranded, spent } = history;
   const repeats = [
-    identical && `This run has already called ${name} with the same arguments. Do it again?`,
-    unknown && `It is not known whether this run's earlier call of ${name} happened, so this may repeat it.`,
-    stranded === 'program' && `A program stopped half-way after it had called ${name}, so this may repeat that write.`,
+    identical && repeatOf(name),
+    unknown && {
+      text: `It is not known whether this run's earlier call of ${name} happened, so this may repeat it.`,
+      ground: UNKNOWN_WRITE,
+    },
+    stranded === 'program' &&
+      reasonOf(`A program stopped half-way after it had called ${name}, so this may repeat that write.`),
     stranded === 'reset' &&
-      `This run called ${name} with other arguments before it was reset, so this may repeat that write.`,
-  ];
-  return [...judgement.reasons, ...repeats.filter((reason) => reason !== false), ...overCeiling(judgement, spent)];
+      reasonOf(`This run called ${name} with other arguments before it was reset, so this may repeat that write.`),
+  ].filter((reason) => reason !== false);
+  const unseen = repeats.filter(({ ground }) => !judgement.covered?.has(ground));
+  return [...judgement.reasons, ...unseen, ...overCeiling(judgement, spent)];
 }
 
 export async function askFirst(
   prepared: Prepared,
   judgement: Judgement,
-  reasons: string[],
+  reasons: Reason[],
 ): Promise<AttemptResult<never>> {
-  const hint = reasons.length === 1 ? reasons[0]! : reasons.map(sentence).join(' ');
-  const question = await questionOf(await prepared.keep(), 'call', judgement.about, hint);
-  return { status: 'confirm', question: { ...question, grounds: judgement.grounds } };
+  return { status: 'confirm', question: await callQuestion(await prepared.keep(), judgement, reasons) };
+}
+
+export async function callQuestion(
+  prepared: Prepared,
+  { about, grounds, rules }: Pick<Judgement, 'about' | 'grounds' | 'rules'> = { about: 'call', grounds: [], rules: [] },
+  reasons: Reason[],
+): Promise<Question<'call'>> {
+  const { run, call, tool, fixed } = prepared;
+  const hint = reasons.length === 1 ? reasons[0]!.text : reasons.map(({ text }) => sentence(text)).join(' ');
+  const question = {
+    ...(await questionOf(prepared, 'call', about, hint)),
+    grounds,
+    ...(rules.length > 0 && { rules }),
+  };
+  // The workflow of version 1 takes an answer with any field as a plain yes.
+  if (run.record.version === 1) return question;
+  const raw = fixed!.edit ?? call.args;
+  const given = digestOfValue(raw) === digestOfValue(fixed!.shown) ? undefined : (JSON.parse(raw.json) as Json);
+  return {
+    ...question,
+    form: await run.packValue({ inputs: { [tool.name]: tool.input.json }, given } satisfies EditForm),
+  };
 }
 
 const MAX_HINT_CHARS = 2000;
 
 /** `about` tells apart the questions that one call may raise. */
 function questionId(subject: Subject, about: string): string {
-  const { fingerprint, changed } = subject.fixed ?? {};
+  const { fingerprint, changed } = subject.fixed?.kept ?? {};
   return digest(callKeyOf(subject), about, fingerprint, ...(changed === undefined ? [] : [changed]));
 }
 
@@ -157,7 +238,7 @@ export async function questionOf<Kind extends QuestionKind>(
   hint: string,
 ): Promise<Question<Kind>> {
   const { run, call, fixed } = subject;
-  const args = fixed?.payload ?? (await run.pack(call.args));
+  const args = fixed?.kept.shown ?? (await run.pack(call.args));
   return { id: questionId(subject, about), kind, tool: call.tool, args, hint: clip(hint, MAX_HINT_CHARS) };
 }
 

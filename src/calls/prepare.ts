@@ -4,35 +4,28 @@
  *
  * Invariants:
  * - The value is in the store before anyone is asked about it, and before a write is claimed.
- * - It is replaced only when a deploy has changed what the schema makes of the call, and never once a write has begun.
+ * - It is replaced only by an approver's edit, by its line in a plan, or when a deploy has changed what the schema makes
+ *   of the call, and never once a write has begun.
  * - A value that was replaced has other question ids, so no earlier yes fits it.
  */
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Attempt, Call, CallSite, Failed } from '../domain/call.ts';
 import { failureOf, ToolwrightError } from '../domain/errors.ts';
-import type { Payload } from '../domain/json.ts';
+import { overlap, putAt, valueAt } from '../domain/paths.ts';
 import type { Secrets } from '../domain/secrets.ts';
-import { decodeValue, formatPath, type Wire } from '../domain/wire.ts';
+import { decodeValue, encodeValue, formatPath, type Path, type Wire } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
-import type { Calls } from '../store/calls.ts';
+import type { Calls, Kept } from '../store/calls.ts';
 import { digest, digestOfValue } from '../store/hash.ts';
 import type { Ledger } from '../store/ledger.ts';
 import type { MadeTools } from '../store/made-tools.ts';
 import { checkArguments } from '../tools/arguments.ts';
 import { fingerprintOf } from '../tools/catalog.ts';
 import type { Tool } from '../tools/tool.ts';
-import { callKeyOf, type Fixed, type Granted, type Prepared } from './call.ts';
+import { callKeyOf, FIRST_ATTEMPT, type Fixed, type Granted, type Prepared } from './call.ts';
 import { mayAsk } from './policy.ts';
-import { differences, instancePaths, overlap, revive, takeSnapshot, type Snapshot } from './snapshot.ts';
-
-/** A stored format. */
-interface Kept extends Snapshot<Payload>, Pick<Fixed, 'fingerprint' | 'changed'> {
-  /** Names the tool in the process that parsed it. That one cannot have been changed by a deploy. */
-  parser: string;
-  /** The fingerprint without defaults, which may differ in each process. */
-  shape: string;
-}
+import { differences, instancePaths, revive, takeSnapshot, type Snapshot } from './snapshot.ts';
 
 interface Fixing {
   /** A person has said yes to this call. */
@@ -48,8 +41,8 @@ const PROBE_WAITS_MS = [0, 0, 2, 2, 1100];
 
 interface Needs {
   /** What each call was parsed to. */
-  parsed: Calls;
-  ledger: Ledger;
+  parsed: Pick<Calls, 'get' | 'add' | 'replace'>;
+  ledger: Pick<Ledger, 'begunBy'>;
   madeTools: MadeTools;
   secrets: Secrets;
 }
@@ -61,7 +54,18 @@ export class Preparer {
     this.#needs = needs;
   }
 
-  async prepare(run: ActiveRun, call: Call<Wire>, attempt: Attempt): Promise<Prepared | Failed> {
+  /** One for a rehearsal, which keeps its values to itself. */
+  apart(): Preparer {
+    const values = new Map<string, Kept>();
+    const parsed: Needs['parsed'] = {
+      get: async (key) => values.get(key),
+      add: async (key, _execution, kept) => Boolean(values.set(key, kept)),
+      replace: async (key, _execution, kept) => void values.set(key, kept),
+    };
+    return new Preparer({ ...this.#needs, parsed, ledger: { begunBy: async () => undefined } });
+  }
+
+  async prepare(run: ActiveRun, call: Call<Wire>, attempt: Attempt = FIRST_ATTEMPT): Promise<Prepared | Failed> {
     try {
       const tool = await grant(run, call.tool, call.caller);
       if (tool.effect === 'write') await this.#checkNotRetired(run, call.caller);
@@ -77,6 +81,60 @@ export class Preparer {
     } catch (error) {
       return { status: 'failed', error: failureOf(error) };
     }
+  }
+
+  /** Fixes a call to an approver's arguments. `question` is the one that they answered, so no two edits are alike. */
+  async edit(run: ActiveRun, call: Call<Wire>, edit: Wire, question: string): Promise<Prepared | Failed> {
+    const { parsed, ledger } = this.#needs;
+    try {
+      const granted = { run, call, tool: await grant(run, call.tool, call.caller) };
+      const callKey = callKeyOf(granted);
+      if (await ledger.begunBy(callKey)) throw new ToolwrightError('conflict', `${call.tool} has already been sent.`);
+      const fresh = await this.#snapshot(granted, edit);
+      const changed = digest(digestOfValue(fresh.shown), fresh.kinds, question);
+      const kept = { ...(await recordOf(granted, fresh)), changed, edit: await run.pack(edit) };
+      await parsed.replace(callKey, run.execution, kept);
+      return preparedOf(granted, fixedOf(kept, fresh, edit));
+    } catch (error) {
+      const failure = failureOf(error);
+      return {
+        status: 'failed',
+        error: { ...failure, message: `${failure.message} An edit gives all the arguments.` },
+      };
+    }
+  }
+
+  /**
+   * The value of a plan's line, for the call that matches it. Its `open` places get what this call's arguments parse to,
+   * and the whole is then checked as after a deploy. Throws `invalid_input`.
+   */
+  async fill(granted: Granted, kept: Kept, open: Path[], edit?: Wire): Promise<Kept> {
+    if (open.length === 0) return kept;
+    const { run } = granted;
+    const fresh = await this.#snapshot(granted, edit);
+    const [real, rehearsed] = [decodeValue(fresh.shown), decodeValue(await run.unpack(kept.shown))];
+    const shown = open.reduce((value, path) => putAt(value, path, valueAt(real, path)), rehearsed);
+    const isOpen = ([place]: Kept['kinds'][number]): boolean =>
+      open.some((path) => path.length <= place.length && overlap(path, place));
+    const kinds = [...fresh.kinds.filter(isOpen), ...kept.kinds.filter((kind) => !isOpen(kind))];
+    return {
+      ...kept,
+      shown: await run.pack(encodeValue(shown)),
+      kinds,
+      parser: '',
+      edit: edit && (await run.pack(edit)),
+    };
+  }
+
+  /** As `prepare`, for a call that is a line of an earlier plan. */
+  async prepareAs(run: ActiveRun, call: Call<Wire>, kept: Kept, open: Path[], edit?: Wire): Promise<Prepared | Failed> {
+    try {
+      const granted = { run, call, tool: await grant(run, call.tool, call.caller) };
+      await this.#needs.parsed.replace(callKeyOf(granted), run.execution, await this.fill(granted, kept, open, edit));
+    } catch (error) {
+      return { status: 'failed', error: failureOf(error) };
+    }
+    return this.prepare(run, call);
   }
 
   /** For a write that will not be attempted again. `undefined` when it is not granted or not valid. */
@@ -109,9 +167,14 @@ export class Preparer {
     throw new ToolwrightError('invalid_input', `The arguments of ${tool.name} are not valid: ${checked.problem}.`);
   }
 
+  async #snapshot(granted: Granted, edit?: Wire): Promise<Fresh> {
+    const call = { ...granted.call, args: edit ?? granted.call.args };
+    return takeSnapshot(await this.#parse({ ...granted, call }), decodeValue(call.args));
+  }
+
   /** The call's one value: the one in the store, or else a new parse, which is then stored. Throws `invalid_input`. */
   async #fix(granted: Granted, fixing: Fixing): Promise<Fixed> {
-    const kept = await this.#needs.parsed.get<Kept>(callKeyOf(granted));
+    const kept = await this.#needs.parsed.get(callKeyOf(granted));
     if (kept) return this.#review(granted, kept, fixing);
     // A yes with nothing in the store was for the arguments as they were given, so none of them may be dropped.
     return this.#keep(granted, await this.#parse(granted, fixing.approved && !fixing.ended ? false : undefined));
@@ -127,16 +190,17 @@ export class Preparer {
   }
 
   async #review(granted: Granted, kept: Kept, { approved, ended }: Fixing): Promise<Fixed> {
-    const { run, call, tool } = granted;
+    const { run, tool } = granted;
+    const edit = kept.edit && (await run.unpack(kept.edit));
     const stored: Fresh = { shown: await run.unpack(kept.shown), kinds: kept.kinds, instances: new Map() };
     const instances = instancePaths(kept);
     const { parser, shape } = factsOf(tool);
-    if (instances.length === 0 && (ended || kept.parser === parser)) return fixedOf(kept, stored);
+    if (instances.length === 0 && (ended || kept.parser === parser)) return fixedOf(kept, stored, edit);
     const callKey = callKeyOf(granted);
     const isFinal = ended || (await this.#needs.ledger.begunBy(callKey)) !== undefined;
-    if (instances.length === 0 && isFinal) return fixedOf(kept, stored);
+    if (instances.length === 0 && isFinal) return fixedOf(kept, stored, edit);
 
-    const again = async (): Promise<Fresh> => takeSnapshot(await this.#parse(granted), decodeValue(call.args));
+    const again = (): Promise<Fresh> => this.#snapshot(granted, edit);
     const fresh = await again();
     const different = differences(stored, fresh);
     let deployed = isFinal ? [] : different;
@@ -149,7 +213,7 @@ export class Preparer {
 
     if (isFinal || (deployed.length === 0 && kept.shape === shape)) {
       const lost = instances.find((path) => different.some((other) => overlap(path, other)));
-      if (!lost) return fixedOf(kept, { ...stored, instances: fresh.instances });
+      if (!lost) return fixedOf(kept, { ...stored, instances: fresh.instances }, edit);
       if (approved || isFinal) {
         throw new ToolwrightError(
           'invalid_input',
@@ -158,9 +222,10 @@ export class Preparer {
         );
       }
     }
-    const next = { ...(await recordOf(granted, fresh)), changed: digest(digestOfValue(fresh.shown), fresh.kinds) };
-    await this.#needs.parsed.replace(callKey, next);
-    return fixedOf(next, fresh);
+    const changed = digest(digestOfValue(fresh.shown), fresh.kinds);
+    const next = { ...(await recordOf(granted, fresh)), changed, edit: kept.edit };
+    await this.#needs.parsed.replace(callKey, run.execution, next);
+    return fixedOf(next, fresh, edit);
   }
 }
 
@@ -192,8 +257,8 @@ async function recordOf({ run, tool }: Granted, { shown, kinds }: Snapshot): Pro
   return { shown: await run.pack(shown), kinds, fingerprint: fingerprintOf(tool), ...factsOf(tool) };
 }
 
-function fixedOf({ fingerprint, changed, shown: payload }: Kept, snapshot: Fresh): Fixed {
-  return { fingerprint, changed, payload, shown: snapshot.shown, value: () => revive(snapshot, snapshot.instances) };
+function fixedOf(kept: Kept, snapshot: Fresh, edit?: Wire): Fixed {
+  return { kept, edit, shown: snapshot.shown, value: () => revive(snapshot, snapshot.instances) };
 }
 
 const facts = new WeakMap<Tool, Pick<Kept, 'parser' | 'shape'>>();

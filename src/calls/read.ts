@@ -12,7 +12,7 @@ import { ConfirmationRequest, type CacheStrategy, type CascadeTool } from '../to
 import { callKeyOf, type Prepared, type Ready, type Tried } from './call.ts';
 import { afterFault, healthOf, invoke } from './invoke.ts';
 import { claimantOf } from './keys.ts';
-import { charge } from './ledger.ts';
+import { charge, type Reason } from './ledger.ts';
 import { asCascadeResult, present, type Outputs } from './output.ts';
 import { askFirst, askForTool, confirmationFor, overCeiling, type Judgement } from './policy.ts';
 
@@ -36,8 +36,11 @@ export class Reads {
     if (judgement.reasons.length > 0) return askFirst(prepared, judgement, judgement.reasons);
     if (judgement.ceiling === undefined) return undefined;
 
-    const claimant = await claimantOf(prepared, callKeyOf(prepared));
-    const objections = (spent: number): string[] => overCeiling(judgement, spent);
+    const { rehearsal } = prepared.run;
+    const own = await claimantOf(prepared, callKeyOf(prepared));
+    // The real run pays for it again.
+    const claimant = rehearsal ? { ...own, key: digest(own.key, rehearsal.name) } : own;
+    const objections = (spent: number): Reason[] => overCeiling(judgement, spent);
     const reasons = await charge(this.#needs.ledger, claimant, judgement.cost, objections);
     return reasons.length > 0 ? askFirst(prepared, judgement, reasons) : undefined;
   }
@@ -92,7 +95,7 @@ export class Reads {
   }
 }
 
-async function cacheKeyOf({ run, tool, call }: Prepared, { name, shared }: CacheStrategy): Promise<string> {
+async function cacheKeyOf({ run, tool, call, fixed }: Prepared, { name, shared }: CacheStrategy): Promise<string> {
   const owner = shared ? run.record.scope : { caller: await run.caller() };
-  return digest(owner, fingerprintOf(tool), name, digestOfValue(call.args));
+  return digest(owner, fingerprintOf(tool), name, digestOfValue(fixed?.edit ?? call.args));
 }

@@ -1,9 +1,7 @@
 /** A parsed value in a form that can be shown, stored and compared, and turned back into that value. */
 import { isRecord } from '../domain/json.ts';
 import { decodeValue, encodeValue, WireError, type Path, type Wire } from '../domain/wire.ts';
-
-/** What JSON loses. An `instance`, such as one of the user's class, cannot be made again from what is shown. */
-type Kind = 'undefined' | 'number' | 'bigint' | 'Date' | 'Map' | 'Set' | 'instance';
+import type { Kind } from '../store/calls.ts';
 
 export interface Snapshot<Shown = Wire> {
   /** What people see. */
@@ -138,9 +136,4 @@ export function differences(a: Snapshot, b: Snapshot): Path[] {
   const [left, right] = [a, b].map(({ kinds }) => new Set(kinds.map((each) => JSON.stringify(each))));
   for (const each of left!.symmetricDifference(right!)) found.push((JSON.parse(each) as [Path, Kind])[0]);
   return found;
-}
-
-/** Whether one of the two places holds the other. */
-export function overlap(a: Path, b: Path): boolean {
-  return a.slice(0, b.length).every((key, index) => key === b[index]);
 }

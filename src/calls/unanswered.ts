@@ -39,7 +39,8 @@ export async function unknownOutcome(subject: Subject, row: LedgerRow, cause: st
   const what = strategy === null ? tool : `${tool} via ${strategy}`;
   const hint = `Did ${what} happen? It may have been sent, with the key ${key}. ${sentence(`What is known: ${cause}`)}`;
   const about = again || row.conflict ? `outcome:${token}:${deadline}` : `outcome:${token}`;
-  const question = { ...(await questionOf(subject, 'outcome', about, hint)), writeKey: key };
+  const rules = subject.run.rulesFor('settle');
+  const question = { ...(await questionOf(subject, 'outcome', about, hint)), writeKey: key, rules };
   return { status: 'unknown', question, write: { key, token, deadline } };
 }
 
@@ -74,7 +75,7 @@ export class UnansweredCalls {
   async drop(run: ActiveRun, call: Call<Wire>, { status, failure }: Dropping): Promise<AttemptResult<Wire>> {
     const { ledger, preparer } = this.#needs;
     const tool = await run.tool(call.tool).catch(() => undefined);
-    if (tool?.effect === 'read' || tool?.kind === 'made') return failure;
+    if (tool?.effect === 'read' || tool?.kind === 'made' || run.record.settings.dryRun) return failure;
 
     const callKey = callKeyOf({ run, call });
     const prepared = await preparer.prepareEnded(run, call);

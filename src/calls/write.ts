@@ -1,6 +1,7 @@
 /** Sending a write that the ledger has allowed, and recording what came of it. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { failed, type Attempt, type AttemptResult, type Outcome } from '../domain/call.ts';
+import { approversOf } from '../domain/approval.ts';
+import { failed, type Attempt, type AttemptResult, type Failed, type Outcome } from '../domain/call.ts';
 import { messageOf, ToolError } from '../domain/errors.ts';
 import type { Secrets } from '../domain/secrets.ts';
 import type { Wire } from '../domain/wire.ts';
@@ -11,7 +12,7 @@ import { afterFault, healthOf, invoke, type Fault, type Invoked } from './invoke
 import { claimantOf, lineOf } from './keys.ts';
 import { claim, doubt, fail, GRACE_MS, renew, retry, succeed, type Claim, type Sent } from './ledger.ts';
 import type { Outputs } from './output.ts';
-import { askFirst, askForTool, confirmationFor, objectionsTo, type Judgement } from './policy.ts';
+import { askFirst, askForTool, confirmationFor, objectionsTo, UNKNOWN_WRITE, type Judgement } from './policy.ts';
 import { notHappened, unknownOutcome } from './unanswered.ts';
 
 /** Only this process knows how the write ended, so it outwaits a store that is down for about this many seconds. */
@@ -39,14 +40,16 @@ export class Writes {
     await run.delivery.lastChance();
     stop.throwIfAborted();
     const claimed = await claim(this.#needs.ledger, claimant, {
-      line: { ...lineOf(ready, key), approvedBy: approverOf(attempt) },
+      line: { ...lineOf(ready, key), approvers: approversFor(attempt, judgement) },
       strategy: strategy?.name ?? null,
       idempotent: code.idempotent,
       repeatable: tool.repeatable ?? false,
       timeoutMs: code.timeoutMs,
       cost: judgement.cost,
       hasCeiling: judgement.ceiling !== undefined,
-      objections: judgement.yes ? undefined : (history) => objectionsTo(ready, judgement, history),
+      planned: judgement.covered !== undefined,
+      objections:
+        judgement.yes && !judgement.covered ? undefined : (history) => objectionsTo(ready, judgement, history),
     });
     if (claimed.verdict === 'send') return this.#send(ready, claimed.row);
     return { result: await this.#unsent(ready, judgement, claimed), health: 'unproven' };
@@ -60,12 +63,10 @@ export class Writes {
       case 'unknown':
         return unknownOutcome(ready, claimed.row, 'an attempt began and gave no clear answer');
       case 'ask':
-        return askFirst(ready, judgement, claimed.reasons);
+        if (!ready.attempt.plan) return askFirst(ready, judgement, claimed.reasons);
+        return { status: 'unplanned', forNow: claimed.reasons.every(({ ground }) => ground === UNKNOWN_WRITE) };
       case 'other-arguments':
-        return failed(
-          'conflict',
-          `${name} has already been called with this key and other arguments, so it did not run.`,
-        );
+        return keyConflict(name);
       case 'another-caller': {
         const done = claimed.row.status === 'done' ? 'was already done' : 'may have been done';
         return failed('conflict', `${name} ${done} with this key, for another caller, so it did not run.`);
@@ -148,8 +149,15 @@ export class Writes {
   }
 }
 
-function approverOf({ granted }: Attempt): string | undefined {
-  return Object.values(granted).findLast(({ by }) => by !== undefined)?.by;
+export function keyConflict(tool: string): Failed {
+  return failed('conflict', `${tool} has already been called with this key and other arguments, so it did not run.`);
+}
+
+/** Those whose yes holds, and then whoever answered the tool's own question, which has no `grounds`. */
+function approversFor({ granted }: Attempt, { yes }: Judgement): string[] {
+  const own = Object.values(granted).filter(({ grounds }) => grounds === undefined);
+  const names = [...(yes ? [yes] : []), ...own].flatMap(approversOf);
+  return names.filter((name, index) => names.lastIndexOf(name) === index);
 }
 
 const ASKED: Fault = {

@@ -1,35 +1,34 @@
 /** Answering a question. The answer is stored with its time, and then signalled. Its run says what counts. */
-import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client as Temporal } from '@temporalio/client';
 import { isOpen, settle } from '../calls/ledger.ts';
 import type { Statement } from '../calls/output.ts';
-import type { ResolvedConfig } from '../config/config.ts';
 import {
   DECIDE_SIGNAL,
-  FORMS,
+  hasChanges,
+  quorumOf,
   SETTLEMENT_QUERY,
-  settlementOf,
   signalOf,
-  strayField,
   type Answer,
   type Answered,
-  type QuestionKind,
   type Settlement,
   type Verdict,
 } from '../domain/approval.ts';
 import { formatDuration } from '../domain/duration.ts';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import { isRecord } from '../domain/json.ts';
+import { strictest } from '../domain/rules.ts';
 import type { Scopes } from '../domain/run.ts';
-import { clip, sentence } from '../domain/text.ts';
-import { toJson } from '../domain/unsound.ts';
+import { sentence } from '../domain/text.ts';
 import { isGone } from '../runs/close.ts';
 import type { StoredQuestion } from '../store/approvals.ts';
 import type { Store } from '../store/store.ts';
+import { ballotOf } from '../store/votes.ts';
+import { mayChange, readAnswer } from './answers.ts';
 import { conflict, type Services } from './link.ts';
 import { findQuestion, findWrite, type FoundWrite } from './questions.ts';
 import { recordEnd } from './run.ts';
+import { vote } from './votes.ts';
 
 /** A worker that is up records an answer well within this. After it, the workflow itself is asked. */
 const STORE_PATIENCE_MS = 2000;
@@ -37,56 +36,38 @@ const WORKER_PATIENCE_MS = 30_000;
 /** "Not happened" waits this long for the attempt's deadline, and past that is refused. */
 const DEADLINE_PATIENCE_MS = 60_000;
 const POLL_MS = 20;
-const MAX_RESULT_CHARS = 100_000;
 
-/** `id` is a question's, or the key of an unknown write. */
-export async function decide(services: Services, id: string, answer: Answer, scope?: Scopes): Promise<Verdict> {
+/** `id` is a question's, or the key of an unknown write. With `vouched`, the answer's `by` and `roles` are the truth. */
+export async function decide(
+  services: Services,
+  id: string,
+  answer: Answer,
+  { scope, vouched }: { scope?: Scopes; vouched: boolean },
+): Promise<Verdict> {
   const { store, config } = services;
   const asked = await findQuestion(store, id, scope);
-  if (asked && !asked.settlement) return deliver(services, asked, await read(config, answer, asked.kind, asked.tool));
+  if (asked && !asked.settlement) return deliver(services, asked, await readAnswer(config, answer, asked, vouched));
 
   const isLeft = !asked || ['withdrawn', 'expired'].includes(asked.settlement!.status);
   const write = isLeft && isRecord(answer) && 'outcome' in answer && (await findWrite(store, id, asked, scope));
   if (!write) return asked ? verdictOf(asked.settlement!) : 'not_found';
-  const settlement = await read(config, answer, 'outcome', write.row.tool);
+  const settlement = await readAnswer(config, answer, { kind: 'outcome', tool: write.row.tool }, vouched);
   const { question } = write;
   return question && !question.settlement
     ? deliver(services, question, settlement)
-    : settleLeft(store, write, settlement);
-}
-
-/** An answer is final, so what is wrong with it is refused while it can still be corrected. */
-async function read<Kind extends QuestionKind>(
-  { tools }: ResolvedConfig,
-  answer: unknown,
-  kind: Kind,
-  tool: string,
-): Promise<Answered<Kind>> {
-  const refuse = (message: string): ToolwrightError => new ToolwrightError('invalid_input', message);
-  const { expected } = FORMS[kind];
-  const settlement = settlementOf(answer, kind);
-  if (!settlement || !isRecord(answer)) throw refuse(`This question is answered with ${expected}.`);
-  const stray = strayField(answer, kind);
-  if (stray !== undefined) {
-    throw refuse(
-      `An answer has no field "${clip(stray, 100)}", so it was not taken. Answer with ${expected}, and optionally by and note.`,
-    );
-  }
-  const notText = ['by', 'note'].find((name) => typeof (answer[name] ?? '') !== 'string');
-  if (notText !== undefined) throw refuse(`The "${notText}" of an answer must be text.`);
-  const hasResult = settlement.status === 'happened' && answer.result !== undefined;
-  const result = hasResult ? toJson(answer.result, 'the result') : undefined;
-  if (JSON.stringify({ ...answer, result }).length > MAX_RESULT_CHARS) {
-    throw new ToolwrightError('limit_exceeded', 'An answer, with its note and result, may be at most 100 KB.');
-  }
-  const checked = hasResult ? await tools.find(({ name }) => name === tool)?.output?.check(result) : undefined;
-  if (checked?.ok === false) throw refuse(`The result does not fit the output of ${tool}: ${checked.problem}.`);
-  return { ...settlement, ...(hasResult && { result }), receipt: randomUUID() };
+    : settleLeft(services, write, settlement);
 }
 
 async function deliver({ store, link }: Services, question: StoredQuestion, settlement: Answered): Promise<Verdict> {
-  const { id, runId, execution } = question;
-  await store.approvals.answer(id, { settlement, at: Date.now() });
+  const { id, runId, execution, kind, tool, rules } = question;
+  const changes = hasChanges(settlement);
+  if (changes && !(await mayChange(store, question, settlement))) return 'not_eligible';
+  if (rules) {
+    const counted = await vote(store, { ...ballotOf(question), kind, tool, rules }, settlement);
+    if (counted === 'recorded' || counted === 'not_eligible') return counted;
+  } else {
+    await store.approvals.answer(id, { settlement, at: Date.now() });
+  }
   const { answer: first, settlement: ended } = (await store.approvals.get(id))!;
   if (ended) return verdictOf(ended, settlement);
   if (!first) return 'expired';
@@ -100,12 +81,16 @@ async function deliver({ store, link }: Services, question: StoredQuestion, sett
         if (!isGone(error)) throw error;
         await recordEnd(store, temporal, (await store.runs.byExecution(execution))!);
       });
-      return isFirst ? verdictOf(await confirmation(store, temporal, question), settlement) : 'already_decided';
+      if (!isFirst) return 'already_decided';
+      return changes
+        ? revision(store, id, settlement)
+        : verdictOf(await confirmation(store, temporal, question), settlement);
     });
   } catch (error) {
     if (!isFirst) return 'already_decided';
     if (error instanceof ToolwrightError && error.code !== 'unavailable') throw error;
-    const message = `The answer is saved and was in time, but no worker has confirmed it. ${sentence(messageOf(error))}`;
+    const left = changes ? 'judged its changes yet' : 'confirmed it';
+    const message = `The answer is saved and was in time, but no worker has ${left}. ${sentence(messageOf(error))}`;
     throw new ToolwrightError('unavailable', message, { cause: error });
   }
 }
@@ -127,13 +112,26 @@ async function confirmation(store: Store, temporal: Temporal, { id, runId }: Sto
     if (settlement) return settlement;
     // A question that the workflow does not know was left behind by a reset.
     const known: typeof heard = heard === null ? { status: 'withdrawn' } : heard;
-    if (typeof known === 'object' && (heard === null || known.receipt === first?.settlement.receipt)) {
+    if (typeof known === 'object' && (heard === null || (first && known.receipt === first.settlement.receipt))) {
       // The worker records this too, but by the time that this returns the question must be off the list.
-      await store.approvals.settle(id, known);
+      await store.approvals.settle(id, heard === null ? known : first!.settlement);
       return known;
     }
   }
   throw new Error('None is running, or all are busy');
+}
+
+/** What a worker made of an answer's edits and strikes. */
+async function revision(store: Store, id: string, given: Answered): Promise<Verdict> {
+  for (const deadline = Date.now() + WORKER_PATIENCE_MS; Date.now() < deadline; await sleep(POLL_MS)) {
+    const { settlement, rejected } = (await store.approvals.get(id))!;
+    if (rejected && rejected.receipt === given.receipt) throw new ToolwrightError('invalid_input', rejected.problem);
+    if (!settlement) continue;
+    const verdict = verdictOf(settlement, given);
+    const next = settlement.status === 'replaced' ? await store.approvals.get(settlement.next) : undefined;
+    return verdict === 'accepted' && next?.rules ? 'recorded' : verdict;
+  }
+  throw new Error('None is running, or it is still at work on them');
 }
 
 function verdictOf(ended: Settlement, given?: Settlement): Verdict {
@@ -142,9 +140,9 @@ function verdictOf(ended: Settlement, given?: Settlement): Verdict {
 }
 
 /** For an unknown write that no run waits on any more: its run has ended, or its question has expired. */
-async function settleLeft(store: Store, left: FoundWrite, settlement: Answered<'outcome'>): Promise<Verdict> {
+async function settleLeft({ store, config }: Services, left: FoundWrite, given: Answered<'outcome'>): Promise<Verdict> {
   const { row, run, question } = left;
-  const { status, by, note, result } = settlement;
+  const { status, by, note, result } = given;
   if (!isOpen(row)) return 'already_decided';
   if (row.status !== 'unknown' && run.finishedAt === undefined) {
     throw conflict(`${row.tool} is still being attempted. Its run asks if it gets no clear answer.`);
@@ -153,6 +151,10 @@ async function settleLeft(store: Store, left: FoundWrite, settlement: Answered<'
   if (waitMs > DEADLINE_PATIENCE_MS) {
     throw conflict(`${row.tool} may still land. Look again in ${formatDuration(waitMs)}, and then settle it.`);
   }
+  const rules = strictest([question?.rules ?? [], run.settleRule ?? [], config.approvals.settle ?? []].flat());
+  const poll = { subject: `${row.key}:${row.deadline}`, execution: run.execution, tool: row.tool, rules };
+  const settlement = rules.length > 0 ? await vote(store, { ...poll, kind: 'outcome' }, given) : given;
+  if (typeof settlement === 'string') return settlement === 'closed' ? 'already_decided' : settlement;
   if (waitMs > 0) await sleep(waitMs);
 
   const statement = JSON.stringify({ status: 'stated', result } satisfies Statement);
@@ -163,7 +165,7 @@ async function settleLeft(store: Store, left: FoundWrite, settlement: Answered<'
   if (question) await store.approvals.settle(question.id, settlement);
   const facts = { path: row.path, approvalId: question?.id ?? row.key, kind: 'outcome', tool: row.tool } as const;
   const waitedMs = Date.now() - (question?.requestedAt ?? row.updated_at);
-  const event = { type: 'approval.settled', ...facts, status, by, note, waitedMs } as const;
+  const event = { type: 'approval.settled', ...facts, status, by, note, waitedMs, ...quorumOf(settlement) } as const;
   await store.events.add(run.execution, `settled:${row.key}:${row.deadline}`, event, run.notifies);
   return 'accepted';
 }

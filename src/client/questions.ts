@@ -1,18 +1,26 @@
 /** Finding questions, and the writes that they are about, from the store alone. */
-import type { ApprovalDetails, ApprovalPage, PendingApproval } from '../domain/approval.ts';
+import {
+  quorumOf,
+  type ApprovalDetails,
+  type ApprovalPage,
+  type EditForm,
+  type PendingApproval,
+} from '../domain/approval.ts';
 import { isWithin, type Scopes } from '../domain/run.ts';
 import { previewOf } from '../domain/text.ts';
+import { planOf } from '../runs/plans.ts';
 import type { Paging, QuestionFilter, StoredQuestion } from '../store/approvals.ts';
 import type { LedgerRow } from '../store/ledger.ts';
 import type { StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
+import { standingOf } from './votes.ts';
 
 const ID = /^\w+$/;
 
 export async function pendingApprovals(store: Store, filter: QuestionFilter): Promise<PendingApproval[]> {
   const pending: PendingApproval[] = [];
   for (const row of await store.approvals.waiting(filter)) {
-    pending.push({ ...factsOf(row), args: await store.blobs.unpackJson(row.args) });
+    pending.push(await detailsOf(store, row));
   }
   return pending;
 }
@@ -20,21 +28,35 @@ export async function pendingApprovals(store: Store, filter: QuestionFilter): Pr
 /** Reads no blob, so its cost depends on neither the number of questions nor their size. */
 export async function approvalPage(store: Store, filter: QuestionFilter & Paging): Promise<ApprovalPage> {
   const { total, rows } = await store.approvals.page(filter, filter);
-  const approvals = rows.map((row) => ({
-    ...factsOf(row),
-    ...('value' in row.args && { args: row.args.value }),
-    preview: previewOf(row.args),
-  }));
+  const approvals: ApprovalPage['approvals'] = [];
+  for (const row of rows) {
+    const args = 'value' in row.args && { args: row.args.value };
+    approvals.push({ ...(await factsOf(store, row)), ...args, preview: previewOf(row.args) });
+  }
   return { total, approvals };
 }
 
-export async function getApproval(store: Store, id: string, scope?: Scopes): Promise<ApprovalDetails | undefined> {
+export async function getApproval(
+  store: Store,
+  id: string,
+  { scope, brief }: { scope?: Scopes; brief?: boolean },
+): Promise<ApprovalDetails | undefined> {
   const row = await findQuestion(store, id, scope);
   if (!row) return undefined;
-  const details = { ...factsOf(row), args: await store.blobs.unpackJson(row.args) };
+  const details = await detailsOf(store, row, brief);
   if (!row.settlement) return details;
-  const { receipt: _receipt, ...settlement } = row.settlement;
-  return { ...details, settlement };
+  const { receipt: _receipt, voters: _voters, ...settlement } = row.settlement;
+  return { ...details, settlement: { ...settlement, ...quorumOf(row.settlement) } };
+}
+
+async function detailsOf(store: Store, question: StoredQuestion, brief = false): Promise<PendingApproval> {
+  const { blobs, plans } = store;
+  const details = { ...(await factsOf(store, question)), args: await blobs.unpackJson(question.args) };
+  if (brief) return details;
+  const { id, kind } = question;
+  const form = kind === 'plan' ? (await plans.get(id)).form : kind === 'call' ? question.form : undefined;
+  const plan = kind === 'plan' && (await planOf(store, id));
+  return { ...details, ...plan, ...(form && (await blobs.unpackValue<EditForm>(form))) };
 }
 
 export async function findQuestion(store: Store, id: string, scope?: Scopes): Promise<StoredQuestion | undefined> {
@@ -81,10 +103,24 @@ export async function subjectOf(store: Store, id: string): Promise<Subject | und
   return { runId: (waiting ?? write.run).runId, tool: write.row.tool, waiting };
 }
 
-function factsOf(question: StoredQuestion): Omit<PendingApproval, 'args'> {
-  const { id, runId, kind, tool, hint, scope, context, configFile } = question;
-  const expiresAt = new Date(question.expiresAt).toISOString();
-  const requestedAt = new Date(question.requestedAt).toISOString();
-  const facts = { id, runId, workflowId: runId, kind, tool, hint, expiresAt, requestedAt, scope, context };
-  return configFile === undefined ? facts : { ...facts, configFile };
+async function factsOf(store: Store, question: StoredQuestion): Promise<Omit<PendingApproval, 'args'>> {
+  const { id, runId, kind, tool, hint, scope, context, configFile, startedBy, answer, settlement } = question;
+  const iso = (time: number): string => new Date(time).toISOString();
+  const { status, by, note } = answer?.settlement ?? {};
+  return {
+    id,
+    runId,
+    workflowId: runId,
+    kind,
+    tool,
+    hint,
+    expiresAt: iso(question.expiresAt),
+    requestedAt: iso(question.requestedAt),
+    scope,
+    context,
+    ...(startedBy !== undefined && { startedBy }),
+    ...(answer && !settlement && { answer: { status: status!, by, note, at: iso(answer.at) } }),
+    ...(await standingOf(store, question)),
+    ...(configFile !== undefined && { configFile }),
+  };
 }

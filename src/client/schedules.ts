@@ -5,9 +5,10 @@ import { z } from 'zod';
 import { ToolwrightError } from '../domain/errors.ts';
 import { isRecord, type JsonSchema } from '../domain/json.ts';
 import type { RunKind } from '../domain/run.ts';
-import { titleOf } from '../domain/start.ts';
+import { label, titleOf } from '../domain/start.ts';
 import { asMarkdownText, clip, sentence, summarize } from '../domain/text.ts';
-import { inputOf, parseStart } from '../runs/start.ts';
+import { inputOf, parseStart, recordOf } from '../runs/start.ts';
+import { sealStarter } from '../runs/starter.ts';
 import { duration, parseOptions } from '../tools/options.ts';
 import { toSchema } from '../tools/schema/schema.ts';
 import { ignoring, isNamed, type Services } from './link.ts';
@@ -39,6 +40,8 @@ export interface Schedule extends ScheduleTiming {
   kind: RunKind;
   title: string;
   scope: string;
+  /** The `by` that it was created with, which is each run's `startedBy`. */
+  createdBy?: string;
   paused: boolean;
   /** An ISO time. */
   nextRunAt?: string;
@@ -55,7 +58,7 @@ export interface Schedules {
 }
 
 /** Marks a schedule as ours. Temporal gives a cron expression back only as a calendar, so this has it as typed. */
-interface Memo extends Pick<Schedule, 'kind' | 'title' | 'scope'>, ScheduleTiming {
+interface Memo extends Pick<Schedule, 'kind' | 'title' | 'scope' | 'createdBy'>, ScheduleTiming {
   taskQueue: string;
   /** Of its blobs. */
   owner: string;
@@ -101,8 +104,9 @@ export function openSchedules(services: Services): Schedules {
   };
 
   async function create(id: string, options: ScheduleOptions): Promise<Schedule> {
-    const { cron, every, timezone, overlap, files, ...work } = options;
+    const { cron, every, timezone, overlap, files, by, ...work } = options;
     parseOptions(scheduleId, id, "The schedule's id");
+    parseOptions(label.optional(), by, "The schedule's creator");
     const timing = parseOptions(timingSchema, { cron, every, timezone, overlap }, 'The schedule');
     const kind = kindOf(work);
     const output = 'output' in work && work.output ? toSchema(work.output, 'input') : undefined;
@@ -115,12 +119,15 @@ export function openSchedules(services: Services): Schedules {
     const start = parseStart(kind, fields);
     const title = titleOf(start);
     const owner = `schedule:${randomUUID()}`;
-    const memo: Memo = { kind, title, scope: start.scope, ...timing, every, taskQueue, owner };
+    const memo: Memo = { kind, title, scope: start.scope, ...timing, every, taskQueue, owner, createdBy: by };
     const spec: ScheduleSpec = timing.every
       ? { intervals: [{ every: timing.every }] }
       : { cronExpressions: [timing.cron!], timezone };
 
-    const args = [await envelopeOf(services, fields, await upload(store, files ?? [], owner), owner)];
+    const uploaded = await upload(store, files ?? [], owner);
+    const request = recordOf({ ...start, files: uploaded }, { runId: id, execution: '' });
+    const starter = by === undefined ? undefined : sealStarter(store.secret, request, by, id);
+    const args = [{ ...(await envelopeOf(services, fields, uploaded, owner)), starter }];
     const staticSummary = summarize(asMarkdownText(title));
     return link.use(async ({ schedule }) => {
       const refuse = async (code: 'conflict' | 'invalid_input', message: string): Promise<never> => {

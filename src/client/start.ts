@@ -16,6 +16,7 @@ import { asMarkdownText, summarize } from '../domain/text.ts';
 import { encodeValue } from '../domain/wire.ts';
 import { callerOf } from '../runs/lineage.ts';
 import { inputOf, parseStart, recordOf } from '../runs/start.ts';
+import { sealStarter } from '../runs/starter.ts';
 import { digest } from '../store/hash.ts';
 import type { RunRecord, StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
@@ -54,13 +55,13 @@ export async function startRun(services: Services, kind: RunKind, fields: object
   const { id, files: given, ...rest } = options;
   const newId = `${kind === 'createTool' ? 'tool' : kind}-${randomBytes(6).toString('hex')}`;
   const runId = parseOptions(label.default(newId), id, "The run's id");
-  const { scope, context, tools } = parseOptions(OPTIONS, rest, `The options of the ${kind} run`);
-  const input = inputOf({ ...fields, scope, context, tools });
+  const { by, ...settings } = parseOptions(OPTIONS, rest, `The options of the ${kind} run`);
+  const input = inputOf({ ...fields, ...settings });
   const start = parseStart(kind, input);
   const owner = `upload:${runId}`;
   const files = await upload(store, given ?? [], owner);
   const { configFile, taskQueue } = link.settings;
-  const wanted = { ...recordOf({ ...start, files }, { runId, execution: '' }), configFile };
+  const wanted = { ...recordOf({ ...start, files }, { runId, execution: '' }), configFile, startedBy: by };
   const attach = async (): Promise<Run | undefined> => {
     const existing = await store.runs.byId(runId);
     if (existing) await checkSameRequest(services, existing, wanted, start);
@@ -70,8 +71,9 @@ export async function startRun(services: Services, kind: RunKind, fields: object
   const attached = id === undefined ? undefined : await attach();
   if (attached) return attached;
 
-  const envelope = await envelopeOf(services, input, files, owner);
-  const stamp = digest(store.id, wanted.request, await callerOf(config, wanted));
+  const starter = by === undefined ? undefined : sealStarter(store.secret, wanted, by);
+  const envelope = { ...(await envelopeOf(services, input, files, owner)), starter };
+  const stamp = digest(store.id, wanted.request, await callerOf(config, wanted), by);
   const started = await link.use((temporal) => startWorkflow(temporal, taskQueue, wanted, envelope, stamp));
   if (!started) return awaitRecord(runId, attach);
   const record = { ...wanted, execution: started.execution };
@@ -81,7 +83,16 @@ export async function startRun(services: Services, kind: RunKind, fields: object
 }
 
 /** Strict, because an option that is passed over may have been meant to stop a write, or to name its caller. */
-const OPTIONS = z.strictObject({ scope: z.unknown(), context: z.unknown(), tools: z.unknown() }).partial();
+const OPTIONS = z
+  .strictObject({
+    scope: z.unknown(),
+    context: z.unknown(),
+    tools: z.unknown(),
+    plan: z.unknown(),
+    dryRun: z.unknown(),
+    by: label,
+  })
+  .partial();
 
 async function checkSameRequest(
   services: Services,

@@ -232,6 +232,12 @@ export function approversOf({ by, voters }: Pick<Settlement, 'by' | 'voters'>): 
   return voters?.map((voter) => voter.by) ?? (by === undefined ? [] : [by]);
 }
 
+/** For an event or a question's details, which name several approvers only where there were several. */
+export function quorumOf(settlement: Settlement): { approvers?: string[] } {
+  const approvers = approversOf(settlement);
+  return approvers.length > 1 ? { approvers } : {};
+}
+
 /** How one kind of question is answered. */
 interface Form<Ending> {
   /** For a message. */
@@ -256,7 +262,7 @@ function changing<Changes>(
 ): Form<YesOrNo<Changes>['answered']> {
   const names = Object.keys(checks) as (keyof Changes & string)[];
   return {
-    expected: `${YES_OR_NO.expected}. ${advice}`,
+    expected: `${YES_OR_NO.expected} (${advice})`,
     read(answer) {
       const plain = YES_OR_NO.read(answer) as YesOrNo<Changes>['answered'] | undefined;
       if (plain?.status !== 'approved') return plain;
@@ -270,13 +276,13 @@ function changing<Changes>(
 }
 
 export const FORMS: { [Kind in QuestionKind]: Form<Kinds[Kind]['answered']> } = {
-  call: changing<CallChanges>({ args: isRecord }, 'A yes may have args, an object of all the arguments'),
+  call: changing<CallChanges>({ args: isRecord }, 'a yes may have args, an object of all the arguments'),
   plan: changing<PlanChanges>(
     {
       strike: (lines) => Array.isArray(lines) && lines.every(Number.isInteger),
       edits: (edits) => isRecord(edits) && Object.values(edits).every(isRecord),
     },
-    'A yes may have strike, a list of line numbers, and edits, as in { "5": { …all the arguments } }',
+    'a yes may have strike, a list of line numbers, and edits, as in { "5": { …all the arguments } }',
   ),
   register: YES_OR_NO,
   outcome: {
@@ -334,5 +340,8 @@ export function refusal(subject: string, { status, by, note }: Settlement, loss 
   if (status === 'withdrawn')
     return { code: 'cancelled', message: `The question about ${subject} was withdrawn, so ${loss}.` };
   const why = note === undefined ? '.' : `: ${sentence(note)}`;
-  return { code: 'denied', message: `${subject} was denied${by === undefined ? '' : ` by ${by}`}${why}` };
+  return {
+    code: 'denied',
+    message: `${subject.replace(/^the /, 'The ')} was denied${by === undefined ? '' : ` by ${by}`}${why}`,
+  };
 }

@@ -1,10 +1,11 @@
 /** What workflows and activities say to each other about one call. */
 import type { Question } from './approval.ts';
-import type { StrategyError, StrategyRank } from './cascade.ts';
+import { degradationOf, exhausted, type StrategyError, type StrategyRank } from './cascade.ts';
 import type { Degradation } from './confidence.ts';
 import type { Failure } from './errors.ts';
-import type { Payload } from './json.ts';
+import type { Json, Payload } from './json.ts';
 import type { Pins } from './made-tool.ts';
+import type { Voter } from './rules.ts';
 
 /** What makes a call. Histories and journals hold it as `caller`, though it is not the run's caller. */
 export interface CallSite {
@@ -34,6 +35,18 @@ export interface Call<Value = Payload> {
 export interface Grant extends Partial<Pick<Question<'call'>, 'hint' | 'grounds'>> {
   by?: string;
   note?: string;
+  voters?: Voter[];
+}
+
+/** What the writes of a job under a plan are held to. */
+export interface PlanTerms {
+  /** The plan whose lines they must match, and the yes to it. */
+  id?: string;
+  yes?: Grant;
+  /** No line needed a yes, so any write that needs none is made. */
+  unasked?: true;
+  /** No other call of the job is in flight. */
+  alone?: boolean;
 }
 
 export interface Attempt {
@@ -43,6 +56,7 @@ export interface Attempt {
   granted: Record<string, Grant>;
   /** For a cascade: the strategy to try, and why those above it did not answer. */
   strategy?: { name: string; errors: StrategyError[] };
+  plan?: PlanTerms;
 }
 
 export interface Done<Value = Payload> {
@@ -51,6 +65,8 @@ export interface Done<Value = Payload> {
   degradation?: Degradation;
   /** Every strategy of a cascade failed. The value says how. */
   exhausted?: true;
+  /** The arguments that an approver gave it in place of its caller's. */
+  editedTo?: Payload;
 }
 
 export interface Failed {
@@ -58,6 +74,8 @@ export interface Failed {
   error: Failure;
   /** The source is at fault and nothing happened, so a cascade may go down a level. */
   fallback?: boolean;
+  /** A person struck it from a plan, and approved the rest. */
+  struck?: true;
 }
 
 export type Outcome<Value = Payload> = Done<Value> | Failed;
@@ -106,6 +124,8 @@ export type AttemptResult<Value = Payload> =
   | Unknown
   | SubProgram
   | { status: 'confirm'; question: Question<'call'> }
+  /** No approved line covers it. `forNow`: one would, but for another write whose outcome is unknown. */
+  | { status: 'unplanned'; forNow: boolean }
   /** Another call holds its key. */
   | { status: 'busy' }
   /** Its strategies, under the name that histories have for them. */
@@ -113,6 +133,17 @@ export type AttemptResult<Value = Payload> =
 
 export function failed(code: Failure['code'], message: string): Failed {
   return { status: 'failed', error: { code, message } };
+}
+
+/** What the caller of a cascade gets when every strategy has failed. */
+export function exhaustedCall(tool: string, errors: StrategyError[]): Done {
+  const result = exhausted(tool, errors);
+  return {
+    status: 'done',
+    value: { value: result as unknown as Json },
+    degradation: degradationOf(result),
+    exhausted: true,
+  };
 }
 
 /** Converts the value of one that is done: between a `Payload` and a `Wire`. */

@@ -2,6 +2,7 @@
 import type { Json, JsonObject } from './json.ts';
 import type { Rule } from './rules.ts';
 import type { WriteReport } from './write-report.ts';
+import { clip } from './text.ts';
 import type { Path } from './wire.ts';
 
 /** An argument that comes from the result of an earlier write. In `args`, `knownAfter(line)` stands in its place. */
@@ -94,4 +95,13 @@ export function describeTotals(totals: PlanTotals): string {
       return `${count.toLocaleString('en-US')} ${tool}${amount}`;
     })
     .join(', ');
+}
+
+/** What is wrong with these changes to a plan of `count` lines, if anything. */
+export function problemOfChanges({ strike = [], edits = {} }: PlanChanges, count: number): string | undefined {
+  const edited = Object.keys(edits);
+  const stray = [...strike.map(String), ...edited].find((line) => !/^[1-9]\d*$/.test(line) || Number(line) > count);
+  if (stray !== undefined) return `The plan has no line ${clip(stray, 50)}: its lines are numbered from 1 to ${count}.`;
+  const both = strike.find((line) => Object.hasOwn(edits, line));
+  return both === undefined ? undefined : `Line ${both} is both struck and edited. Choose one.`;
 }

@@ -28,6 +28,8 @@ export interface Advance {
   room: number;
   /** End it where it stands, because its run was cancelled or its caller has gone. */
   stop?: boolean;
+  /** The plan whose clock it gets, until its last line. */
+  plan?: string;
 }
 
 export interface ProgramOutcome {

@@ -4,6 +4,7 @@
  */
 import { Heap } from 'heap-js';
 import type { Wire } from '../domain/wire.ts';
+import type { HeldClock } from '../runs/active-run.ts';
 import type { Bundle } from '../sandbox/types.ts';
 import type { Alongside } from '../store/blobs.ts';
 import type { Clocks, Reading } from '../store/clocks.ts';
@@ -18,6 +19,8 @@ export class Clock {
   /** How far that was behind the real time. */
   lag = 0;
   skippedMs = 0;
+  /** Set under a plan. */
+  held: ReturnType<HeldClock> | undefined;
   readonly #program: string | undefined;
   readonly #recalled: Map<number, number>;
   readonly #unsaved: Reading[] = [];
@@ -45,7 +48,8 @@ export class Clock {
   /** The reading that goes with the answer to `request`, which arrives at `time`. */
   read(request: number, time: number, earliest = 0): number {
     const recalled = this.#recalled.get(request);
-    this.now = Math.max(recalled ?? time, this.now, earliest);
+    const least = Math.max(this.now, earliest);
+    this.now = Math.max(recalled ?? this.held?.(request, time, least) ?? time, least);
     this.lag = Math.max(0, time - this.now);
     if (recalled === undefined && this.#program !== undefined) this.#unsaved.push([request, this.now]);
     return this.now;

@@ -1,5 +1,5 @@
 /**
- * The one driver of programs. A live run and the test of a draft differ only in the handler that answers their calls.
+ * The one driver of programs. A live run, a rehearsal and the test of a draft differ only in the handler that answers their calls.
  *
  * Invariant: results and timers are delivered in the order of their times, so a timeout beats an answer that came
  * after it.
@@ -226,6 +226,10 @@ export class Driver<Handler extends CallHandler = CallHandler> {
     await promise;
     clearTimeout(timeout);
   }
+}
+
+export function outcomeOf(end: ProgramEnd): Outcome<Wire> {
+  return end.status === 'returned' ? { status: 'done', value: end.value } : end;
 }
 
 /** When a child process dies, each of its programs starts over alone, where a death can only be its own. */

@@ -88,6 +88,16 @@ export class Journal {
     this.unsavedBytes += ENTRY_BYTES + (entry.value ? sizeOf(entry.value) : 0);
   }
 
+  /** What is not yet stored. A rehearsal stores none. */
+  unsavedDeliveries(blobs: Blobs): Promise<Delivery[]> {
+    return Promise.all(this.#unsaved.entries.map((entry) => deliveryOf(blobs, entry)));
+  }
+
+  discard(): void {
+    this.#unsaved = { entries: [], handed: [] };
+    this.unsavedBytes = 0;
+  }
+
   addHandover(id: number): void {
     this.#unsaved.handed.push(id);
   }
@@ -124,8 +134,7 @@ export class Journal {
       this.head === undefined ? { origin: await storeOrigin(blobs, origin, owner) } : { previous: this.head };
     const segment: Segment = { ...link, ...this.#unsaved, digest: this.takeDigest(), activeMs };
     this.head = await blobs.putRecord(segment, owner, clock.saving(clocks, owner));
-    this.#unsaved = { entries: [], handed: [] };
-    this.unsavedBytes = 0;
+    this.discard();
     return this.head;
   }
 }

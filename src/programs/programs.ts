@@ -5,36 +5,38 @@
  */
 import type { CallPath } from '../calls/attempt.ts';
 import { strandProgram } from '../calls/ledger.ts';
+import type { PlanLines } from '../calls/lines.ts';
 import type { InlineEnd, InlineProgram } from '../calls/made.ts';
 import type { UnansweredCalls } from '../calls/unanswered.ts';
 import { failed, withValue, type Failed, type Outcome } from '../domain/call.ts';
 import type { Degradation } from '../domain/confidence.ts';
-import { MB, type Limits } from '../domain/limits.ts';
+import { MB } from '../domain/limits.ts';
 import type { Advance, Advanced, CallResult, Closed, HandedCall } from '../domain/program.ts';
 import { count } from '../domain/text.ts';
 import type { Wire } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
-import type { ProgramEnd, Sandbox } from '../sandbox/types.ts';
-import { digest } from '../store/hash.ts';
 import type { Ledger } from '../store/ledger.ts';
+import type { Plans } from '../store/plans.ts';
 import type { Store } from '../store/store.ts';
-import { Clock } from './clock.ts';
-import { aloneIfLost, Driver, type Pace } from './driver.ts';
-import { Instance, type Beginning } from './instance.ts';
-import { Journal, loadJournal } from './journal.ts';
+import { aloneIfLost, Driver, outcomeOf, type Pace } from './driver.ts';
+import { repeating } from './held-clock.ts';
+import { Instance } from './instance.ts';
+import type { Instances } from './instances.ts';
+import { Journal } from './journal.ts';
 import { LiveCalls } from './live-calls.ts';
 import type { Parking } from './parking.ts';
 
 type Live = Driver<LiveCalls>;
 
 interface Needs {
-  sandbox: Sandbox;
+  instances: Instances;
+  plans: Plans;
+  planLines: PlanLines;
   journals: Pick<Store, 'blobs' | 'clocks'>;
   ledger: Ledger;
   callPath: CallPath;
   unansweredCalls: UnansweredCalls;
   parking: Parking;
-  limits: Limits;
   /** Aborts when the worker begins to stop. */
   draining: AbortSignal;
 }
@@ -63,7 +65,7 @@ export class Programs {
   /** Runs a program that only reads, with no journal. Gives up, with `undefined`, as soon as it needs a workflow. */
   runInline(run: ActiveRun, inline: InlineProgram, signal: AbortSignal): Promise<InlineEnd | undefined> {
     return aloneIfLost(async (alone) => {
-      const program = await this.#begin(run, inline, alone);
+      const program = this.#live(run, inline.path, await this.#needs.instances.begin(run, inline, { alone }));
       if (!(program instanceof Driver)) return { outcome: program, degradations: [] };
       const pauseAt = (): number => (program.handovers.length > 0 ? 0 : Infinity);
       await program.drive({ signal, sleeps: 'pause', pauseAt }).finally(() => program.dispose());
@@ -91,9 +93,11 @@ export class Programs {
   }
 
   async #advance(run: ActiveRun, request: Advance, alone: boolean): Promise<Advanced> {
-    const { parking, journals } = this.#needs;
-    const { path, from, stop, room } = request;
+    const { parking, journals, plans, planLines } = this.#needs;
+    const { path, from, stop, room, plan } = request;
     const began = Date.now();
+    if (plan !== undefined && (await plans.hasUnused(plan)))
+      run.heldClock = repeating((await planLines.record(plan)).clock);
     const parked = 'head' in from ? parking.take(parkingKey(run, path, from.head)) : undefined;
     const program = parked ?? (await this.#revive(run, request, alone));
     if (!(program instanceof Driver)) return this.#end(run, path, program);
@@ -102,6 +106,7 @@ export class Programs {
     let kept = false;
     try {
       handler.run = run;
+      instance.clock.held = run.heldClock?.(path);
       if (!stop && !instance.end) {
         if (!parked) program.dispatch([...instance.calls.values()].filter(({ id }) => !instance.handed.has(id)));
         await receive(run, program, request.results);
@@ -141,56 +146,18 @@ export class Programs {
 
   /** Starts the program or replays it. One that cannot begin gives its failure. */
   async #revive(run: ActiveRun, { path, from, stop }: Advance, alone: boolean): Promise<Live | Failed> {
-    if ('head' in from) return this.#replay(run, path, from.head, alone);
+    const { instances } = this.#needs;
+    if ('head' in from) return this.#live(run, path, await instances.replay(run, path, from.head, { alone }));
     if (stop) return STOPPED;
     const { source, input, caller } = from.program;
     await run.emit({ type: 'program.started', path, tool: caller.made?.name });
-    const code = await run.unpackValue<string>(source);
-    return this.#begin(run, { path, code, input: await run.unpack(input), caller }, alone, new Journal());
+    const program = { path, code: await run.unpackValue<string>(source), input: await run.unpack(input), caller };
+    return this.#live(run, path, await instances.begin(run, program, { alone }, new Journal()));
   }
 
-  /** A program that has yet to take its first step, or why it does not compile. */
-  async #begin(
-    run: ActiveRun,
-    { path, code, input, caller }: InlineProgram,
-    alone: boolean,
-    journal?: Journal,
-  ): Promise<Live | Failed> {
-    const { sandbox, limits } = this.#needs;
-    const compiled = await sandbox.compile(code, limits);
-    if ('error' in compiled) return { status: 'failed', error: compiled.error };
-    // The seed is the call's, so that a reset draws the same numbers and its writes keep their keys.
-    return this.#open(
-      run,
-      path,
-      { ...compiled, input, caller, limits, seed: digest(run.execution, path) },
-      alone,
-      journal,
-    );
-  }
-
-  /** Brings a program back to where its journal ends. */
-  async #replay(run: ActiveRun, path: string, head: string, alone: boolean): Promise<Live> {
-    const { blobs } = this.#needs.journals;
-    const { origin, hashes } = await loadJournal(blobs, head);
-    const program = await this.#open(run, path, origin, alone, new Journal());
-    try {
-      for (const hash of hashes) {
-        run.delivery.signal.throwIfAborted();
-        if (!program.instance.end) await program.instance.replay(blobs, hash);
-      }
-      return program;
-    } catch (error) {
-      program.dispose();
-      throw error;
-    }
-  }
-
-  async #open(run: ActiveRun, path: string, origin: Beginning, alone: boolean, journal?: Journal): Promise<Live> {
-    const { sandbox, journals, callPath } = this.#needs;
-    const clock = journal ? await Clock.recall(journals.clocks, run.execution, origin) : new Clock();
-    const opening = { scope: run.record.scope, depth: origin.caller.made?.depth, alone, clock, journal };
-    return new Driver(new Instance(sandbox, origin, opening), new LiveCalls(callPath, run, path, origin.caller));
+  #live(run: ActiveRun, path: string, instance: Instance | Failed): Live | Failed {
+    if (!(instance instanceof Instance)) return instance;
+    return new Driver(instance, new LiveCalls(this.#needs.callPath, run, path, instance.origin.caller));
   }
 
   async #end(run: ActiveRun, path: string, outcome: Outcome<Wire>, program?: Live): Promise<Advanced> {
@@ -240,8 +207,4 @@ async function handOver(run: ActiveRun, { instance, handovers }: Live, room: num
     calls.push({ id: request.id, tool: request.tool, args: await run.pack(request.args), first });
   }
   return calls;
-}
-
-function outcomeOf(end: ProgramEnd): Outcome<Wire> {
-  return end.status === 'returned' ? { status: 'done', value: end.value } : end;
 }

@@ -5,6 +5,7 @@ import { lowest, type Confidence, type Degradation } from '../domain/confidence.
 import { ToolwrightError } from '../domain/errors.ts';
 import type { EventBody } from '../domain/events.ts';
 import type { Payload } from '../domain/json.ts';
+import type { Rule } from '../domain/rules.ts';
 import type { RunRef } from '../domain/run.ts';
 import type { Wire } from '../domain/wire.ts';
 import type { StoredRun } from '../store/runs.ts';
@@ -13,7 +14,7 @@ import { noSuchTool, type Catalog } from '../tools/catalog.ts';
 import type { McpListing } from '../tools/mcp/servers.ts';
 import type { RegistryView } from '../tools/registry.ts';
 import type { RunContext, RunFiles, Tool } from '../tools/tool.ts';
-import { runFiles } from './files.ts';
+import { overlayOn, runFiles } from './files.ts';
 import { callerOf } from './lineage.ts';
 import { finishedKey, type Timeline } from './timeline.ts';
 
@@ -31,6 +32,9 @@ export interface ActivityDelivery {
   lastChance(): Promise<void>;
 }
 
+/** For the program at `path`: what it is told of the time with the answer to `request`, in place of `time`. */
+export type HeldClock = (path: string) => (request: number, time: number, now: number) => number;
+
 /** What a worker knows of one of Temporal's workflow runs. */
 interface WorkflowRun {
   record: StoredRun;
@@ -42,10 +46,11 @@ interface WorkflowRun {
 }
 
 interface Needs {
-  store: Pick<Store, 'label' | 'approvals' | 'blobs' | 'events' | 'files' | 'lineages' | 'runs'>;
+  store: Pick<Store, 'label' | 'approvals' | 'blobs' | 'events' | 'files' | 'lineages' | 'plans' | 'runs'>;
   catalog: Catalog;
   timeline: Timeline;
   identify: ResolvedConfig['identify'];
+  rules: Pick<ResolvedConfig['approvals'], 'register' | 'settle'>;
   agent: Pick<ResolvedConfig['agent'], 'tools' | 'createTools'>;
   /** The tool of that name, if it is one that only an agent's run has. */
   agentTool(run: ActiveRun, name: string): Tool | undefined;
@@ -106,10 +111,15 @@ export class ActiveRun {
   readonly context: RunContext;
   /** The lowest of what the run has consumed so far. */
   confidence: Confidence;
+  /** Present once this activity rehearses: a name for that, and the files that are thrown away with it. */
+  rehearsal?: { name: string; files: RunFiles };
+  /** Present while its programs get the clock of a plan. */
+  heldClock?: HeldClock;
   readonly #needs: Needs;
   readonly #found = new Map<string, Promise<Tool>>();
   readonly #workflowRun: WorkflowRun;
   #refused?: Promise<Set<string>>;
+  #starters?: ReturnType<ActiveRun['starters']>;
 
   constructor(needs: Needs, workflowRun: WorkflowRun, ref: RunRef, delivery: ActivityDelivery) {
     const { record, epoch } = workflowRun;
@@ -155,7 +165,39 @@ export class ActiveRun {
 
   /** The tools of which its lineage has had a call denied, or left to expire. */
   refusedTools(): Promise<Set<string>> {
-    return (this.#refused ??= this.#needs.store.approvals.refusedTools(this.record.root));
+    const { approvals, plans } = this.#needs.store;
+    const { root } = this.record;
+    this.#refused ??= Promise.all([approvals.refusedTools(root), plans.refusedTools(root)]).then(([calls, lines]) =>
+      calls.union(new Set(lines)),
+    );
+    return this.#refused;
+  }
+
+  /** Who started the runs of its lineage. */
+  starters(): Promise<{ names: string[]; hasUnvouched: boolean }> {
+    return (this.#starters ??= this.#needs.store.lineages.starters(this.record.root));
+  }
+
+  /** The config's rule for this kind of question, as a question holds it. */
+  rulesFor(kind: 'register' | 'settle'): Rule[] | undefined {
+    const rule = this.#needs.rules[kind];
+    return rule && [rule];
+  }
+
+  /** Throws `not_allowed` when one of `rules` keeps the requester out, and nobody knows who that is. */
+  async checkRequesters(subject: string, rules: Rule[] = []): Promise<void> {
+    if (this.record.settings.dryRun) return;
+    if (!rules.some(({ notRequester }) => notRequester) || !(await this.starters()).hasUnvouched) return;
+    throw new ToolwrightError(
+      'not_allowed',
+      `${subject} needs someone other than its requester, but nobody vouched for who started this run, or one that it ` +
+        'continues. Start it with a token (--token), or with the option "by".',
+    );
+  }
+
+  /** From here on, the files that this activity writes are its own. */
+  rehearse(name: string): void {
+    this.rehearsal = { name, files: overlayOn(runFiles(this.#needs.store, this.execution)) };
   }
 
   /** The lowest of what its lineage has consumed. */
@@ -191,7 +233,7 @@ export class ActiveRun {
 
   /** Those attached to it, and those that it wrote. */
   get files(): RunFiles {
-    return runFiles(this.#needs.store, this.execution);
+    return this.rehearsal?.files ?? runFiles(this.#needs.store, this.execution);
   }
 
   async #find(name: string, version?: number): Promise<Tool> {

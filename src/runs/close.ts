@@ -10,9 +10,13 @@ import { writesOf, writtenFiles } from '../store/results.ts';
 import type { StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
 import type { ActiveRun } from './active-run.ts';
+import { planOf } from './plans.ts';
 import { finishedKey } from './timeline.ts';
 
-export type Records = Pick<Store, 'approvals' | 'blobs' | 'events' | 'files' | 'ledger' | 'lineages' | 'runs'>;
+export type Records = Pick<
+  Store,
+  'approvals' | 'blobs' | 'events' | 'files' | 'ledger' | 'lineages' | 'plans' | 'runs'
+>;
 
 export interface Closing {
   status: RunResult['status'];
@@ -21,6 +25,8 @@ export interface Closing {
   degradations: Degradation[];
   usage: Usage;
   transcript?: string;
+  /** The id of a dry run's plan. */
+  plan?: string;
 }
 
 /** For each field of the workflow's own return value. Together they stay well under Temporal's payload limit. */
@@ -33,6 +39,8 @@ export async function closeRun(store: Records, run: ActiveRun, closing: Closing)
   const error = errorOf(closing);
   await store.lineages.consume(run.record, closing.degradations);
   const trust = error ? { confidence: 'none' as const, reason: error.message } : await trustOf(store, run, closing);
+  const { dryRun } = run.record.settings;
+  if (dryRun) await store.files.discardWritten(execution);
   const result: RunResult = {
     runId: run.record.runId,
     status,
@@ -43,6 +51,7 @@ export async function closeRun(store: Records, run: ActiveRun, closing: Closing)
     logs: closing.logs ? await store.blobs.unpackValue<string[]>(closing.logs) : [],
     usage,
     writes: await writesOf(store, execution),
+    ...(dryRun && !error && { plan: closing.plan ? await planOf(store, closing.plan) : { lines: [], totals: {} } }),
   };
   const blob = await store.blobs.putValue(result, execution);
   await store.approvals.withdraw(execution);
@@ -69,9 +78,9 @@ function errorOf({ status, outcome }: Closing): Failure | undefined {
 }
 
 function fitted(whole: RunResult): RunResult {
-  const cut = { result: null, logs: [], writes: [], files: [] };
+  const cut = { result: null, logs: [], writes: [], files: [], plan: undefined };
   const truncated = (Object.keys(cut) as (keyof typeof cut)[]).filter(
-    (field) => Buffer.byteLength(JSON.stringify(whole[field])) > MAX_FIELD_BYTES,
+    (field) => Buffer.byteLength(JSON.stringify(whole[field] ?? null)) > MAX_FIELD_BYTES,
   );
   if (truncated.length === 0) return whole;
   return { ...whole, ...Object.fromEntries(truncated.map((field) => [field, cut[field]])), truncated };

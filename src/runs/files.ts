@@ -30,3 +30,21 @@ export function runFiles({ files, blobs }: Pick<Store, 'files' | 'blobs'>, execu
     },
   };
 }
+
+/** Reads through to `files`, and keeps what is written in memory. */
+export function overlayOn(files: RunFiles): RunFiles {
+  const written = new Map<string, Uint8Array>();
+  return {
+    async list() {
+      const own = [...written].map(([path, data]) => ({ path, bytes: data.byteLength }));
+      const others = (await files.list()).filter(({ path }) => !written.has(path));
+      return [...others, ...own].sort((a, b) => (a.path < b.path ? -1 : 1));
+    },
+    read: async (path) => written.get(runFilePath(path)) ?? files.read(path),
+    async write(given, data) {
+      const path = runFilePath(given);
+      written.set(path, new Uint8Array(data));
+      return { path, bytes: data.byteLength };
+    },
+  };
+}

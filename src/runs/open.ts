@@ -14,12 +14,13 @@ import { describeOutage, type Catalog } from '../tools/catalog.ts';
 import type { ActiveRun, ActiveRuns, ActivityDelivery } from './active-run.ts';
 import { joinLineage, type LineageRecords } from './lineage.ts';
 import { parseStart, recordOf } from './start.ts';
+import { starterOf } from './starter.ts';
 
 /** One worker on the wrong store should not fail runs that the others can take. */
 const DELIVERIES_TO_FIND_THE_STORE = 5;
 
 interface Needs {
-  store: LineageRecords & Pick<Store, 'id' | 'label' | 'files'>;
+  store: LineageRecords & Pick<Store, 'id' | 'secret' | 'label' | 'files'>;
   runs: ActiveRuns;
   catalog: Catalog;
   config: Pick<ResolvedConfig, 'identify' | 'onEvent' | 'approvals' | 'worker' | 'models' | 'agent'>;
@@ -40,7 +41,7 @@ export class RunOpener {
 
   async open(ref: RunRef, delivery: ActivityDelivery, kind: RunKind, input: unknown): Promise<Opened | Unopened> {
     const { store, config, runs } = this.#needs;
-    const { store: clientStore, stored, configFile, ...given }: Envelope = isRecord(input) ? input : {};
+    const { store: clientStore, stored, configFile, starter, ...given }: Envelope = isRecord(input) ? input : {};
     if (clientStore !== undefined && clientStore !== store.id) {
       const error = new ToolwrightError(
         'unavailable',
@@ -64,10 +65,16 @@ export class RunOpener {
     const invalid = { kind, scope: DEFAULT_SCOPE, context: {}, settings: {}, title: '(invalid input)' };
     const record =
       start.kind === 'refused' ? { runId, execution, ...invalid, startedAt: Date.now() } : recordOf(start, ref);
+    // A seal that was copied from a finished run's history must not fit a new run with that id.
+    const startedBy =
+      starter && !(await store.runs.hasNamesake(ref)) ? starterOf(store.secret, record, starter) : undefined;
     await store.runs.open(
-      { ...record, ...(typeof configFile === 'string' && { configFile }) },
+      { ...record, startedBy, ...(typeof configFile === 'string' && { configFile }) },
       config.onEvent !== undefined,
     );
+    const isCut = start.kind === 'agent' && start.task !== record.title;
+    const task = isCut ? await store.blobs.putValue(start.task, execution) : undefined;
+    await store.runs.describe(execution, { task, settleRule: config.approvals.settle });
     if (this.#needs.configFile !== undefined) await store.runs.adopt(execution, this.#needs.configFile);
     const continueFrom = start.kind === 'agent' ? start.continueFrom : undefined;
     const parent =
@@ -81,7 +88,11 @@ export class RunOpener {
         : parent?.kind === 'refused'
           ? parent
           : await refusing(() => this.#jobOf(run, start, parent));
-    return { rules: this.#rulesOf(run), job, degradations: job.kind === 'agent' ? await outages(run) : [] };
+    return {
+      rules: this.#rulesOf(run, start.kind !== 'refused' && start.plan),
+      job,
+      degradations: job.kind === 'agent' ? await outages(run) : [],
+    };
   }
 
   async #jobOf(run: ActiveRun, start: Start, parent: StoredRun | undefined): Promise<Job> {
@@ -105,13 +116,14 @@ export class RunOpener {
         return { kind: 'call', tool: start.tool, args, made };
       }
       case 'createTool': {
-        const { kind, scope: _scope, context: _context, tools: _tools, files: _files, ...request } = start;
+        const { kind, scope: _scope, context: _context, tools: _tools, files: _files, ...rest } = start;
+        const { plan: _plan, dryRun: _dryRun, ...request } = rest;
         return { kind, request: await run.packValue(request) };
       }
     }
   }
 
-  #rulesOf({ record }: ActiveRun): RunRules {
+  #rulesOf({ record }: ActiveRun, plan = false): RunRules {
     const { config, indexed } = this.#needs;
     return {
       version: record.version > 1 ? record.version : undefined,
@@ -121,6 +133,7 @@ export class RunOpener {
       models: config.models.map(({ name }) => name),
       budget: config.agent.budget,
       indexed: indexed ? { scope: record.scope } : undefined,
+      plans: record.settings.dryRun ? 'dry-run' : plan ? 'ask' : config.approvals.plan ? 'if-needed' : undefined,
     };
   }
 

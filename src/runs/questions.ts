@@ -1,7 +1,17 @@
 /** The store's record of what the workflow asks and is told. */
-import { approvalOf, type DatedAnswer, type Heard, type Question, type Settlement } from '../domain/approval.ts';
-import type { Approvals, StoredQuestion } from '../store/approvals.ts';
+import {
+  approvalOf,
+  hasChanges,
+  quorumOf,
+  type Answered,
+  type DatedAnswer,
+  type Heard,
+  type Question,
+  type Settlement,
+} from '../domain/approval.ts';
+import type { Approvals, Rejection, StoredQuestion } from '../store/approvals.ts';
 import type { Blobs } from '../store/blobs.ts';
+import { ballotOf, type Votes } from '../store/votes.ts';
 import type { ActiveRun } from './active-run.ts';
 
 export interface Asking {
@@ -13,6 +23,7 @@ export interface Asking {
 
 interface Needs {
   approvals: Approvals;
+  votes: Votes;
   blobs: Blobs;
   /** When Temporal took a signal, which may be long before a worker saw it. */
   timeOfSignal(runId: string, heard: Heard): Promise<number | undefined>;
@@ -26,23 +37,46 @@ export class Questions {
   }
 
   async open(run: ActiveRun, { path, question, requestedAt, expiresAt }: Asking): Promise<void> {
-    const { runId } = run.record;
-    await this.#needs.approvals.open(run.execution, question, requestedAt, expiresAt);
-    const args = await this.#needs.blobs.unpackJson(question.args);
+    const { approvals, votes, blobs } = this.#needs;
+    const { runId, execution } = run.record;
+    const { id, replaces } = question;
+    await approvals.open(execution, question, requestedAt, expiresAt);
+    if (replaces) {
+      const { voter, settlement } = replaces;
+      const { by, note } = settlement;
+      const yes = { settlement: { status: 'approved', by, note } as const, at: requestedAt };
+      if (voter) await votes.add(ballotOf({ id, execution, requestedAt }), { ...yes, voter });
+      await this.#record(run, path, replaces.id, { ...settlement, status: 'replaced', next: id });
+    }
+    const args = await blobs.unpackJson(question.args);
     await run.emit({ type: 'approval.requested', path, approval: approvalOf(question, runId, args, expiresAt) });
   }
 
-  /** Gives the settlement that counts. */
+  /** Under a rule, only the store knows whether the votes suffice. */
+  async storedAnswer(id: string): Promise<Answered | null> {
+    return (await this.#needs.approvals.get(id))?.answer?.settlement ?? null;
+  }
+
+  /** Gives the settlement that counts. One with changes is recorded only once they have been judged. */
   async settle(run: ActiveRun, settling: Settling): Promise<Settlement> {
-    const { path, id } = settling;
+    const { path, id, judged } = settling;
     const question = (await this.#needs.approvals.get(id))!;
-    const settlement = await this.#firstInTime(run, question, settling);
-    const { kind, tool, requestedAt } = question;
-    const { status, by, note } = settlement;
-    const waitedMs = Date.now() - requestedAt;
-    await run.emit({ type: 'approval.settled', path, approvalId: id, kind, tool, status, by, note, waitedMs });
-    await this.#needs.approvals.settle(id, settlement);
+    const settlement = judged ? settling.settlement : await this.#firstInTime(run, question, settling);
+    if (judged || !hasChanges(settlement)) await this.#record(run, path, id, settlement);
     return settlement;
+  }
+
+  async reject(run: ActiveRun, id: string, rejection: Rejection): Promise<void> {
+    await run.emit({ type: 'notice', message: `An answer was not taken, and ${id} still waits. ${rejection.problem}` });
+    await this.#needs.approvals.reject(id, rejection);
+  }
+
+  async #record(run: ActiveRun, path: string, id: string, settlement: Settlement): Promise<void> {
+    const { kind, tool, requestedAt } = (await this.#needs.approvals.get(id))!;
+    const { status, by, note } = settlement;
+    const facts = { approvalId: id, kind, tool, status, by, note, ...quorumOf(settlement) };
+    await run.emit({ type: 'approval.settled', path, ...facts, waitedMs: Date.now() - requestedAt });
+    await this.#needs.approvals.settle(id, settlement);
   }
 
   /**
@@ -71,4 +105,6 @@ export interface Settling {
   /** How the question ended as far as the workflow can tell. */
   settlement: Settlement;
   heard?: Heard;
+  /** Its changes have been judged, so `settlement` is the last word. */
+  judged?: true;
 }

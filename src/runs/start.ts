@@ -39,7 +39,7 @@ export function recordOf(start: Start, ids: Pick<RunRecord, 'runId' | 'execution
     kind,
     scope,
     context,
-    settings,
+    settings: { ...settings, ...(start.dryRun && { dryRun: true }) },
     title: titleOf(start),
     startedAt: Date.now(),
     request: requestOf(start),
@@ -47,10 +47,18 @@ export function recordOf(start: Start, ids: Pick<RunRecord, 'runId' | 'execution
 }
 
 /** All that decides what the run does, but for who asks. */
-function requestOf({ context: _context, tools, files, ...work }: Start): string {
+function requestOf({ context: _context, tools, files, plan, dryRun, ...work }: Start): string {
   const input = work.kind === 'program' ? { input: work.input ?? {} } : {};
   const contents = Object.fromEntries(files.map(({ path, hash }) => [path, hash]));
+  const rehearsing = { plan: plan || undefined, dryRun: dryRun || undefined };
   return digestOfValue(
-    encodeValue({ ...work, ...input, lossy: undefined, tools: tools && [...new Set(tools)].sort(), files: contents }),
+    encodeValue({
+      ...work,
+      ...input,
+      ...rehearsing,
+      lossy: undefined,
+      tools: tools && [...new Set(tools)].sort(),
+      files: contents,
+    }),
   );
 }

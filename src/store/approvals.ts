@@ -1,7 +1,9 @@
 import { sql, type Selectable } from 'kysely';
 import type { DatedAnswer, Question, Settlement } from '../domain/approval.ts';
 import type { JsonObject, Payload } from '../domain/json.ts';
+import type { Rule } from '../domain/rules.ts';
 import type { Scopes } from '../domain/run.ts';
+import { searchText } from './search.ts';
 import { inScopes, Queries, type Db, type Tables } from './tables.ts';
 
 export type StoredQuestion = Question & {
@@ -13,13 +15,23 @@ export type StoredQuestion = Question & {
   expiresAt: number;
   settlement?: Settlement;
   answer?: DatedAnswer;
+  rejected?: Rejection;
   configFile?: string;
+  /** Of its run. */
+  root: string;
+  startedBy?: string;
 };
+
+/** Why the changes in the answer with this receipt could not be made. */
+export interface Rejection {
+  receipt?: string;
+  problem: string;
+}
 
 export interface QuestionFilter {
   scope?: Scopes;
   runId?: string;
-  /** Words that must all appear in the hint, the arguments' start, the context, or the tool's, run's or scope's name. */
+  /** Words that must all appear in its id, the hint, the arguments' start, the context, or the tool's, run's or scope's name. */
   search?: string;
 }
 
@@ -33,8 +45,13 @@ export class Approvals extends Queries {
   /** Opens it again when a reset has brought the same question back. */
   async open(execution: string, question: Question, requestedAt: number, expiresAt: number): Promise<void> {
     const { id, kind, tool } = question;
+    const [hint, args] = [JSON.stringify(question.hint), JSON.stringify(question.args)];
+    const ofRun = this.db.selectFrom('runs').select(['context', 'run_id', 'scope']).where('execution', '=', execution);
     const asked = {
-      hint: JSON.stringify(question.hint),
+      hint,
+      search: searchText(id, hint, args, tool, ...Object.values(await ofRun.executeTakeFirstOrThrow())),
+      rules: question.rules ? JSON.stringify(question.rules) : null,
+      form: 'form' in question ? JSON.stringify(question.form) : undefined,
       requested_at: requestedAt,
       expires_at: expiresAt,
       settlement: null,
@@ -43,7 +60,7 @@ export class Approvals extends Queries {
     };
     await this.db
       .insertInto('approvals')
-      .values({ id, execution, kind, tool, args: JSON.stringify(question.args), ...asked })
+      .values({ id, execution, kind, tool, args, ...asked })
       .onConflict((conflict) =>
         conflict.column('id').doUpdateSet(asked).where('approvals.requested_at', '<', requestedAt),
       )
@@ -59,6 +76,18 @@ export class Approvals extends Queries {
       .where('answer', 'is', null)
       .where('settlement', 'is', null)
       .where('expires_at', '>', answer.at)
+      .execute();
+  }
+
+  /** Makes room for another answer. One that came by a signal alone was never stored. */
+  async reject(id: string, rejection: Rejection): Promise<void> {
+    const { answer } = (await this.get(id))!;
+    if (!answer || answer.settlement.receipt !== rejection.receipt) return;
+    await this.db
+      .updateTable('approvals')
+      .set({ answer: null, rejected: JSON.stringify(rejection) })
+      .where('id', '=', id)
+      .where('answer', '=', JSON.stringify(answer))
       .execute();
   }
 
@@ -84,6 +113,11 @@ export class Approvals extends Queries {
       .where('refused', '=', 1)
       .execute();
     return new Set(rows.map(({ tool }) => tool));
+  }
+
+  async hasHadRules(tool: string): Promise<boolean> {
+    const query = this.db.selectFrom('approvals').select('id').where('tool', '=', tool).where('rules', 'is not', null);
+    return (await query.limit(1).executeTakeFirst()) !== undefined;
   }
 
   /** Those that have an answer which their run has not taken. */
@@ -134,11 +168,10 @@ export class Approvals extends Queries {
     let query = select(this.db).where('settlement', 'is', null);
     if (scope !== undefined) query = query.where(inScopes(scope));
     if (runId !== undefined) query = query.where('run_id', '=', runId);
-    const text = sql`hint || ' ' || args || ' ' || context || ' ' || tool || ' ' || run_id || ' ' || scope`;
     for (const word of search.match(/\S+/g) ?? []) {
       // The columns hold JSON, so the word is spelled as JSON too.
-      const pattern = `%${JSON.stringify(word).slice(1, -1).replaceAll(/[!%_]/g, '!$&')}%`;
-      query = query.where(sql<boolean>`lower(${text}) like lower(${pattern}) escape '!'`);
+      const pattern = `%${searchText(JSON.stringify(word).slice(1, -1)).replaceAll(/[!%_]/g, '!$&')}%`;
+      query = query.where(sql<boolean>`search like ${pattern} escape '!'`);
     }
     return query.orderBy('requested_at').orderBy('id');
   }
@@ -152,16 +185,24 @@ export class Approvals extends Queries {
       context: JSON.parse(row.context) as JsonObject,
       requestedAt: row.requested_at,
       expiresAt: row.expires_at,
-      settlement: row.settlement === null ? undefined : (JSON.parse(row.settlement) as Settlement),
-      answer: row.answer === null ? undefined : (JSON.parse(row.answer) as DatedAnswer),
+      settlement: parsed<Settlement>(row.settlement),
+      answer: parsed<DatedAnswer>(row.answer),
+      rejected: parsed<Rejection>(row.rejected),
+      root: row.root,
+      startedBy: parsed<string>(row.started_by),
       configFile: row.config_file ?? undefined,
     }));
   }
 }
 
-function questionOf({ id, kind, tool, args, hint, write_key }: Selectable<Tables['approvals']>): Question {
-  const asked = { id, tool, args: JSON.parse(args) as Payload, hint: JSON.parse(hint) as string };
+function questionOf({ id, kind, tool, args, hint, rules, form, write_key }: Selectable<Tables['approvals']>): Question {
+  const asked = { id, tool, args: parsed<Payload>(args)!, hint: parsed<string>(hint)!, rules: parsed<Rule[]>(rules) };
+  if (kind === 'call') return { ...asked, kind, form: parsed<Payload>(form) };
   return kind === 'outcome' ? { ...asked, kind, writeKey: write_key ?? undefined } : { ...asked, kind };
+}
+
+function parsed<T>(json: string | null): T | undefined {
+  return json === null ? undefined : (JSON.parse(json) as T);
 }
 
 type Selection = ReturnType<typeof select>;
@@ -171,5 +212,5 @@ function select(db: Db) {
     .selectFrom('approvals')
     .innerJoin('runs', 'runs.execution', 'approvals.execution')
     .selectAll('approvals')
-    .select(['run_id', 'scope', 'context', 'config_file']);
+    .select(['run_id', 'scope', 'context', 'config_file', 'root', 'started_by']);
 }

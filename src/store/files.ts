@@ -12,6 +12,10 @@ export class Files extends Queries {
     await upsert(this.db, 'files', ['execution', 'path'], { execution, path, hash, bytes, written: Number(written) });
   }
 
+  async discardWritten(execution: string): Promise<void> {
+    await this.db.deleteFrom('files').where('execution', '=', execution).where('written', '=', 1).execute();
+  }
+
   async list(execution: string): Promise<StoredFile[]> {
     const rows = await this.db.selectFrom('files').selectAll().where('execution', '=', execution).execute();
     return rows

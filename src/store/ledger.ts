@@ -17,7 +17,9 @@ export interface RunWrite {
   args: Payload;
   /** Absent means "as the ledger says". */
   status?: WriteReport['status'];
-  approvedBy?: string;
+  /** All who said yes, in order. */
+  approvers?: string[];
+  edited?: boolean;
   reused?: boolean;
 }
 
@@ -100,6 +102,11 @@ export class Ledger extends Queries {
     return (await query.where('status', '=', 'unknown').select('key').limit(1).executeTakeFirst()) !== undefined;
   }
 
+  /** The lineage's writes of this tool that did or may have happened. */
+  standing(root: string, tool: string): Promise<LedgerRow[]> {
+    return this.#standing(root).where('tool', '=', tool).selectAll().execute();
+  }
+
   async unapprovedCost(root: string): Promise<number> {
     const { total } = await this.#standing(root)
       .where('unapproved_cost', '>', 0)
@@ -120,12 +127,14 @@ export class Ledger extends Queries {
 
   /** Adds a line to the run's report. `keep` leaves one that the call has already. */
   async report(execution: string, line: RunWrite, existing: 'replace' | 'keep' = 'replace'): Promise<void> {
-    const { callKey, path, key, tool, args, status, approvedBy, reused } = line;
+    const { callKey, path, key, tool, args, status, approvers = [], edited, reused } = line;
     const state = {
       key,
       args: JSON.stringify(args),
       status: status ?? null,
-      approved_by: approvedBy === undefined ? null : JSON.stringify(approvedBy),
+      approved_by: approvers.length > 0 ? JSON.stringify(approvers.at(-1)) : null,
+      approvers: approvers.length > 1 ? JSON.stringify(approvers) : null,
+      edited: Number(edited ?? false),
       reused: Number(reused ?? false),
     };
     await this.db
@@ -161,7 +170,11 @@ export class Ledger extends Queries {
       args: JSON.parse(row.args) as Payload,
       key: row.key,
       status: row.status ?? (row.recorded === 'done' || row.recorded === 'failed' ? row.recorded : 'unknown'),
-      ...(row.approved_by !== null && { approvedBy: JSON.parse(row.approved_by) as string }),
+      ...(row.approved_by !== null && {
+        approvedBy: JSON.parse(row.approved_by) as string,
+        approvers: JSON.parse(row.approvers ?? `[${row.approved_by}]`) as string[],
+      }),
+      ...(row.edited === 1 && { edited: true as const }),
       ...(row.reused === 1 && { reused: true as const }),
       ...(row.conflict === 1 && { conflict: true as const }),
     }));

@@ -32,6 +32,14 @@ export class Lineages extends Queries {
     return { epoch, isLatest: all.every(({ id }) => id <= epoch) };
   }
 
+  /** Who started its runs, and whether anybody did for whom nobody vouched. */
+  async starters(root: string): Promise<{ names: string[]; hasUnvouched: boolean }> {
+    const query = this.db.selectFrom('runs').select('started_by').distinct().where('root', '=', root);
+    const rows = await query.orderBy('started_by').execute();
+    const names = rows.flatMap(({ started_by }) => (started_by === null ? [] : [JSON.parse(started_by) as string]));
+    return { names, hasUnvouched: names.length < rows.length };
+  }
+
   async consume({ execution, root }: Member, degradations: Degradation[]): Promise<void> {
     if (degradations.length === 0) return;
     const rows = degradations.map((each) => ({

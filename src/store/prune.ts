@@ -47,6 +47,9 @@ const TABLES_OF_A_RUN = [
   'calls',
   'clock_readings',
   'answer_checks',
+  'votes',
+  'plans',
+  'plan_lines',
 ] as const;
 
 type Condition = Expression<SqlBool>;

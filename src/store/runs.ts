@@ -1,5 +1,6 @@
 import type { Selectable } from 'kysely';
 import type { JsonObject, JsonSchema } from '../domain/json.ts';
+import type { Rule } from '../domain/rules.ts';
 import {
   RUN_VERSION,
   type RunKind,
@@ -20,6 +21,7 @@ export interface RunSettings {
   refined?: boolean;
   /** It named no config, so its `configFile` is that of the worker that opened it. */
   adopted?: true;
+  dryRun?: true;
 }
 
 export interface RunRecord {
@@ -34,6 +36,7 @@ export interface RunRecord {
   /** A hash of what was asked for. */
   request?: string;
   configFile?: string;
+  startedBy?: string;
 }
 
 export interface StoredRun extends RunRecord {
@@ -48,6 +51,9 @@ export interface StoredRun extends RunRecord {
   /** The blob of its `RunResult`. */
   result?: string;
   transcript?: string;
+  /** The blob of its task, where `title` is not all of it. */
+  task?: string;
+  settleRule?: Rule;
 }
 
 interface RunFilter {
@@ -79,11 +85,26 @@ export class Runs extends Queries {
         request: run.request,
         config_file: run.configFile,
         notifies: Number(notifies),
+        started_by: run.startedBy === undefined ? null : JSON.stringify(run.startedBy),
       })
       .onConflict((conflict) =>
         notifies ? conflict.column('execution').doUpdateSet({ notifies: 1 }) : conflict.doNothing(),
       )
       .execute();
+  }
+
+  /** Adds what only its worker knows. */
+  async describe(execution: string, { task, settleRule }: Pick<StoredRun, 'task' | 'settleRule'>): Promise<void> {
+    if (task === undefined && !settleRule) return;
+    await this.#update(execution)
+      .set({ task, settle_rule: settleRule && JSON.stringify(settleRule) })
+      .execute();
+  }
+
+  /** Whether another run has had this one's id. */
+  async hasNamesake({ runId, execution }: Pick<RunRecord, 'runId' | 'execution'>): Promise<boolean> {
+    const others = this.db.selectFrom('runs').where('run_id', '=', runId).where('execution', '!=', execution);
+    return (await others.select('execution').executeTakeFirst()) !== undefined;
   }
 
   /** Gives a run this config, unless it has one. */
@@ -182,6 +203,8 @@ export function summaryOf(run: RunRecord & Pick<StoredRun, 'status' | 'finishedA
     startedAt: new Date(run.startedAt).toISOString(),
     ...(finishedAt !== undefined && { finishedAt: new Date(finishedAt).toISOString() }),
     ...(configFile !== undefined && { configFile }),
+    ...(run.startedBy !== undefined && { startedBy: run.startedBy }),
+    ...(run.settings.dryRun && { dryRun: true }),
     ...(run.settings.adopted && { adopted: true }),
   };
 }
@@ -205,5 +228,8 @@ function toRun(row: Selectable<Tables['runs']> & { questions: number | null }): 
     notifies: row.notifies === 1,
     request: row.request ?? undefined,
     configFile: row.config_file ?? undefined,
+    startedBy: row.started_by === null ? undefined : (JSON.parse(row.started_by) as string),
+    task: row.task ?? undefined,
+    settleRule: row.settle_rule === null ? undefined : (JSON.parse(row.settle_rule) as Rule),
   };
 }

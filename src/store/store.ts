@@ -11,19 +11,23 @@ import { Files } from './files.ts';
 import { Ledger } from './ledger.ts';
 import { Lineages } from './lineages.ts';
 import { MadeTools } from './made-tools.ts';
+import { Plans } from './plans.ts';
 import { prune, type Pruning } from './prune.ts';
 import { Runs } from './runs.ts';
 import { Slots } from './slots.ts';
+import { Votes } from './votes.ts';
 
 export type Store = Awaited<ReturnType<typeof openStore>>;
 
 export async function openStore(location: StoreLocation) {
   const { db, label } = await connect(location);
-  const { value: id } = await db.selectFrom('meta').select('value').where('name', '=', 'id').executeTakeFirstOrThrow();
+  const meta = new Map((await db.selectFrom('meta').selectAll().execute()).map(({ name, value }) => [name, value]));
   const blobs = new Blobs(db);
   return {
     /** Made when the store was, so that peers can tell whether they share one. */
-    id,
+    id: meta.get('id')!,
+    /** Known only to those who can read the store. It never leaves this process. */
+    secret: meta.get('secret')!,
     /** Where it is, without any password. */
     label,
     answerChecks: new AnswerChecks(db),
@@ -38,8 +42,10 @@ export async function openStore(location: StoreLocation) {
     ledger: new Ledger(db),
     lineages: new Lineages(db),
     madeTools: new MadeTools(db),
+    plans: new Plans(db),
     runs: new Runs(db),
     slots: new Slots(db),
+    votes: new Votes(db),
     prune: (pruning: Pruning) => prune(db, pruning),
     close: () => db.destroy(),
   };

@@ -43,6 +43,12 @@ export interface Tables {
     config_file: string | null;
     /** Its workers have an `onEvent`. */
     notifies: number;
+    /** Who started it, as JSON, if that was vouched for. */
+    started_by: string | null;
+    /** The blob of an agent's task, where `title` is not all of it. */
+    task: string | null;
+    /** The `Rule` for settling its writes, which a client with no config must know too. */
+    settle_rule: string | null;
   };
   /** The `id` is the workflow run's epoch. */
   workflow_runs: { id: Generated<number>; execution: string; workflow_run: string };
@@ -74,6 +80,27 @@ export interface Tables {
     write_key: string | null;
     /** A call that was denied, or left to expire. */
     refused: Generated<number>;
+    /** `Rule[]`, and the `Payload` of its `EditForm`. */
+    rules: string | null;
+    form: string | null;
+    /** The last `Rejection` of an answer's changes. */
+    rejected: string | null;
+    /** All that it can be found by, as `searchText` gives it. */
+    search: string;
+  };
+  /** `body` is a `StoredVote`. */
+  votes: { subject: string; person: string; execution: string; at: number; body: string };
+  /** `record` is a `PlanRecord`. The others list the tools of its lines, and of its struck ones. */
+  plans: { id: string; execution: string; record: string; tools: string; struck_tools: string };
+  /** `body` is a `StoredLine`, and `used_by` a call's key. */
+  plan_lines: {
+    plan: string;
+    seq: number;
+    execution: string;
+    hash: string;
+    path: string;
+    used_by: string | null;
+    body: string;
   };
   ledger: {
     key: string;
@@ -119,6 +146,9 @@ export interface Tables {
     /** `null` means "as the ledger says". */
     status: WriteReport['status'] | null;
     approved_by: string | null;
+    /** All who said yes, where that was more than one. */
+    approvers: string | null;
+    edited: number;
     reused: number;
   };
   slots: { name: string; holder: string; expires_at: number };

@@ -8,6 +8,7 @@ import { beginTranscript, Transcripts } from '../agent/transcripts.ts';
 import { CallPath } from '../calls/attempt.ts';
 import { strandForgotten } from '../calls/ledger.ts';
 import { Limiter } from '../calls/limiter.ts';
+import { PlanLines } from '../calls/lines.ts';
 import { MadeCalls } from '../calls/made.ts';
 import { Outputs } from '../calls/output.ts';
 import { Preparer } from '../calls/prepare.ts';
@@ -18,6 +19,8 @@ import { catalogOf } from '../config/catalog.ts';
 import type { ResolvedConfig } from '../config/config.ts';
 import type { Settings } from '../config/settings.ts';
 import { credentials, Secrets, type Setting } from '../domain/secrets.ts';
+import { Planner } from '../plans/planner.ts';
+import { Instances } from '../programs/instances.ts';
 import { Parking } from '../programs/parking.ts';
 import { Programs } from '../programs/programs.ts';
 import { ActiveRuns } from '../runs/active-run.ts';
@@ -42,7 +45,7 @@ interface Surroundings {
 }
 
 export function createServices({ config, settings, store, ownQueue, indexed, log }: Surroundings) {
-  const { blobs, breakers, ledger, madeTools } = store;
+  const { blobs, breakers, ledger, madeTools, plans } = store;
   const { limits, agent } = config;
   const { configFile } = settings;
   const secrets = workerSecrets(config, settings.databaseUrl);
@@ -65,6 +68,7 @@ export function createServices({ config, settings, store, ownQueue, indexed, log
     timeline,
     agent,
     identify: config.identify,
+    rules: config.approvals,
     agentTool: (run, name) => agentTool({ catalog, blobs }, run, name),
     onFirstStep: (execution, epoch, step) => strandForgotten(ledger, execution, epoch, step),
   });
@@ -92,30 +96,35 @@ export function createServices({ config, settings, store, ownQueue, indexed, log
     runInline: (...args) => programs.runInline(...args),
     retest: async (...args) => (await import('../authoring/retest.ts')).retest(workshop, ...args),
   });
+  const hasRoles = Object.values(config.serve.tokens).some(({ roles = [] }) => roles.length > 0);
+  const mayHaveRules = async (tool: string): Promise<boolean> => hasRoles || store.approvals.hasHadRules(tool);
+  const judging = { approvals: config.approvals, secrets, mayHaveRules, preparer, ledger };
+  const planLines = new PlanLines({ plans, ledger, preparer, outputs });
   const callPath = new CallPath({
-    preparer,
+    ...judging,
+    planLines,
     reads: new Reads({ ledger, cache: store.cache, outputs, secrets }),
     writes: new Writes({ ledger, outputs, secrets, warn }),
     unansweredCalls,
     madeCalls,
     limiter,
-    ledger,
     breakers,
-    approvals: config.approvals,
-    secrets,
   });
 
   const parking = new Parking(ownQueue, config.worker.parkedPrograms);
+  const instances = new Instances({ sandbox, journals: store, limits });
   const programs = new Programs({
-    sandbox,
+    instances,
+    plans,
+    planLines,
     journals: store,
     ledger,
     callPath,
     unansweredCalls,
     parking,
-    limits,
     draining,
   });
+  const planner = new Planner({ ...judging, outputs, instances, callPath, blobs, plans, planLines });
   const hasModel = config.models.length > 0;
   const workshop = {
     options: config.authoring,
@@ -136,11 +145,13 @@ export function createServices({ config, settings, store, ownQueue, indexed, log
       opener,
       questions: new Questions({
         approvals: store.approvals,
+        votes: store.votes,
         blobs,
         timeOfSignal: (runId, heard) => timeOfSignal(temporal, runId, heard),
       }),
       programs,
-      calls: { callPath, unansweredCalls, madeCalls, ledger },
+      planner,
+      calls: { callPath, unansweredCalls, madeCalls, ledger, edits: judging },
       agent: { agent, libraries: sandbox.libraries, catalog, store, transcripts, models },
       workshop,
     });

@@ -4,11 +4,11 @@ import { failed, type Outcome, type ProgramSpec } from '../domain/call.ts';
 import { formatDuration } from '../domain/duration.ts';
 import { count } from '../domain/text.ts';
 import { activities } from './activities.ts';
-import { performCall, withdrawCall } from './call.ts';
+import { directCall, performCall, withdrawCall } from './call.ts';
 import { makeTool } from './create-tool.ts';
 import type { Frame } from './frame.ts';
 import { askModel } from './model.ts';
-import { runProgram } from './program.ts';
+import { runJob, underPlan } from './plan.ts';
 import type { Run } from './run.ts';
 
 export async function runAgent(frame: Frame, start: string): Promise<Outcome> {
@@ -35,7 +35,8 @@ export async function runAgent(frame: Frame, start: string): Promise<Outcome> {
       });
     if (outcome) return outcome;
 
-    const next = await frame.nest('calls', (inner) => performCalls(inner, calls), String(turn));
+    const next = await frame.nest('calls', (inner) => performTurn(inner, calls), String(turn));
+    if (run.state.dryPlan) return { status: 'done', value: { value: null } };
     Object.assign(loop, { turn: turn + 1, head: reply.value.head, reports: next });
     for (const name of ['budget', 'reply', 'calls']) frame.forget(name);
   }
@@ -49,7 +50,15 @@ function spentBudget(run: Run): string | undefined {
   return run.workedMs >= time ? formatDuration(time) : undefined;
 }
 
-/** Reads run together. All else runs in order, and one that fails withdraws those after it. */
+/** The turn's direct writes are one job. Each of its programs is another. */
+async function performTurn(frame: Frame, wanted: WantedCall[]): Promise<CallReport[]> {
+  const calls = wanted.flatMap((each, index) =>
+    each.kind === 'tool' && each.effect === 'write' ? [directCall(`${frame.path}.${index}`, each)] : [],
+  );
+  return (await underPlan(frame, { job: { calls } }, (inner) => performCalls(inner, wanted))).value!;
+}
+
+/** Reads run together. All else runs in order, and one that fails withdraws those after it, unless it was struck. */
 async function performCalls(frame: Frame, calls: WantedCall[]): Promise<CallReport[]> {
   let before: Promise<boolean> = Promise.resolve(true);
   const reports = calls.map((call, index) => {
@@ -58,7 +67,7 @@ async function performCalls(frame: Frame, calls: WantedCall[]): Promise<CallRepo
     if (call.kind === 'tool' && call.effect === 'read') return perform(true);
     const report = before.then(perform);
     before = report.then(
-      ({ outcome }) => outcome.status === 'done' && !outcome.exhausted,
+      ({ outcome }) => !frame.run.state.dryPlan && (outcome.status === 'done' ? !outcome.exhausted : !!outcome.struck),
       () => false,
     );
     return report;
@@ -74,7 +83,7 @@ async function performOne(frame: Frame, wanted: WantedCall, allowed: boolean): P
   const { path } = frame;
   if (wanted.kind === 'refused') return { path, outcome: wanted.outcome };
   if (wanted.kind === 'tool') {
-    const call = { path, tool: wanted.tool, args: wanted.args, caller: { via: 'direct' as const } };
+    const call = directCall(path, wanted);
     return {
       path,
       outcome: await (allowed ? performCall(frame, call, { made: wanted.made }) : withdrawCall(frame, call, NOT_RUN)),
@@ -83,5 +92,5 @@ async function performOne(frame: Frame, wanted: WantedCall, allowed: boolean): P
   if (!allowed) return { path, outcome: failed('cancelled', NOT_RUN) };
   if (wanted.kind === 'create') return { path, outcome: await makeTool(frame, wanted.spec, 'agent') };
   const program: ProgramSpec = { source: wanted.source, input: { value: {} }, caller: { via: 'code' } };
-  return { path, ...(await runProgram(frame, program, performCall)) };
+  return { path, ...(await runJob(frame, program)) };
 }

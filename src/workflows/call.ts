@@ -1,10 +1,19 @@
 /** The workflow's half of the one call path: it invokes the activity again until there is an outcome. */
 import { ActivityFailure, condition, rootCause } from '@temporalio/workflow';
-import { refusal } from '../domain/approval.ts';
-import { failed, type Attempt, type AttemptResult, type Call, type Outcome, type SubProgram } from '../domain/call.ts';
-import { degradationOf, exhausted, type StrategyRank } from '../domain/cascade.ts';
+import { refusal, type Question } from '../domain/approval.ts';
+import {
+  exhaustedCall,
+  failed,
+  type Attempt,
+  type AttemptResult,
+  type Call,
+  type Failed,
+  type Outcome,
+  type SubProgram,
+} from '../domain/call.ts';
+import type { StrategyRank } from '../domain/cascade.ts';
 import { combined } from '../domain/confidence.ts';
-import type { Json } from '../domain/json.ts';
+import type { Payload } from '../domain/json.ts';
 import { previewOf } from '../domain/text.ts';
 import { activities, records } from './activities.ts';
 import { ask } from './approval.ts';
@@ -28,10 +37,17 @@ interface Progress {
   lastError?: string;
   begun?: boolean;
   waits: number;
+  /** How often its gate had opened when its last attempt began. */
+  opened?: number;
+  editedTo?: Payload;
 }
 
 const MAX_BUSY_WAIT_MS = 5000;
 const WITHDRAWN = 'It was withdrawn before it finished, because its caller had stopped.';
+
+export function directCall(path: string, { tool, args }: Pick<Call, 'tool' | 'args'>): Call {
+  return { path, tool, args, caller: { via: 'direct' } };
+}
 
 /** Never throws `Withdrawn`: a withdrawn call fails with the code `cancelled`. */
 export async function performCall(frame: Frame, call: Call, options: CallOptions = {}): Promise<Outcome> {
@@ -43,7 +59,8 @@ export async function performCall(frame: Frame, call: Call, options: CallOptions
 
 /** Reports a call that will never start. */
 export function withdrawCall(frame: Frame, call: Call, message: string): Promise<Outcome> {
-  return drop(frame, call, 'withdrawn', failed('cancelled', message));
+  const failure = failed('cancelled', message);
+  return frame.run.state.rules.plans === 'dry-run' ? Promise.resolve(failure) : drop(frame, call, 'withdrawn', failure);
 }
 
 async function attemptUntilItEnds(
@@ -59,8 +76,11 @@ async function attemptUntilItEnds(
     ));
     switch (result.status) {
       case 'done':
+        if (frame.gate) frame.gate.state.hasMoved = true;
+        return progress.editedTo ? { ...result, editedTo: progress.editedTo } : result;
       case 'failed':
-        return result;
+        if (frame.gate) frame.gate.state.hasMoved = true;
+        return result.struck ? drop(frame, call, 'denied', result) : result;
       case 'cascade':
         return cascade(frame, call, base.granted, result.rungs);
       case 'program':
@@ -68,15 +88,13 @@ async function attemptUntilItEnds(
       case 'unknown':
         return resolveUnknown(frame, call, { ...base, number: progress.number }, result);
       case 'confirm': {
-        const settlement = await ask(frame, result.question);
-        if (settlement.status !== 'approved') {
-          const status = settlement.status === 'withdrawn' ? 'withdrawn' : 'denied';
-          return drop(frame, call, status, { status: 'failed', error: refusal(call.tool, settlement) });
-        }
-        // A yes that came after the program's own timeout must lose to it, even if no worker was there to see that.
-        await condition(() => frame.caughtUp || frame.withdrawn);
-        const { id, hint, grounds } = result.question;
-        base.granted[id] = { by: settlement.by, note: settlement.note, hint, grounds };
+        const refused = await getYes(frame, call, base.granted, progress, result.question);
+        if (refused) return refused;
+        break;
+      }
+      case 'unplanned': {
+        const refused = await awaitPlan(frame, call, progress, result.forNow);
+        if (refused) return refused;
         break;
       }
       case 'busy':
@@ -96,6 +114,60 @@ async function attemptUntilItEnds(
   }
 }
 
+/** Gives the call's end if it gets no yes. An edit that needs more votes is a new question. */
+async function getYes(
+  frame: Frame,
+  call: Call,
+  granted: Attempt['granted'],
+  progress: Progress,
+  question: Question<'call'>,
+): Promise<Outcome | undefined> {
+  const { run } = frame;
+  if (run.state.rules.plans === 'dry-run') {
+    return failed('not_allowed', `${call.tool} needs a yes, and a dry run asks nobody: ${question.hint}`);
+  }
+  const settlement = await ask(frame, question, {
+    revise: (inner, changes) =>
+      inner.step('revise', () =>
+        activities(run, `Judge the edit of ${call.tool}`).reviseCall(run.ref, call, { question, settlement: changes }),
+      ),
+  });
+  if (settlement.status !== 'approved') {
+    const status = settlement.status === 'withdrawn' ? 'withdrawn' : 'denied';
+    return drop(frame, call, status, { status: 'failed', error: refusal(call.tool, settlement) });
+  }
+  const { revision, args, by, note, voters } = settlement;
+  if (args) progress.editedTo = { value: args };
+  if (revision?.status === 'replaced') return getYes(frame, call, granted, progress, revision.question);
+  await catchUp(frame);
+  const { id, grounds } = revision ?? question;
+  granted[id] = { by, note, voters, hint: question.hint, grounds };
+  return undefined;
+}
+
+/** Waits at the gate, for a plan that has this write as a line. Gives the call's end if there will be none. */
+async function awaitPlan(
+  frame: Frame,
+  call: Call,
+  { opened }: Progress,
+  forNow: boolean,
+): Promise<Outcome | undefined> {
+  const { state, waiting } = frame.gate!;
+  const isOver = (): boolean => state.opened !== opened || state.closed !== undefined || frame.withdrawn;
+  if (!isOver()) waiting.set(call.path, forNow);
+  await condition(isOver);
+  waiting.delete(call.path);
+  if (!state.closed && !frame.withdrawn) return catchUp(frame);
+  const failure = state.closed ?? failed('cancelled', WITHDRAWN);
+  if (frame.run.state.rules.plans === 'dry-run') return failure;
+  return drop(frame, call, ['denied', 'expired'].includes(failure.error.code) ? 'denied' : 'withdrawn', failure);
+}
+
+/** A yes that came after the program's own timeout must lose to it, even if no worker was there to see that. */
+async function catchUp(frame: Frame): Promise<undefined> {
+  await condition(() => frame.caughtUp || frame.withdrawn);
+}
+
 async function attempt(
   frame: Frame,
   call: Call,
@@ -110,8 +182,14 @@ async function attempt(
   const activity = strategy ? 'tryStrategy' : made ? 'useTool' : 'callTool';
 
   async function invoke(): Promise<AttemptResult | { status: 'lost'; cause: string }> {
+    const { gate } = frame;
+    progress.opened = gate?.state.opened;
     try {
-      return await activities(run, summary)[activity](run.ref, call, { ...base, number: progress.number });
+      return await activities(run, summary)[activity](run.ref, call, {
+        ...base,
+        number: progress.number,
+        plan: gate?.terms,
+      });
     } catch (error) {
       if (error instanceof ActivityFailure) return { status: 'lost', cause: rootCause(error) ?? error.message };
       throw error;
@@ -136,12 +214,7 @@ async function attempt(
 }
 
 /** Fails with `failure` whatever the ledger knows, because nobody has allowed this call its result. */
-async function drop(
-  frame: Frame,
-  call: Call,
-  status: 'denied' | 'withdrawn',
-  failure: Extract<Outcome, { status: 'failed' }>,
-): Promise<Outcome> {
+async function drop(frame: Frame, call: Call, status: 'denied' | 'withdrawn', failure: Failed): Promise<Outcome> {
   const { run } = frame;
   await frame.step('drop', () => records(run, `${call.tool}: ${status}`).dropCall(run.ref, call, { status, failure }), {
     always: true,
@@ -160,13 +233,7 @@ async function cascade(
     attemptUntilItEnds(inner, call, { granted, strategy: { name, errors } }, {}),
   );
   if (outcome.status !== 'exhausted') return outcome;
-  const result = exhausted(call.tool, outcome.errors);
-  return {
-    status: 'done',
-    value: { value: result as unknown as Json },
-    degradation: degradationOf(result),
-    exhausted: true,
-  };
+  return exhaustedCall(call.tool, outcome.errors);
 }
 
 async function subProgram(frame: Frame, call: Call, made: SubProgram): Promise<Outcome> {

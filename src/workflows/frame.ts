@@ -8,6 +8,7 @@
  * - A finished frame is replaced by its result, and loops `forget` theirs, so the state stays small.
  */
 import { CancellationScope, condition } from '@temporalio/workflow';
+import type { Gate } from './gate.ts';
 import type { Run } from './run.ts';
 
 export interface FrameState {
@@ -34,6 +35,8 @@ export class Frame {
   readonly path: string;
   /** Set by a program. While it gives true, a timer is due that may yet withdraw the calls below. */
   overdue: (() => boolean) | undefined;
+  /** Where its writes wait, under a plan. A frame starts with its parent's. */
+  gate: Gate | undefined;
   readonly #state: FrameState;
   readonly #parent: Frame | undefined;
   /** The cancellable steps at or below this frame. */
@@ -44,6 +47,7 @@ export class Frame {
     this.path = path;
     this.#state = state;
     this.#parent = parent;
+    this.gate = parent?.gate;
   }
 
   get withdrawn(): boolean {

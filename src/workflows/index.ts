@@ -1,12 +1,13 @@
 /** The workflow types. Each takes plain JSON and returns a `RunResult`. */
+import type { ProgramSpec } from '../domain/call.ts';
 import type { RunResult } from '../domain/run.ts';
 import type { Job } from '../domain/start.ts';
 import { runAgent } from './agent.ts';
-import { performCall } from './call.ts';
+import { directCall, performCall } from './call.ts';
 import { makeTool } from './create-tool.ts';
 import type { Frame } from './frame.ts';
 import { runWorkflow, type Ending } from './lifecycle.ts';
-import { runProgram } from './program.ts';
+import { runJob, underPlan } from './plan.ts';
 
 /** `{ task }` */
 export function agent(input: unknown): Promise<RunResult> {
@@ -29,16 +30,21 @@ export function createTool(input: unknown): Promise<RunResult> {
 }
 
 async function work(frame: Frame, job: Job): Promise<Ending> {
+  const { plans } = frame.run.state.rules;
   switch (job.kind) {
     case 'agent':
       return { outcome: await runAgent(frame, job.head) };
-    case 'program':
-      return runProgram(frame, { source: job.source, input: job.input, caller: { via: 'code' } }, performCall);
+    case 'program': {
+      const spec: ProgramSpec = { source: job.source, input: job.input, caller: { via: 'code' } };
+      return runJob(frame, spec, plans === 'ask' || plans === 'dry-run');
+    }
     case 'call': {
-      const { tool, args, made } = job;
-      return {
-        outcome: await performCall(frame, { path: frame.path, tool, args, caller: { via: 'direct' } }, { made }),
-      };
+      const single = directCall(frame.path, job);
+      const planned = { job: { calls: [single] }, atOnce: plans === 'dry-run' };
+      const { value, stop } = await underPlan(frame, planned, (inner) =>
+        performCall(inner, single, { made: job.made }),
+      );
+      return stop ?? { outcome: value! };
     }
     case 'createTool':
       return { outcome: await makeTool(frame, job.request, 'user') };

@@ -122,7 +122,7 @@ function explain(error: unknown): Ending {
 }
 
 async function close(run: Run, ending: Ending): Promise<RunResult> {
-  const { cancelled, degradations, usage, transcript } = run.state;
+  const { cancelled, degradations, usage, transcript, dryPlan } = run.state;
   const { outcome } = ending;
   const status = cancelled ? 'cancelled' : outcome.status === 'done' && !outcome.exhausted ? 'completed' : 'failed';
   const result = await records(run, `Close the run: ${status}`).closeRun(run.ref, {
@@ -132,6 +132,7 @@ async function close(run: Run, ending: Ending): Promise<RunResult> {
     degradations,
     usage,
     transcript,
+    plan: dryPlan,
   });
   setCurrentDetails(`**${status}**, with confidence ${result.confidence}`);
   return result;

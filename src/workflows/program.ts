@@ -36,6 +36,9 @@ export async function runProgram(frame: Frame, program: ProgramSpec, perform: Pe
   const progress = frame.local<Progress>('progress', () => ({ calls: {}, results: [], degradations: [] }));
   const inFlight = (): number => Object.keys(progress.calls).length;
   const crashes: unknown[] = [];
+  const { gate } = frame;
+  const walker = { progress, isAdvancing: false };
+  gate?.programs.set(frame.path, walker);
   frame.overdue = () =>
     !progress.ended && progress.wakeAt !== undefined && progress.wakeAt > 0 && progress.wakeAt <= Date.now();
 
@@ -52,8 +55,11 @@ export async function runProgram(frame: Frame, program: ProgramSpec, perform: Pe
   while (!progress.ended && crashes.length === 0) {
     const hasNews = (): boolean => progress.results.length > 0 || frame.withdrawn || crashes.length > 0;
     if (progress.head) await waitUntil(hasNews, progress.wakeAt, 'The program sleeps');
+    if (gate?.isRehearsing) await condition(() => !gate.isRehearsing || frame.withdrawn);
     const room = CALLS_IN_FLIGHT[program.caller.made ? 'madeTool' : 'program'] - inFlight();
+    walker.isAdvancing = true;
     const { advanced, delivered } = await advance(frame, program, progress, room);
+    walker.isAdvancing = false;
 
     frame.forget('advance');
     frame.run.consume(...advanced.degradations);
@@ -76,6 +82,7 @@ export async function runProgram(frame: Frame, program: ProgramSpec, perform: Pe
 
   // Writes that have begun are awaited. The rest, with their questions, are withdrawn.
   frame.withdraw();
+  gate?.programs.delete(frame.path);
   await condition(() => inFlight() <= crashes.length);
   if (crashes.length > 0) throw crashes[0];
   const { outcome, logs } = progress.ended!;
@@ -108,7 +115,14 @@ async function advance(
   async function invoke(stop: boolean): Promise<{ advanced: Advanced; delivered: number }> {
     const { head, parked } = progress;
     const results = stop ? [] : [...progress.results];
-    const request: Advance = { path, from: head ? { head } : { program }, results, room, stop };
+    const request: Advance = {
+      path,
+      from: head ? { head } : { program },
+      results,
+      room,
+      stop,
+      plan: frame.gate?.state.plan,
+    };
     const summary = `${stop ? 'Stop' : head ? 'Continue' : 'Start'} ${subject}`;
     const delivered = results.length;
     if (parked && Date.now() < parked.until) {

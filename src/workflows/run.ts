@@ -12,6 +12,11 @@ export interface OpenQuestion {
   settlement?: Settlement;
   /** It may have come in time, though no worker saw it in time. */
   heard?: Heard;
+  /** It has a rule, so a signal only says that the store may have its answer. */
+  isRuled?: boolean;
+  isEditable?: boolean;
+  /** How many signals have come since the store was last asked. */
+  announced?: number;
 }
 
 /** All that a run knows outside its frames. Plain JSON, carried through continue-as-new. */
@@ -29,6 +34,8 @@ export interface RunState {
   cancelled: boolean;
   /** The head of an agent's transcript. */
   transcript?: string;
+  /** The plan at which a dry run has ended. */
+  dryPlan?: string;
   /** Time spent at work up to `since`, in milliseconds. */
   clock: { workedMs: number; since: number };
 }

@@ -33,9 +33,8 @@ export async function resolveUnknown(
 
   const watch = frame.local<{ looks: number; outcome?: Outcome }>('watch', () => ({ looks: 0 }));
   let asking = true;
-  const asked = ask(frame, question, () => watch.outcome !== undefined || run.state.cancelled).finally(
-    () => (asking = false),
-  );
+  const moot = (): boolean => watch.outcome !== undefined || run.state.cancelled;
+  const asked = ask(frame, question, { moot }).finally(() => (asking = false));
   while (asking && !watch.outcome) {
     await waitUntil(
       () => !asking,

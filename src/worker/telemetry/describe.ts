@@ -100,6 +100,15 @@ export function describe(event: RunEvent, providers: Providers): Description[] {
       const error = event.ok ? undefined : { code: 'tool_failed', message: event.detail };
       return [span(`${event.step} ${event.tool}`, event.durationMs, { 'toolwright.step': event.step }, error)];
     }
+    case 'plan.rehearsed':
+      return [span('rehearse', event.durationMs, { 'toolwright.plan.lines': event.plan.count })];
+    case 'approval.voted':
+      return [
+        span(`vote ${event.tool}`, 0, {
+          'toolwright.approval.id': event.approvalId,
+          'toolwright.approval.by': event.by,
+        }),
+      ];
     case 'approval.requested': {
       const { id, kind, tool } = event.approval;
       return [span(`ask ${tool}`, 0, { 'toolwright.approval.id': id, 'toolwright.approval.kind': kind })];

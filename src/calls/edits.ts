@@ -1,0 +1,72 @@
+/** An approver's edit of a call. It is parsed and judged afresh, and the yes stands only for what its author could see. */
+import type { Answered, EditForm, Question, Revision } from '../domain/approval.ts';
+import type { Call } from '../domain/call.ts';
+import { valueAt } from '../domain/paths.ts';
+import { isMet, mayVote } from '../domain/rules.ts';
+import { decodeValue, encodeValue, type Wire } from '../domain/wire.ts';
+import type { ActiveRun } from '../runs/active-run.ts';
+import type { Ledger } from '../store/ledger.ts';
+import { claimantOf } from './keys.ts';
+import { isRepeat } from './ledger.ts';
+import { hashOfValue } from './matching.ts';
+import { assess, callQuestion, EDITED, repeatOf, type PolicyNeeds } from './policy.ts';
+import type { Preparer } from './prepare.ts';
+import { differences } from './snapshot.ts';
+
+export interface Editing {
+  question: Question<'call'>;
+  settlement: Answered<'call'>;
+}
+
+export interface EditNeeds extends PolicyNeeds {
+  preparer: Preparer;
+  ledger: Ledger;
+}
+
+export async function reviseCall(
+  needs: EditNeeds,
+  run: ActiveRun,
+  call: Call<Wire>,
+  { question, settlement }: Editing,
+): Promise<Revision<'call'>> {
+  const edit = encodeValue(settlement.args);
+  const prepared = await needs.preparer.edit(run, call, edit, question.id);
+  if ('status' in prepared) return { status: 'rejected', problem: prepared.error.message };
+  const judged = await assess(needs, prepared);
+  const { id, grounds } = await callQuestion(prepared, 'status' in judged ? undefined : judged, [EDITED]);
+  // Its next attempt fails, and says why.
+  if ('status' in judged) return { status: 'stands', id };
+
+  const shown = decodeValue(await run.unpack(question.args));
+  const { given = shown } = await run.unpackValue<EditForm>(question.form!);
+  const { tool, fixed } = prepared;
+  const claimant = { ...(await claimantOf(prepared, id)), raw_hash: hashOfValue(settlement.args) };
+  const repeats = tool.effect === 'write' && !tool.repeatable && (await isRepeat(needs.ledger, claimant));
+  const wasSeen = !repeats && isAsTyped(edit, fixed!.shown, { given, shown });
+
+  const { names } = await run.starters();
+  const voters = settlement.voters ?? [];
+  if (wasSeen && isMet(judged.rules, voters, names)) return { status: 'stands', id, grounds };
+
+  const reasons = [...judged.reasons, ...(repeats ? [repeatOf(tool.name)] : []), editedBy(settlement.by)];
+  const voter = wasSeen && mayVote(judged.rules, voters[0], names) ? voters[0] : undefined;
+  const replaces = { id: question.id, settlement, voter };
+  return { status: 'replaced', question: { ...(await callQuestion(prepared, judged, reasons)), replaces } };
+}
+
+function editedBy(by: string | undefined): typeof EDITED {
+  return by === undefined ? EDITED : { ...EDITED, text: `It was edited by ${by}.` };
+}
+
+/**
+ * Whether its author knows what the schema made of an edit: each value is as they typed it, or was left as it had been.
+ * Someone who types 500 where 5 was shown as 500 has not said yes to 50,000.
+ */
+export function isAsTyped(edit: Wire, parsed: Wire, before: { given: unknown; shown: unknown }): boolean {
+  const [typed, now] = [decodeValue(edit), decodeValue(parsed)];
+  const isSame = (a: unknown, b: unknown): boolean => hashOfValue([a]) === hashOfValue([b]);
+  return differences({ shown: edit, kinds: [] }, { shown: parsed, kinds: [] }).every((path) => {
+    const isDefaultAgain = valueAt(typed, path) === undefined && valueAt(before.given, path) === undefined;
+    return isDefaultAgain || isSame(valueAt(now, path), valueAt(before.shown, path));
+  });
+}

@@ -1,0 +1,123 @@
+/**
+ * Holding the real run to its plan.
+ *
+ * Invariants:
+ * - A line is given to one call, for good, in the transaction that fixes that call's arguments to the line's.
+ * - A write with no line has a reason to ask, so the ledger refuses its claim. It can still be answered from the ledger.
+ */
+import { LRUCache } from 'lru-cache';
+import type { Call, Failed, PlanTerms } from '../domain/call.ts';
+import { failureOf } from '../domain/errors.ts';
+import { isMet } from '../domain/rules.ts';
+import { decodeValue, type Wire } from '../domain/wire.ts';
+import type { ActiveRun } from '../runs/active-run.ts';
+import type { Ledger } from '../store/ledger.ts';
+import type { LineState, PlanRecord, Plans } from '../store/plans.ts';
+import { callKeyOf, type Prepared } from './call.ts';
+import { coveredBy, editFor, fits, hashOf, openPlaces, struckOut } from './matching.ts';
+import type { Outputs } from './output.ts';
+import { REFUSED_BEFORE, type Judgement } from './policy.ts';
+import type { Preparer } from './prepare.ts';
+
+const CACHED_PLANS = 200;
+/** Nearly always the first fits. */
+const CANDIDATES_AT_ONCE = { first: 1, later: 200 };
+
+const UNPLANNED = { text: 'It is no line of an approved plan.', ground: 'unplanned' };
+
+interface Needs {
+  plans: Plans;
+  ledger: Ledger;
+  preparer: Preparer;
+  outputs: Outputs;
+}
+
+export class PlanLines {
+  readonly #needs: Needs;
+  readonly #records: LRUCache<string, PlanRecord>;
+
+  constructor(needs: Needs) {
+    this.#needs = needs;
+    this.#records = new LRUCache({ max: CACHED_PLANS, fetchMethod: (id) => needs.plans.get(id) });
+  }
+
+  record(id: string): Promise<PlanRecord> {
+    return this.#records.forceFetch(id, { ignoreFetchAbort: true });
+  }
+
+  /** The line that a write has, or now gets. One that is struck, or whose edit is no longer valid, gives its failure. */
+  async take(run: ActiveRun, call: Call<Wire>, { id, alone }: PlanTerms): Promise<LineState | Failed | undefined> {
+    const tool = await run.tool(call.tool).catch(() => undefined);
+    if (id === undefined || tool?.effect !== 'write' || tool.kind === 'made') return undefined;
+    const { plans, ledger, preparer } = this.#needs;
+    const key = callKeyOf({ run, call });
+    const args = decodeValue(call.args);
+
+    for (;;) {
+      const own = await plans.usedBy(id, key);
+      if (own) return own.struck ? struckOut(own) : own;
+      if (await ledger.begunBy(key)) return undefined;
+      const line = await this.#find(id, call, args, alone);
+      if (!line) return undefined;
+      try {
+        const granted = { run, call, tool };
+        const kept = line.struck
+          ? undefined
+          : await preparer.fill(granted, line.kept, openPlaces(line), editFor(line, args));
+        if (await plans.use(id, line.seq, { key, execution: run.execution }, kept))
+          return kept ? line : struckOut(line);
+      } catch (error) {
+        return { status: 'failed', error: failureOf(error) };
+      }
+    }
+  }
+
+  /** What is left of a write's judgement, given what its line showed and who said yes to it. */
+  async hold(prepared: Prepared, judgement: Judgement, terms: PlanTerms, line?: LineState): Promise<Judgement> {
+    const { run, call, fixed } = prepared;
+    const { yes, unasked } = terms;
+    const unplanned = { ...judgement, reasons: [UNPLANNED] };
+    if (unasked) return fixed!.edit ? unplanned : judgement;
+    if (!line || !yes || fixed!.kept.changed !== line.kept.changed) return unplanned;
+    const { rules } = judgement;
+    if (rules.length > 0 && !isMet(rules, yes.voters ?? [], (await run.starters()).names)) return unplanned;
+
+    const covered = coveredBy(line, decodeValue(call.args)).add(REFUSED_BEFORE);
+    const cost = Math.max(0, judgement.cost - (line.cost ?? 0));
+    const reasons = judgement.reasons.filter(({ ground }) => !covered.has(ground));
+    return { ...judgement, reasons, covered, yes, cost, ceiling: cost > 0 ? judgement.ceiling : undefined };
+  }
+
+  /** Identical lines match in order. Calls that are made at once come here in any order, so those go by their place. */
+  async #find(id: string, call: Call<Wire>, args: unknown, alone = false): Promise<LineState | undefined> {
+    const { plans } = this.#needs;
+    const { masks } = await this.record(id);
+    const hashes = (Object.hasOwn(masks, call.tool) ? masks[call.tool]! : []).map((mask) =>
+      hashOf(call.tool, args, mask),
+    );
+    const isIt = (line: LineState): Promise<boolean> => fits(line, args, (seq) => this.resultOf(id, seq));
+    const inPlace = alone ? undefined : await plans.at(id, call.path);
+    if (inPlace && inPlace.usedBy === undefined && hashes.includes(inPlace.hash) && (await isIt(inPlace)))
+      return inPlace;
+
+    const firstWith = async (hash: string): Promise<LineState | undefined> => {
+      for (let after = -1; ;) {
+        const some = await plans.unused(id, hash, after, CANDIDATES_AT_ONCE[after < 0 ? 'first' : 'later']);
+        if (some.length === 0) return undefined;
+        for (const line of some) if (await isIt(line)) return line;
+        after = some.at(-1)!.seq;
+      }
+    };
+    const found = await Promise.all(hashes.map(firstWith));
+    return found.filter((line) => line !== undefined).sort((a, b) => a.seq - b.seq)[0];
+  }
+
+  /** What the write that used a line really returned. */
+  async resultOf(id: string, seq: number): Promise<unknown> {
+    const { plans, ledger, outputs } = this.#needs;
+    const { usedBy } = await plans.line(id, seq);
+    const row = usedBy === undefined ? undefined : await ledger.begunBy(usedBy);
+    const outcome = row?.status === 'done' ? await outputs.recorded(row) : undefined;
+    return outcome?.status === 'done' ? decodeValue(outcome.value) : undefined;
+  }
+}

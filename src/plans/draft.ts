@@ -1,0 +1,208 @@
+/** The lines of a plan, as its rehearsal finds them. A write is parsed and judged as in the real run, and never made. */
+import { CALLBACK_TIMEOUT_MS, type Prepared } from '../calls/call.ts';
+import { claimantOf, keyOf } from '../calls/keys.ts';
+import { foresee, HASHES, type Claimant, type History } from '../calls/ledger.ts';
+import { editFor, openPlaces, struckOut } from '../calls/matching.ts';
+import { asCascadeResult, type Outputs } from '../calls/output.ts';
+import { assess, IDENTICAL, objectionsTo, type Judgement, type PolicyNeeds } from '../calls/policy.ts';
+import type { Preparer } from '../calls/prepare.ts';
+import { keyConflict } from '../calls/write.ts';
+import { failed, type Call, type Failed, type Outcome } from '../domain/call.ts';
+import { ToolwrightError } from '../domain/errors.ts';
+import { count, sentence } from '../domain/text.ts';
+import { decodeValue, encodeValue, type Wire } from '../domain/wire.ts';
+import type { ActiveRun } from '../runs/active-run.ts';
+import { within } from '../runs/within.ts';
+import type { Ledger, LedgerRow } from '../store/ledger.ts';
+import type { StoredLine } from '../store/plans.ts';
+import type { Carried, EarlierPlan } from './earlier.ts';
+import { standInFor } from './stand-in.ts';
+
+export interface DraftNeeds extends PolicyNeeds {
+  preparer: Preparer;
+  ledger: Ledger;
+  outputs: Outputs;
+}
+
+export interface DraftLine extends StoredLine {
+  args: Wire;
+  carried?: Carried;
+  /** What its call was told, unless that was a failure. */
+  result?: unknown;
+  isSimulated?: boolean;
+  isCascade?: boolean;
+  /** It is the same as another write, made or planned. */
+  repeats?: boolean;
+}
+
+/** Why a rehearsal cannot go on past a call. */
+export interface Halt {
+  status: 'halted';
+  why: string;
+}
+
+/** What the lineage has written with one tool, and what the plan adds. `seen` is by hash. */
+interface Written extends Omit<History, 'identical' | 'spent'> {
+  rows: Map<string, LedgerRow>;
+  seen: Map<string, DraftLine | undefined>;
+}
+
+export class Draft {
+  readonly lines: DraftLine[] = [];
+  /** How many of them are to be made. */
+  count = 0;
+  readonly #needs: DraftNeeds;
+  readonly #run: ActiveRun;
+  readonly #earlier: EarlierPlan | undefined;
+  readonly #preparer: Preparer;
+  readonly #written = new Map<string, Written>();
+  readonly #keys = new Map<string, { line: DraftLine; claimant: Claimant; outcome: Outcome<Wire> | Halt }>();
+  #spent: number | undefined;
+
+  constructor(needs: DraftNeeds, run: ActiveRun, earlier?: EarlierPlan) {
+    this.#needs = needs;
+    this.#run = run;
+    this.#earlier = earlier;
+    this.#preparer = needs.preparer.apart();
+  }
+
+  /** One at a time. Throws a `ToolwrightError` when there can be no such plan. */
+  async write(call: Call<Wire>): Promise<Outcome<Wire> | Halt> {
+    const run = this.#run;
+    const carried = await this.#earlier?.take(run, call);
+    if (carried?.line.struck) {
+      const { kept, struck } = carried.line;
+      return struckOut(await this.#add(call, { kept, struck, carried, reasons: [], grounds: [], rules: [] }));
+    }
+    const prepared = await this.#prepare(call, carried);
+    if ('status' in prepared) return prepared;
+    const key = await keyOf(prepared, undefined).catch(() => undefined);
+    if (key === undefined)
+      return failed('tool_failed', `The key of ${call.tool} could not be made, so it did not run.`);
+    const claimant = await claimantOf(prepared, key);
+    const written = await this.#writtenWith(call.tool);
+    const row = written.rows.get(key) ?? (claimant.own_key ? await this.#needs.ledger.get(key) : undefined);
+    if (row && row.status !== 'failed') return this.#standing(claimant, row);
+
+    const judgement = await assess(this.#needs, prepared);
+    if ('status' in judgement) throw new ToolwrightError(judgement.error.code, judgement.error.message);
+    const twin = this.#keys.get(key);
+    const judged = await this.#judge(
+      prepared,
+      twin ? { ...judgement, cost: 0 } : judgement,
+      claimant,
+      twin !== undefined,
+    );
+    const line = await this.#add(call, { kept: prepared.fixed!.kept, edit: carried?.line.edit, carried, ...judged });
+    for (const name of HASHES) if (!written.seen.has(claimant[name]!)) written.seen.set(claimant[name]!, line);
+
+    let outcome: Outcome<Wire> | Halt;
+    if (twin) {
+      line.note = `It has the key of line ${twin.line.line}, so only one of the two is made.`;
+      const isSame = HASHES.some((name) => twin.claimant[name] === claimant[name]);
+      outcome = isSame ? twin.outcome : keyConflict(call.tool);
+    } else {
+      outcome = await this.#simulate(prepared, line);
+      if (claimant.own_key) this.#keys.set(key, { line, claimant, outcome });
+    }
+    if (outcome.status === 'done') line.result = decodeValue(outcome.value);
+    if (carried) this.#earlier!.told(carried.line, line.result);
+    return outcome;
+  }
+
+  async #prepare(call: Call<Wire>, carried: Carried | undefined): Promise<Prepared | Failed> {
+    const run = this.#run;
+    if (!carried) return this.#preparer.prepare(run, call);
+    const { line, isNewEdit } = carried;
+    const edit = editFor(line, decodeValue(call.args));
+    if (!isNewEdit) return this.#preparer.prepareAs(run, call, line.kept, openPlaces(line), edit);
+    const edited = await this.#preparer.edit(run, call, edit!, this.#earlier!.id);
+    if ('status' in edited) throw new ToolwrightError('invalid_input', `Line ${line.line}: ${edited.error.message}`);
+    return edited;
+  }
+
+  /** A write that the ledger will answer is no line, because nothing is sent. */
+  async #standing(claimant: Claimant, row: LedgerRow): Promise<Outcome<Wire> | Halt> {
+    const verdict = foresee(row, claimant);
+    if (verdict === 'recorded') return this.#needs.outputs.recorded(row);
+    if (verdict === 'other-arguments' || verdict === 'another-caller') return keyConflict(row.tool);
+    return { status: 'halted', why: `it is not known how an earlier call of ${row.tool} with the same key ended` };
+  }
+
+  async #judge(
+    prepared: Prepared,
+    judgement: Judgement,
+    claimant: Claimant,
+    twin: boolean,
+  ): Promise<Pick<DraftLine, 'reasons' | 'grounds' | 'rules' | 'cost' | 'repeats'>> {
+    const { tool, run } = prepared;
+    const { seen, unknown, stranded } = await this.#writtenWith(tool.name);
+    const same = twin || tool.repeatable ? [] : HASHES.map((name) => claimant[name]!).filter((hash) => seen.has(hash));
+    const spent = (this.#spent ??= await this.#needs.ledger.unapprovedCost(run.record.root));
+    const all = objectionsTo(prepared, judgement, { identical: same.length > 0, unknown, stranded, spent });
+    if (all.length === 0) this.#spent = spent + judgement.cost;
+
+    // Either of two lines that are made at once may be claimed first.
+    const first = same.map((hash) => seen.get(hash)).find((line) => line !== undefined);
+    if (first && !first.repeats) Object.assign(first, { repeats: true, grounds: [...first.grounds, IDENTICAL] });
+    return {
+      reasons: all.map(({ text, ground }) => (first && ground === IDENTICAL ? `It repeats line ${first.line}.` : text)),
+      grounds: all.map(({ ground }) => ground),
+      rules: judgement.rules,
+      repeats: same.length > 0,
+      cost: judgement.hasCost && !twin ? judgement.cost : undefined,
+    };
+  }
+
+  async #simulate({ tool, run, args }: Prepared, line: DraftLine): Promise<Outcome<Wire> | Halt> {
+    const { outputs, secrets } = this.#needs;
+    let value = encodeValue(standInFor(tool.output?.json, line.line!));
+    if (tool.simulate) {
+      const outcome = await within(CALLBACK_TIMEOUT_MS, () => tool.simulate!(args(), run.context)).then(
+        (result) => outputs.check(tool, result),
+        (error: unknown) => failed('tool_failed', secrets.explain(error)),
+      );
+      if (outcome.status === 'failed') {
+        return { status: 'halted', why: `the simulate of ${tool.name} failed: ${sentence(outcome.error.message)}` };
+      }
+      [value, line.isSimulated] = [outcome.value, true];
+    }
+    if (tool.kind !== 'cascade') return { status: 'done', value };
+    line.isCascade = true;
+    return asCascadeResult(value, { subject: tool.name, strategy: tool.strategies[0]!, errors: [], now: Date.now() });
+  }
+
+  async #add(
+    { tool, path, args }: Call<Wire>,
+    rest: Omit<DraftLine, 'seq' | 'line' | 'tool' | 'path' | 'raw' | 'args' | 'references'>,
+  ): Promise<DraftLine> {
+    const { maxPlanLines } = this.#needs.approvals;
+    if (this.lines.length === maxPlanLines) {
+      throw new ToolwrightError(
+        'limit_exceeded',
+        `The plan has more than ${count(maxPlanLines, 'line')} (approvals.maxPlanLines), so none of them was made. ` +
+          'Split the job, or raise the limit.',
+      );
+    }
+    const place = { seq: this.lines.length, line: rest.struck ? undefined : ++this.count, tool, path };
+    const line = { ...place, args, raw: await this.#run.pack(args), references: [], ...rest };
+    this.lines.push(line);
+    return line;
+  }
+
+  async #writtenWith(tool: string): Promise<Written> {
+    let written = this.#written.get(tool);
+    if (!written) {
+      const rows = await this.#needs.ledger.standing(this.#run.record.root, tool);
+      const hashes = rows.flatMap((row) => HASHES.map((name) => row[name])).filter((hash) => hash !== null);
+      written = {
+        rows: new Map(rows.map((row) => [row.key, row])),
+        seen: new Map(hashes.map((hash) => [hash, undefined])),
+        unknown: rows.some(({ status }) => status === 'unknown'),
+        stranded: rows.toSorted((a, b) => a.step - b.step).find(({ stranded }) => stranded)?.stranded ?? undefined,
+      };
+      this.#written.set(tool, written);
+    }
+    return written;
+  }
+}

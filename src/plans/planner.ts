@@ -1,0 +1,188 @@
+/** Making a plan of a job, and making it again after a person has struck or edited lines. */
+import { isAsTyped } from '../calls/edits.ts';
+import type { PlanLines } from '../calls/lines.ts';
+import { coveredBy, editFor, hashOf, openPlaces } from '../calls/matching.ts';
+import { CEILING, REFUSED_BEFORE } from '../calls/policy.ts';
+import type { Answered, Question, Revision } from '../domain/approval.ts';
+import { withValue } from '../domain/call.ts';
+import { failureOf } from '../domain/errors.ts';
+import { isSamePath } from '../domain/paths.ts';
+import { problemOfChanges } from '../domain/plan.ts';
+import type { Rehearsed, Rehearsing } from '../domain/planning.ts';
+import { isMet, mayVote, strictest } from '../domain/rules.ts';
+import { sentence } from '../domain/text.ts';
+import { decodeValue, type Path } from '../domain/wire.ts';
+import { aloneIfLost } from '../programs/driver.ts';
+import { recording, repeating } from '../programs/held-clock.ts';
+import type { ActiveRun } from '../runs/active-run.ts';
+import { digest } from '../store/hash.ts';
+import type { LineState, PlanClock, Plans } from '../store/plans.ts';
+import { writesOf } from '../store/results.ts';
+import { Draft, type DraftLine, type DraftNeeds } from './draft.ts';
+import { EarlierPlan } from './earlier.ts';
+import { Rehearsal, type RehearsalNeeds } from './rehearsal.ts';
+import { hintOf, summaryOf } from './summary.ts';
+
+interface Needs extends DraftNeeds, RehearsalNeeds {
+  plans: Plans;
+  planLines: PlanLines;
+}
+
+interface Played {
+  draft: Draft;
+  rehearsal: Rehearsal;
+  clock: PlanClock;
+  earlier?: EarlierPlan;
+  ending: Awaited<ReturnType<Rehearsal['play']>>;
+  began: number;
+}
+
+export class Planner {
+  readonly #needs: Needs;
+
+  constructor(needs: Needs) {
+    this.#needs = needs;
+  }
+
+  async rehearse(run: ActiveRun, request: Rehearsing): Promise<Rehearsed> {
+    const played = await this.#play(run, request).catch(failureOf);
+    if ('code' in played) return { status: 'failed', error: played };
+    const { draft, rehearsal, ending } = played;
+    if (!request.mustAsk && draft.lines.every(({ reasons }) => reasons.length === 0)) return { status: 'unasked' };
+
+    const { id, question, incomplete } = await this.#save(run, request, played);
+    const short = incomplete === undefined ? [] : [{ confidence: 'low' as const, reason: incomplete }];
+    const isReal = run.record.settings.dryRun && draft.count === 0 && ending.status !== 'halted';
+    const ended = isReal
+      ? { outcome: await withValue(ending, (value) => run.pack(value)), logs: await run.packValue(rehearsal.logs) }
+      : undefined;
+    return { status: 'planned', id, question, degradations: [...rehearsal.degradations, ...short], ended };
+  }
+
+  /** The yes stands if the other lines are as they were, and its one vote is all that the plan now needs. */
+  async revise(run: ActiveRun, request: Rehearsing, settlement: Answered<'plan'>): Promise<Revision<'plan'>> {
+    const asked = request.previous!;
+    const problem = problemOfChanges(settlement, (await this.#needs.planLines.record(asked)).count);
+    if (problem !== undefined) return { status: 'rejected', problem };
+    const played = await this.#play(run, request, settlement).catch(failureOf);
+    if ('code' in played) return { status: 'rejected', problem: played.message };
+
+    const { draft, earlier } = played;
+    let wasSeen = earlier!.isExhausted;
+    for (const line of draft.lines) wasSeen &&= line.struck !== undefined || (await this.#wasSeen(run, line));
+    const { id, question } = await this.#save(run, request, played, wasSeen ? 'revised' : 'changed');
+    const { names } = await run.starters();
+    const { voters = [] } = settlement;
+    const rules = question?.rules ?? [];
+    if (!question || (wasSeen && isMet(rules, voters, names))) return { status: 'stands', id };
+    const voter = wasSeen && mayVote(rules, voters[0], names) ? voters[0] : undefined;
+    return { status: 'replaced', question: { ...question, replaces: { id: asked, settlement, voter } } };
+  }
+
+  /** Throws a `ToolwrightError` when there can be no such plan. */
+  #play(run: ActiveRun, request: Rehearsing, changes?: Answered<'plan'>): Promise<Played> {
+    const { plans, planLines } = this.#needs;
+    const { previous, heads, path, round } = request;
+    return aloneIfLost(async (alone) => {
+      const began = Date.now();
+      const earlier =
+        previous === undefined
+          ? undefined
+          : new EarlierPlan(previous, await planLines.record(previous), await plans.lines(previous), planLines);
+      if (changes) earlier!.change(changes);
+      const clock = changes ? structuredClone(earlier!.record.clock) : { start: began, jumps: {}, lastRequest: 0 };
+      run.rehearse(digest(path, round, previous));
+      run.heldClock = changes ? repeating(clock) : recording(clock);
+
+      const draft = new Draft(this.#needs, run, earlier);
+      const rehearsal = new Rehearsal(this.#needs, { run, draft, heads, clock, alone });
+      const ending = await rehearsal.play(request);
+      const references = draft.lines.length > 1 ? await rehearsal.tracer.references() : undefined;
+      for (const line of draft.lines) {
+        line.references = references?.get(line.path)?.filter(({ seq }) => seq < line.seq) ?? [];
+        noteStandIns(line, draft.lines);
+      }
+      return { draft, rehearsal, clock, earlier, ending, began };
+    });
+  }
+
+  /** Whether whoever changed the earlier plan has, with that, said yes to this line. */
+  async #wasSeen(run: ActiveRun, line: DraftLine): Promise<boolean> {
+    if (!line.carried?.isExact) return false;
+    const { line: before, isNewEdit } = line.carried;
+    const args = decodeValue(line.args);
+    const known = before.references.map(({ path }) => path);
+    if (!line.references.every(({ path }) => known.some((other) => isSamePath(path, other)))) return false;
+
+    const covered = coveredBy(before, args).add(REFUSED_BEFORE).add(CEILING);
+    const unseen = line.grounds.filter((ground) => !covered.has(ground));
+    if (!isNewEdit) {
+      const costsMore = known.length === 0 && (line.cost ?? 0) > (before.cost ?? 0);
+      return line.kept.changed === before.kept.changed && unseen.length === 0 && !costsMore;
+    }
+    const [given, shown] = await Promise.all(
+      [before.kept.edit ?? before.raw, before.kept.shown].map(async (payload) =>
+        decodeValue(await run.unpack(payload)),
+      ),
+    );
+    return !line.repeats && isAsTyped(editFor(line, args)!, await run.unpack(line.kept.shown), { given, shown });
+  }
+
+  async #save(
+    run: ActiveRun,
+    { path, round, within }: Rehearsing,
+    played: Played,
+    after?: 'revised' | 'changed',
+  ): Promise<{ id: string; question?: Question<'plan'>; incomplete?: string }> {
+    const { plans, blobs } = this.#needs;
+    const { draft, clock, earlier, began } = played;
+    const masks = new Map<string, Map<string, Path[]>>();
+    const lines = draft.lines.map((line): LineState => {
+      const { args, carried: _carried, result: _result, isSimulated: _s, isCascade: _c, repeats: _r, ...stored } = line;
+      const mask = line.references.map((reference) => reference.path).sort();
+      masks.set(line.tool, (masks.get(line.tool) ?? new Map<string, Path[]>()).set(digest(mask), mask));
+      return { ...stored, hash: hashOf(line.tool, decodeValue(args), mask) };
+    });
+
+    const made = (await Promise.all(within.map((each) => writesOf(this.#needs, run.execution, each)))).flat();
+    const inputs = await Promise.all([...masks.keys()].map(async (name) => [name, (await run.tool(name)).input.json]));
+    const incomplete = whyIncomplete(played);
+    const record = {
+      clock,
+      masks: Object.fromEntries([...masks].map(([tool, own]) => [tool, [...own.values()]])),
+      count: draft.count,
+      incomplete,
+      made: await run.packValue(made),
+      form: await run.packValue({ inputs: Object.fromEntries(inputs) as unknown }),
+    };
+    const id = digest(run.execution, path, round, earlier?.id, record, lines);
+    await plans.add(id, run.execution, record, lines);
+
+    const summary = await summaryOf(blobs, lines, { incomplete, made: made.length });
+    await run.emit({ type: 'plan.rehearsed', path, plan: summary, durationMs: Date.now() - began });
+    const first = lines.find(({ struck }) => !struck);
+    if (!first) return { id, incomplete };
+    const rules = strictest(lines.flatMap((line) => line.rules));
+    const hint = hintOf(summary, after ?? (earlier && 'left'));
+    const asked = { id, kind: 'plan' as const, tool: first.tool, args: await run.packValue(summary), hint };
+    return { id, incomplete, question: { ...asked, ...(rules.length > 0 && { rules }) } };
+  }
+}
+
+/** A cost that was worked out from a stand-in's number would only mislead. */
+function noteStandIns(line: DraftLine, all: DraftLine[]): void {
+  const open = openPlaces(line);
+  const sent = line.references.filter(({ path }) => open.includes(path));
+  if (sent.some(({ seq, rehearsed }) => !all[seq]!.isSimulated && typeof rehearsed !== 'string')) line.cost = undefined;
+  const derived = sent.find(({ from }) => !from);
+  if (!derived) return;
+  line.note ??= `An argument is worked out from the result of line ${all[derived.seq]!.line}, so it may be asked again.`;
+}
+
+function whyIncomplete({ rehearsal, ending, draft }: Played): string | undefined {
+  const where = (lines: number): string => (lines === 0 ? 'before any write' : `after line ${lines}`);
+  const { halt } = rehearsal;
+  if (halt) return sentence(`The rehearsal stopped ${where(halt.after)}, because ${halt.why}`);
+  if (ending.status !== 'failed' || (ending.struck && draft.lines.at(-1)?.struck)) return undefined;
+  return `In the rehearsal the job failed ${where(draft.count)}: ${sentence(ending.error.message)}`;
+}

@@ -1,0 +1,43 @@
+/** A plan in brief: all of it that history, the timeline and `onEvent` get. */
+import { costOf, describeTotals, totalsOf, type PlanSummary } from '../domain/plan.ts';
+import { clip, count } from '../domain/text.ts';
+import { showLine } from '../runs/plans.ts';
+import type { Blobs } from '../store/blobs.ts';
+import type { StoredLine } from '../store/plans.ts';
+
+const FIRST_LINES = 5;
+const PREVIEW_CHARS = 120;
+const MAX_TOTALS_CHARS = 500;
+
+export async function summaryOf(
+  blobs: Blobs,
+  all: StoredLine[],
+  { incomplete, made }: Pick<PlanSummary, 'incomplete' | 'made'>,
+): Promise<PlanSummary> {
+  const lines = all.filter(({ struck }) => !struck);
+  const first = await Promise.all(
+    lines.slice(0, FIRST_LINES).map(async (stored) => {
+      const { line, tool, args, cost } = await showLine(blobs, stored, all);
+      return { line, tool, preview: clip(JSON.stringify(args), PREVIEW_CHARS), cost };
+    }),
+  );
+  const struck = all.length - lines.length;
+  return { count: lines.length, cost: costOf(lines), totals: totalsOf(lines), first, incomplete, struck, made };
+}
+
+const HISTORIES = {
+  revised: 'The plan has been changed, and needs more votes.',
+  changed: 'After the changes, the plan is not what was approved.',
+  left: 'The job has left its approved plan, and this is the rest.',
+};
+
+export function hintOf(summary: PlanSummary, history?: keyof typeof HISTORIES): string {
+  const { totals, incomplete } = summary;
+  return [
+    history && HISTORIES[history],
+    `Make ${count(summary.count, 'write')}: ${clip(describeTotals(totals), MAX_TOTALS_CHARS)}?`,
+    incomplete !== undefined && 'Its rehearsal did not reach the end.',
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
