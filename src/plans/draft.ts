@@ -14,7 +14,8 @@ import { decodeValue, encodeValue, type Wire } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import { within } from '../runs/within.ts';
 import type { Ledger, LedgerRow } from '../store/ledger.ts';
-import type { StoredLine } from '../store/plans.ts';
+import { digest } from '../store/hash.ts';
+import type { Reference, StoredLine } from '../store/plans.ts';
 import type { Carried, EarlierPlan } from './earlier.ts';
 import { standInFor } from './stand-in.ts';
 
@@ -31,8 +32,8 @@ export interface DraftLine extends StoredLine {
   result?: unknown;
   isSimulated?: boolean;
   isCascade?: boolean;
-  /** It is the same as another write, made or planned. */
-  repeats?: boolean;
+  /** The line that it repeats, or true for a write that has been made. */
+  repeats?: DraftLine | true;
 }
 
 /** Why a rehearsal cannot go on past a call. */
@@ -66,8 +67,11 @@ export class Draft {
     this.#preparer = needs.preparer.apart();
   }
 
-  /** One at a time. Throws a `ToolwrightError` when there can be no such plan. */
-  async write(call: Call<Wire>): Promise<Outcome<Wire> | Halt> {
+  /**
+   * One at a time. Throws a `ToolwrightError` when there can be no such plan. If its arguments `mayBeMadeUp`, so may its
+   * key be, and then sharing it with another line means nothing.
+   */
+  async write(call: Call<Wire>, mayBeMadeUp: boolean): Promise<Outcome<Wire> | Halt> {
     const run = this.#run;
     const carried = await this.#earlier?.take(run, call);
     if (carried?.line.struck) {
@@ -86,7 +90,7 @@ export class Draft {
 
     const judgement = await assess(this.#needs, prepared);
     if ('status' in judgement) throw new ToolwrightError(judgement.error.code, judgement.error.message);
-    const twin = this.#keys.get(key);
+    const twin = mayBeMadeUp ? undefined : this.#keys.get(key);
     const judged = await this.#judge(
       prepared,
       twin ? { ...judgement, cost: 0 } : judgement,
@@ -108,6 +112,33 @@ export class Draft {
     if (outcome.status === 'done') line.result = decodeValue(outcome.value);
     if (carried) this.#earlier!.told(carried.line, line.result);
     return outcome;
+  }
+
+  /** Tells the lines which of their arguments come from made-up results, by path. */
+  trace(references: Map<string, Reference[]>): void {
+    const sourcesOf = (line: DraftLine): string =>
+      digest(line.references.map(({ path, seq, from }) => [path, seq, from]));
+    for (const line of this.lines) {
+      line.references = references.get(line.path)?.filter(({ seq }) => seq < line.seq) ?? [];
+      const { repeats } = line;
+      // Two bookings that are both `preview` here will differ.
+      if (typeof repeats === 'object' && sourcesOf(repeats) !== sourcesOf(line)) {
+        line.reasons = line.reasons.filter((reason) => reason !== repeatOf(repeats));
+        line.grounds = line.grounds.filter((ground) => ground !== IDENTICAL);
+        line.repeats = undefined;
+      }
+
+      const open = openPlaces(line);
+      const sent = line.references.filter(({ path }) => open.includes(path));
+      const isGuess = ({ seq, rehearsed }: Reference): boolean =>
+        !this.lines[seq]!.isSimulated && typeof rehearsed !== 'string';
+      // A cost that was worked out from a stand-in's number would only mislead.
+      if (sent.some(isGuess)) line.cost = undefined;
+      const derived = sent.find(({ from }) => !from);
+      const source = derived && this.lines[derived.seq]!.line;
+      if (source)
+        line.note ??= `An argument is worked out from the result of line ${source}, so it may be asked again.`;
+    }
   }
 
   async #prepare(call: Call<Wire>, carried: Carried | undefined): Promise<Prepared | Failed> {
@@ -144,12 +175,16 @@ export class Draft {
 
     // Either of two lines that are made at once may be claimed first.
     const first = same.map((hash) => seen.get(hash)).find((line) => line !== undefined);
-    if (first && !first.repeats) Object.assign(first, { repeats: true, grounds: [...first.grounds, IDENTICAL] });
+    if (first && !first.grounds.includes(IDENTICAL)) first.grounds.push(IDENTICAL);
+    // The ledger also compares what the program gave, which an edit does not send.
+    const sendsSame = !(prepared.fixed!.edit ?? first?.edit) || same.includes(claimant.args_hash);
+    const repeats = same.length > 0 && sendsSame ? (first ?? true) : undefined;
+    const shown = all.filter(({ ground }) => ground !== IDENTICAL || repeats);
     return {
-      reasons: all.map(({ text, ground }) => (first && ground === IDENTICAL ? `It repeats line ${first.line}.` : text)),
+      reasons: shown.map(({ text, ground }) => (first && ground === IDENTICAL ? repeatOf(first) : text)),
       grounds: all.map(({ ground }) => ground),
       rules: judgement.rules,
-      repeats: same.length > 0,
+      repeats,
       cost: judgement.hasCost && !twin ? judgement.cost : undefined,
     };
   }
@@ -205,4 +240,8 @@ export class Draft {
     }
     return written;
   }
+}
+
+function repeatOf({ line }: DraftLine): string {
+  return `It repeats line ${line}.`;
 }

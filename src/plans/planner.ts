@@ -1,8 +1,8 @@
 /** Making a plan of a job, and making it again after a person has struck or edited lines. */
 import { isAsTyped } from '../calls/edits.ts';
 import type { PlanLines } from '../calls/lines.ts';
-import { coveredBy, editFor, hashOf, openPlaces } from '../calls/matching.ts';
-import { CEILING, REFUSED_BEFORE } from '../calls/policy.ts';
+import { coveredBy, editFor, hashOf } from '../calls/matching.ts';
+import { CEILING, IDENTICAL, REFUSED_BEFORE } from '../calls/policy.ts';
 import type { Answered, Question, Revision } from '../domain/approval.ts';
 import { withValue } from '../domain/call.ts';
 import { failureOf } from '../domain/errors.ts';
@@ -97,11 +97,7 @@ export class Planner {
       const draft = new Draft(this.#needs, run, earlier);
       const rehearsal = new Rehearsal(this.#needs, { run, draft, heads, clock, alone });
       const ending = await rehearsal.play(request);
-      const references = draft.lines.length > 1 ? await rehearsal.tracer.references() : undefined;
-      for (const line of draft.lines) {
-        line.references = references?.get(line.path)?.filter(({ seq }) => seq < line.seq) ?? [];
-        noteStandIns(line, draft.lines);
-      }
+      if (draft.lines.length > 1) draft.trace(await rehearsal.tracer.references());
       return { draft, rehearsal, clock, earlier, ending, began };
     });
   }
@@ -115,6 +111,7 @@ export class Planner {
     if (!line.references.every(({ path }) => known.some((other) => isSamePath(path, other)))) return false;
 
     const covered = coveredBy(before, args).add(REFUSED_BEFORE).add(CEILING);
+    if (!line.repeats) covered.add(IDENTICAL);
     const unseen = line.grounds.filter((ground) => !covered.has(ground));
     if (!isNewEdit) {
       const costsMore = known.length === 0 && (line.cost ?? 0) > (before.cost ?? 0);
@@ -167,16 +164,6 @@ export class Planner {
     const asked = { id, kind: 'plan' as const, tool: first.tool, args: await run.packValue(summary), hint };
     return { id, incomplete, question: { ...asked, ...(rules.length > 0 && { rules }) } };
   }
-}
-
-/** A cost that was worked out from a stand-in's number would only mislead. */
-function noteStandIns(line: DraftLine, all: DraftLine[]): void {
-  const open = openPlaces(line);
-  const sent = line.references.filter(({ path }) => open.includes(path));
-  if (sent.some(({ seq, rehearsed }) => !all[seq]!.isSimulated && typeof rehearsed !== 'string')) line.cost = undefined;
-  const derived = sent.find(({ from }) => !from);
-  if (!derived) return;
-  line.note ??= `An argument is worked out from the result of line ${all[derived.seq]!.line}, so it may be asked again.`;
 }
 
 function whyIncomplete({ rehearsal, ending, draft }: Played): string | undefined {

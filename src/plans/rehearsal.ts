@@ -182,7 +182,7 @@ export class Rehearsal {
 
   async #write(call: Call<Wire>, hasNoOutput: boolean): Promise<Answer> {
     const { draft } = this.#stage;
-    const answer = await draft.write(call);
+    const answer = await draft.write(call, this.#madeUp.mayBeIn(call));
     this.#polling.noteProgress();
     const line = draft.lines.at(-1);
     if (line?.path === call.path && line.result !== undefined) {

@@ -5,7 +5,7 @@ import { knownAfter } from '../domain/plan.ts';
 
 /** Unusual enough to be noticed when a read takes it, and too small to trip a limit on cost. */
 const NUMBER = 137;
-const MAX_DEPTH = 8;
+const MAX_DEPTH = 12;
 const MAX_ITEMS = 10;
 
 /** So that the next write's schema takes them. */
@@ -42,7 +42,7 @@ export function standInFor(output: JsonSchema | undefined, line: number): unknow
       return Object.assign(own, ...parts.filter(isRecord));
     }
     if (parts.length > 0) return parts[0];
-    if (type === 'array') return depth === MAX_DEPTH ? [] : itemsOf(schema).map((item) => make(item, depth + 1));
+    if (type === 'array') return depth > MAX_DEPTH / 2 ? [] : itemsOf(schema).map((item) => make(item, depth + 1));
     if (type === 'number' || type === 'integer') return numberIn(schema);
     if (type === 'boolean') return true;
     if (type === 'null') return null;

@@ -38,20 +38,27 @@ export class MadeUpValues {
     }
   }
 
-  async areIn({ path, tool, args }: Call<Wire>): Promise<boolean> {
+  mayBeIn(call: Call<Wire>): boolean {
+    return holdsStandIn(call.args.json) || this.#suspectsIn(call).length > 0;
+  }
+
+  async areIn(call: Call<Wire>): Promise<boolean> {
+    const { path, args } = call;
     if (holdsStandIn(args.json) || (this.#hasShapeless && (args.lossy || args.json.includes('undefined')))) return true;
-    if (this.#values.size === 0) return false;
-    const suspects = leavesOf(decodeValue(args))
-      .flatMap((leaf) => {
-        if (this.#values.has(leaf)) return [leaf];
-        return typeof leaf === 'string' ? [...this.#recent].filter((text) => leaf.includes(text)) : [];
-      })
-      .map((value) => digest(tool, value))
-      .filter((suspect) => !this.#cleared.has(suspect));
+    const suspects = this.#suspectsIn(call);
     if (suspects.length === 0) return false;
     if (++this.#traces > MAX_TRACES || (await this.#tracer.references()).has(path)) return true;
     for (const suspect of suspects) this.#cleared.add(suspect);
     return false;
+  }
+
+  #suspectsIn({ tool, args }: Call<Wire>): string[] {
+    if (this.#values.size === 0) return [];
+    const found = leavesOf(decodeValue(args)).flatMap((leaf) => {
+      if (this.#values.has(leaf)) return [leaf];
+      return typeof leaf === 'string' ? [...this.#recent].filter((text) => leaf.includes(text)) : [];
+    });
+    return found.map((value) => digest(tool, value)).filter((suspect) => !this.#cleared.has(suspect));
   }
 }
 

@@ -53,6 +53,7 @@ export function directCall(path: string, { tool, args }: Pick<Call, 'tool' | 'ar
 export async function performCall(frame: Frame, call: Call, options: CallOptions = {}): Promise<Outcome> {
   const granted = frame.local<Attempt['granted']>('granted', () => ({}));
   const outcome = await attemptUntilItEnds(frame, call, { granted }, options);
+  if (frame.gate) frame.gate.state.hasMoved = true;
   if (outcome.status === 'done') frame.run.consume(outcome.degradation);
   return outcome;
 }
@@ -76,10 +77,8 @@ async function attemptUntilItEnds(
     ));
     switch (result.status) {
       case 'done':
-        if (frame.gate) frame.gate.state.hasMoved = true;
         return progress.editedTo ? { ...result, editedTo: progress.editedTo } : result;
       case 'failed':
-        if (frame.gate) frame.gate.state.hasMoved = true;
         return result.struck ? drop(frame, call, 'denied', result) : result;
       case 'cascade':
         return cascade(frame, call, base.granted, result.rungs);

@@ -11,7 +11,7 @@ export interface GateState {
   plan?: string;
   /** Why no further write will pass. */
   closed?: Failed;
-  /** A write has been made since the waiting ones last tried. */
+  /** A call has ended since the waiting ones last tried. */
   hasMoved?: boolean;
 }
 

@@ -100,7 +100,8 @@ test('changes that cannot be made are refused, and the question stays open', asy
     [{ args: { amount: 1 } }, /no field "args"/],
     [{ approved: false, strike: [1] }, /no field "strike"/],
   ];
-  for (const [changes, message] of refusals) await expect(client.decide(id, { ...YES, ...changes })).rejects.toThrow(message);
+  for (const [changes, message] of refusals)
+    await expect(client.decide(id, { ...YES, ...changes })).rejects.toThrow(message);
 
   const handle = temporal.workflow.getHandle(run.id);
   await handle.signal('decide', { id, approved: true, strike: [9] });

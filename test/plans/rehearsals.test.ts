@@ -5,7 +5,9 @@ import { YES } from '../support/shop.ts';
 import { argsOf, buying, openOffice } from './support.ts';
 
 const output = z.object({ booking: z.string(), total: z.number(), status: z.string().default('ok') });
-const simulated = (shop) => [shop.tool('book', 'write', { output, simulate: () => ({ booking: 'preview', total: 360 }) })];
+const simulated = (shop) => [
+  shop.tool('book', 'write', { output, simulate: () => ({ booking: 'preview', total: 360 }) }),
+];
 
 test('a dry run makes no write, asks nobody, skips sleeps and leaves no file', async () => {
   const { dry, client, shop } = await openOffice();
@@ -14,7 +16,14 @@ test('a dry run makes no write, asks nobody, skips sleeps and leaves no file', a
     await tools.buy({ amount: Number(await tools.read_file({ path: 'n.txt' })) });
     console.log('paid');
     return 'paid';`);
-  expect(result).toMatchObject({ status: 'completed', result: null, logs: [], files: [], writes: [], confidence: 'high' });
+  expect(result).toMatchObject({
+    status: 'completed',
+    result: null,
+    logs: [],
+    files: [],
+    writes: [],
+    confidence: 'high',
+  });
   expect(argsOf(result.plan)).toEqual([{ amount: 5000 }]);
   expect(shop.amounts()).toEqual([]);
   expect((await client.getRun(result.runId)).started.dryRun).toBe(true);
@@ -36,7 +45,12 @@ test.each([
     await tools.confirm({ whole: stays[0] });
     return stays[1].booking;`;
   const { run, question } = await plan(code);
-  const after = (line) => ({ booking: `known after line ${line}`, total: `known after line ${line}`, fee: 360, other: 137 });
+  const after = (line) => ({
+    booking: `known after line ${line}`,
+    total: `known after line ${line}`,
+    fee: 360,
+    other: 137,
+  });
   expect(argsOf(question).slice(2)).toEqual([after(1), after(2), { whole: 'known after line 1' }]);
 
   await client.decide(question.id, { ...YES, edits: { 4: { ...after(2), fee: 1 } } });
@@ -63,7 +77,10 @@ test.each([
   const { plan, next, client, sent } = await openOffice({ more: simulated });
   const { run, question } = await plan(`const { booking, total } = await tools.book({});
     await tools.confirm({ value: ${expression} });`);
-  expect(question.lines[1]).toMatchObject({ args: { value: 'known after line 1' }, note: expect.stringMatching(/asked again/) });
+  expect(question.lines[1]).toMatchObject({
+    args: { value: 'known after line 1' },
+    note: expect.stringMatching(/asked again/),
+  });
   await client.decide(question.id, YES);
 
   const second = await next(run);
@@ -75,7 +92,10 @@ test.each([
 });
 
 test('a real result is judged again: a hint may name the real id, but another amount asks', async () => {
-  const more = (shop) => [...simulated(shop), shop.tool('confirm', 'write', { confirm: ({ booking }) => `Confirm ${booking}?` })];
+  const more = (shop) => [
+    ...simulated(shop),
+    shop.tool('confirm', 'write', { confirm: ({ booking }) => `Confirm ${booking}?` }),
+  ];
   const { plan, next, client, shop, sent } = await openOffice({ more });
   shop.on('book', () => ({ booking: 'bk_1', total: 9000 }));
   const { run, question } = await plan(`const { booking, total } = await tools.book({});
@@ -92,7 +112,11 @@ test.each([
   ['a read takes a made-up number', 'await tools.read({ id: stay.total })', /read needs the real result/],
   ['a read needs a yes', 'await tools.guarded({})', /guarded needs a yes/],
   ['the program throws', 'stay.rooms.length', /failed after line 1/],
-  ['a write refuses a stand-in', 'await tools.strict({ id: stay.booking }).catch(() => {})', /Give that tool a simulate/],
+  [
+    'a write refuses a stand-in',
+    'await tools.strict({ id: stay.booking }).catch(() => {})',
+    /Give that tool a simulate/,
+  ],
   ['the program polls', 'while (!(await tools.read({})).ready) await sleep(60_000)', /waits for read/],
 ])('the plan ends, and says so, where %s', async (_name, step, reason) => {
   const more = (shop) => [
@@ -101,7 +125,10 @@ test.each([
   ];
   const { dry, sent } = await openOffice({ more });
   const result = await dry(`const stay = await tools.book({}); ${step}; ${buying(1)}`);
-  expect(result).toMatchObject({ confidence: 'low', plan: { lines: [{ tool: 'book' }], incomplete: expect.stringMatching(reason) } });
+  expect(result).toMatchObject({
+    confidence: 'low',
+    plan: { lines: [{ tool: 'book' }], incomplete: expect.stringMatching(reason) },
+  });
   expect(sent('read').filter((args) => 'id' in args)).toEqual([]);
   expect(sent('guarded')).toEqual([]);
 });
@@ -160,9 +187,18 @@ test('a stand-in fits the schema that shapes it', () => {
     },
   });
   const schemas = [
-    z.object({ at: z.iso.datetime(), mail: z.email(), url: z.url(), rate: z.number().min(0).max(1), n: z.int().min(500) }),
+    z.object({
+      at: z.iso.datetime(),
+      mail: z.email(),
+      url: z.url(),
+      rate: z.number().min(0).max(1),
+      n: z.int().min(500),
+    }),
     z.object({ state: z.enum(['a', 'b']), maybe: z.string().nullable(), pair: z.tuple([z.boolean(), z.literal(3)]) }),
-    z.discriminatedUnion('kind', [z.object({ kind: z.literal('x'), id: z.string() }), z.object({ kind: z.literal('y') })]),
+    z.discriminatedUnion('kind', [
+      z.object({ kind: z.literal('x'), id: z.string() }),
+      z.object({ kind: z.literal('y') }),
+    ]),
     z.array(z.string()).min(3),
     z.string(),
     z.null(),

@@ -7,7 +7,13 @@ export async function openOffice({ buy = {}, more = (_shop) => [], ...config } =
   const shop = await startShop();
   shop.on('book', (_args, number) => ({ booking: `bk_${number}`, total: 400 }));
   const output = z.object({ booking: z.string(), total: z.number() });
-  const all = [shop.read(), shop.buy(buy), shop.tool('book', 'write', { output }), shop.tool('confirm', 'write'), ...more(shop)];
+  const all = [
+    shop.read(),
+    shop.buy(buy),
+    shop.tool('book', 'write', { output }),
+    shop.tool('confirm', 'write'),
+    ...more(shop),
+  ];
   const tools = [...new Map(all.map((tool) => [tool.name, tool])).values()];
   const opened = await harness({ tools, ...config });
   const seen = new Set();
