@@ -1,20 +1,20 @@
 /** Starting a run, and following it: live progress and its questions on stderr, then its result. */
 import type { Client, Run, RunOptions } from '../client.ts';
-import type { Answer, PendingApproval } from '../domain/approval.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { RunEvent } from '../domain/events.ts';
-import { runOptionsOf, type RunFlags } from './input.ts';
 import { note } from './output.ts';
-import { ask, canAsk, describeQuestion } from './questions.ts';
+import { ask, canAsk } from './prompt.ts';
+import { Questioner, type Answerer } from './questioner.ts';
 import { reportResult } from './result.ts';
-import { nameOf, routeOf, workOn, type Route } from './routes.ts';
+import { nameOf, routeOf, workOn } from './routes.ts';
+import { runOptionsOf, type RunFlags } from './run-options.ts';
 import { prepareOut, waitCommand, type OutFlags } from './save-files.ts';
 import type { Session } from './session.ts';
-import { linesOf } from './timeline.ts';
+import { identify, type Caller } from './token.ts';
 
 interface FollowOptions extends OutFlags {
-  /** Answers a question, or leaves it open. `signal` aborts when it is settled elsewhere. Default: ask a terminal. */
-  answer?: (question: PendingApproval, signal: AbortSignal) => Promise<Answer | undefined>;
+  /** Default: ask a terminal. */
+  answer?: Answerer;
 }
 
 export interface StartFlags extends RunFlags, FollowOptions {
@@ -32,8 +32,9 @@ export async function launch(
   start: (client: Client, options: RunOptions) => Promise<Run>,
 ): Promise<number> {
   const { id, detach } = flags;
-  const options = await runOptionsOf(flags);
-  await prepareOut(flags);
+  const caller = await identify(session, flags);
+  const options = await runOptionsOf(flags, caller);
+  await prepareOut(flags, flags.dryRun);
 
   const working = detach ? session.lease() : session.ensureWorker();
   const [client] = await Promise.all([session.client(), working]);
@@ -51,7 +52,7 @@ export async function launch(
   }
   if (!detach) {
     note(`Run ${run.id}`, 'bold');
-    return follow(session, run, flags);
+    return follow(session, run, caller, flags);
   }
 
   session.answer({ runId: run.id }, run.id);
@@ -61,11 +62,16 @@ export async function launch(
   return 0;
 }
 
-/** Follows `run` to its end and prints its result. Resolves to the exit code. */
-export async function follow(session: Session, run: Run, options: FollowOptions = {}): Promise<number> {
+/** Follows `run` to its end and prints its result. `caller` vouches for the terminal's answers. Resolves to the exit code. */
+export async function follow(
+  session: Session,
+  run: Run,
+  caller: Caller | undefined,
+  options: FollowOptions,
+): Promise<number> {
   const { interrupted } = session;
   const route = await routeOf(session, run);
-  const questions = new Questions(session, route, options.answer ?? (canAsk() ? ask : undefined));
+  const questions = new Questioner(session, route, caller, options.answer ?? (canAsk() ? ask : undefined));
   const { address, taskQueue } = session.settings;
   const noWorker = `No worker has answered on the task queue "${taskQueue}" yet; one starts with "toolwright worker".`;
   const advice = address === undefined ? undefined : setTimeout(note, NO_WORKER_MS, noWorker, 'yellow');
@@ -98,59 +104,5 @@ export async function* eventsOf(session: Session, run: Run): AsyncGenerator<RunE
     if (!signal.aborted) throw error;
   } finally {
     stop.abort();
-  }
-}
-
-export function showProgress(event: RunEvent): void {
-  for (const { text, style } of linesOf(event)) note(text, style);
-}
-
-/** Puts a run's open questions to a person one at a time, and holds progress back while a prompt is on the screen. */
-class Questions {
-  readonly #session: Session;
-  readonly #route: Route;
-  readonly #answer: FollowOptions['answer'];
-  readonly #open = new Map<string, AbortController>();
-  #held?: RunEvent[];
-  #queue = Promise.resolve();
-
-  constructor(session: Session, route: Route, answer: FollowOptions['answer']) {
-    this.#session = session;
-    this.#route = route;
-    this.#answer = answer;
-  }
-
-  async see(event: RunEvent): Promise<void> {
-    if (this.#held) this.#held.push(event);
-    else showProgress(event);
-    if (event.type === 'approval.settled') this.#open.get(event.approvalId)?.abort();
-    if (event.type !== 'approval.requested') return;
-
-    // The events start from the beginning, so this one may have been answered long ago.
-    const waiting = await (await this.#session.bareClient()).approvals({ runId: this.#route.runId });
-    const question = waiting.find(({ id }) => id === event.approval.id);
-    if (question === undefined) return;
-    const settled = new AbortController();
-    this.#open.set(question.id, settled);
-    this.#queue = this.#queue
-      .then(() => this.#put(question, settled.signal))
-      .catch((error: Error) => note(`The answer was not delivered: ${error.message}`, 'red'));
-  }
-
-  async close(): Promise<void> {
-    for (const settled of this.#open.values()) settled.abort();
-    await this.#queue;
-  }
-
-  async #put(question: PendingApproval, settled: AbortSignal): Promise<void> {
-    if (settled.aborted) return;
-    note(`\n${describeQuestion(this.#route.session, question)}\n`);
-    if (this.#answer === undefined) return;
-    const held = (this.#held = []);
-    const answer = await this.#answer(question, settled).finally(() => (this.#held = undefined));
-    held.forEach(showProgress);
-    if (answer === undefined || settled.aborted) return;
-    const verdict = await (await this.#session.bareClient()).decide(question.id, answer);
-    if (verdict !== 'accepted') note(`That answer changed nothing: ${verdict.replace('_', ' ')}.`, 'yellow');
   }
 }

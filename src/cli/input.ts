@@ -1,7 +1,6 @@
 /** Files and JSON from the command line. Every fault here is wrong usage, and is found before anything starts. */
 import { readFile, stat } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
-import type { RunOptions } from '../client.ts';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import { parseExactly } from '../domain/json-text.ts';
 import { WireError } from '../domain/wire.ts';
@@ -22,7 +21,7 @@ function unreadable(path: string, error: NodeJS.ErrnoException): ToolwrightError
   return wrongUsage(`Cannot read ${path}: ${UNREADABLE[error.code ?? ''] ?? messageOf(error)}.`);
 }
 
-async function checkFile(path: string): Promise<void> {
+export async function checkFile(path: string): Promise<void> {
   const found = await stat(path).catch((error: Error) => Promise.reject(unreadable(path, error)));
   if (found.isDirectory()) throw wrongUsage(`Cannot read ${path}: ${UNREADABLE.EISDIR}.`);
 }
@@ -55,27 +54,12 @@ export async function objectArgument(text: string | undefined, label: string): P
   throw wrongUsage(`${label} must be a JSON object, as in '{"name":"value"}'.`);
 }
 
-/** Of every command that starts runs, now or later. */
-export interface RunFlags {
-  file?: string[];
-  scope?: string;
-  context?: string;
-  tools?: string[];
-}
-
-export async function runOptionsOf(flags: RunFlags): Promise<Omit<RunOptions, 'id' | 'files'> & { files: string[] }> {
-  const { file: files = [], scope, tools } = flags;
-  const context = await objectArgument(flags.context, '--context');
-  await Promise.all(files.map(checkFile));
-  return { scope, context, files, tools };
-}
-
 /** A JSON Schema is an object, so anything that does not look like one names a file. */
 export function schemaArgument(text: string | undefined, label: string): Promise<JsonObject | undefined> {
   return objectArgument(text === undefined || /^\s*[{@]/.test(text) ? text : `@${text}`, label);
 }
 
-function parseJson(text: string, label: string): Json {
+export function parseJson(text: string, label: string): Json {
   if (text.trim() === '') throw wrongUsage(`${label} is empty; it should hold JSON.`);
   try {
     return parseExactly(text, label.replace(/^The /, 'the '));

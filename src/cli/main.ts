@@ -15,7 +15,9 @@ try {
   if (!(error instanceof CommanderError)) throw error;
   if (error.exitCode !== 0) {
     process.exitCode = 2;
-    const message = error.code === 'commander.help' ? 'Name a command.' : error.message.replace(/^error: /, '');
+    // The value of an unknown option may be a token's secret.
+    const said = error.message.replace(/^error: /, '').replace(/^(unknown option '[^=]*)=.*'/s, "$1'");
+    const message = error.code === 'commander.help' ? 'Name a command.' : said;
     if (error.code !== 'commander.help') note(message.replace('\n', ' '), 'red');
     if (process.argv.includes('--json')) printJson({ error: { code: 'invalid_input', message } });
   }

@@ -34,6 +34,16 @@ const names = (text: string, earlier: string[] = []): string[] => [...earlier, .
 const SCOPE = ['--scope <scope>', 'the tenant (default: "default")'] as const;
 const ONLY_SCOPE = ['--scope <scope>', 'only those of this tenant'] as const;
 const CONTEXT = ['--context <json>', 'who is asking; reaches tools and approvals, never the model'] as const;
+const TOKEN = [
+  '--token <secret>',
+  "the secret of one of the config's serve.tokens, which vouches for you (default: TOOLWRIGHT_TOKEN)",
+] as const;
+
+function plans(declared: Command): Command {
+  return declared
+    .option('--plan', 'show all the writes as one question, before any is made')
+    .option('--dry-run', 'only list those writes: make none, ask nobody and save no file');
+}
 
 function savesFiles(declared: Command, forces = 'let --out replace files that hold something else'): Command {
   return declared.option('--out <dir>', 'save the files that the run writes in this folder').option('--force', forces);
@@ -43,6 +53,7 @@ function startsRun(declared: Command, forces?: string): Command {
   return savesFiles(declared.option('--file <path>', 'attach a file (repeatable)', repeated), forces)
     .option(...SCOPE)
     .option(...CONTEXT)
+    .option(...TOKEN)
     .option('--tools <names>', 'the only tools that the run may use, with commas between', names)
     .option(
       '--id <id>',
@@ -54,26 +65,33 @@ function startsRun(declared: Command, forces?: string): Command {
 function answers(declared: Command): Command {
   return declared
     .option('--note <text>', 'why; it stays on the timeline, and the note of a denial reaches the model')
-    .option('--by <name>', 'who decides (default: your user name)');
+    .option('--by <name>', 'who decides, unverified; not with a token (default: your user name)')
+    .option(...TOKEN);
 }
 
 program.commandsGroup('Start a run:');
-startsRun(command('run <task>', 'start', 'run the agent on a task'))
+plans(startsRun(command('run <task>', 'start', 'run the agent on a task')))
   .option('--instructions <text>', "add to the agent's instructions")
   .option('--output <schema>', 'a JSON Schema for the answer, or a file that holds one')
   .option('--continue <run>', 'carry on the conversation of a finished run');
-startsRun(command('exec <file>', 'start', 'run a program with no model; "-" reads it from stdin')).option(
+plans(startsRun(command('exec <file>', 'start', 'run a program with no model; "-" reads it from stdin'))).option(
   '--input <json>',
   "the program's input, or @FILE",
 );
-startsRun(command('call <tool> [json]', 'start', 'call one tool with no model'));
+plans(startsRun(command('call <tool> [json]', 'start', 'call one tool with no model')));
 
 program.commandsGroup('Answer a question:');
 command('approvals', 'approvals', 'list the questions that wait for a person')
   .option(...ONLY_SCOPE)
   .option('--run <run>', 'only those of this run');
-answers(command('approve <id>', 'approvals', 'say yes'));
-answers(command('deny <id>', 'approvals', 'say no'));
+command('plan <id>', 'plan', "print all of a plan; the id is its question's, or its run's")
+  .option('--csv <file>', 'save it as CSV')
+  .option('--force', 'let --csv replace a file');
+answers(command('approve <id...>', 'approvals', 'say yes to a plan, or to one or more single questions'))
+  .option('--strike <lines>', 'leave out these lines of a plan, as in 2,7 or 3-9', repeated)
+  .option('--edit <line=json>', 'give a line of a plan these arguments, all of them (repeatable)', repeated)
+  .option('--args <json>', 'give a single call these arguments, all of them');
+answers(command('deny <id...>', 'approvals', 'say no to a plan, or to one or more single questions'));
 answers(
   command(
     'settle <id> <outcome>',
@@ -88,7 +106,7 @@ command('runs', 'runs', 'list runs, newest first')
   .addOption(new Option('--status <status>').choices(['running', 'waiting', 'completed', 'failed', 'cancelled']))
   .option('--limit <n>', 'the most to list', integer(1), 50);
 command('show <run>', 'runs', "print a run's timeline");
-savesFiles(command('wait <run>', 'runs', 'follow a run to its end'));
+savesFiles(command('wait <run>', 'runs', 'follow a run to its end')).option(...TOKEN);
 command('cancel <run>', 'runs', 'cancel a run; writes that have begun finish first');
 
 program.commandsGroup('Tools:');
@@ -152,13 +170,15 @@ command('mcp', 'mcp', "serve the tools, and programs that call them, to an MCP c
   .option(...CONTEXT)
   .option('--tools <names>', 'the only tools that the client may use, with commas between', names)
   .option('--file <path>', 'attach a file to every run (repeatable)', repeated)
+  .option(...TOKEN)
+  .option('--ask', "put questions that have no rule to the client's user, in a form that the client shows")
   .option('--wait <duration>', 'how long a request waits for its run before it answers "waiting"', '25s');
 command('doctor', 'doctor', 'check Node, the config, Temporal, the store, models, MCP servers and the sandbox');
 const breakers = program.command('breakers').description('list and reset circuit breakers');
 command('list', 'breakers', 'list the breakers of failing sources', breakers, true).option(...ONLY_SCOPE);
 command('reset [name]', 'breakers', 'close one breaker, or all', breakers).option(...ONLY_SCOPE);
 const schedule = program.command('schedule').description('start runs by the clock');
-command('create <id>', 'schedule', 'schedule a task, a program or a call', schedule)
+plans(command('create <id>', 'schedule', 'schedule a task, a program or a call', schedule))
   .option('--cron <expression>', 'when, in five fields, as in "0 9 * * MON-FRI"')
   .option('--timezone <zone>', 'for --cron, as in Europe/Paris (default: UTC)')
   .option('--every <duration>', 'how often, as in 15m')
@@ -170,6 +190,7 @@ command('create <id>', 'schedule', 'schedule a task, a program or a call', sched
   .option('--file <path>', 'attach a file, as it is now (repeatable)', repeated)
   .option(...SCOPE)
   .option(...CONTEXT)
+  .option(...TOKEN)
   .option('--tools <names>', 'the only tools that its runs may use, with commas between', names);
 command('list', 'schedule', 'list the schedules', schedule, true).option(...ONLY_SCOPE);
 command('delete <id>', 'schedule', 'delete a schedule; runs that it has started go on', schedule);

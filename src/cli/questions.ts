@@ -1,77 +1,117 @@
-/** How a question is put to a person, and how their answer is reported. */
-import { userInfo } from 'node:os';
-import { createInterface } from 'node:readline/promises';
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { Answer, PendingApproval, QuestionKind, ToolReview } from '../domain/approval.ts';
+/** How a question is shown to a person. */
+import type { ApprovalDetails, PendingApproval, QuestionKind, ToolReview } from '../domain/approval.ts';
 import { passedLast, type TestRun } from '../domain/made-tool.ts';
+import { ENDINGS } from '../domain/narration.ts';
+import type { PlanSummary } from '../domain/plan.ts';
 import { clip, count } from '../domain/text.ts';
-import { bullets, fields, indent, note, oneLine, quoted, section } from './output.ts';
+import { describeChanges } from './changes.ts';
+import { bullets, fields, indent, oneLine, quoted, section } from './output.ts';
+import { describePlan, screenWidth } from './plan-view.ts';
 import type { Session } from './session.ts';
 import { fromNow } from './timeline.ts';
+import { describeNeeds, describeVotes } from './votes.ts';
 
 const MAX_ARGUMENT_CHARS = 4000;
 const MAX_TESTS = 20;
 
-/** Gives what was typed, or `undefined` once the terminal has closed. */
-type Prompt = (text: string) => Promise<string | undefined>;
-
-/** How the command line treats one kind of question. */
-interface Treatment<Kind extends QuestionKind> {
-  describe(session: Session, question: PendingApproval): string;
-  /** Those that answer it. */
-  commands(session: Session, id: string): string[];
-  /** For someone who gave another kind's answer. */
-  advice(session: Session, id: string): string;
-  ask(prompt: Prompt): Promise<Answer<Kind> | undefined>;
-  /** Whether a yes leaves a call of its tool to be made. */
-  leadsToCall: boolean;
+interface Showing {
+  /** No part of a plan is left out. */
+  isWhole?: boolean;
 }
 
-const CALL: Treatment<'call'> = {
-  describe: describeArguments,
+/** How the command line treats one kind of question. */
+interface Treatment {
+  describe(session: Session, question: PendingApproval, showing: Showing): string;
+  /** Those that answer it. */
+  commands(session: Session, id: string): string[];
+  /** How a yes may change it. */
+  changes?(question: PendingApproval): string | undefined;
+  /** For someone who gave another kind's answer. */
+  advice(session: Session, id: string): string;
+  /** How many calls a yes leaves to be made, and of which tools. */
+  callsOf(question: PendingApproval): number;
+  toolsOf(question: PendingApproval): string[];
+}
+
+const YES_OR_NO: Pick<Treatment, 'commands' | 'advice'> = {
   commands: (session, id) => [session.command('approve', id), session.command('deny', id)],
   advice: (session, id) => `asks for a yes or a no; answer with: ${session.command('approve', id)} (or deny)`,
-  async ask(prompt) {
-    const approved = await yesOrNo(prompt, 'Approve?');
-    if (approved === undefined) return undefined;
-    const why = approved ? undefined : await prompt('Why not? (optional) ');
-    return { approved, note: why?.trim() || undefined };
-  },
-  leadsToCall: true,
 };
+const NO_CALL = { callsOf: () => 0, toolsOf: () => [] };
 
-export const KINDS: { [Kind in QuestionKind]: Treatment<Kind> } = {
-  call: CALL,
-  register: { ...CALL, describe: describeReview, leadsToCall: false },
+const summaryOf = ({ args }: PendingApproval): PlanSummary => args as unknown as PlanSummary;
+
+export const KINDS: Record<QuestionKind, Treatment> = {
+  call: {
+    ...YES_OR_NO,
+    describe: describeArguments,
+    changes: ({ inputs }) => inputs && 'A yes may add --args JSON, with all the arguments.',
+    callsOf: () => 1,
+    toolsOf: ({ tool }) => [tool],
+  },
+  plan: {
+    ...YES_OR_NO,
+    describe: describeLines,
+    changes: () => "A yes may add --strike 2,7 and --edit LINE=JSON, with all of that line's arguments.",
+    callsOf: (question) => summaryOf(question).count,
+    toolsOf: (question) => Object.keys(summaryOf(question).totals),
+  },
+  register: { ...YES_OR_NO, ...NO_CALL, describe: describeReview },
   outcome: {
+    ...NO_CALL,
     describe: describeArguments,
     commands: (session, id) => ['happened', 'not-happened'].map((outcome) => session.command('settle', id, outcome)),
     advice: (session, id) =>
       `asks whether a write happened; answer with: ${session.command('settle', id, 'happened')} (or not-happened)`,
-    async ask(prompt) {
-      const happened = await yesOrNo(prompt, 'Did it happen?');
-      return happened === undefined ? undefined : { outcome: happened ? 'happened' : 'not-happened' };
-    },
-    leadsToCall: false,
   },
 };
 
 /** All that a person needs in order to decide, then the commands that answer. */
-export function describeQuestion(session: Session, question: PendingApproval): string {
-  const { id, kind, context } = question;
+export function describeQuestion(session: Session, question: ApprovalDetails, showing: Showing = {}): string {
+  const { id, kind, context, rules, answer, settlement } = question;
+  const treatment = KINDS[kind];
+  const isOpen = !settlement && !answer;
   const facts = fields({
-    Tool: question.tool,
+    Tool: kind !== 'plan' && question.tool,
     Run: question.runId,
+    'Started by': question.startedBy,
     Scope: question.scope !== 'default' && question.scope,
-    Expires: fromNow(question.expiresAt),
+    Expires: isOpen && fromNow(question.expiresAt),
+    Voted: isOpen && describeVotes(question),
+    Needs: isOpen && describeNeeds(question),
+    Answered: !settlement && answer && `${describeEnding(answer)}; that is saved, and waits for a worker`,
+    Ended: settlement && describeEnding(settlement),
   });
+  const advice = [
+    ...treatment.commands(session, id),
+    treatment.changes?.(question),
+    rules?.length && 'Only an answer with a token counts: set TOOLWRIGHT_TOKEN, or add --token.',
+  ];
   const body = [
     facts,
     Object.keys(context).length > 0 && section('Context', JSON.stringify(context)),
-    KINDS[kind].describe(session, question),
-    section('Answer with', KINDS[kind].commands(session, id).join('\n')),
+    treatment.describe(session, question, showing),
+    isOpen && section('Answer with', advice.filter(Boolean).join('\n')),
   ];
   return `${oneLine(question.hint)}\n${indent(body.filter(Boolean).join('\n'))}`;
+}
+
+function describeEnding(ending: NonNullable<ApprovalDetails['settlement']>): string {
+  const { status, by, approvers, next } = ending;
+  const who = approvers?.join(' and ') || by;
+  const changed = describeChanges(ending);
+  const after = next === undefined ? '' : `; the question is now ${next}`;
+  return `${ENDINGS[status].words}${who ? ` by ${who}` : ''}${changed && `, with ${changed}`}${after}`;
+}
+
+function describeLines(session: Session, question: PendingApproval, { isWhole }: Showing): string {
+  const { id, lines = [], totals = {} } = question;
+  // A question's body is indented.
+  const width = screenWidth() - 2;
+  return describePlan(
+    { ...question, lines, totals },
+    { width, seeAll: isWhole ? undefined : session.command('plan', id) },
+  );
 }
 
 function describeArguments(session: Session, { args }: PendingApproval): string {
@@ -112,47 +152,4 @@ function describeTests(session: Session, tests: TestRun[]): string {
   const rest = tests.length - shown.length;
   if (rest > 0) lines.push(`And ${count(rest, 'more test')}; see all: ${session.command('approvals --json')}`);
   return lines.join('\n');
-}
-
-export function userName(): string | undefined {
-  try {
-    return userInfo().username;
-  } catch {
-    // A container may run under an id that has no name.
-    return undefined;
-  }
-}
-
-export function canAsk(): boolean {
-  return process.stdin.isTTY && process.stderr.isTTY && process.stdin.readable;
-}
-
-/** Keys that were pressed before a question was shown are no answer to it. */
-const TYPE_AHEAD_MS = 100;
-
-/** Asks on the terminal. Only an explicit answer counts; Ctrl-D or `signal` leaves the question open. */
-export async function ask({ kind }: PendingApproval, signal: AbortSignal): Promise<Answer | undefined> {
-  const terminal = createInterface({ input: process.stdin, output: process.stderr, signal });
-  // Readline takes Ctrl-C for itself.
-  terminal.on('SIGINT', () => process.kill(process.pid, 'SIGINT'));
-  const closed = new Promise<undefined>((done) => terminal.once('close', () => done(undefined)));
-  const prompt: Prompt = (text) => Promise.race([terminal.question(text).catch(() => undefined), closed]);
-  try {
-    await sleep(TYPE_AHEAD_MS);
-    if (terminal.line !== '') terminal.write(null, { ctrl: true, name: 'u' });
-    const answer = await KINDS[kind].ask(prompt);
-    // Ends the prompt's line.
-    if (!answer) note('');
-    return answer && { ...answer, by: userName() };
-  } finally {
-    terminal.close();
-  }
-}
-
-async function yesOrNo(prompt: Prompt, text: string): Promise<boolean | undefined> {
-  for (;;) {
-    const typed = await prompt(`${text} [y/n] `);
-    if (typed === undefined) return undefined;
-    if (/^(y|yes|n|no)$/i.test(typed.trim())) return /y/i.test(typed);
-  }
 }

@@ -1,8 +1,10 @@
 import type { Run } from '../client.ts';
+import type { Plan } from '../domain/plan.ts';
 import type { RunResult } from '../domain/run.ts';
 import type { WriteReport } from '../domain/write-report.ts';
 import { clip, count } from '../domain/text.ts';
 import { indent, note, oneLine, type Line } from './output.ts';
+import { describePlan, screenWidth } from './plan-view.ts';
 import { routeOf } from './routes.ts';
 import { saveFiles, type OutFlags } from './save-files.ts';
 import type { Session } from './session.ts';
@@ -12,21 +14,32 @@ const MAX_ARGUMENT_CHARS = 160;
 /** Prints the answer on stdout and all that qualifies it on stderr. Resolves to the exit code. */
 export async function reportResult(session: Session, run: Run, result: RunResult, flags: OutFlags): Promise<number> {
   if (result.logs.length > 0) note(indent(result.logs.join('\n'), '│ '), 'dim');
-  session.answer(result, answerOf(result));
+  const { plan } = result;
+  const { dryRun, startedBy } = await run.summary();
+  const table = plan && !session.json ? describePlan(plan, { width: screenWidth() }) : '';
+  session.answer({ ...result, startedBy, dryRun }, [table, answerOf(result)].filter(Boolean).join('\n'));
   const { session: own } = await routeOf(session, run);
   for (const { text, style } of remarksOn(own, result)) note(text, style);
-  const isSaved = await saveFiles(session, run, result.files, flags);
+  if (dryRun && flags.out !== undefined) note(`A dry run saves nothing in ${flags.out}.`);
+  const isSaved = dryRun || (await saveFiles(session, run, result.files, flags));
   return result.status === 'completed' && isSaved ? 0 : 1;
 }
 
+export function describeDryRun({ lines, incomplete }: Plan): string {
+  const found = lines.length === 0 ? 'no write' : count(lines.length, 'write');
+  const real = incomplete === undefined ? `A real one would make ${found}` : `It found ${found} before it stopped`;
+  return `This was a dry run, so nothing was written. ${real}.`;
+}
+
 /** Text as it is, and anything else as JSON. */
-export function answerOf({ status, result }: RunResult): string {
-  if (status !== 'completed' && result === null) return '';
+export function answerOf({ status, result, plan }: RunResult): string {
+  if ((status !== 'completed' || plan) && result === null) return '';
   return typeof result === 'string' ? result : JSON.stringify(result, null, 2);
 }
 
 /** `session` prints the commands that settle its unknown writes. */
-export function remarksOn(session: Session, { error, confidence, reason, writes, files, usage }: RunResult): Line[] {
+export function remarksOn(session: Session, result: RunResult): Line[] {
+  const { error, confidence, reason, writes, files, usage, plan } = result;
   const where = error?.line === undefined ? '' : ` (line ${error.line})`;
   const tokens = usage.inputTokens + usage.outputTokens;
   const lines: (Line | false | undefined)[] = [
@@ -34,6 +47,7 @@ export function remarksOn(session: Session, { error, confidence, reason, writes,
     confidence !== 'high' &&
       reason !== undefined &&
       reason !== error?.message && { text: `Confidence: ${confidence}. ${oneLine(reason)}`, style: 'yellow' },
+    plan && { text: describeDryRun(plan), style: 'yellow' },
     writes.length > 0 && { text: 'Writes:' },
     ...writes.flatMap((write) => [describeWrite(write), ...howToSettle(session, write)]),
     files.length > 0 && { text: 'Files:' },
@@ -43,10 +57,12 @@ export function remarksOn(session: Session, { error, confidence, reason, writes,
   return lines.filter((line) => typeof line === 'object');
 }
 
-function describeWrite({ tool, args, status, approvedBy, reused, conflict }: WriteReport): Line {
+function describeWrite(write: WriteReport): Line {
+  const { tool, args, status, approvedBy, approvers, edited, reused, conflict } = write;
   const remarks = [
     status,
-    approvedBy && `approved by ${approvedBy}`,
+    edited && 'edited',
+    approvedBy && `approved by ${approvers?.join(' and ') || approvedBy}`,
     reused && 'by an earlier call with the same key',
     conflict && 'in conflict: an attempt outlived "not happened", so check whether it was made twice',
   ].filter(Boolean);

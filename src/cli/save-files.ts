@@ -17,12 +17,13 @@ export interface OutFlags {
   force?: boolean;
 }
 
-/** Finds wrong usage before a run is started. */
-export async function prepareOut({ out, force }: OutFlags): Promise<void> {
+/** Finds wrong usage before a run is started. A dry run leaves not even the folder. */
+export async function prepareOut({ out, force }: OutFlags, isDryRun = false): Promise<void> {
   if (out === undefined) {
     if (force) throw wrongUsage('--force goes with --out: it lets the saved files replace others.');
     return;
   }
+  if (isDryRun) return;
   await mkdir(out, { recursive: true }).catch((error: unknown) => {
     throw wrongUsage(`--out needs a folder, and ${out} cannot be one (${messageOf(error)}).`);
   });

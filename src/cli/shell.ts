@@ -11,12 +11,14 @@ function programName(): string {
   return env.npm_command === 'exec' ? 'npx toolwright' : 'toolwright';
 }
 
-/** Options by name. `true` is a switch, and those with no value are left out. */
-export type Flags = Record<string, string | boolean | undefined>;
+/** Options by name. `true` is a switch, a list repeats its option, and those with no value are left out. */
+export type Flags = Record<string, string | string[] | boolean | undefined>;
 
 export function commandLine(command: string, operands: string[], options: Flags): string {
   const flags = Object.entries(options).flatMap(([name, value]) =>
-    typeof value === 'string' ? [`--${name}`, value] : value ? [`--${name}`] : [],
+    value === true
+      ? [`--${name}`]
+      : [value === false ? [] : (value ?? [])].flat().flatMap((each) => [`--${name}`, each]),
   );
   const dashed = operands.some((operand) => operand.startsWith('-'));
   const words = dashed ? [...flags, '--', ...operands] : [...operands, ...flags];

@@ -2,7 +2,7 @@
 import { formatDuration } from '../domain/duration.ts';
 import type { RunEvent } from '../domain/events.ts';
 import { describeEvent, MARKS, type Tone } from '../domain/narration.ts';
-import { oneLine, type Line, type Style } from './output.ts';
+import { note, oneLine, type Line, type Style } from './output.ts';
 
 const STYLES: Partial<Record<Tone, Style>> = { step: 'dim', bad: 'red', warn: 'yellow', ask: 'cyan' };
 
@@ -13,6 +13,10 @@ export function linesOf(event: RunEvent): Line[] {
     text: `${'  '.repeat(depth)}${MARKS[tone]} ${oneLine(text)}`,
     style: STYLES[tone],
   }));
+}
+
+export function showProgress(event: RunEvent): void {
+  for (const { text, style } of linesOf(event)) note(text, style);
 }
 
 /** "3 minutes ago" or "in 7 days". */

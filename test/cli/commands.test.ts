@@ -1,16 +1,25 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, jest, test } from '@jest/globals';
 import { BIN, onSharedServer } from '../support/cli.ts';
 import { paste } from './paste.ts';
-import { ASKS, createShop } from './shop.ts';
+import { ASKS, createShop, tokenOf, WITH_TOKENS } from './shop.ts';
 
 // Each test starts several processes, and they all run at once.
 jest.setTimeout(300_000);
 
-const shop = createShop(onSharedServer());
+const shop = createShop({ ...onSharedServer(), ...WITH_TOKENS });
 beforeAll(() => shop.startWorker());
 afterAll(() => shop.remove());
 
 const powerShell = (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`, 'utf16le');
+
+function onTerminal(words) {
+  const command = [process.execPath, BIN, ...words].map((word) => `'${word}'`).join(' ');
+  const args =
+    process.platform === 'darwin' ? ['-q', '/dev/null', 'sh', '-c', command] : ['-qec', command, '/dev/null'];
+  return shop.spawn('script', args, { input: null });
+}
 
 test.concurrent('exec takes input and files as PowerShell saves them, and --out saves what it wrote', async () => {
   shop.write(
@@ -82,10 +91,7 @@ test.concurrent('a waiting run prints the command that answers it, and only the 
 });
 
 test.concurrent('a terminal is asked directly, and neither type-ahead nor Enter is a yes', async () => {
-  const command = [process.execPath, BIN, ...shop.order('cog')].map((word) => `'${word}'`).join(' ');
-  const args =
-    process.platform === 'darwin' ? ['-q', '/dev/null', 'sh', '-c', command] : ['-qec', command, '/dev/null'];
-  const terminal = shop.spawn('script', args, { input: null });
+  const terminal = onTerminal(shop.order('cog'));
   terminal.child.stdin.write('n\nn');
   await terminal.prints(/Approve\? \[y\/n]/);
   terminal.child.stdin.write('\r');
@@ -94,6 +100,87 @@ test.concurrent('a terminal is asked directly, and neither type-ahead nor Enter 
   terminal.child.stdin.write('yes\r');
   expect(await terminal.ended).toMatchObject({ code: 0, stdout: expect.stringContaining('receipt for cog') });
   expect(shop.purchases('cog')).toHaveLength(1);
+});
+
+test.concurrent(
+  'a terminal strikes and edits a plan as its token, and asks again after an edit that does not fit',
+  async () => {
+    shop.write('kit.js', `for (const amount of [1, 2, 3]) await tools.buy({ part: 'kit', amount }).catch(() => {});`);
+    const terminal = onTerminal(['exec', 'kit.js', '--plan', ...tokenOf('dana')]);
+    for (const [prompt, typed] of [
+      [/3 +buy +kit +3[^]*Approve\?/, 'strike 1'],
+      [/line 1 struck\?/, 'edit 3 {"part":"kit"}'],
+      [/line 3 edited\?/, 'y'],
+      [/edited\?[^]*amount[^]*edited\?/, 'edit 3 {"part":"kit","amount":30}'],
+      [/Now: .*30[^]*edited\?/, 'y'],
+    ]) {
+      await terminal.prints(prompt);
+      terminal.child.stdin.write(`${typed}\r`);
+    }
+    expect(await terminal.ended).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('edited, approved by dana'),
+    });
+    expect(shop.purchases('kit').map(({ amount }) => amount)).toEqual([2, 30]);
+  },
+);
+
+test.concurrent("a dry run buys nothing and leaves no folder, and its token's scope and context hold", async () => {
+  const input = `await tools.write_file({ path: 'a.txt', content: 'a' });
+    await tools.buy({ part: 'shaft', amount: await tools.get_price({ part: 'shaft' }) });`;
+  const args = ['exec', '-', '--dry-run', '--out', 'dry', '--id', 'dry', '--context', '{"tier":"gold","user":1}'];
+  const { code, stdout } = await shop.run([...args, '--json'], {
+    input,
+    env: { TOOLWRIGHT_TOKEN: tokenOf('till')[1] },
+  });
+  const lines = [{ line: 1, tool: 'buy', args: { part: 'shaft', amount: 5000 } }];
+  expect(JSON.parse(stdout)).toMatchObject({ dryRun: true, startedBy: 'till', writes: [], plan: { lines } });
+  expect([code, shop.purchases('shaft'), existsSync(join(shop.folder, 'dry'))]).toEqual([0, [], false]);
+  expect(shop.reads('shaft')).toEqual([{ part: 'shaft', scope: 'till', context: { tier: 'basic', user: 1 } }]);
+  expect(await shop.json(['plan', 'dry'])).toMatchObject({ runId: 'dry', dryRun: true, lines });
+});
+
+test.concurrent('two tokens meet a quorum, and a wrong or a limited one does not vote', async () => {
+  const waiting = shop.start(['call', 'buy', '{"part":"crane","amount":100000}']);
+  const [, id] = await waiting.prints(ASKS);
+  const refusals = await Promise.all(
+    [tokenOf('wrong'), [...tokenOf('omar'), '--by', 'dana'], tokenOf('till'), tokenOf('abroad')].map(async (flags) => {
+      const { code, stderr } = await shop.run(['approve', id, ...flags]);
+      return `${code} ${stderr}`;
+    }),
+  );
+  expect(refusals).toEqual(
+    [/^2 --token is not the secret/, /^2 .*leave out --by/, /^1 .*may not answer/, /^1 There is no question/].map(
+      (pattern) => expect.stringMatching(pattern),
+    ),
+  );
+  expect(refusals.join()).not.toContain(WITH_TOKENS.SHOP_SECRET);
+  expect(await shop.json(['approve', id, ...tokenOf('dana')])).toMatchObject({
+    verdict: 'recorded',
+    needs: [{ voters: ['dana'], missing: 1 }],
+  });
+  expect(shop.purchases('crane')).toEqual([]);
+  await shop.json(['approve', id, ...tokenOf('omar')]);
+  expect((await waiting.ended).stderr).toContain('done, approved by dana and omar');
+});
+
+test.concurrent('single questions are edited, or answered together', async () => {
+  const input = `await Promise.all([1000, 2000, 3000].map((amount) => tools.buy({ part: 'rail', amount })));`;
+  const waiting = shop.start(['exec', '-'], { input });
+  const idOf = async (amount) => (await waiting.prints(new RegExp(`\\((\\w+)\\): Buy rail for .${amount}`)))[1];
+  const [first, ...others] = await Promise.all([1000, 2000, 3000].map(idOf));
+  const [edited, together] = await Promise.all([
+    shop.json(['approve', first, '--args', '{"part":"rail","amount":900}']),
+    shop.json(['approve', ...others, 'nope'], 1),
+  ]);
+  expect([edited, ...together].map(({ verdict }) => verdict)).toEqual([
+    'accepted',
+    'accepted',
+    'accepted',
+    'not_found',
+  ]);
+  expect((await waiting.ended).code).toBe(0);
+  expect(new Set(shop.purchases('rail').map(({ amount }) => amount))).toEqual(new Set([900, 2000, 3000]));
 });
 
 test.concurrent('an unknown write is settled, never approved', async () => {

@@ -1,13 +1,14 @@
 import { afterAll, expect, jest, test } from '@jest/globals';
 import { createProject } from '../support/cli.ts';
 import { processesMentioning } from '../support/processes.ts';
-import { ASKS, createShop } from './shop.ts';
+import { ASKS, createShop, tokenOf, WITH_TOKENS } from './shop.ts';
 
 // Each test starts several servers, and they all run at once.
 jest.setTimeout(300_000);
 
 const [starter, paused, shared] = [createProject(), createShop(), createShop()];
-afterAll(() => Promise.all([starter, paused, shared].map((project) => project.remove())));
+const voted = createShop(WITH_TOKENS);
+afterAll(() => Promise.all([starter, paused, shared, voted].map((project) => project.remove())));
 
 test.concurrent('init writes a project that runs, overwrites nothing, and explains how to set a model', async () => {
   expect((await starter.json(['init'])).created).toEqual(['toolwright.config.ts', 'restock.js']);
@@ -38,6 +39,27 @@ test.concurrent('Ctrl-C leaves nothing running and loses nothing: a later answer
   expect(paused.reads('belt')).toHaveLength(1);
   expect(processesMentioning(paused.folder)).toEqual([]);
 });
+
+test.concurrent(
+  'the last vote on a plan carries its run on, through all its writes and to its next question',
+  async () => {
+    const input = `for (const amount of [100000, 1, 2]) await tools.buy({ part: 'hoist', amount });
+    await tools.buy({ part: 'lost', amount: 1 });`;
+    const waiting = voted.start(['exec', '-', '--plan'], { input });
+    const [, id] = await waiting.prints(ASKS);
+    await waiting.stop('SIGINT');
+
+    expect(await voted.run(['approve', id, ...tokenOf('dana')])).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/Voted so far: dana\. It still needs 1 more person/),
+      stderr: '',
+    });
+    const last = await voted.run(['approve', id, ...tokenOf('omar')]);
+    expect(last).toMatchObject({ code: 0, stderr: expect.stringContaining('toolwright settle') });
+    expect(voted.purchases('hoist')).toHaveLength(3);
+    expect(processesMentioning(voted.folder)).toEqual([]);
+  },
+);
 
 test.concurrent("a command uses the folder's dev process, and takes over when that stops", async () => {
   const worker = await shared.startWorker('dev');

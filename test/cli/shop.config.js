@@ -23,7 +23,10 @@ const buy = defineTool({
   input: z.object({ part: z.string(), amount: z.number(), until: z.string().optional() }),
   effect: 'write',
   expose: 'both',
-  confirm: ({ part, amount }) => amount >= 1000 && `Buy ${part} for $${amount}?`,
+  confirm({ part, amount }) {
+    const hint = `Buy ${part} for $${amount}?`;
+    return amount >= 100_000 ? { hint, role: 'finance', quorum: 2 } : amount >= 1000 && hint;
+  },
   async run({ part, amount, until }) {
     record('purchases.jsonl', { part, amount });
     if (part === 'lost') throw new Error('the line went dead');
@@ -43,6 +46,15 @@ const rate = defineCascade({
 
 export default defineConfig({
   tools: [price, buy, rate],
+  serve: {
+    tokens: process.env.SHOP_SECRET && {
+      dana: { secret: `${process.env.SHOP_SECRET}-dana`, roles: ['finance'] },
+      omar: { secret: `${process.env.SHOP_SECRET}-omar`, roles: ['finance'] },
+      till: { secret: `${process.env.SHOP_SECRET}-till`, can: ['start'], scopes: ['till'], context: { tier: 'basic' } },
+      abroad: { secret: `${process.env.SHOP_SECRET}-abroad`, roles: ['finance'], scopes: ['abroad'] },
+      absent: { secret: undefined },
+    },
+  },
   models: [
     scripted([
       { text: 'Looking \u001b[2J\nit up', calls: [{ name: 'get_price', args: { part: 'nut' } }] },

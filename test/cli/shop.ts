@@ -4,6 +4,10 @@ import { createProject } from '../support/cli.ts';
 
 export const ASKS = /toolwright approve ([\w-]+)/;
 
+/** With these among its settings, the shop has tokens. */
+export const WITH_TOKENS = { SHOP_SECRET: 'the-secret-of-a-made-up-shop' };
+export const tokenOf = (name) => ['--token', `${WITH_TOKENS.SHOP_SECRET}-${name}`];
+
 export function createShop(settings = {}) {
   const project = createProject(
     {

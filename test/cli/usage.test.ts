@@ -28,6 +28,7 @@ test.concurrent.each([
   ['a folder as an attachment', ['run', 'go', '--file', '.'], /^2 .*it is a folder/],
   ['a context that is no object', ['call', 'a', '--context', '[]'], /^2 --context must be a JSON object/],
   ['--force with no --out', ['call', 'a', '--force'], /^2 --force goes with --out/],
+  ['a token where none is taken', ['runs', '--token=hush'], /^2 unknown option '--token'\n/],
   ['an unknown run', ['wait', 'nope'], /^1 .*"nope"/],
   ['a missing config', ['tools', 'list', '--config', 'absent.ts'], /^2 .*absent\.ts/],
   ['a config that throws', ['tools', 'list', '--config', 'throws.mjs'], /^2 .*throws\.mjs.*no ERP_URL/],

@@ -1,25 +1,21 @@
-import type { Client, Run } from '../../client.ts';
-import { settlementOf, type Answer, type Verdict } from '../../domain/approval.ts';
-import { ToolwrightError } from '../../domain/errors.ts';
-import { eventsOf, showProgress } from '../follow.ts';
+import { ToolwrightError, type Failure } from '../../domain/errors.ts';
+import { findTarget, give, needsConfig, prepare, type Giving, type Outcome, type Target } from '../answering.ts';
+import { carryOn } from '../carry-on.ts';
+import { changesOf, rangesOf, type ChangeFlags } from '../changes.ts';
 import { jsonArgument, wrongUsage } from '../input.ts';
 import { note } from '../output.ts';
-import { describeQuestion, KINDS, userName } from '../questions.ts';
-import { otherConfig, routeOf, sessionFor, workOn, type Instead } from '../routes.ts';
+import { describeQuestion, KINDS } from '../questions.ts';
+import { sessionFor, type Instead } from '../routes.ts';
 import type { Session } from '../session.ts';
+import { demand, identify, type TokenFlags } from '../token.ts';
 
-interface AnswerFlags {
+interface AnswerFlags extends TokenFlags {
   by?: string;
   note?: string;
-  /** Only `settle` has it. */
-  result?: string;
 }
 
-const REFUSED: Record<Exclude<Verdict, 'accepted'>, (id: string) => string> = {
-  already_decided: (id) => `${id} was already decided or withdrawn, so this answer changed nothing.`,
-  expired: (id) => `Question ${id} had expired, so this answer changed nothing.`,
-  not_found: (id) => `There is no question or unknown write ${id}; "toolwright approvals" lists those that wait.`,
-};
+/** One of several answers that could not be given. */
+type Failed = Omit<Outcome, 'report'> & { report: { id: string; error: Failure } };
 
 export async function approvals(session: Session, { scope, run }: { scope?: string; run?: string }): Promise<void> {
   const waiting = await (await session.bareClient()).approvals({ scope, runId: run });
@@ -29,15 +25,39 @@ export async function approvals(session: Session, { scope, run }: { scope?: stri
   session.answer(waiting, described.join('\n\n') || 'No question is waiting.');
 }
 
-export function approve(session: Session, { by, note }: AnswerFlags, id: string): Promise<number> {
-  return give(session, id, { by, note, approved: true }, 'Approved', (own) => own.command('approve', id, { by, note }));
+export async function approve(session: Session, flags: AnswerFlags & ChangeFlags, ids: string[]): Promise<number> {
+  const { by, note } = flags;
+  const changes = await changesOf(flags);
+  if (ids.length > 1 && Object.keys(changes).length > 0) {
+    throw wrongUsage('--strike, --edit and --args change one question, so give one id. Put commas between lines.');
+  }
+  const instead: Instead = (own) =>
+    own.command('approve', ...ids, {
+      by,
+      note,
+      strike: changes.strike && rangesOf(changes.strike),
+      edit: Object.entries(changes.edits ?? {}).map(([line, args]) => `${line}=${JSON.stringify(args)}`),
+      args: JSON.stringify(changes.args),
+    });
+  return answerAll(session, flags, ids, {
+    answer: { by, note, approved: true, ...changes },
+    done: 'Approved',
+    instead,
+  });
 }
 
-export function deny(session: Session, { by, note }: AnswerFlags, id: string): Promise<number> {
-  return give(session, id, { by, note, approved: false }, 'Denied', (own) => own.command('deny', id, { by, note }));
+export function deny(session: Session, flags: AnswerFlags, ids: string[]): Promise<number> {
+  const { by, note } = flags;
+  const instead: Instead = (own) => own.command('deny', ...ids, { by, note });
+  return answerAll(session, flags, ids, { answer: { by, note, approved: false }, done: 'Denied', instead });
 }
 
-export async function settle(session: Session, flags: AnswerFlags, id: string, outcome: string): Promise<number> {
+export async function settle(
+  session: Session,
+  flags: AnswerFlags & { result?: string },
+  id: string,
+  outcome: string,
+): Promise<number> {
   if (outcome !== 'happened' && outcome !== 'not-happened') {
     throw wrongUsage(`The outcome is "happened" or "not-happened", not "${outcome}".`);
   }
@@ -47,69 +67,62 @@ export async function settle(session: Session, flags: AnswerFlags, id: string, o
   const result = await jsonArgument(flags.result, '--result');
   const { by, note } = flags;
   const instead: Instead = (own) => own.command('settle', id, outcome, { by, note, result: JSON.stringify(result) });
-  return give(session, id, { by, note, outcome, result }, `Settled as ${outcome}`, instead);
+  const done = `Settled as ${outcome}`;
+  return answerAll(session, flags, [id], { answer: { by, note, outcome, result }, done, instead });
 }
 
-async function give(session: Session, id: string, answer: Answer, done: string, instead: Instead): Promise<number> {
-  const hasResult = 'outcome' in answer && answer.result !== undefined;
-  const client = await (hasResult ? session.client() : session.bareClient());
-  const subject = await client.subjectOf(id);
-  const question = subject?.waiting;
-  const run = subject && (await client.getRun(subject.runId));
-  const route = run && (await routeOf(session, run));
-  // The result is checked against this config's tool of that name.
-  if (hasResult && route?.other !== undefined) throw otherConfig(session, route, instead);
-  const waits = question !== undefined && run !== undefined && route !== undefined;
-  if (waits) {
-    const { kind } = question;
-    if (!settlementOf(answer, kind))
-      throw wrongUsage(`This question ${KINDS[kind].advice(route.session, question.id)}`);
-    if (KINDS[kind].leadsToCall && route.other === undefined && !(await session.isServed(route.queue))) {
-      await checkConfig(session, question);
-    }
-    await workOn(session, route, instead);
+/** Wrong usage for any id is found before the first answer is given. */
+async function answerAll(
+  session: Session,
+  flags: AnswerFlags,
+  ids: string[],
+  given: Pick<Giving, 'answer' | 'done' | 'instead'>,
+): Promise<number> {
+  const caller = await identify(session, flags);
+  if (caller && flags.by !== undefined) {
+    throw wrongUsage(`The token says who answers ("${caller.name}"); leave out --by, or the token.`);
   }
-  const verdict = await session.guard(client.decide(id, { ...answer, by: answer.by ?? userName() }));
-  const report = { id, verdict, runId: subject?.runId };
-  if (verdict !== 'accepted') {
-    session.answer(report, '');
-    note(REFUSED[verdict](id), 'red');
-    return 1;
+  demand(caller, 'decide');
+  const client = await (needsConfig({ ...given, caller }) ? session.client() : session.bareClient());
+  const instead: Instead = (own) => given.instead(own) + (flags.token === undefined ? '' : ' (with your --token)');
+  const giving = { ...given, session, client, caller, instead };
+
+  const isSeveral = ids.length > 1;
+  const targets: Target[] = [];
+  for (const id of new Set(ids)) targets.push(await findTarget(giving, id));
+  const plan = targets.find(({ waiting }) => waiting?.question.kind === 'plan');
+  if (isSeveral && plan) throw wrongUsage(`${plan.id} is a plan, which is answered by itself; nothing was answered.`);
+  for (const target of targets) await prepare(giving, target);
+
+  const outcomes: (Outcome | Failed)[] = [];
+  for (const target of targets) {
+    const outcome = give(giving, target);
+    outcomes.push(await (isSeveral ? outcome.catch((error: unknown) => failed(target.id, error)) : outcome));
   }
-  session.answer(report, `${done}${subject ? `: ${subject.tool}, in run ${subject.runId}` : ''}.`);
-  if (!waits) return 0;
-  if (await session.isServed(route.queue)) note(`Follow it with: ${route.session.command('wait', route.runId)}`);
-  else await carryOn(session, client, run, question.id);
-  return 0;
+  const reports = outcomes.map(({ report }) => report);
+  const taken = outcomes.filter(({ isRefused }) => !isRefused);
+  session.answer(isSeveral ? reports : reports[0], taken.map(({ text }) => text).join('\n'));
+  for (const { report, isRefused, text } of outcomes) {
+    if (isRefused) note(text.includes(report.id) || !isSeveral ? text : `${report.id}: ${text}`, 'red');
+  }
+  await seeThrough(giving, taken);
+  return taken.length === outcomes.length ? 0 : 1;
 }
 
-/** This command is about to do the run's work, and with another config it would spend the answer on a failure. */
-async function checkConfig(session: Session, { tool, scope }: { tool: string; scope: string }): Promise<void> {
-  await (await session.client()).tools.show(tool, { scope }).catch((error: unknown) => {
-    if (!(error instanceof ToolwrightError) || error.code !== 'not_found') throw error;
-    throw wrongUsage(`This config has no tool "${tool}"; answer with the --config that the run was started with.`);
-  });
+function failed(id: string, error: unknown): Failed {
+  if (!(error instanceof ToolwrightError)) throw error;
+  return { report: { id, error: error.toFailure() }, isRefused: true, text: error.message };
 }
 
-/** With no worker that stays, an answer would have no effect until the next command. So this one does the work. */
-async function carryOn(session: Session, client: Client, run: Run, answered: string): Promise<void> {
-  note('No worker stays running here, so this command carries the run on until it ends or waits again.');
-  const wait = session.command('wait', run.id);
-  let path: string | undefined;
-  let acted = false;
-  for await (const event of eventsOf(session, run)) {
-    if (event.type === 'approval.settled' && event.approvalId === answered) {
-      path = event.path;
-      acted = event.status !== 'approved' || !KINDS[event.kind].leadsToCall;
-    }
-    if (path === undefined) continue;
-    showProgress(event);
-    if (event.type === 'run.finished') return note(`See its result with: ${wait}`);
-    if (event.type === 'call.finished' && event.path === path && event.status !== 'retrying') acted = true;
-    if (event.type === 'approval.requested' && event.path === path) acted = true;
-    const waiting = acted ? await client.approvals({ runId: run.id }) : [];
-    const others = waiting.filter(({ id }) => id !== answered);
-    if (others.length > 0) return note(`\n${others.map((other) => describeQuestion(session, other)).join('\n\n')}`);
+async function seeThrough({ session, client, answer }: Giving, taken: (Outcome | Failed)[]): Promise<void> {
+  const settled = taken.flatMap((outcome) => outcome.settled ?? []);
+  for (const ofRun of Map.groupBy(settled, ({ run }) => run.id).values()) {
+    const { run, route } = ofRun[0]!;
+    const struck = answer.strike?.length ?? 0;
+    const answered = ofRun.map(
+      ({ question }) => [question.id, KINDS[question.kind].callsOf(question) - struck] as const,
+    );
+    if (await session.isServed(route.queue)) note(`Follow it with: ${route.session.command('wait', run.id)}`);
+    else await carryOn(session, client, run, new Map(answered));
   }
-  if (session.interrupted.aborted) note(`The run is paused, and nothing is lost. Pick it up with: ${wait}`, 'yellow');
 }

@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import type { Answer } from '../../domain/approval.ts';
 import { launch } from '../follow.ts';
 import { note } from '../output.ts';
-import { canAsk } from '../questions.ts';
+import { canAsk } from '../prompt.ts';
 import { Session } from '../session.ts';
 import { shellQuote } from '../shell.ts';
 
@@ -19,7 +19,7 @@ export async function demo(
 ): Promise<number> {
   // A shell that is set up for a real deployment must not send the demo there.
   for (const name of Object.keys(process.env)) {
-    if (/^(TEMPORAL_(?!CLI_PATH)|TOOLWRIGHT_DATABASE_URL)/.test(name)) delete process.env[name];
+    if (/^(TEMPORAL_(?!CLI_PATH)|TOOLWRIGHT_(DATABASE_URL|TOKEN))/.test(name)) delete process.env[name];
   }
   const task = (await readFile(join(EXAMPLE, 'task.txt'), 'utf8')).trim();
   const home = await mkdtemp(join(tmpdir(), 'toolwright-demo-'));

@@ -3,14 +3,18 @@ import type { Run } from '../../client.ts';
 import { durationMs } from '../../domain/duration.ts';
 import { DEFAULT_SCOPE } from '../../domain/run.ts';
 import { openChannel, relay } from '../../mcp/channel.ts';
-import { runOptionsOf, wrongUsage, type RunFlags } from '../input.ts';
+import { wrongUsage } from '../input.ts';
 import { note } from '../output.ts';
 import { routeOf, workOn } from '../routes.ts';
+import { runOptionsOf, type RunFlags } from '../run-options.ts';
+import { userName } from '../send.ts';
 import type { Session } from '../session.ts';
+import { demand, identify } from '../token.ts';
 
 interface McpFlags extends RunFlags {
   project?: string;
   wait: string;
+  ask?: boolean;
 }
 
 const MAX_WAIT_MS = 24 * 3_600_000;
@@ -30,7 +34,9 @@ export async function mcp(session: Session, flags: McpFlags): Promise<number | v
 
   const waitMs = durationMs(flags.wait);
   if (!waitMs || waitMs > MAX_WAIT_MS) throw wrongUsage('--wait takes a duration of up to a day, such as "25s".');
-  const { scope = DEFAULT_SCOPE, ...options } = await runOptionsOf(flags);
+  const caller = await identify(session, flags);
+  const { scope = DEFAULT_SCOPE, context, tools, files, by } = await runOptionsOf(flags, caller);
+  if (flags.ask) demand(caller, 'decide');
 
   const [{ serve }, { librariesOf }, config, client] = await Promise.all([
     import('../../mcp/server.ts'),
@@ -42,7 +48,8 @@ export async function mcp(session: Session, flags: McpFlags): Promise<number | v
     client,
     ensureWorker: (run) => (run ? carry(session, run) : session.ensureWorker()),
     guard: (work) => session.guard(work),
-    terms: { ...options, scope, waitMs },
+    terms: { scope, context, tools, files, by, waitMs },
+    askAs: flags.ask ? `${userName() ?? 'someone'} (MCP)` : undefined,
     libraries: librariesOf(config.sandbox?.libraries ?? []),
     warn: note,
   });

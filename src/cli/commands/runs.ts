@@ -1,14 +1,16 @@
 import { describeWait } from '../../domain/narration.ts';
 import type { RunStatus } from '../../domain/run.ts';
 import { clip } from '../../domain/text.ts';
-import { eventsOf, follow, showProgress } from '../follow.ts';
+import { eventsOf, follow } from '../follow.ts';
 import { fields, note, oneLine, quoted, section, table } from '../output.ts';
+import { describePlan, screenWidth } from '../plan-view.ts';
 import { describeQuestion } from '../questions.ts';
 import { answerOf, remarksOn } from '../result.ts';
 import { nameOf, routeOf, workOn } from '../routes.ts';
 import { prepareOut, waitCommand, type OutFlags } from '../save-files.ts';
 import type { Session } from '../session.ts';
-import { fromNow, linesOf } from '../timeline.ts';
+import { fromNow, linesOf, showProgress } from '../timeline.ts';
+import { identify, type TokenFlags } from '../token.ts';
 
 const MAX_TITLE_CHARS = 60;
 
@@ -22,15 +24,17 @@ export async function runs(
 ): Promise<void> {
   const { scope, status, limit } = flags;
   const found = await (await session.bareClient()).runs({ scope, status, limit });
+  const hasStarters = found.some(({ startedBy }) => startedBy !== undefined);
   const rows = found.map((run) => [
     run.runId,
     run.status,
-    run.kind,
+    run.dryRun ? `${run.kind} (dry run)` : run.kind,
     run.scope,
     fromNow(run.startedAt),
+    ...(hasStarters ? [run.startedBy ?? ''] : []),
     clip(run.title, MAX_TITLE_CHARS),
   ]);
-  const heads = ['RUN', 'STATUS', 'KIND', 'SCOPE', 'STARTED', 'TITLE'];
+  const heads = ['RUN', 'STATUS', 'KIND', 'SCOPE', 'STARTED', ...(hasStarters ? ['BY'] : []), 'TITLE'];
   const waits = found.flatMap(({ runId, wait: rest }) => (rest ? [oneLine(`${runId}: ${describeWait(rest)}`)] : []));
   const parts = [table([heads, ...rows]), waits.length > 0 && section('Waiting for a model', waits.join('\n'))];
   session.answer(found, found.length === 0 ? 'No runs.' : parts.filter(Boolean).join('\n\n'));
@@ -51,17 +55,19 @@ export async function show(session: Session, _flags: object, id: string): Promis
   const parts = [
     fields({
       Run: summary.runId,
-      Kind: summary.kind,
+      Kind: summary.dryRun ? `${summary.kind} (dry run)` : summary.kind,
       Status: summary.status,
       Waits: summary.wait && oneLine(describeWait(summary.wait)),
       Scope: summary.scope,
       Config: route.other && nameOf(session, route.other),
       Context: Object.keys(summary.context).length > 0 && JSON.stringify(summary.context),
       Started: `${summary.startedAt} (${fromNow(summary.startedAt)})`,
+      'Started by': summary.startedBy,
       Finished: summary.finishedAt,
     }),
     steps.join('\n'),
     ...approvals.map((question) => describeQuestion(route.session, question)),
+    result?.plan && describePlan(result.plan, { width: screenWidth(), seeAll: session.command('plan', id) }),
     result && result.logs.length > 0 && section('Logs', quoted(result.logs.join('\n'))),
     result && answerOf(result) && section('Result', quoted(answerOf(result))),
     result &&
@@ -72,13 +78,16 @@ export async function show(session: Session, _flags: object, id: string): Promis
   session.answer({ ...summary, ...result, approvals, timeline }, parts.filter(Boolean).join('\n\n'));
 }
 
-export async function wait(session: Session, { out, force }: OutFlags, id: string): Promise<number> {
-  const run = await (await session.bareClient()).getRun(id);
-  await prepareOut({ out, force });
-  if (isOpen(await run.status())) {
+export async function wait(session: Session, flags: OutFlags & TokenFlags, id: string): Promise<number> {
+  const { out, force } = flags;
+  const caller = await identify(session, flags);
+  const run = await (await session.bareClient()).getRun(id, { scope: caller?.scopes });
+  const { status, dryRun } = await run.summary();
+  await prepareOut({ out, force }, dryRun);
+  if (isOpen(status)) {
     await workOn(session, await routeOf(session, run), (own) => waitCommand(own, id, { out, force }));
   }
-  return follow(session, run, { out, force });
+  return follow(session, run, caller, { out, force });
 }
 
 /** Waits for the run to end, because only then is it known which writes went through. */

@@ -2,10 +2,12 @@ import type { Schedule, ScheduledWork, Schedules, ScheduleTiming } from '../../c
 import { ToolwrightError } from '../../domain/errors.ts';
 import { clip } from '../../domain/text.ts';
 import { knownLabels, queueOfConfig } from '../../local/known-configs.ts';
-import { jsonArgument, objectArgument, readText, runOptionsOf, wrongUsage, type RunFlags } from '../input.ts';
+import { jsonArgument, objectArgument, readText, wrongUsage } from '../input.ts';
 import { note, table } from '../output.ts';
 import { nameOf } from '../routes.ts';
+import { runOptionsOf, type RunFlags } from '../run-options.ts';
 import type { Session } from '../session.ts';
+import { identify } from '../token.ts';
 
 interface CreateFlags extends RunFlags, ScheduleTiming {
   task?: string;
@@ -17,8 +19,10 @@ interface CreateFlags extends RunFlags, ScheduleTiming {
 const MAX_TITLE_CHARS = 50;
 
 export async function create(session: Session, flags: CreateFlags, id: string): Promise<void> {
-  const { cron, every, timezone, overlap, scope } = flags;
-  const options = { ...(await workOf(flags)), ...(await runOptionsOf(flags)), cron, every, timezone, overlap };
+  const { cron, every, timezone, overlap } = flags;
+  const ofRuns = await runOptionsOf(flags, await identify(session, flags));
+  const { scope } = ofRuns;
+  const options = { ...(await workOf(flags)), ...ofRuns, cron, every, timezone, overlap };
   const [client] = await Promise.all([session.client(), session.lease()]);
   const created = await client.schedules.create(id, options);
   session.answer(created, `Created ${id}, ${timingOf(created)}. Its first run is at ${created.nextRunAt}.`);

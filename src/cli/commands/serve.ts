@@ -5,8 +5,8 @@ import { startServer, type Server } from '../../http/server.ts';
 import { temporaryToken, Tokens } from '../../http/tokens.ts';
 import { wrongUsage } from '../input.ts';
 import { fields, note } from '../output.ts';
-import { userName } from '../questions.ts';
 import { serveQueues } from '../routes.ts';
+import { userName } from '../send.ts';
 import type { Session } from '../session.ts';
 
 const USUAL_PORT = 8234;

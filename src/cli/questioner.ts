@@ -1,0 +1,107 @@
+/** Puts a run's open questions to a person one at a time, and holds progress back while a prompt is on the screen. */
+import type { FullClient } from '../client.ts';
+import type { Answer, PendingApproval } from '../domain/approval.ts';
+import { ToolwrightError } from '../domain/errors.ts';
+import type { RunEvent } from '../domain/events.ts';
+import { note, oneLine } from './output.ts';
+import { describeQuestion } from './questions.ts';
+import type { Route } from './routes.ts';
+import { send } from './send.ts';
+import type { Session } from './session.ts';
+import { showProgress } from './timeline.ts';
+import { forbidden, voterOf, type Caller } from './token.ts';
+import { hasVoted, isHeard, whyNot } from './votes.ts';
+
+/**
+ * Answers a question, or leaves it open. `settled` aborts when it is settled elsewhere, and `refused` is the answer
+ * before, if its strike or edit did not fit.
+ */
+export type Answerer = (
+  question: PendingApproval,
+  settled: AbortSignal,
+  refused?: Answer,
+) => Promise<Answer | undefined>;
+
+export class Questioner {
+  readonly #session: Session;
+  readonly #route: Route;
+  readonly #caller?: Caller;
+  readonly #answer?: Answerer;
+  readonly #open = new Map<string, AbortController>();
+  #held?: RunEvent[];
+  #queue = Promise.resolve();
+
+  constructor(session: Session, route: Route, caller: Caller | undefined, answer: Answerer | undefined) {
+    this.#session = session;
+    this.#route = route;
+    this.#caller = caller;
+    this.#answer = answer;
+  }
+
+  async see(event: RunEvent): Promise<void> {
+    if (this.#held) this.#held.push(event);
+    else showProgress(event);
+    if (event.type === 'approval.settled') this.#open.get(event.approvalId)?.abort();
+    if (event.type !== 'approval.requested') return;
+
+    // The events start from the beginning, so this one may have been answered long ago.
+    const waiting = await (await this.#session.bareClient()).approvals({ runId: this.#route.runId });
+    const question = waiting.find(({ id }) => id === event.approval.id);
+    if (question === undefined) return;
+    const settled = new AbortController();
+    this.#open.set(question.id, settled);
+    this.#queue = this.#queue
+      .then(() => this.#put(question, settled.signal))
+      .catch((error: Error) => note(`The answer was not delivered: ${error.message}`, 'red'));
+  }
+
+  async close(): Promise<void> {
+    for (const settled of this.#open.values()) settled.abort();
+    await this.#queue;
+  }
+
+  async #put(question: PendingApproval, settled: AbortSignal): Promise<void> {
+    if (settled.aborted) return;
+    note(`\n${describeQuestion(this.#route.session, question)}\n`);
+    if (this.#answer === undefined || question.answer) return;
+    const bar = this.#barTo(question);
+    if (bar !== undefined) return note(oneLine(`${bar} This command waits for the answer.`), 'yellow');
+
+    for (let answer: Answer | undefined; ;) {
+      const held = (this.#held = []);
+      answer = await this.#answer(question, settled, answer).finally(() => (this.#held = undefined));
+      held.forEach(showProgress);
+      if (answer === undefined || settled.aborted || (await this.#deliver(question, answer))) return;
+    }
+  }
+
+  /** Why an answer from this terminal would not count, if it would not. */
+  #barTo(question: PendingApproval): string | undefined {
+    const voter = voterOf(this.#caller);
+    if (voter && this.#route.other !== undefined) return 'The token is of another config than this run.';
+    const why = forbidden(this.#caller, 'decide');
+    if (why !== undefined) return why;
+    if (!isHeard(question, voter)) return whyNot(question, voter);
+    return hasVoted(question, voter) ? `It has the vote of ${voter!.by}.` : undefined;
+  }
+
+  /** False when the answer does not fit, and another is wanted. The timeline tells of one that counts. */
+  async #deliver(question: PendingApproval, answer: Answer): Promise<boolean> {
+    try {
+      const verdict = await send(await this.#clientFor(answer), this.#caller, question.id, answer);
+      const isTaken = verdict === 'accepted' || verdict === 'recorded';
+      if (!isTaken) note(`That answer changed nothing: ${verdict.replace('_', ' ')}.`, 'yellow');
+      return true;
+    } catch (error) {
+      if (!(error instanceof ToolwrightError) || error.code !== 'invalid_input') throw error;
+      note(error.message, 'red');
+      return false;
+    }
+  }
+
+  /** An edit is checked best with the run's own config. */
+  #clientFor(answer: Answer): Promise<FullClient> {
+    const isEdited = ('edits' in answer && answer.edits) || ('args' in answer && answer.args);
+    return isEdited && this.#route.other === undefined ? this.#session.client() : this.#session.bareClient();
+  }
+}

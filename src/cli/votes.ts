@@ -1,0 +1,39 @@
+/** Where a question with rules stands, and what one more answer would do to it. */
+import type { Answer, PendingApproval } from '../domain/approval.ts';
+import { describeRule, isEligible, mayVote, personOf, whyNotEligible, type Voter } from '../domain/rules.ts';
+import { HOW_TO_VOUCH } from './token.ts';
+
+type Standing = Pick<PendingApproval, 'rules' | 'votes' | 'needs' | 'requesters'>;
+
+/** "1 more person with the role finance". Empty when it has no rule. */
+export function describeNeeds({ rules = [], needs }: Standing): string {
+  return (needs?.filter(({ missing }) => missing > 0) ?? rules).map(describeRule).join(', and ');
+}
+
+export function describeVotes({ votes = [] }: Standing): string {
+  return votes
+    .map(({ by, status, note }) => `${by}${status === 'approved' ? '' : `: ${status}`}${note ? ` (${note})` : ''}`)
+    .join(', ');
+}
+
+/** Why an answer of this voter counts for nothing, and what to do about that. */
+export function whyNot({ rules = [], requesters = [] }: Standing, voter: Voter | undefined): string {
+  return `${whyNotEligible(rules, voter, requesters)} ${voter ? "Answer with such a person's token." : HOW_TO_VOUCH}`;
+}
+
+export function isHeard({ rules = [], requesters = [] }: Standing, voter: Voter | undefined): boolean {
+  return mayVote(rules, voter, requesters);
+}
+
+export function hasVoted({ votes = [] }: Standing, voter: Voter | undefined): boolean {
+  return voter !== undefined && votes.some(({ by }) => personOf(by) === personOf(voter.by));
+}
+
+/** Whether the run has to act on this answer. A vote that leaves others to come is only stored. */
+export function movesRun(question: Standing, voter: Voter | undefined, answer: Answer, isChanged: boolean): boolean {
+  const { needs = [], requesters = [] } = question;
+  if (!isHeard(question, voter)) return false;
+  if (voter === undefined || isChanged || ('approved' in answer && !answer.approved)) return true;
+  const isNew = !hasVoted(question, voter);
+  return needs.every((need) => need.missing <= (isNew && isEligible(need, voter, requesters) ? 1 : 0));
+}
