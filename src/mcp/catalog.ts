@@ -1,5 +1,4 @@
 /** The catalog as a client's model uses it. */
-import type { Client } from '../client.ts';
 import type { ToolInfo } from '../client/tools.ts';
 import type { JsonObject } from '../domain/json.ts';
 import { clip, count } from '../domain/text.ts';
@@ -8,18 +7,18 @@ import { describeOutage } from '../tools/catalog.ts';
 import { toSchema } from '../tools/schema/schema.ts';
 import { declarationOf } from './guide.ts';
 import { fitting } from './report.ts';
-import type { Terms } from './runs.ts';
+import type { ServerClient, Terms } from './runs.ts';
 
 const MAX_LIST_CHARS = 24_000;
 const MAX_DESCRIPTION_CHARS = 200;
 const HOW_TO_CALL = { direct: 'call_tool only', code: 'run_code only', both: 'call_tool or run_code' };
 
-export async function listTools(client: Client, { scope, tools }: Terms): Promise<ToolInfo[]> {
+export async function listTools(client: ServerClient, { scope, tools }: Terms): Promise<ToolInfo[]> {
   return (await client.tools.list({ scope })).filter(({ name }) => tools?.includes(name) ?? true);
 }
 
 /** The matches as JSON, or with no query all the tools in brief, then what else a model should know of the catalog. */
-export async function searchTools(client: Client, terms: Terms, query: string, limit: number): Promise<string[]> {
+export async function searchTools(client: ServerClient, terms: Terms, query: string, limit: number): Promise<string[]> {
   const { scope, tools: allowed } = terms;
   const matches = query
     ? (await client.tools.search(query, { scope, limit: allowed ? Number.MAX_SAFE_INTEGER : limit }))
@@ -42,7 +41,7 @@ export async function searchTools(client: Client, terms: Terms, query: string, l
 }
 
 /** A client's calls are written by a model, with a model's slips. The run says what is wrong with an unknown tool. */
-export async function meantBy({ tools }: Client, { scope }: Terms, name: string, args: object): Promise<object> {
+export async function meantBy({ tools }: ServerClient, { scope }: Terms, name: string, args: object): Promise<object> {
   const tool = await tools.show(name, { scope }).catch(() => undefined);
   return tool ? tighten(args as JsonObject, toSchema(tool.input, 'input')) : args;
 }

@@ -19,6 +19,14 @@ export type GivenFile = z.output<typeof file>;
 
 const files = z.array(file).max(100).optional().describe('Files for this run, each with its content');
 
+const planning = {
+  plan: z.boolean().optional().describe('Show a person all the writes as one question, before any is made'),
+  dryRun: z
+    .boolean()
+    .optional()
+    .describe('Only list the writes that it would make. None is made, and nobody is asked.'),
+};
+
 export const searchTools = z.strictObject({
   query: z.string().optional().describe('A few words on what the tool should do, or its name'),
   limit: z.int().min(1).max(20).default(5),
@@ -28,12 +36,14 @@ export const runCode = z.strictObject({
   code: z.string().describe('The program'),
   input: object.optional().describe('What the program sees as "input"'),
   files,
+  ...planning,
 });
 
 export const callTool = z.strictObject({
   name: z.string().describe("The tool's name"),
   args: object.optional().describe('Its arguments'),
   files,
+  ...planning,
 });
 
 export const addTool = z.strictObject({
@@ -62,7 +72,10 @@ export const addTool = z.strictObject({
 export const getRun = z.strictObject({
   runId: z.string(),
   waitForAnswer: z.boolean().default(false).describe('Also wait a while for a person to answer an open approval'),
-  part: z.enum(['result', 'logs', 'writes', 'files']).optional().describe('Give this part of a finished run in full'),
+  part: z
+    .enum(['result', 'logs', 'writes', 'files', 'plan'])
+    .optional()
+    .describe('Give this part of a finished run in full'),
   file: z.string().optional().describe('Give this file of the run'),
   offset: z.int().min(0).default(0).describe('The "nextOffset" of the page before'),
 });

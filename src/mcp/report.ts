@@ -2,6 +2,8 @@
 import { isUtf8 } from 'node:buffer';
 import type { PendingApproval } from '../domain/approval.ts';
 import type { Json } from '../domain/json.ts';
+import type { Plan } from '../domain/plan.ts';
+import { describeRule } from '../domain/rules.ts';
 import type { RunResult } from '../domain/run.ts';
 import { shapeOf } from '../domain/shape.ts';
 import { clip, count } from '../domain/text.ts';
@@ -11,7 +13,10 @@ const MAX_CHARS = { result: 12_000, preview: 1200, logs: 4000, writes: 6000, fil
 const PAGE_BYTES = 24_000;
 const MAX_LOG_LINE_CHARS = 600;
 
-export type Report = Record<string, unknown> & { status: RunResult['status'] | 'waiting' };
+export type Report = Record<string, unknown> & { runId: string; status: RunResult['status'] | 'waiting' | 'rehearsed' };
+
+export const DRY_RUN =
+  'This was a dry run: nothing was written, no file was kept and nobody was asked. Do not say that any of it was done.';
 
 export function reportFinished(run: RunResult): Report {
   const { runId, status, error, confidence, reason } = run;
@@ -39,6 +44,8 @@ export function reportFinished(run: RunResult): Report {
       `The result is ${count(json.length, 'character')} long. To work on it, give run_code "files": [${JSON.stringify({ path: 'result.json', resultOf: runId })}].`,
     truncated.length > 0 && 'get_run with "part" gives what is truncated, a page at a time.',
     run.files.length > 0 && 'get_run with "file" gives a file.',
+    run.writes.some(({ edited }) => edited) &&
+      'An approver changed the writes marked "edited": their args are what was sent.',
     status !== 'completed' && run.writes.length > 0 && 'Do not repeat the writes that are done or unknown.',
   ].filter(Boolean);
   const writeCounts = Map.groupBy(run.writes, (write) => write.status);
@@ -56,15 +63,51 @@ export function reportFinished(run: RunResult): Report {
   };
 }
 
+/** It is never `completed`, and has no `writes`. Its logs may tell of writes as if they were made, so they are left out. */
+export function reportDryRun(run: RunResult): Report {
+  const { runId, plan = { lines: [], totals: {} } } = run;
+  const { lines, totals, incomplete }: Plan = plan;
+  const real = reportFinished({ ...run, logs: [], files: [] });
+  const { status, result, preview, type, error, confidence, reason } = real;
+  const wouldWrite = fitting(
+    lines.map(({ line, tool, args, reasons, cost }) => ({
+      line,
+      tool,
+      args: brief(args),
+      reasons: reasons.map((each) => clip(each, MAX_CHARS.args)),
+      cost,
+    })),
+    MAX_CHARS.result,
+  );
+  const isCut = wouldWrite.length < lines.length || wouldWrite.some(({ args }, at) => args !== lines[at]!.args);
+  const truncated = [...(preview === undefined ? [] : ['result']), ...(isCut ? ['plan'] : [])];
+  const next = [
+    truncated.length > 0 && 'get_run with "part" gives what is truncated, a page at a time.',
+    lines.length > 0 && 'To do it for real, send it again with "plan": true in place of "dryRun".',
+  ].filter(Boolean);
+  return {
+    runId,
+    status: status === 'completed' ? 'rehearsed' : status,
+    dryRun: DRY_RUN,
+    ...(lines.length === 0 && { result, preview, type }),
+    error,
+    confidence,
+    reason,
+    plan: { count: lines.length, totals, incomplete, wouldWrite },
+    truncated: truncated.length > 0 ? truncated : undefined,
+    next: next.join(' ') || undefined,
+  };
+}
+
 /** Holds nothing of the run's `context`, which is never for a model. */
 export function reportWaiting(runId: string, open: PendingApproval[], advice: string | undefined): Report {
   const approvals = fitting(
-    open.map(({ id, kind, tool, args, hint, expiresAt }) => ({
+    open.map(({ id, kind, tool, args, hint, needs, expiresAt }) => ({
       id,
       kind,
-      tool,
-      args: brief(args),
+      ...(kind === 'plan' ? { plan: args } : { tool, args: brief(args) }),
       hint: clip(hint, MAX_CHARS.args),
+      needs: needs?.filter(({ missing }) => missing > 0).map(describeRule),
       expiresAt,
     })),
     MAX_CHARS.approvals,
@@ -73,7 +116,8 @@ export function reportWaiting(runId: string, open: PendingApproval[], advice: st
     open.length > 0
       ? `It waits for ${count(open.length, 'answer')} that only a person may give. Tell the user what waits; they find it with "toolwright approvals" or in the inbox. Call get_run after that.`
       : (advice ?? 'It is still at work. Call get_run for its result.');
-  return { status: 'waiting', runId, approvals, next: `${next} Do not start it again.` };
+  const unmade = open.some(({ kind }) => kind === 'plan') ? ' No write of a waiting plan has been made.' : '';
+  return { status: 'waiting', runId, approvals, next: `${next}${unmade} Do not start it again.` };
 }
 
 /** Offsets count bytes, and a page of text ends between characters. */

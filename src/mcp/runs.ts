@@ -1,7 +1,7 @@
 /** Starting and following the runs of one client, all within one scope. */
 import { LRUCache } from 'lru-cache';
 import { runFilePath } from '../builtins/path.ts';
-import type { Client, Run, RunOptions } from '../client.ts';
+import type { FullClient, Run, RunOptions } from '../client.ts';
 import type { Attachment } from '../client/start.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import { describeWait } from '../domain/narration.ts';
@@ -9,21 +9,26 @@ import type { JsonObject } from '../domain/json.ts';
 import type { RunResult } from '../domain/run.ts';
 import { digest } from '../store/hash.ts';
 import type { GivenFile, WantedRun } from './inputs.ts';
-import { pageOf, reportFinished, reportWaiting, type Report } from './report.ts';
+import { DRY_RUN, pageOf, reportDryRun, reportFinished, reportWaiting, type Report } from './report.ts';
 
 /** What the operator has fixed for every run. A client can change none of it. */
 export interface Terms {
   scope: string;
   context?: JsonObject;
   tools?: string[];
+  /** The name of the operator's token, as whom every run is started. */
+  by?: string;
   /** Paths on this machine. */
   files: string[];
   /** How long a request waits for its run. Keep it under the client's timeout. */
   waitMs: number;
 }
 
+/** It cannot vouch for an answer, so nothing that a client sends is a vote. */
+export type ServerClient = Omit<FullClient, 'decide'>;
+
 export interface Backend {
-  client: Client;
+  client: ServerClient;
   terms: Terms;
   /** Resolves once this server's own runs advance, or else `run`, which another may have started. */
   ensureWorker(run?: Run): Promise<void>;
@@ -85,8 +90,19 @@ export class Runs {
     const { runId, waitForAnswer, part, file, offset } = wanted;
     if (part && file) throw new ToolwrightError('invalid_input', 'Give "part" or "file", not both.');
     if (file) return { runId, file, ...pageOf(await (await this.#find(runId)).readFile(runFilePath(file)), offset) };
-    if (part)
-      return { runId, part, ...pageOf(Buffer.from(JSON.stringify((await this.#resultOf(runId))[part])), offset) };
+    if (!part) return this.report(runId, waitForAnswer, cancelled);
+    const { dryRun, ...result } = await this.#resultOf(runId);
+    if (!result[part] && part === 'plan') {
+      throw new ToolwrightError(
+        'not_found',
+        `Run ${runId} has no plan to give. Ask for "writes" to see what it wrote.`,
+      );
+    }
+    const page = pageOf(Buffer.from(JSON.stringify(result[part])), offset);
+    return { runId, dryRun: dryRun && DRY_RUN, part, ...page };
+  }
+
+  async report(runId: string, waitForAnswer: boolean, cancelled: AbortSignal): Promise<Report> {
     const patience = this.#patience(cancelled);
     const run = await this.#find(runId);
     if (!(await isOver(run))) await this.#backend.ensureWorker(run);
@@ -99,21 +115,27 @@ export class Runs {
     return this.#backend.client.getRun(runId, { scope, context });
   }
 
-  async #resultOf(runId: string): Promise<RunResult> {
+  async #resultOf(runId: string): Promise<RunResult & { dryRun?: true }> {
     const run = await this.#find(runId);
-    if (await isOver(run)) return run.result();
+    if (await isOver(run)) return { ...(await run.result()), dryRun: (await run.summary()).dryRun };
     throw new ToolwrightError('conflict', `Run ${runId} has not finished. Follow it with get_run first.`);
   }
 
+  async #fileOf(runId: string): Promise<string> {
+    const { result, plan } = await this.#resultOf(runId);
+    if (!plan?.lines.length) return JSON.stringify(result);
+    throw new ToolwrightError('invalid_input', `Run ${runId} was a dry run, and has no result. Run it for real first.`);
+  }
+
   async #begin(given: GivenFile[], begin: Begin): Promise<Run> {
-    const { scope, context, tools, files } = this.#backend.terms;
+    const { scope, context, tools, files, by } = this.#backend.terms;
     const attachments: Attachment[] = [...files];
     for (const { path, text, base64, resultOf } of given) {
-      const result = resultOf === undefined ? undefined : JSON.stringify((await this.#resultOf(resultOf)).result);
+      const result = resultOf === undefined ? undefined : await this.#fileOf(resultOf);
       attachments.push({ path, data: text ?? result ?? Buffer.from(base64!, 'base64') });
     }
     await this.#ensureWorker();
-    return this.#backend.guard(begin({ scope, context, tools, files: attachments }));
+    return this.#backend.guard(begin({ scope, context, tools, by, files: attachments }));
   }
 
   async #follow(run: Run, patience: AbortSignal, cancelled: AbortSignal, waitForAnswer: boolean): Promise<Report> {
@@ -134,7 +156,7 @@ export class Runs {
       const advice = wait && `${describeWait(wait)} Call get_run after that.`;
       return reportWaiting(run.id, await client.approvals({ runId: run.id }), begun ? advice : NO_WORKER);
     }
-    const report = reportFinished(await run.result());
+    const report = ((await run.summary()).dryRun ? reportDryRun : reportFinished)(await run.result());
     const key = this.#requests.get(run.id);
     if (key !== undefined && !cancelled.aborted && (await this.#unanswered.get(key))?.id === run.id) {
       this.#unanswered.delete(key);

@@ -1,6 +1,13 @@
-/** Toolwright as an MCP server. It starts and reads runs. It cannot answer a question: that is for people. */
+/** Toolwright as an MCP server. It starts and reads runs. None of its tools answers a question: that is for people. */
 import type { Duplex } from 'node:stream';
-import { McpServer, type CallToolResult, type ServerContext } from '@modelcontextprotocol/server';
+import {
+  CLIENT_CAPABILITIES_META_KEY,
+  McpServer,
+  type CallToolResult,
+  type ClientCapabilities,
+  type InputRequiredResult,
+  type ServerContext,
+} from '@modelcontextprotocol/server';
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import { MB } from '../domain/limits.ts';
@@ -8,6 +15,7 @@ import type { ToolManifest } from '../domain/made-tool.ts';
 import { version } from '../local/version.ts';
 import { within } from '../runs/within.ts';
 import type { Library } from '../sandbox/types.ts';
+import { Asking } from './asking.ts';
 import { listTools, meantBy, searchTools } from './catalog.ts';
 import { exactly, markInexact } from './exact.ts';
 import * as guide from './guide.ts';
@@ -16,8 +24,12 @@ import { Runs, type Backend, type Begin, type Request } from './runs.ts';
 
 interface Serving extends Backend {
   libraries: Library[];
+  /** With it, questions are put to the client's user, whose answers get this unverified name. */
+  askAs?: string;
   warn: (message: string) => void;
 }
+
+type Reply = Promise<CallToolResult | InputRequiredResult>;
 
 const MAX_MESSAGE_MB = 64;
 /** Clients give a server as little as ten seconds to start. A slow catalog is still there to be searched. */
@@ -34,18 +46,32 @@ export function serve(channel: Duplex, serving: Serving): Promise<void> {
     }
   }
   const runs = new Runs(serving);
-  serveStdio(() => createServer(serving, runs), {
+  const asking = serving.askAs === undefined ? undefined : new Asking(serving, serving.askAs);
+  serveStdio(() => createServer(serving, runs, asking), {
     transport: new Transport(markInexact(channel, MAX_MESSAGE_MB * MB), channel, { maxBufferSize: Infinity }),
     onerror: (error) => serving.warn(messageOf(error)),
   });
   return gone.promise;
 }
 
-async function createServer({ client, terms, libraries }: Serving, runs: Runs): Promise<McpServer> {
+async function createServer({ client, terms, libraries }: Serving, runs: Runs, asking?: Asking): Promise<McpServer> {
   const server = new McpServer({ name: 'toolwright', version }, { instructions: guide.INSTRUCTIONS });
   const tools = await within(CATALOG_PATIENCE_MS, () => listTools(client, terms)).catch(() => []);
-  const start = ({ mcpReq }: ServerContext, request: Request, begin: Begin): Promise<CallToolResult> =>
-    reply(exactly(mcpReq._meta, () => runs.start(request, begin, mcpReq.signal)));
+
+  /** A client replies to a form by sending its request again, which must then start nothing. */
+  async function respond(context: ServerContext, work: () => Promise<Record<string, unknown>>): Reply {
+    const { mcpReq } = context;
+    const state = mcpReq.requestState<string>();
+    const answered = state === undefined ? undefined : await asking?.take(state, mcpReq.inputResponses);
+    const value = await (answered ? runs.report(answered.runId, false, mcpReq.signal) : work());
+    const mayAsk = value.status === 'waiting' && !mcpReq.signal.aborted && showsForms(server, context);
+    const form = mayAsk ? await asking?.offer(value.runId as string, answered) : undefined;
+    return form ?? resultOf(value, value.error !== undefined);
+  }
+  const start = (context: ServerContext, request: Request, begin: Begin): Reply => {
+    const { _meta, signal } = context.mcpReq;
+    return respond(context, () => exactly(_meta, () => runs.start(request, begin, signal))).catch(refusal);
+  };
 
   server.registerTool(
     'search_tools',
@@ -60,18 +86,18 @@ async function createServer({ client, terms, libraries }: Serving, runs: Runs): 
   server.registerTool(
     'run_code',
     { description: guide.describeRunCode(tools, libraries), inputSchema: inputs.runCode },
-    ({ code, input, files }, context) =>
-      start(context, { tool: 'run_code', args: { code, input }, files }, (options) =>
-        client.exec(code, { ...options, input }),
+    ({ code, input, files, plan = false, dryRun = false }, context) =>
+      start(context, { tool: 'run_code', args: { code, input, plan, dryRun }, files }, (options) =>
+        client.exec(code, { ...options, input, plan, dryRun }),
       ),
   );
 
   server.registerTool(
     'call_tool',
     { description: guide.CALL_TOOL, inputSchema: inputs.callTool },
-    ({ name, args = {}, files }, context) =>
-      start(context, { tool: 'call_tool', args: { name, args }, files }, async (options) =>
-        client.call(name, await meantBy(client, terms, name, args), options),
+    ({ name, args = {}, files, plan = false, dryRun = false }, context) =>
+      start(context, { tool: 'call_tool', args: { name, args, plan, dryRun }, files }, async (options) =>
+        client.call(name, await meantBy(client, terms, name, args), { ...options, plan, dryRun }),
       ),
   );
 
@@ -87,13 +113,17 @@ async function createServer({ client, terms, libraries }: Serving, runs: Runs): 
   server.registerTool(
     'get_run',
     { description: guide.GET_RUN, inputSchema: inputs.getRun, annotations: READS },
-    (args, { mcpReq: { signal } }) => reply(runs.get(args, signal)),
+    (args, context) => respond(context, () => runs.get(args, context.mcpReq.signal)).catch(refusal),
   );
   return server;
 }
 
-function reply(answer: Promise<Record<string, unknown>>): Promise<CallToolResult> {
-  return answer.then((value) => resultOf(value, value.error !== undefined), refusal);
+/** The 2026 revision of the protocol says so with each request, and earlier ones once. */
+function showsForms({ server }: McpServer, { mcpReq }: ServerContext): boolean {
+  const envelope: Record<string, unknown> | undefined = mcpReq.envelope;
+  const declared = envelope?.[CLIENT_CAPABILITIES_META_KEY] as ClientCapabilities | undefined;
+  const { elicitation } = declared ?? server.getClientCapabilities() ?? {};
+  return elicitation !== undefined && (elicitation.form !== undefined || elicitation.url === undefined);
 }
 
 function refusal(error: unknown): CallToolResult {

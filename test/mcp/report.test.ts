@@ -1,7 +1,8 @@
 import { expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
-import { NO_USAGE } from '../../src/domain/run.ts';
-import { pageOf, reportFinished, reportWaiting } from '../../src/mcp/report.ts';
+import { failedRun, NO_USAGE } from '../../src/domain/run.ts';
+import { messageOf } from '../../src/mcp/asking.ts';
+import { pageOf, reportDryRun, reportFinished, reportWaiting } from '../../src/mcp/report.ts';
 
 test('the pages of any text or bytes join up to the whole', async () => {
   const piece = fc.oneof(
@@ -44,5 +45,15 @@ test('a run that is large in every part has a small report, which still counts e
   const waiting = reportWaiting('big', many({ id: 'a', kind: 'call', tool: 'buy', args: { long }, hint: long }));
   expect(waiting.next).toContain('300 answers');
   expect(waiting.approvals.length).toBeGreaterThan(0);
-  for (const report of [finished, waiting]) expect(JSON.stringify(report).length).toBeLessThan(30_000);
+  const lines = many({ line: 1, tool: 'buy', args: { long }, reasons: [long] });
+  const dry = reportDryRun({ ...failedRun('big', { code: 'denied', message: '' }), plan: { lines, totals: {} } });
+  expect(dry).toMatchObject({ plan: { count: 300 }, truncated: ['plan'] });
+  for (const report of [finished, waiting, dry]) expect(JSON.stringify(report).length).toBeLessThan(30_000);
+});
+
+test('a form is offered only for what it can show whole, and its text stays on its line', () => {
+  const line = { line: 1, tool: 'buy', args: { part: 'nut\u202e' }, reasons: ['Why?\n2. buy {}'] };
+  expect(messageOf({ kind: 'plan', lines: [line] })).toContain('nut\\u{202e}"}\n    - Why?\\u{a}2. buy {}\n');
+  expect(messageOf({ kind: 'plan', lines: Array(200).fill(line) })).toBeUndefined();
+  expect(messageOf({ kind: 'register', hint: 'Register it?', args: {} })).toBeUndefined();
 });

@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { createShop } from '../cli/shop.ts';
+import { createShop, tokenOf, WITH_TOKENS } from '../cli/shop.ts';
 import { onSharedServer } from '../support/cli.ts';
 import { eventually } from '../support/processes.ts';
 import { fault, isBad, samples, texts, together } from '../support/samples.ts';
 import { connect } from './support.ts';
 
-const settings = onSharedServer();
+const settings = { ...onSharedServer(), ...WITH_TOKENS };
 const shop = createShop(settings);
 let acme;
 /** Another tenant, on the 2026 revision of the protocol, with few tools and little patience. */
@@ -120,6 +120,64 @@ test('a purchase returns waiting, is not started twice, and get_run has it after
   expect(shop.purchases('motor')).toHaveLength(1);
   expect((await acme.call('call_tool', request)).runId).not.toBe(waiting.runId);
 });
+
+const buying = (part, ...amounts) =>
+  `for (const amount of [${amounts}]) await tools.buy({ part: '${part}', amount }); console.log('bought'); return 'ok';`;
+
+test('a dry run cannot be taken for the real thing, and a plan waits with its summary', async () => {
+  const code = buying('lathe', 5, 2000);
+  const dry = await acme.call('run_code', { code, dryRun: true });
+  expect(dry).toMatchObject({
+    status: 'rehearsed',
+    dryRun: expect.stringContaining('nothing was written'),
+    plan: { count: 2, wouldWrite: [{ args: { amount: 5 } }, { reasons: ['Buy lathe for $2000?'] }] },
+  });
+  expect(JSON.stringify(dry)).not.toMatch(/completed|bought|"ok"|"writes"|"result"/);
+  expect(await acme.call('get_run', { runId: dry.runId, part: 'plan' })).toMatchObject({
+    dryRun: dry.dryRun,
+    text: expect.stringContaining('"amount":2000'),
+  });
+
+  const waiting = await acme.call('run_code', { code, plan: true });
+  expect(waiting).toMatchObject({ status: 'waiting', approvals: [{ kind: 'plan', plan: { count: 2 } }] });
+  expect((await acme.call('run_code', { code, dryRun: true })).status).toBe('rehearsed');
+  expect(shop.purchases('lathe')).toEqual([]);
+  await shop.json(['approve', waiting.approvals[0].id]);
+  expect(await finish(acme, waiting)).toMatchObject({ status: 'completed', result: 'ok' });
+  expect(shop.purchases('lathe')).toHaveLength(2);
+});
+
+test.each([
+  ['2025', {}],
+  ['2026', { versionNegotiation: { mode: 'auto', probe: { timeoutMs: 100_000 } } }],
+])(
+  "with --ask, a %s client's user answers a plan in a form, which never votes, even with a token",
+  async (part, options) => {
+    const mcp = await connect(shop, settings, ['--ask', ...tokenOf('dana')], {
+      ...options,
+      capabilities: { elicitation: {} },
+    });
+    const forms = [];
+    let reply = { action: 'accept', content: { decision: 'approve' } };
+    mcp.client.setRequestHandler('elicitation/create', ({ params }) => (forms.push(params.message), reply));
+    const plan = (...amounts) => mcp.call('run_code', { code: buying(part, ...amounts), plan: true });
+    try {
+      expect(await plan(5, 2000)).toMatchObject({ writes: [{}, { approvedBy: expect.stringMatching(/\(MCP\)$/) }] });
+      expect(forms).toEqual([expect.stringMatching(/1\. buy .*"amount":5}\n2\. buy .*2000}\n.*for \$2000/)]);
+
+      expect(await plan(100_000)).toMatchObject({ approvals: [{ needs: ['2 people with the role finance'] }] });
+      expect(forms).toHaveLength(1);
+
+      reply = { action: 'cancel' };
+      const { runId } = await plan(6);
+      expect(await mcp.call('get_run', { runId })).toMatchObject({ status: 'waiting', approvals: [{ kind: 'plan' }] });
+      expect(forms).toHaveLength(2);
+      expect(shop.purchases(part).map(({ amount }) => amount)).toEqual([5, 2000]);
+    } finally {
+      await mcp.client.close();
+    }
+  },
+);
 
 test('a run that outlasts the wait returns early and goes on', async () => {
   const waiting = await other.call('call_tool', { name: 'buy', args: { part: 'pump', amount: 5, until: 'pump-sent' } });
