@@ -7,7 +7,7 @@ import { Connection } from '@temporalio/client';
 import { DefaultLogger, NativeConnection } from '@temporalio/worker';
 import { createClient, type AgentOptions, type Client, type Run, type RunOptions } from './client.ts';
 import { resolveConfig, type Config } from './config/config.ts';
-import { settlementOf, type Approval, type Decision, type QuestionKind } from './domain/approval.ts';
+import type { PendingApproval } from './domain/approval.ts';
 import { ToolwrightError } from './domain/errors.ts';
 import type { RunEvent } from './domain/events.ts';
 import type { Model, ModelRequest } from './domain/model.ts';
@@ -15,24 +15,22 @@ import type { RunResult } from './domain/run.ts';
 import { unreachable } from './local/connection.ts';
 import { startServer } from './local/server.ts';
 import { scripted } from './models/scripted.ts';
+import { Answerer, type Answering, type TestAnswer } from './testing/answering.ts';
 import { createWorker } from './worker.ts';
 import { installRuntime } from './worker/temporal.ts';
 
-export { scripted };
+export { scripted, type Answering, type TestAnswer };
 
 export interface TestbedOptions {
   /** A Temporal dev server to share, with no TLS or key. Default: one of its own, in memory. */
   address?: string;
 }
 
-export interface Answering {
-  /** The answer to every question, or a function that gives each its own. Default: a question fails the test. */
-  approve?: boolean | ((approval: Approval) => boolean | Decision | Promise<boolean | Decision>);
-}
-
 export interface TestResult extends RunResult {
-  /** The questions that the run asked, in order. */
-  approvals: Approval[];
+  /** The questions that the run asked, in order. A plan has its lines. */
+  approvals: PendingApproval[];
+  /** The test's own decisions, in order, each with its verdict. */
+  answers: TestAnswer[];
   events: RunEvent[];
   /** What the model was sent. */
   requests: ModelRequest[];
@@ -139,34 +137,17 @@ async function open(config: Config, shared: string | undefined, resources: Async
 
 async function follow(client: Client, run: Run, approve: Answering['approve']): Promise<TestResult> {
   const events: RunEvent[] = [];
-  const approvals: Approval[] = [];
+  const answerer = new Answerer(client, approve);
   try {
     for await (const event of run.events()) {
       events.push(event);
-      if (event.type !== 'approval.requested') continue;
-      approvals.push(event.approval);
-      await client.decide(event.approval.id, await decisionOn(event.approval, approve));
+      if (event.type === 'approval.requested') await answerer.answer(event.approval.id);
     }
   } catch (error) {
     await run.cancel();
     await run.result();
     throw error;
   }
-  return { ...(await run.result()), approvals, events, requests: [] };
-}
-
-const HOW_TO_ANSWER: Record<QuestionKind, string> = {
-  call: 'approve: true or false',
-  register: 'approve: true or false',
-  outcome: `approve: () => ({ outcome: 'happened' }), or 'not-happened'`,
-};
-
-async function decisionOn(approval: Approval, approve: Answering['approve']): Promise<Decision> {
-  const answer = typeof approve === 'function' ? await approve(approval) : approve;
-  if (typeof answer === 'object') return { by: 'test', ...answer };
-  if (settlementOf({ approved: answer }, approval.kind)) return { by: 'test', approved: answer! };
-  throw new ToolwrightError(
-    'invalid_input',
-    `The run asked about ${approval.tool} ("${approval.hint}"), and the test gave no answer. Pass ${HOW_TO_ANSWER[approval.kind]}.`,
-  );
+  const { approvals, answers } = answerer;
+  return { ...(await run.result()), approvals, answers, events, requests: [] };
 }

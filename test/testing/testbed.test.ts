@@ -35,7 +35,10 @@ const paying = (amount) => scripted([{ call: 'pay', args: { amount } }, ({ repli
 
 let testbed;
 beforeAll(async () => {
-  const approvals = { policy: ({ cost }) => cost > 50 && `Pay ${cost}?` };
+  const approvals = {
+    policy: ({ cost }) =>
+      cost > 1000 ? { role: 'finance', quorum: 2, notRequester: true } : cost > 50 && `Pay ${cost}?`,
+  };
   testbed = await createTestbed({ models: [billed], tools, approvals }, { address });
 });
 afterAll(() => testbed.close());
@@ -71,6 +74,31 @@ test('a question that the test did not expect fails it at once, and nothing is w
   await expect(testbed.call('pay', { amount: 81 })).rejects.toThrow(/asked about pay \(.*Pay 81\?.*approve: true/);
   expect(await testbed.client.approvals()).toEqual([]);
   expect(paid).not.toContain(81);
+});
+
+const payingAll = (...amounts) => `for (const amount of [${amounts}]) await tools.pay({ amount }).catch(() => {});`;
+const vote = (by, changes) => ({ approved: true, by, roles: ['finance'], ...changes });
+
+test('a function reads the lines of a plan, and strikes and edits them', async () => {
+  const approve = ({ lines }) => ({ approved: true, strike: [1], edits: { 3: { amount: lines[2].args.amount + 1 } } });
+  const run = await testbed.exec(payingAll(101, 102, 103), { plan: true, approve });
+  expect(run.approvals).toMatchObject([{ kind: 'plan', totals: { pay: { count: 3 } } }]);
+  expect(paid.filter((amount) => amount > 100 && amount < 110)).toEqual([102, 104]);
+});
+
+test('a list is votes in order, and those after a strike go to the plan that it leaves', async () => {
+  const approve = [vote('sam'), vote('dana', { strike: [1] }), vote('omar')];
+  const run = await testbed.exec(payingAll(2001, 2002), { plan: true, by: 'sam', approve });
+  expect(run.answers.map(({ verdict }) => verdict)).toEqual(['not_eligible', 'recorded', 'accepted']);
+  expect(run.writes).toContainEqual(expect.objectContaining({ status: 'done', approvers: ['dana', 'omar'] }));
+  expect(paid.filter((amount) => amount > 2000 && amount < 2010)).toEqual([2002]);
+});
+
+test('votes that do not meet a rule fail the test at once, and say what is missing', async () => {
+  const call = (approve) => testbed.call('pay', { amount: 3001 }, { by: 'sam', approve });
+  await expect(call(true)).rejects.toThrow(/test lacks the role.*roles: \["finance"]/);
+  await expect(call(vote('dana'))).rejects.toThrow('still needs 1 more person');
+  expect(paid).not.toContain(3001);
 });
 
 test('an unknown outcome takes an outcome, never a yes', async () => {

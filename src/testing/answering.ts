@@ -1,0 +1,102 @@
+/** A test's answers to the questions of one run. A question that they leave open throws, so no test hangs on one. */
+import type { Client } from '../client.ts';
+import {
+  settlementOf,
+  type ApprovalDetails,
+  type Decision,
+  type PendingApproval,
+  type QuestionKind,
+  type Verdict,
+} from '../domain/approval.ts';
+import { ToolwrightError } from '../domain/errors.ts';
+import { describeRule, whyNotEligible } from '../domain/rules.ts';
+
+/** Yes or no, one decision, or the votes of several people in order. */
+type Reply = boolean | Decision | Decision[];
+
+export interface Answering {
+  /** The answer to every question, or a function that gives each its own. Default: a question fails the test. */
+  approve?: Reply | ((approval: PendingApproval) => Reply | Promise<Reply>);
+}
+
+/** One decision of a test, and what became of it. */
+export interface TestAnswer {
+  approvalId: string;
+  by: string;
+  verdict: Verdict;
+}
+
+const HOW_TO_ANSWER: Record<QuestionKind, string> = {
+  call: 'approve: true or false',
+  plan: 'approve: true or false, or { approved: true, strike, edits }',
+  register: 'approve: true or false',
+  outcome: `approve: () => ({ outcome: 'happened' }), or 'not-happened'`,
+};
+
+export class Answerer {
+  readonly approvals: PendingApproval[] = [];
+  readonly answers: TestAnswer[] = [];
+  readonly #client: Client;
+  readonly #approve: Answering['approve'];
+  /** By the id of a question that a strike or an edit has led to, the votes that came after that one. */
+  readonly #carried = new Map<string, Decision[]>();
+
+  constructor(client: Client, approve: Answering['approve']) {
+    this.#client = client;
+    this.#approve = approve;
+  }
+
+  async answer(id: string): Promise<void> {
+    const { settlement: _ended, ...question } = (await this.#client.getApproval(id))!;
+    this.approvals.push(question);
+    const decisions = await this.#decisionsOn(question);
+    let refusal: string | undefined;
+    for (let decision; (decision = decisions.shift());) {
+      const by = decision.by ?? 'test';
+      const verdict = await this.#client.decide(id, { ...decision, by });
+      this.answers.push({ approvalId: id, by, verdict });
+      if (verdict === 'not_eligible') {
+        refusal = whyNotEligible(question.rules ?? [], { by, roles: decision.roles ?? [] }, question.requesters ?? []);
+        continue;
+      }
+      const next = (await this.#now(id)).settlement?.next;
+      if (next !== undefined) this.#carried.set(next, decisions);
+      if (next !== undefined || verdict !== 'recorded') return;
+    }
+    const now = await this.#now(id);
+    if (!now.settlement) throw unanswered(now, refusal);
+  }
+
+  async #now(id: string): Promise<ApprovalDetails> {
+    return (await this.#client.getApproval(id, { brief: true }))!;
+  }
+
+  async #decisionsOn(question: PendingApproval): Promise<Decision[]> {
+    const approve = this.#approve;
+    const carried = this.#carried.get(question.id);
+    // The same strike again would hit other lines.
+    if (carried && (carried.length > 0 || typeof approve !== 'function')) return carried;
+    const reply = typeof approve === 'function' ? await approve(question) : approve;
+    if (typeof reply === 'object') return [reply].flat();
+    return settlementOf({ approved: reply }, question.kind) ? [{ approved: reply! }] : [];
+  }
+}
+
+function unanswered(question: PendingApproval, refusal: string | undefined): ToolwrightError {
+  const { kind, tool, hint, needs = [] } = question;
+  const asked = `The run asked about ${kind === 'plan' ? 'a plan' : tool} ("${hint}")`;
+  const missing = needs.filter((need) => need.missing > 0);
+  if (missing.length === 0) {
+    return new ToolwrightError(
+      'invalid_input',
+      `${asked}, and the test gave no answer to it. Pass ${HOW_TO_ANSWER[kind]}.`,
+    );
+  }
+  const answer = kind === 'outcome' ? `outcome: 'happened'` : 'approved: true';
+  const roles = JSON.stringify(missing.flatMap(({ role }) => role ?? []));
+  return new ToolwrightError(
+    'invalid_input',
+    `${asked}, and the test's answers leave it open. ${refusal ?? `It still needs ${missing.map(describeRule).join(', and ')}.`} ` +
+      `Pass a vote for each person: approve: [{ ${answer}, by: 'dana', roles: ${roles} }, …].`,
+  );
+}
