@@ -40,6 +40,8 @@ export default defineConfig({
   // With no `models`, the key chooses Gemini.
   models: hasGeminiKey ? undefined : [scripted(buyerScript)],
   tools: [exchangeRate, purchase],
+  // The purchases of one turn are shown together, before any is made.
+  approvals: { plan: true },
   agent: {
     instructions:
       'You buy parts for a workshop. Price lists come every week, so when no tool reads one, make a tool that does. ' +

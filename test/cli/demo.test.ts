@@ -23,7 +23,7 @@ async function cheapest(file, part, quantity) {
 
 async function expectPurchases({ writes }, file) {
   expect(writes.map(({ args, status, approvedBy }) => [args, status, approvedBy])).toEqual([
-    [await cheapest(file, 'bolt-042', 400), 'done', undefined],
+    [await cheapest(file, 'bolt-042', 400), 'done', 'demo approver'],
     [await cheapest(file, 'motor-117', 12), 'done', 'demo approver'],
   ]);
 }
@@ -36,6 +36,8 @@ test('the demo makes its tool, buys the cheapest offers, says what is scripted a
   const { code, stdout, stderr } = await project.run(['demo', '--json'], { env });
   expect({ code, stderr }).toEqual({ code: 0, stderr: expect.stringContaining("the model's replies are scripted") });
   expect(stderr).toMatch(/Draft 1 of read_parquet failed its tests[^]*ran on the real sample/);
+
+  expect(stderr).toMatch(/1 +make_purchase +bolt-042[^]*2 +make_purchase +motor-117[^]*Total: 2 make_purchase/);
 
   const result = JSON.parse(stdout);
   expect(result).toMatchObject({ confidence: 'low', reason: expect.stringContaining('503') });
