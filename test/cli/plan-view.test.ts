@@ -47,11 +47,11 @@ test('no text in a plan steers the terminal, hides, or passes for another row', 
   expect(shown).toContain(String.raw`a\u001b[2J\n   2  pay\r\u202e\u200b\udb40\udc41`);
 });
 
-test('at any width and with any columns, every character of every value is there, and no row is too wide', () => {
+test('at any width and with any columns, every character of every value is there, and no row is too wide', async () => {
   const value = fc.oneof(fc.stringMatching(/^[XYZ ]{0,300}$/, { size: 'max' }), fc.integer());
   const args = fc.dictionary(fc.stringMatching(/^[a-f]{1,40}$/), value, { maxKeys: 12, size: 'max' });
   const letters = (text) => text.match(/[XYZ]/g)?.length ?? 0;
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(args, { minLength: 1, maxLength: 6 }), fc.integer({ min: 50, max: 250 }), (all, width) => {
       const shown = whole(planOf(all.map((each) => ({ args: each }))), width);
       expect(letters(shown)).toBe(letters(JSON.stringify(all)));

@@ -122,7 +122,7 @@ test('a purchase returns waiting, is not started twice, and get_run has it after
 });
 
 const buying = (part, ...amounts) =>
-  `for (const amount of [${amounts}]) await tools.buy({ part: '${part}', amount }); console.log('bought'); return 'ok';`;
+  `for (const amount of [${amounts.join()}]) await tools.buy({ part: '${part}', amount }); console.log('bought'); return 'ok';`;
 
 test('a dry run cannot be taken for the real thing, and a plan waits with its summary', async () => {
   const code = buying('lathe', 5, 2000);
