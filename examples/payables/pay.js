@@ -1,4 +1,5 @@
-// Pays every row of the attached spreadsheet. It checks nothing: the plan is where a person does that.
+// Pays every row of the attached spreadsheet.
+// It checks nothing: the plan is where a person does that.
 export default async function pay() {
   const invoices = await tools.read_table({ path: 'invoices.csv', numbers: ['amount'] });
   const references = [];

@@ -63,7 +63,7 @@ const REFUSED = {
 
 /** Whether the answer is checked against a config, which must then be the run's own. */
 export function needsConfig({ answer, caller }: Pick<Giving, 'answer' | 'caller'>): boolean {
-  return Boolean(caller ?? answer.edits ?? answer.args) || ('outcome' in answer && answer.result !== undefined);
+  return caller !== undefined || ('outcome' in answer && answer.result !== undefined);
 }
 
 /** Throws on wrong usage, and changes nothing. */
@@ -116,10 +116,14 @@ export async function give(giving: Giving, target: Target): Promise<Outcome> {
   const verdict = await session.guard(deliver(giving, target));
   const report = { id, verdict, runId: about?.runId };
   if (verdict === 'not_eligible') return { report, isRefused: true, text: await whyRefused(giving, target) };
-  if (verdict !== 'accepted' && verdict !== 'recorded') return { report, isRefused: true, text: REFUSED[verdict](id) };
 
-  const now = await client.getApproval(waiting?.question.id ?? id, { brief: true });
+  const now = about && (await client.getApproval(waiting?.question.id ?? id, { brief: true }));
   const next = now?.settlement?.next;
+  if (verdict === 'already_decided' && next !== undefined) {
+    const text = `A strike or an edit has made ${id} a new question, ${next}, so this answer changed nothing.`;
+    return { report: { ...report, next }, isRefused: true, text: `${text} See: ${session.command('approvals')}` };
+  }
+  if (verdict !== 'accepted' && verdict !== 'recorded') return { report, isRefused: true, text: REFUSED[verdict](id) };
   if (next !== undefined) return replaced(giving, report, next, waiting?.route.session ?? session);
   const subject = about && `${now?.kind === 'plan' ? 'the plan' : about.tool}, in run ${about.runId}`;
   if (verdict === 'recorded') {

@@ -74,7 +74,7 @@ function blocksOf(columns: GridColumn[], width: number): Grid {
   };
 }
 
-/** Breaks after a space where there is one. */
+/** Breaks after a space, or between the fields of JSON, where it can. */
 function wrap(text: string, width: number): string[] {
   if (widthOf(text) <= width) return [text];
   const lines: string[] = [];
@@ -83,7 +83,7 @@ function wrap(text: string, width: number): string[] {
     if (used > 0 && used + widthOf(piece.trimEnd()) > width) [line, used] = (lines.push(line.trimEnd()), ['', 0]);
     [line, used] = [line + piece, used + widthOf(piece)];
   };
-  for (const word of text.split(/(?<= )(?! )/)) {
+  for (const word of text.split(/(?<= )(?! )|(?<=,)(?=["{[])/)) {
     if (widthOf(word.trimEnd()) <= width) add(word);
     else for (const character of word) add(character);
   }

@@ -1,5 +1,4 @@
 /** Puts a run's open questions to a person one at a time, and holds progress back while a prompt is on the screen. */
-import type { FullClient } from '../client.ts';
 import type { Answer, PendingApproval } from '../domain/approval.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { RunEvent } from '../domain/events.ts';
@@ -88,20 +87,16 @@ export class Questioner {
   /** False when the answer does not fit, and another is wanted. The timeline tells of one that counts. */
   async #deliver(question: PendingApproval, answer: Answer): Promise<boolean> {
     try {
-      const verdict = await send(await this.#clientFor(answer), this.#caller, question.id, answer);
-      const isTaken = verdict === 'accepted' || verdict === 'recorded';
-      if (!isTaken) note(`That answer changed nothing: ${verdict.replace('_', ' ')}.`, 'yellow');
-      return true;
+      const verdict = await send(await this.#session.bareClient(), this.#caller, question.id, answer);
+      if (verdict === 'not_eligible') note(oneLine(whyNot(question, voterOf(this.#caller))), 'red');
+      else if (verdict !== 'accepted' && verdict !== 'recorded') {
+        note(`That answer changed nothing: ${verdict.replace('_', ' ')}.`, 'yellow');
+      }
+      return verdict !== 'not_eligible';
     } catch (error) {
       if (!(error instanceof ToolwrightError) || error.code !== 'invalid_input') throw error;
       note(error.message, 'red');
       return false;
     }
-  }
-
-  /** An edit is checked best with the run's own config. */
-  #clientFor(answer: Answer): Promise<FullClient> {
-    const isEdited = ('edits' in answer && answer.edits) || ('args' in answer && answer.args);
-    return isEdited && this.#route.other === undefined ? this.#session.client() : this.#session.bareClient();
   }
 }

@@ -16,8 +16,12 @@ export function describeVotes({ votes = [] }: Standing): string {
     .join(', ');
 }
 
-/** Why an answer of this voter counts for nothing, and what to do about that. */
-export function whyNot({ rules = [], requesters = [] }: Standing, voter: Voter | undefined): string {
+/** Why an answer of this voter was `not_eligible`, or would be, and what to do about that. */
+export function whyNot(question: Standing, voter: Voter | undefined): string {
+  const { rules = [], requesters = [] } = question;
+  if (voter && rules.length > 0 && isHeard(question, voter)) {
+    return `${voter.by} may vote on this plan, but may edit only a line whose own rule lets them vote. Leave that edit out.`;
+  }
   return `${whyNotEligible(rules, voter, requesters)} ${voter ? "Answer with such a person's token." : HOW_TO_VOUCH}`;
 }
 

@@ -9,7 +9,7 @@ import {
   type Verdict,
 } from '../domain/approval.ts';
 import { ToolwrightError } from '../domain/errors.ts';
-import { describeRule, whyNotEligible } from '../domain/rules.ts';
+import { describeRule, mayVote, whyNotEligible, type Voter } from '../domain/rules.ts';
 
 /** Yes or no, one decision, or the votes of several people in order. */
 type Reply = boolean | Decision | Decision[];
@@ -56,7 +56,7 @@ export class Answerer {
       const verdict = await this.#client.decide(id, { ...decision, by });
       this.answers.push({ approvalId: id, by, verdict });
       if (verdict === 'not_eligible') {
-        refusal = whyNotEligible(question.rules ?? [], { by, roles: decision.roles ?? [] }, question.requesters ?? []);
+        refusal = whyRefused(question, { by, roles: decision.roles ?? [] });
         continue;
       }
       const next = (await this.#now(id)).settlement?.next;
@@ -80,6 +80,11 @@ export class Answerer {
     if (typeof reply === 'object') return [reply].flat();
     return settlementOf({ approved: reply }, question.kind) ? [{ approved: reply! }] : [];
   }
+}
+
+function whyRefused({ rules = [], requesters = [] }: PendingApproval, voter: Voter): string {
+  if (!mayVote(rules, voter, requesters)) return whyNotEligible(rules, voter, requesters);
+  return `${voter.by} may edit only a line whose own rule lets them vote.`;
 }
 
 function unanswered(question: PendingApproval, refusal: string | undefined): ToolwrightError {

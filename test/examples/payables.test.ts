@@ -40,8 +40,9 @@ test("the README's commands pay six invoices once each, as two people other than
   const corrected = await next().ended;
   expect(corrected).toMatchObject({ code: 0, stdout: expect.stringMatching(/new question.*dana.*1 more person/) });
   expect(corrected.stdout).not.toContain('Approved');
+  const [stale, saved] = await Promise.all([project.json(['approve', env.PLAN], 1), next().ended]);
   env.PLAN = ASKS.exec(corrected.stdout)[1];
-  expect((await next().ended).code).toBe(0);
+  expect([stale.next, saved.code]).toEqual([env.PLAN, 0]);
   expect(project.read('march.csv')).toMatch(/INV-5526,Dogwood Tools,PO-704,845,.*edited by dana/);
   expect(isUnpaid()).toBe(true);
 
