@@ -51,6 +51,7 @@ export function createActivities({ host, store, opener, questions, programs, pla
     revisePlan: activity(host, (run, request: Rehearsing, changes: Answered<'plan'>) =>
       planner.revise(run, request, changes),
     ),
+    closePlan: activity(host, (run, id: string) => planner.close(run, id)),
 
     advance: activity(host, (run, request: Advance) => programs.advance(run, request)),
     closeProgram: activity(host, (run, closed: Closed) => programs.close(run, closed)),

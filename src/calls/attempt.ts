@@ -70,6 +70,7 @@ export class CallPath {
 
     const judged = await (isWrite && plan ? assess(this.#needs, prepared) : judge(this.#needs, prepared, attempt));
     if ('status' in judged) return this.#unlessBegun(prepared, judged);
+    ready.rules = judged.rules;
     if (!isWrite) return this.#attemptRead(ready, judged, stop);
     return this.#attemptWrite(ready, plan ? await planLines.hold(prepared, judged, plan, line) : judged, stop);
   }

@@ -1,6 +1,7 @@
 /** A call at each stage of its way: granted, prepared, and ready to run. */
 import type { Attempt, AttemptResult, Call } from '../domain/call.ts';
 import type { StrategyRank } from '../domain/cascade.ts';
+import type { Rule } from '../domain/rules.ts';
 import type { Wire } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import type { Kept } from '../store/calls.ts';
@@ -49,6 +50,8 @@ export interface Ready extends Prepared<HostTool | CascadeTool> {
   code: HostCode;
   /** Present for a strategy. `last` means that there is none below it. */
   strategy?: StrategyRank & { last: boolean };
+  /** Those that its judgement gave. */
+  rules?: Rule[];
   /** Told each time that the code is entered. */
   onRun?(running: Promise<unknown>): void;
 }

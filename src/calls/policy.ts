@@ -98,7 +98,7 @@ export async function assess(needs: PolicyNeeds, prepared: Prepared): Promise<Ju
     judgement.reasons.push(reasonOf(`${name} needs ${minConfidence} confidence, but this run's is ${confidence}.`));
   }
   if (run.record.kind === 'agent' && (await run.refusedTools()).has(name)) {
-    const text = `An earlier call of ${name} was denied or went unanswered, so the agent's calls of it need a yes.`;
+    const text = `An earlier call of ${name} was denied, edited or left unanswered, so the agent's calls of it need a yes.`;
     judgement.reasons.push({ text, ground: REFUSED_BEFORE });
   }
   return judgement;
@@ -250,7 +250,7 @@ export function confirmationFor(ready: Ready, request: ConfirmationRequest): Too
   return yes && { by: yes.by, note: yes.note };
 }
 
-/** The question that a running tool raised. */
+/** The question that a running tool raised. Only those who may approve the call may answer it. */
 export async function askForTool(ready: Ready, request: ConfirmationRequest): Promise<AttemptResult<never>> {
   if (confirmationFor(ready, request)) {
     const { name } = ready.tool;
@@ -263,7 +263,8 @@ export async function askForTool(ready: Ready, request: ConfirmationRequest): Pr
   const hint = hintOf(ready, request);
   const [first, again] = aboutsOf(ready, hint);
   const about = ready.attempt.granted[questionId(subject, first)] ? again : first;
-  return { status: 'confirm', question: await questionOf(subject, 'call', about, hint) };
+  const rules = ready.rules?.length ? ready.rules : undefined;
+  return { status: 'confirm', question: { ...(await questionOf(subject, 'call', about, hint)), rules } };
 }
 
 function hintOf({ tool }: Ready, { hint }: ConfirmationRequest): string {

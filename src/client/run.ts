@@ -38,7 +38,7 @@ export class Run {
   constructor({ store, link }: Services, record: RunRecord, attached = false) {
     this.attached = attached;
     this.id = record.runId;
-    this.started = summaryOf({ ...record, status: 'running', finishedAt: undefined });
+    this.started = summaryOf({ ...record, status: 'running', finishedAt: undefined, cancelling: false });
     this.#record = record;
     this.#store = store;
     this.#link = link;
@@ -97,6 +97,7 @@ export class Run {
     await this.#link.use(async (temporal) => {
       const handle = temporal.workflow.getHandle(this.id, undefined, { firstExecutionRunId: this.execution });
       await handle.cancel().catch(ignoring('WorkflowNotFoundError'));
+      await this.#store.runs.noteCancel(this.execution);
       await this.#recordIfEnded(temporal);
     });
   }

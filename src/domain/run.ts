@@ -81,6 +81,8 @@ export interface RunSummary {
   finishedAt?: string;
   /** Who started it, if a token or the option `by` vouched for that. */
   startedBy?: string;
+  /** It has been cancelled, and has yet to end. */
+  cancelling?: true;
   /** It makes no write. */
   dryRun?: true;
   /** Present while it waits to ask a model again. Its status is `running`, since no person need act. */

@@ -29,13 +29,13 @@ export function sentence(text: string): string {
 /** Temporal refuses a summary over 400 bytes, with its encoding. */
 const MAX_SUMMARY_BYTES = 300;
 
-/** One line for the Web UI. */
+/** One line for the Web UI. It is never cut in the middle of a Markdown escape. */
 export function summarize(text: string): string {
   let line = '';
   let bytes = 0;
   for (const character of text.replaceAll(/[\s\p{Cc}]+/gu, ' ').toWellFormed()) {
     bytes += /^[ !#-[\]-~]$/.test(character) ? 1 : 4;
-    if (bytes > MAX_SUMMARY_BYTES) return `${line}…`;
+    if (bytes > MAX_SUMMARY_BYTES) return `${line.replace(/(?<!\\)((?:\\\\)*)\\$/, '$1')}…`;
     line += character;
   }
   return line;

@@ -9,8 +9,9 @@ import type { Preparer } from '../calls/prepare.ts';
 import { keyConflict } from '../calls/write.ts';
 import { failed, type Call, type Failed, type Outcome } from '../domain/call.ts';
 import { ToolwrightError } from '../domain/errors.ts';
+import { MB, type Limits } from '../domain/limits.ts';
 import { count, sentence } from '../domain/text.ts';
-import { decodeValue, encodeValue, type Wire } from '../domain/wire.ts';
+import { decodeValue, encodeValue, sizeOf, type Wire } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import { within } from '../runs/within.ts';
 import type { Ledger, LedgerRow } from '../store/ledger.ts';
@@ -23,6 +24,7 @@ export interface DraftNeeds extends PolicyNeeds {
   preparer: Preparer;
   ledger: Ledger;
   outputs: Outputs;
+  limits: Limits;
 }
 
 export interface DraftLine extends StoredLine {
@@ -59,6 +61,7 @@ export class Draft {
   readonly #written = new Map<string, Written>();
   readonly #keys = new Map<string, { line: DraftLine; claimant: Claimant; outcome: Outcome<Wire> | Halt }>();
   #spent: number | undefined;
+  #bytes = 0;
 
   constructor(needs: DraftNeeds, run: ActiveRun, earlier?: EarlierPlan) {
     this.#needs = needs;
@@ -211,14 +214,11 @@ export class Draft {
     { tool, path, args }: Call<Wire>,
     rest: Omit<DraftLine, 'seq' | 'line' | 'tool' | 'path' | 'raw' | 'args' | 'references'>,
   ): Promise<DraftLine> {
-    const { maxPlanLines } = this.#needs.approvals;
-    if (this.lines.length === maxPlanLines) {
-      throw new ToolwrightError(
-        'limit_exceeded',
-        `The plan has more than ${count(maxPlanLines, 'line')} (approvals.maxPlanLines), so none of them was made. ` +
-          'Split the job, or raise the limit.',
-      );
-    }
+    const { approvals, limits } = this.#needs;
+    this.#bytes += sizeOf(args);
+    if (this.lines.length === approvals.maxPlanLines)
+      throw tooLong(count(approvals.maxPlanLines, 'line'), 'approvals.maxPlanLines');
+    if (this.#bytes > limits.resultMb * MB) throw tooLong(`${limits.resultMb} MB of arguments`, 'limits.resultMb');
     const place = { seq: this.lines.length, line: rest.struck ? undefined : ++this.count, tool, path };
     const line = { ...place, args, raw: await this.#run.pack(args), references: [], ...rest };
     this.lines.push(line);
@@ -244,4 +244,9 @@ export class Draft {
 
 function repeatOf({ line }: DraftLine): string {
   return `It repeats line ${line}.`;
+}
+
+function tooLong(most: string, limit: string): ToolwrightError {
+  const message = `The plan has more than ${most} (${limit}), so none of it was made. Split the job, or raise the limit.`;
+  return new ToolwrightError('limit_exceeded', message);
 }

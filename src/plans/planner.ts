@@ -10,7 +10,7 @@ import { isSamePath } from '../domain/paths.ts';
 import { problemOfChanges } from '../domain/plan.ts';
 import type { Rehearsed, Rehearsing } from '../domain/planning.ts';
 import { isMet, mayVote, strictest } from '../domain/rules.ts';
-import { sentence } from '../domain/text.ts';
+import { clip, count, sentence } from '../domain/text.ts';
 import { decodeValue, type Path } from '../domain/wire.ts';
 import { aloneIfLost } from '../programs/driver.ts';
 import { recording, repeating } from '../programs/held-clock.ts';
@@ -27,6 +27,8 @@ interface Needs extends DraftNeeds, RehearsalNeeds {
   plans: Plans;
   planLines: PlanLines;
 }
+
+const MAX_LISTED_CHARS = 200;
 
 interface Played {
   draft: Draft;
@@ -77,6 +79,16 @@ export class Planner {
     if (!question || (wasSeen && isMet(rules, voters, names))) return { status: 'stands', id };
     const voter = wasSeen && mayVote(rules, voters[0], names) ? voters[0] : undefined;
     return { status: 'replaced', question: { ...question, replaces: { id: asked, settlement, voter } } };
+  }
+
+  /** A job whose reads have changed, or that failed, can end with approved lines that it never made. */
+  async close(run: ActiveRun, id: string): Promise<void> {
+    const { plans } = this.#needs;
+    const lines = (await plans.hasUnused(id)) ? await plans.lines(id) : [];
+    const left = lines.filter(({ usedBy, struck }) => usedBy === undefined && !struck).map(({ line }) => line);
+    if (left.length === 0) return;
+    const message = `The job ended without making ${count(left.length, 'line')} of its plan: ${clip(left.join(', '), MAX_LISTED_CHARS)}`;
+    await run.emit({ type: 'notice', message: sentence(message) });
   }
 
   /** Throws a `ToolwrightError` when there can be no such plan. */

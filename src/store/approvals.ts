@@ -93,7 +93,7 @@ export class Approvals extends Queries {
 
   /** A refusal is remembered, even if a reset brings the question back. */
   async settle(id: string, settlement: Settlement): Promise<void> {
-    const isRefusal = ['denied', 'expired', 'withdrawn'].includes(settlement.status);
+    const isRefusal = ['denied', 'expired', 'withdrawn'].includes(settlement.status) || 'args' in settlement;
     await this.db
       .updateTable('approvals')
       .set({ settlement: JSON.stringify(settlement), ...(isRefusal && { refused: 1 }) })
@@ -101,7 +101,7 @@ export class Approvals extends Queries {
       .execute();
   }
 
-  /** The tools of which the lineage has had a call denied, or left unanswered. */
+  /** The tools of which the lineage has had a call denied, edited or left unanswered. */
   async refusedTools(root: string): Promise<Set<string>> {
     const rows = await this.db
       .selectFrom('runs')

@@ -68,7 +68,7 @@ const LINES_AT_ONCE = 500;
 export class Plans extends Queries {
   async add(id: string, execution: string, record: PlanRecord, lines: LineState[]): Promise<void> {
     const toolsOf = (some: StoredLine[]): string => JSON.stringify([...new Set(some.map(({ tool }) => tool))]);
-    const tools = { tools: toolsOf(lines), struck_tools: toolsOf(lines.filter(({ struck }) => struck)) };
+    const tools = { tools: toolsOf(lines), changed_tools: toolsOf(lines.filter(({ struck, edit }) => struck ?? edit)) };
     await this.db.transaction().execute(async (transaction) => {
       if (!(await insertNew(transaction, 'plans', { id, execution, record: JSON.stringify(record), ...tools }))) return;
       for (let from = 0; from < lines.length; from += LINES_AT_ONCE) {
@@ -125,16 +125,16 @@ export class Plans extends Queries {
     });
   }
 
-  /** The tools of which the lineage has had a line struck, or a plan denied or left unanswered. */
+  /** The tools of which the lineage has had a line struck or edited, or a plan denied or left unanswered. */
   async refusedTools(root: string): Promise<string[]> {
     const rows = await this.db
       .selectFrom('runs')
       .innerJoin('plans', 'plans.execution', 'runs.execution')
       .leftJoin('approvals', 'approvals.id', 'plans.id')
-      .select(['tools', 'struck_tools', 'refused'])
+      .select(['tools', 'changed_tools', 'refused'])
       .where('root', '=', root)
       .execute();
-    return rows.flatMap((row) => JSON.parse(row.refused === 1 ? row.tools : row.struck_tools) as string[]);
+    return rows.flatMap((row) => JSON.parse(row.refused === 1 ? row.tools : row.changed_tools) as string[]);
   }
 
   #of(plan: string) {

@@ -54,6 +54,7 @@ export interface StoredRun extends RunRecord {
   /** The blob of its task, where `title` is not all of it. */
   task?: string;
   settleRule?: Rule;
+  cancelling?: boolean;
 }
 
 interface RunFilter {
@@ -125,9 +126,13 @@ export class Runs extends Queries {
       .execute();
   }
 
+  async noteCancel(execution: string): Promise<void> {
+    await this.#update(execution).set({ cancelling: 1 }).execute();
+  }
+
   /** A reset in Temporal brings a finished run back to life. */
   async reopen(execution: string): Promise<void> {
-    await this.#update(execution).set({ status: 'running', result: null, finished_at: null }).execute();
+    await this.#update(execution).set({ status: 'running', result: null, finished_at: null, cancelling: 0 }).execute();
   }
 
   /** Whether its record of writes is gone, so that it must never be worked on again. */
@@ -191,7 +196,7 @@ export class Runs extends Queries {
   }
 }
 
-export function summaryOf(run: RunRecord & Pick<StoredRun, 'status' | 'finishedAt'>): RunSummary {
+export function summaryOf(run: RunRecord & Pick<StoredRun, 'status' | 'finishedAt' | 'cancelling'>): RunSummary {
   const { runId, kind, title, scope, context, status, finishedAt, configFile } = run;
   return {
     runId,
@@ -204,6 +209,7 @@ export function summaryOf(run: RunRecord & Pick<StoredRun, 'status' | 'finishedA
     ...(finishedAt !== undefined && { finishedAt: new Date(finishedAt).toISOString() }),
     ...(configFile !== undefined && { configFile }),
     ...(run.startedBy !== undefined && { startedBy: run.startedBy }),
+    ...(run.cancelling && finishedAt === undefined && { cancelling: true }),
     ...(run.settings.dryRun && { dryRun: true }),
     ...(run.settings.adopted && { adopted: true }),
   };
@@ -229,6 +235,7 @@ function toRun(row: Selectable<Tables['runs']> & { questions: number | null }): 
     request: row.request ?? undefined,
     configFile: row.config_file ?? undefined,
     startedBy: row.started_by === null ? undefined : (JSON.parse(row.started_by) as string),
+    cancelling: row.cancelling === 1,
     task: row.task ?? undefined,
     settleRule: row.settle_rule === null ? undefined : (JSON.parse(row.settle_rule) as Rule),
   };

@@ -49,6 +49,8 @@ export interface Tables {
     task: string | null;
     /** The `Rule` for settling its writes, which a client with no config must know too. */
     settle_rule: string | null;
+    /** A client has cancelled it. */
+    cancelling: Generated<number>;
   };
   /** The `id` is the workflow run's epoch. */
   workflow_runs: { id: Generated<number>; execution: string; workflow_run: string };
@@ -78,7 +80,7 @@ export interface Tables {
     answer: string | null;
     /** For an `outcome` question. */
     write_key: string | null;
-    /** A call that was denied, or left to expire. */
+    /** It was denied or left to expire, or its call was edited. */
     refused: Generated<number>;
     /** `Rule[]`, and the `Payload` of its `EditForm`. */
     rules: string | null;
@@ -90,8 +92,8 @@ export interface Tables {
   };
   /** `body` is a `StoredVote`. */
   votes: { subject: string; person: string; execution: string; at: number; body: string };
-  /** `record` is a `PlanRecord`. The others list the tools of its lines, and of its struck ones. */
-  plans: { id: string; execution: string; record: string; tools: string; struck_tools: string };
+  /** `record` is a `PlanRecord`. The others list the tools of its lines, and of its struck and edited ones. */
+  plans: { id: string; execution: string; record: string; tools: string; changed_tools: string };
   /** `body` is a `StoredLine`, and `used_by` a call's key. */
   plan_lines: {
     plan: string;

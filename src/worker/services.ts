@@ -124,7 +124,7 @@ export function createServices({ config, settings, store, ownQueue, indexed, log
     parking,
     draining,
   });
-  const planner = new Planner({ ...judging, outputs, instances, callPath, blobs, plans, planLines });
+  const planner = new Planner({ ...judging, limits, outputs, instances, callPath, blobs, plans, planLines });
   const hasModel = config.models.length > 0;
   const workshop = {
     options: config.authoring,

@@ -9,7 +9,7 @@ import { refusal, type Question } from '../domain/approval.ts';
 import { failed, type Call, type Failed, type PlanTerms, type ProgramSpec } from '../domain/call.ts';
 import type { Rehearsing } from '../domain/planning.ts';
 import type { ProgramOutcome } from '../domain/program.ts';
-import { activities } from './activities.ts';
+import { activities, records } from './activities.ts';
 import { ask } from './approval.ts';
 import { performCall } from './call.ts';
 import { Withdrawn, type Frame } from './frame.ts';
@@ -82,6 +82,10 @@ export async function underPlan<T>(
     if ('program' in planned.job) frames.working?.withdraw();
   });
   const [value] = await Promise.all([working.finally(() => planning), planning]);
+  const { run } = frame;
+  const { id, yes } = gate.state.terms;
+  if (yes)
+    await frame.step('close', () => records(run, 'Account for its plan').closePlan(run.ref, id!), { always: true });
   // A plan that was withdrawn because its job had ended changes nothing in that ending.
   return { value, stop: progress.stop?.withdrawn ? undefined : progress.stop };
 }

@@ -265,3 +265,14 @@ test('a long plan keeps its lines out of history, and one past the limit is refu
   expect(error).toMatchObject({ code: 'limit_exceeded', message: expect.stringMatching(/1,200 lines.*maxPlanLines/) });
   expect(shop.amounts()).toEqual([]);
 });
+
+test('approved lines that the job no longer wants are not made, and the timeline names them', async () => {
+  const { plan, client, shop } = await openOffice();
+  shop.on('read', (_args, number) => ({ due: number === 1 ? [1, 2, 3] : [1, 3] }));
+  const { run, question } = await plan(`for (const amount of (await tools.read({})).due) await tools.buy({ amount });`);
+  await client.decide(question.id, YES);
+  await run.result();
+  expect(shop.amounts()).toEqual([1, 3]);
+  const message = 'The job ended without making 1 line of its plan: 2.';
+  expect(await run.timeline()).toContainEqual(expect.objectContaining({ type: 'notice', message }));
+});

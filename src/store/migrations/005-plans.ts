@@ -9,6 +9,7 @@ export const plans: Migration = () => [
   `alter table runs add column started_by text`,
   `alter table runs add column task text`,
   `alter table runs add column settle_rule text`,
+  `alter table runs add column cancelling integer not null default 0`,
   `alter table run_writes add column approvers text`,
   `alter table run_writes add column edited integer not null default 0`,
 
@@ -23,7 +24,7 @@ export const plans: Migration = () => [
   `create index votes_by_run on votes (execution)`,
 
   `create table plans (
-    id text primary key, execution text not null, record text not null, tools text not null, struck_tools text not null)`,
+    id text primary key, execution text not null, record text not null, tools text not null, changed_tools text not null)`,
   `create index plans_by_run on plans (execution)`,
   `create table plan_lines (
     plan text not null, seq integer not null, execution text not null, hash text not null, path text not null,
