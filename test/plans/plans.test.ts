@@ -29,9 +29,10 @@ test('a plan shows every write with its reasons and totals, and one yes makes th
 });
 
 test('a plan that is denied, expires or is cancelled makes no write and leaves no file', async () => {
-  const { plan, client, shop } = await openOffice({ approvals: { timeout: '2s' } });
+  const { plan, client, shop } = await openOffice();
   const code = `await tools.write_file({ path: 'a.txt', content: 'a' }); ${catching(1, 2)}`;
-  const expired = await plan(code);
+  const hasty = await openOffice({ approvals: { timeout: '100ms' } });
+  const expired = hasty.exec(code, { plan: true });
   const denied = await plan(code);
   await client.decide(denied.question.id, { ...NO, note: 'Not today' });
   const cancelled = await plan(code);
@@ -40,7 +41,7 @@ test('a plan that is denied, expires or is cancelled makes no write and leaves n
   const error = { code: 'denied', message: 'The plan was denied by ops: Not today.' };
   expect(await denied.run.result()).toMatchObject({ status: 'failed', error, files: [] });
   expect(await cancelled.run.result()).toMatchObject({ status: 'cancelled', files: [] });
-  expect(await expired.run.result()).toMatchObject({ error: { code: 'expired' }, files: [] });
+  expect(await expired).toMatchObject({ error: { code: 'expired' }, files: [] });
   expect(shop.amounts()).toEqual([]);
   expect(await client.approvals()).toEqual([]);
 });
@@ -193,11 +194,10 @@ test('with approvals.plan, a job asks once if any line needs a yes, and otherwis
 });
 
 test('a deadline in the program withdraws its plan', async () => {
-  const { next, client, shop } = await openOffice({ approvals: { plan: true } });
-  const run = await client.exec(`return Promise.race([tools.buy({ amount: 5000 }), sleep(2000).then(() => 'late')]);`);
-  const { id } = await next(run);
-  expect(await run.result()).toMatchObject({ status: 'completed', result: 'late' });
-  expect(await client.decide(id, YES)).toBe('already_decided');
+  const { exec, client, shop } = await openOffice({ approvals: { plan: true } });
+  const result = await exec(`return Promise.race([tools.buy({ amount: 5000 }), sleep(1000).then(() => 'late')]);`);
+  expect(result).toMatchObject({ status: 'completed', result: 'late', writes: [{ status: 'withdrawn' }] });
+  expect(await client.approvals()).toEqual([]);
   expect(shop.amounts()).toEqual([]);
 });
 

@@ -47,26 +47,34 @@ test('one eligible no denies, whatever the votes so far', async () => {
   expect((await run.result()).error.code).toBe('denied');
 });
 
-test('a bare signal is no vote under a rule, in time or at the deadline', async () => {
-  const { temporal, run, question, vote, shop } = await askedFor(20_000, { approvals: { timeout: '2s' } });
+test('a bare signal is no vote under a rule', async () => {
+  const { temporal, run, question, vote, shop } = await askedFor(20_000);
   await vote(yes('dana'));
+  const handle = temporal.workflow.getHandle(run.id);
   const voters = [yes('dana'), yes('lee')];
   for (const signal of [YES, yes('lee'), { ...YES, voters }, { ...YES, args: { amount: 1 } }, { approved: false }]) {
-    await temporal.workflow.getHandle(run.id).signal('decide', { id: question.id, ...signal });
+    await handle.signal('decide', { id: question.id, ...signal });
   }
-  expect((await run.result()).error.code).toBe('expired');
-  expect(shop.amounts()).toEqual([]);
+  expect(await handle.query('settlement', question.id)).toBe('waiting');
+  expect(await vote({ ...yes('kim'), approved: false })).toBe('accepted');
+  expect([(await run.result()).error.message, shop.amounts()]).toEqual(['buy was denied by kim.', []]);
 });
 
-test('votes that were stored in time count, though no signal announced them', async () => {
-  const { client, settings, run, question, vote, shop } = await askedFor(20_000, { approvals: { timeout: '3s' } });
-  await vote(yes('dana'));
+test('at the deadline, the votes that were stored count, and signals do not', async () => {
+  const { client, settings, temporal, next, shop } = await openBank({ approvals: { timeout: '4s' } });
   const cutOff = await createClient({ ...settings, namespace: 'elsewhere' });
   afterTest(() => cutOff.close());
-  await expect(cutOff.decide(question.id, yes('lee'))).rejects.toThrow();
-  expect((await client.getApproval(question.id)).answer).toMatchObject({ by: 'lee', status: 'approved' });
-  await run.result();
-  expect(shop.amounts()).toEqual([20_000]);
+  const [voted, signalled] = await Promise.all(
+    [2000, 3000].map((amount) => client.call('buy', { amount }, { by: 'sam' })),
+  );
+  const { id } = await next(voted);
+  await expect(cutOff.decide(id, yes('lee'))).rejects.toThrow(/saved and was in time/);
+  const other = await next(signalled);
+  await temporal.workflow.getHandle(signalled.id).signal('decide', { id: other.id, ...YES });
+
+  expect((await signalled.result()).error.code).toBe('expired');
+  await voted.result();
+  expect(shop.amounts()).toEqual([2000]);
 });
 
 test('an edit after the first vote discards it, and the old question cannot approve the new arguments', async () => {

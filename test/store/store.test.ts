@@ -102,6 +102,32 @@ describe.each(ENGINES)('on %s', (engine) => {
     expect((await approvals.get('q')).settlement).toEqual({ status: 'withdrawn' });
   });
 
+  test('a search ignores case in any script, and finds a question by its id', async () => {
+    const { runs, approvals } = await fresh(engine);
+    await runs.open(runRecord('r'));
+    const hint = 'Électricité Straße ΟΔΟΣ Москва İzmir';
+    await approvals.open('r', { id: 'ab12cd', kind: 'call', tool: 'buy', args: { value: 'Ångström' }, hint }, 10, 20);
+    const words = ['électricité', 'E\u0301LECTRICITÉ', 'STRASSE', 'οδοσ', 'МОСКВА', 'izmir', 'ångSTRÖM', 'AB12CD'];
+    for (const search of words)
+      expect([search, (await approvals.page({ search }, { limit: 1 })).total]).toEqual([search, 1]);
+    expect((await approvals.page({ search: 'москвы' }, { limit: 1 })).total).toBe(0);
+  });
+
+  test('of votes that are cast at once, exactly one decides', async () => {
+    const { runs, approvals, votes } = await fresh(engine);
+    await runs.open(runRecord('r'));
+    await approvals.open('r', { id: 'q', kind: 'call', tool: 'buy', args: { value: 1 }, hint: '' }, 10, 20);
+    const settlement = { status: 'approved' };
+    const cast = (n) =>
+      votes.cast(
+        { subject: 'q', execution: 'r', question: 'q' },
+        { settlement, voter: { by: `${ODD}${n}`, roles: [] }, at: 15 },
+        (all) => (all.length === 3 ? settlement : undefined),
+      );
+    const ends = (await times(6, cast)).map((end) => end.status ?? end).sort((a, b) => a.localeCompare(b));
+    expect(ends).toEqual(['approved', 'closed', 'closed', 'closed', 'recorded', 'recorded']);
+  });
+
   test('runs and questions of one moment are listed in one order, whichever was stored first', async () => {
     const { runs, approvals } = await fresh(engine);
     for (const id of ['b', 'c', 'a']) {
