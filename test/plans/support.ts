@@ -34,7 +34,7 @@ export async function openOffice({ buy = {}, more = (_shop) => [], ...config } =
     next,
     sent: (name) => shop.requests(name).map(({ args }) => args),
     /** Starts a program under a plan, and gives it with its first question. */
-    async plan(code, options = {}) {
+    plan: async (code, options = {}) => {
       const run = await opened.client.exec(code, { plan: true, ...options });
       return { run, question: await next(run) };
     },
