@@ -39,7 +39,7 @@ export interface Granted<T extends Tool = Tool> extends Subject {
 /** Granted and valid. */
 export interface Prepared<T extends Tool = Tool> extends Granted<T> {
   /** As the tool's schema parsed them. */
-  args(): unknown;
+  args: () => unknown;
   /** Stores its arguments, for a call that turns out to outlast its first attempt. Gives the call with `fixed`. */
   keep(): Promise<Prepared>;
 }

@@ -51,7 +51,7 @@ export interface PolicyNeeds {
   approvals: ResolvedConfig['approvals'];
   secrets: Secrets;
   /** Whether a callback of this tool may have been about to give a rule. */
-  mayHaveRules(tool: string): Promise<boolean>;
+  mayHaveRules: (tool: string) => Promise<boolean>;
 }
 
 export function mayAsk(tool: Tool): boolean {

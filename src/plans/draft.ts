@@ -137,10 +137,6 @@ export class Draft {
         !this.lines[seq]!.isSimulated && typeof rehearsed !== 'string';
       // A cost that was worked out from a stand-in's number would only mislead.
       if (sent.some(isGuess)) line.cost = undefined;
-      const derived = sent.find(({ from }) => !from);
-      const source = derived && this.lines[derived.seq]!.line;
-      if (source)
-        line.note ??= `An argument is worked out from the result of line ${source}, so it may be asked again.`;
     }
   }
 

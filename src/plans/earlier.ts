@@ -39,6 +39,10 @@ export class EarlierPlan {
     this.#left = Map.groupBy(lines, ({ usedBy, hash }) => usedBy ?? hash);
   }
 
+  get first(): LineState {
+    return this.#lines[0]!;
+  }
+
   /** Whether the rehearsal has met every line that is to be made. */
   get isExhausted(): boolean {
     return [...this.#left.values()].every((lines) => lines.every(({ struck }) => struck));

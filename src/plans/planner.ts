@@ -148,7 +148,7 @@ export class Planner {
     const masks = new Map<string, Map<string, Path[]>>();
     const lines = draft.lines.map((line): LineState => {
       const { args, carried: _carried, result: _result, isSimulated: _s, isCascade: _c, repeats: _r, ...stored } = line;
-      const mask = line.references.map((reference) => reference.path).sort();
+      const mask = line.references.map((reference) => reference.path);
       masks.set(line.tool, (masks.get(line.tool) ?? new Map<string, Path[]>()).set(digest(mask), mask));
       return { ...stored, hash: hashOf(line.tool, decodeValue(args), mask) };
     });
@@ -169,7 +169,7 @@ export class Planner {
 
     const summary = await summaryOf(blobs, lines, { incomplete, made: made.length });
     await run.emit({ type: 'plan.rehearsed', path, plan: summary, durationMs: Date.now() - began });
-    const first = lines.find(({ struck }) => !struck);
+    const first = lines.find(({ struck }) => !struck) ?? (after === 'changed' ? earlier!.first : undefined);
     if (!first) return { id, incomplete };
     const rules = strictest(lines.flatMap((line) => line.rules));
     const hint = hintOf(summary, after ?? (earlier && 'left'));

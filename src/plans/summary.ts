@@ -26,7 +26,7 @@ export async function summaryOf(
 }
 
 const HISTORIES = {
-  revised: 'The plan has been changed, and needs more votes.',
+  revised: 'The plan has been changed.',
   changed: 'After the changes, the plan is not what was approved.',
   left: 'The job has left its approved plan, and this is the rest.',
 };
@@ -35,7 +35,9 @@ export function hintOf(summary: PlanSummary, history?: keyof typeof HISTORIES): 
   const { totals, incomplete } = summary;
   return [
     history && HISTORIES[history],
-    `Make ${count(summary.count, 'write')}: ${clip(describeTotals(totals), MAX_TOTALS_CHARS)}?`,
+    summary.count === 0
+      ? 'None of its writes is left. Go on without them?'
+      : `Make ${count(summary.count, 'write')}: ${clip(describeTotals(totals), MAX_TOTALS_CHARS)}?`,
     incomplete !== undefined && 'Its rehearsal did not reach the end.',
   ]
     .filter(Boolean)

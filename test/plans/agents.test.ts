@@ -112,6 +112,6 @@ test('the writes of made tools are lines of the plan, and a new plan starts in t
   expect(second.made).toHaveLength(4);
   await client.decide(second.id, YES);
   await run.result();
-  expect(sent('buy')).toEqual([{ ...question.lines[1].args, booking: 'bk_1' }, second.lines[0].args]);
+  expect(sent('buy')).toEqual([Object.assign({}, question.lines[1].args, { booking: 'bk_1' }), second.lines[0].args]);
   expect(sent('confirm')).toEqual([{ booking: 'bk_1' }, { booking: 'bk_2' }]);
 });

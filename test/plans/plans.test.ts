@@ -87,6 +87,13 @@ test('a strike that would change other lines writes nothing, and the new plan is
   expect(shop.amounts()).toEqual([1]);
 });
 
+test('a strike that would leave none of the other lines is not taken for a yes to them', async () => {
+  const { plan, next, client } = await openOffice();
+  const { run, question } = await plan(buying(1, 2));
+  await client.decide(question.id, { ...YES, strike: [1] });
+  expect(await next(run)).toMatchObject({ lines: [], hint: expect.stringMatching(/None of its writes is left/) });
+});
+
 test('changes that cannot be made are refused, and the question stays open', async () => {
   const { plan, client, temporal, shop } = await openOffice();
   const { run, question } = await plan(catching(1, 2));
@@ -102,7 +109,7 @@ test('changes that cannot be made are refused, and the question stays open', asy
     [{ approved: false, strike: [1] }, /no field "strike"/],
   ];
   for (const [changes, message] of refusals)
-    await expect(client.decide(id, { ...YES, ...changes })).rejects.toThrow(message);
+    await expect(client.decide(id, Object.assign({}, YES, changes))).rejects.toThrow(message);
 
   const handle = temporal.workflow.getHandle(run.id);
   await handle.signal('decide', { id, approved: true, strike: [9] });

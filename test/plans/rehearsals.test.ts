@@ -79,7 +79,7 @@ test.each([
     await tools.confirm({ value: ${expression} });`);
   expect(question.lines[1]).toMatchObject({
     args: { value: 'known after line 1' },
-    note: expect.stringMatching(/asked again/),
+    unknown: [{ line: 1, rehearsed: expect.anything() }],
   });
   await client.decide(question.id, YES);
 
