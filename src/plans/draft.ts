@@ -9,6 +9,7 @@ import type { Preparer } from '../calls/prepare.ts';
 import { keyConflict } from '../calls/write.ts';
 import { failed, type Call, type Failed, type Outcome } from '../domain/call.ts';
 import { ToolwrightError } from '../domain/errors.ts';
+import type { JsonObject } from '../domain/json.ts';
 import { MB, type Limits } from '../domain/limits.ts';
 import { count, sentence } from '../domain/text.ts';
 import { decodeValue, encodeValue, sizeOf, type Wire } from '../domain/wire.ts';
@@ -100,7 +101,9 @@ export class Draft {
       claimant,
       twin !== undefined,
     );
-    const line = await this.#add(call, { kept: prepared.fixed!.kept, edit: carried?.line.edit, carried, ...judged });
+    const { kept, edit: sent } = prepared.fixed!;
+    const edit = sent && { ...carried!.line.edit!, args: JSON.parse(sent.json) as JsonObject };
+    const line = await this.#add(call, { kept, edit, carried, ...judged });
     for (const name of HASHES) if (!written.seen.has(claimant[name]!)) written.seen.set(claimant[name]!, line);
 
     let outcome: Outcome<Wire> | Halt;

@@ -71,8 +71,10 @@ export class EarlierPlan {
     );
     const groups = [callKeyOf({ run, call }), ...hashes].map((key) => this.#left.get(key) ?? []);
     const candidates = groups.flatMap((lines) => lines.slice(0, MAX_CANDIDATES)).sort((a, b) => a.seq - b.seq);
-    const resultOf = async (seq: number): Promise<unknown> =>
-      this.#results.has(seq) ? this.#results.get(seq) : this.#planLines.resultOf(this.id, seq);
+    const resultOf = async (seq: number): Promise<unknown> => {
+      if (!this.#results.has(seq)) this.#results.set(seq, await this.#planLines.resultOf(this.id, seq));
+      return this.#results.get(seq);
+    };
 
     for (const line of candidates) {
       if (!(await fits(line, args, resultOf, true))) continue;

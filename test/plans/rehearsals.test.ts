@@ -62,6 +62,22 @@ test.each([
   ]);
 });
 
+test('an edit that keeps a result shows the real one, when it is asked again after that write', async () => {
+  const { plan, next, client, shop, sent } = await openOffice({ more: simulated });
+  shop.on('read', () => ({ price: sent('book').length }));
+  const { run, question } = await plan(`const { booking } = await tools.book({});
+    await tools.buy({ amount: (await tools.read({})).price });
+    await tools.confirm({ booking, fee: 1 });`);
+  await client.decide(question.id, { ...YES, edits: { 3: { booking: 'known after line 1', fee: 2 } } });
+
+  const second = await next(run);
+  expect(second.lines[1].args).toEqual({ booking: 'bk_1', fee: 2 });
+  expect(second.lines[1].given).toBeUndefined();
+  await client.decide(second.id, YES);
+  await run.result();
+  expect(sent('confirm')).toEqual([{ booking: 'bk_1', fee: 2 }]);
+});
+
 test('a field that the program branches on does not hide where the others come from', async () => {
   const { dry } = await openOffice({ more: simulated });
   const { plan } = await dry(`const { status, booking } = await tools.book({});
