@@ -1,6 +1,6 @@
 /** A plan as rows and columns, for the terminal, the inbox and CSV. Every argument of every line is in some cell. */
 import { isRecord, type Json } from './json.ts';
-import type { Plan, PlanLine } from './plan.ts';
+import type { Plan, PlanChanges, PlanLine } from './plan.ts';
 import { describeRule } from './rules.ts';
 import { formatPath } from './wire.ts';
 
@@ -68,8 +68,16 @@ export function notesOf({ edited, unknown = [], note }: PlanLine): string[] {
   ];
 }
 
-/** RFC 4180. It starts with a byte order mark, without which Excel does not read it as UTF-8. */
-export function planCsv({ lines }: Pick<Plan, 'lines'>): string {
+/**
+ * RFC 4180. It starts with a byte order mark, without which Excel does not read it as UTF-8.
+ * The cells are the plan as it was asked, and the notes say what its answer changed.
+ */
+export function planCsv({ lines, settlement = {} }: Pick<Plan, 'lines'> & { settlement?: PlanChanges }): string {
+  const struck = new Set(settlement.strike);
+  const changesOf = ({ line }: PlanLine): string[] => {
+    const edit = settlement.edits?.[line];
+    return struck.has(line) ? ['struck'] : edit ? [`edited to ${JSON.stringify(edit)}`] : [];
+  };
   const columns = columnsOf(lines);
   const header = ['line', 'tool', ...columns.map(({ heading }) => heading), 'cost', 'reasons', 'notes'];
   const rows = lines.map((line) => [
@@ -78,7 +86,9 @@ export function planCsv({ lines }: Pick<Plan, 'lines'>): string {
     ...columns.map((column) => cellText(line, column)),
     String(line.cost ?? ''),
     line.reasons.join('; '),
-    [...(line.rules ?? []).map((rule) => `needs ${describeRule(rule)}`), ...notesOf(line)].join('; '),
+    [...changesOf(line), ...(line.rules ?? []).map((rule) => `needs ${describeRule(rule)}`), ...notesOf(line)].join(
+      '; ',
+    ),
   ]);
   return `\uFEFF${[header, ...rows].map((row) => `${row.map(csvField).join(',')}\r\n`).join('')}`;
 }

@@ -11,7 +11,7 @@ import { clip } from '../domain/text.ts';
 import { WireError } from '../domain/wire.ts';
 import { parseOptions } from '../tools/options.ts';
 import type { Page } from './page.ts';
-import { bytes, type Route, type Services } from './route.ts';
+import { DOWNLOADS, type Route, type Services } from './route.ts';
 import { routes } from './routes/index.ts';
 import type { Caller, Tokens } from './tokens.ts';
 
@@ -99,10 +99,11 @@ async function answer(c: Context<Env>, route: Route, options: AppOptions): Promi
   const query = parseOptions(route.query ?? NO_QUERY, c.req.query(), 'The query');
   const body = route.body && parseOptions(route.body, await readJson(c.env.incoming, maxBodyMb), 'The body');
   const reply = await route.handle({ client, temporalUrl, caller, id: c.req.param('id') ?? '', query, body });
-  if (route.reply !== bytes) return c.json(reply as object, route.status ?? 200);
+  const type = DOWNLOADS.get(route.reply);
+  if (!type) return c.json(reply as object, route.status ?? 200);
   // A run's file may be a page, and must never be shown as one of ours.
-  const download = { 'Content-Type': 'application/octet-stream', 'Content-Disposition': 'attachment' };
-  return c.body(reply as Uint8Array<ArrayBuffer>, 200, download);
+  const download = { 'Content-Type': type, 'Content-Disposition': 'attachment' };
+  return c.body(reply as Uint8Array<ArrayBuffer> | string, 200, download);
 }
 
 /** Throws `invalid_input` or `limit_exceeded`. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { JsonSchema } from '../domain/json.ts';
 import { version } from '../local/version.ts';
-import { bytes, type Route } from './route.ts';
+import { DOWNLOADS, type Route } from './route.ts';
 import { names, problem } from './schemas.ts';
 
 /** OpenAPI 3.1. */
@@ -9,7 +9,8 @@ export function openApiOf(routes: Route[]): Record<string, unknown> {
   // Zod writes references only between the members of a registry, so every body and reply joins one.
   const registry = z.registry<{ id: string }>();
   const content = (schema: z.ZodType, fallback: string): object => {
-    if (schema === bytes) return { 'application/octet-stream': {} };
+    const download = DOWNLOADS.get(schema);
+    if (download) return { [download]: {} };
     if (!registry.has(schema)) registry.add(schema, { id: fallback[0]!.toUpperCase() + fallback.slice(1) });
     return { 'application/json': { schema: { $ref: uri(registry.get(schema)!.id) } } };
   };

@@ -44,3 +44,10 @@ export function route<Query extends z.ZodObject, Body extends z.ZodType, Reply e
 
 /** The reply of a route that sends a file. */
 export const bytes = z.custom<Uint8Array>();
+export const csv = z.custom<string>();
+
+/** The media types of the replies that are not JSON. */
+export const DOWNLOADS = new Map<z.ZodType, string>([
+  [bytes, 'application/octet-stream'],
+  [csv, 'text/csv; charset=utf-8'],
+]);

@@ -33,6 +33,7 @@ export const limit = z.coerce.number().int().min(1).max(500).default(50);
 export const count = z.coerce.number().int().min(0).default(0);
 
 const configFile = z.string().optional().describe('On the embedded server, the config that the run began under.');
+const startedBy = z.string().optional().describe('Who started the run, if anyone vouched for that.');
 
 const failure = entity('Failure', {
   code: z.string(),
@@ -52,6 +53,77 @@ export const caller = entity('Caller', {
   context: object.optional().describe('The fields that are fixed in the runs that it starts.'),
 });
 
+const rule = entity('Rule', {
+  role: z.string().optional().describe('Each voter must have it.'),
+  quorum: z.int().optional().describe('How many different people must say yes. Default: 1.'),
+  notRequester: z.boolean().optional().describe('It keeps out whoever started the run, or another of its lineage.'),
+});
+
+export const need = entity('Need', {
+  ...rule.shape,
+  voters: z.array(z.string()).describe('Whose votes count towards this rule.'),
+  missing: z.int().describe('How many more it needs.'),
+});
+
+const write = entity('Write', {
+  tool: z.string(),
+  args: z.unknown(),
+  key: z.string(),
+  status: z.enum(['done', 'failed', 'unknown', 'denied', 'withdrawn']),
+  approvedBy: z.string().optional().describe('The last who said yes.'),
+  approvers: z.array(z.string()).optional().describe('All who said yes.'),
+  edited: z.literal(true).optional().describe('An approver changed its arguments.'),
+  reused: z.literal(true).optional().describe("An earlier call with the tool's own key made it."),
+  conflict: z.literal(true).optional().describe('It may have been made twice.'),
+});
+
+const given = z
+  .unknown()
+  .optional()
+  .describe('The arguments before parsing, if they differ. An edit starts from these.');
+
+const planLine = entity('PlanLine', {
+  line: z.int().describe('From 1.'),
+  tool: z.string(),
+  args: z.unknown().describe('As they will be sent.'),
+  reasons: z.array(z.string()).describe('Why it needs a yes. None, if it would not have asked by itself.'),
+  cost: z.number().optional(),
+  rules: z.array(rule).optional(),
+  given,
+  unknown: z
+    .array(
+      z.object({ path: z.array(z.union([z.string(), z.int()])), line: z.int(), rehearsed: z.unknown().optional() }),
+    )
+    .optional()
+    .describe('The arguments that come from the result of an earlier line. Each reads "known after line N".'),
+  edited: z.object({ by: z.string().optional(), original: z.unknown() }).optional(),
+  note: z.string().optional(),
+});
+
+const plan = entity('Plan', {
+  lines: z.array(planLine),
+  totals: z.record(z.string(), z.object({ count: z.int(), cost: z.number().optional() })).describe('By tool.'),
+  incomplete: z
+    .string()
+    .optional()
+    .describe('Why the rehearsal stopped early. Later writes are asked in another plan.'),
+  struck: z
+    .array(z.object({ tool: z.string(), args: z.unknown(), by: z.string().optional() }))
+    .optional()
+    .describe('The writes that were struck from an earlier plan.'),
+  made: z.array(write).optional().describe('What the job had written before this plan.'),
+});
+
+/** What a yes may change. */
+export const changes = {
+  args: object.optional().describe('For a `call`: all the arguments that it is to have.'),
+  strike: z.array(z.int()).optional().describe('For a `plan`: the lines that must not be made.'),
+  edits: z
+    .record(z.string(), object)
+    .optional()
+    .describe('For a `plan`: by line, all the arguments that it is to have.'),
+};
+
 const runResult = entity('RunResult', {
   runId: z.string(),
   status: z.enum(['completed', 'failed', 'cancelled']),
@@ -62,17 +134,8 @@ const runResult = entity('RunResult', {
   files: z.array(z.object({ path: z.string(), bytes: z.int() })),
   logs: z.array(z.string()),
   usage: z.object({ turns: z.int(), generationCalls: z.int(), inputTokens: z.int(), outputTokens: z.int() }),
-  writes: z.array(
-    z.object({
-      tool: z.string(),
-      args: z.unknown(),
-      key: z.string(),
-      status: z.enum(['done', 'failed', 'unknown', 'denied', 'withdrawn']),
-      approvedBy: z.string().optional(),
-      reused: z.literal(true).optional().describe("An earlier call with the tool's own key made it."),
-      conflict: z.literal(true).optional().describe('It may have been made twice.'),
-    }),
-  ),
+  writes: z.array(write),
+  plan: plan.optional().describe('Only in a dry run: the writes that a real one would make.'),
 });
 
 export const runSummary = entity('RunSummary', {
@@ -84,6 +147,8 @@ export const runSummary = entity('RunSummary', {
   status: runStatus,
   startedAt: time,
   finishedAt: time.optional(),
+  startedBy,
+  dryRun: z.literal(true).optional().describe('It makes no write.'),
   wait: z
     .object({ model: z.string(), cause: z.string(), until: time })
     .optional()
@@ -94,7 +159,7 @@ export const runSummary = entity('RunSummary', {
 
 export const run = entity('Run', {
   ...runSummary.shape,
-  temporalUrl: z.string().optional().describe("The run in Temporal's Web UI."),
+  temporalUrl: z.string().optional().describe("The run in Temporal's Web UI, for a token with no limits."),
   result: runResult.optional().describe('Present once it has finished.'),
 });
 
@@ -103,17 +168,30 @@ export const runEvent = named(
   z.object({ id: z.int(), runId: z.string(), at: time, type: z.string() }).describe('Each type adds its own fields.'),
 );
 
+const ANSWERED = ['approved', 'denied', 'happened', 'not-happened'] as const;
+const signed = { by: z.string().optional(), note: z.string().optional() };
+export const next = z.string().optional().describe('The question that an edit or a strike has replaced this one with.');
+
 const question = {
   id: z.string(),
   runId: z.string(),
   workflowId: z.string(),
-  kind: z.enum(['call', 'register', 'outcome']),
-  tool: z.string(),
+  kind: z.enum(['call', 'plan', 'register', 'outcome']),
+  tool: z.string().describe("For a `plan`, its first line's."),
   hint: z.string(),
   scope: z.string(),
   context: object,
   requestedAt: time,
   expiresAt: time,
+  startedBy,
+  rules: z.array(rule).optional().describe('It needs all that these need.'),
+  votes: z.array(z.object({ ...signed, by: z.string(), status: z.enum(ANSWERED), at: time })).optional(),
+  needs: z.array(need).optional().describe('Where each rule stands.'),
+  requesters: z.array(z.string()).optional().describe('Whom `notRequester` keeps out.'),
+  answer: z
+    .object({ ...signed, status: z.enum(ANSWERED), at: time })
+    .optional()
+    .describe('An answer that is saved, and that no worker has taken yet.'),
   configFile,
 };
 
@@ -125,13 +203,26 @@ export const listedApproval = entity('ListedApproval', {
 
 export const approval = entity('Approval', {
   ...question,
-  args: z.unknown().describe("The call's arguments. For `register`: the tool's code, schemas, grants, tests and diff."),
+  args: z
+    .unknown()
+    .optional()
+    .describe(
+      "The call's arguments. For `plan`: its count, cost, totals and first lines. For `register`: the tool's code, schemas, grants, tests and diff.",
+    ),
+  ...plan.partial().shape,
+  inputs: z
+    .record(z.string(), object)
+    .optional()
+    .describe('By tool, the JSON Schema for an edit. Absent if none can be made.'),
+  given,
   settlement: z
     .object({
-      status: z.enum(['approved', 'denied', 'happened', 'not-happened', 'expired', 'withdrawn']),
-      by: z.string().optional(),
-      note: z.string().optional(),
+      status: z.enum([...ANSWERED, 'replaced', 'expired', 'withdrawn']),
+      ...signed,
+      approvers: z.array(z.string()).optional(),
       result: z.unknown().optional(),
+      ...changes,
+      next,
     })
     .optional()
     .describe('Absent while it waits.'),

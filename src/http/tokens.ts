@@ -46,6 +46,11 @@ function problemOf(secret: string): string | undefined {
   return /^[!-~]+$/.test(secret) ? undefined : 'has a secret with a space or a character outside ASCII';
 }
 
+/** Temporal's Web UI knows nothing of tokens, so only such a caller is pointed to it. */
+export function isUnlimited({ scopes, can, context }: Caller): boolean {
+  return scopes === undefined && context === undefined && PERMISSIONS.every((each) => can.includes(each));
+}
+
 /** The scopes that a list covers: the one asked for, or else all of the caller's. */
 export function scopesFor(caller: Caller, asked: string | undefined): string[] | undefined {
   return asked === undefined ? caller.scopes : [scopeFor(caller, asked)];

@@ -1,43 +1,41 @@
-/** The form that answers a question, and what became of the question. */
+/**
+ * The form that answers a question, and what became of the question.
+ * What it says comes from the question as the server has it, so it is the same after a reload or a lost reply.
+ */
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { Answer, ApprovalDetails, QuestionKind, Settlement } from '../domain/approval.ts';
+import type { Answer, ApprovalDetails, QuestionKind } from '../domain/approval.ts';
 import type { Json } from '../domain/json.ts';
 import { parseExactly } from '../domain/json-text.ts';
+import { count } from '../domain/text.ts';
 import { WireError } from '../domain/wire.ts';
-import { send, url, type Me } from './api.ts';
+import { besideList } from './address.ts';
+import { RequestError, url, type Me } from './api.ts';
+import type { Changes, Changing } from './changes.ts';
+import { decide, describeVote, ENDINGS, isMine, isOpenTo, listOfNames, useArmed } from './decision.ts';
+import { useDraft } from './drafts.ts';
 import { Problem, Text } from './parts.tsx';
-
-/** The second click of a double click, begun on something else, must not land on an answer. */
-const ARMING_MS = 500;
-
-const ENDINGS: Record<Settlement['status'], string> = {
-  approved: 'Approved',
-  denied: 'Denied',
-  happened: 'Settled as happened',
-  'not-happened': 'Settled as not happened',
-  expired: 'Expired with no answer',
-  withdrawn: 'Withdrawn by its run',
-};
+import { VOTED } from './votes.tsx';
 
 interface Form<Given> {
   no: string;
   yes: string;
   aboutNote: string;
   takesResult: boolean;
-  answer(isYes: boolean, result: string): Given;
+  answer(isYes: boolean, result: string, changes: Changes): Given;
 }
 
-const YES_OR_NO: Form<Answer<'call'>> = {
+const YES_OR_NO: Form<Answer<'call' | 'plan'>> = {
   no: 'Deny',
   yes: 'Approve',
   aboutNote: '(optional; a denial passes it to the model)',
   takesResult: false,
-  answer: (approved) => ({ approved }),
+  answer: (approved, _result, changes) => ({ approved, ...(approved && changes) }),
 };
 
 const FORMS: { [Kind in QuestionKind]: Form<Answer<Kind>> } = {
   call: YES_OR_NO,
+  plan: { ...YES_OR_NO, no: 'Deny all' },
   register: YES_OR_NO,
   outcome: {
     no: 'It did not happen',
@@ -49,17 +47,6 @@ const FORMS: { [Kind in QuestionKind]: Form<Answer<Kind>> } = {
   },
 };
 
-/** What was typed outlasts a look at another page, and a reload. */
-function useDraft(key: string): [string, (text: string) => void] {
-  const [draft, setDraft] = useState(() => sessionStorage.getItem(key) ?? '');
-  const change = (text: string): void => {
-    setDraft(text);
-    if (text === '') sessionStorage.removeItem(key);
-    else sessionStorage.setItem(key, text);
-  };
-  return [draft, change];
-}
-
 function parseResult(text: string): Json | undefined {
   try {
     return text.trim() === '' ? undefined : parseExactly(text, 'the result');
@@ -69,58 +56,107 @@ function parseResult(text: string): Json | undefined {
   }
 }
 
-export type Answering = { me: Me; nextId?: string; onAnswer: () => void };
+/** A plan's yes says how much it covers, since the table may be filtered or on another page. */
+function yesOf({ kind, lines }: ApprovalDetails, { args, strike = [], edits = {} }: Changes): string {
+  if (!lines) return args ? 'Approve as edited' : FORMS[kind].yes;
+  const edited = Object.keys(edits).length;
+  const part = strike.length > 0 ? `${(lines.length - strike.length).toLocaleString('en-US')} of ` : '';
+  return `Approve ${part}${count(lines.length, 'write')}${edited > 0 ? `, ${edited} edited` : ''}`;
+}
 
-export function AnswerForm({ question, me, nextId, onAnswer }: Answering & { question: ApprovalDetails }): VNode {
-  const { id, kind, settlement } = question;
+export type Answering = { me: Me; nextId?: string; onAnswer: () => void };
+type Props = Answering & Changing & { question: ApprovalDetails };
+
+export function AnswerForm({ question, me, nextId, onAnswer, changes, onChange }: Props): VNode {
+  const { id, kind, settlement, answer: saved, votes = [] } = question;
   const form = FORMS[kind];
-  const [note, setNote] = useDraft(`note:${id}`);
-  const [result, setResult] = useDraft(`result:${id}`);
-  const [state, setState] = useState<'arming' | 'ready' | 'sending' | 'sent'>('arming');
-  const [problem, setProblem] = useState<string>();
+  const [note, setNote] = useDraft(`note:${id}`, '');
+  const [result, setResult] = useDraft(`result:${id}`, '');
+  const [state, setState] = useState<'ready' | 'sending' | 'sent'>('ready');
+  const isArmed = useArmed(JSON.stringify(changes));
+
+  const myVote = votes.find((vote) => isMine(vote, me));
+  const isOpen = isOpenTo(question, me);
+  const isChanged = Object.keys(changes).length > 0;
+  const hasMyNote = (record?: { by?: string; note?: string }): boolean =>
+    record !== undefined && isMine(record, me) && record.note === note.trim();
+  useEffect(() => {
+    if (hasMyNote(settlement) || hasMyNote(myVote)) setNote('');
+  }, [settlement?.status, myVote?.at]);
+
+  // A failure is told only until the question itself shows what came of the answer.
+  const standing = JSON.stringify([settlement?.status, saved?.at, myVote?.at]);
+  const [failure, setFailure] = useState<{ message: string; standing: string; isRefusal: boolean }>();
+  const problem =
+    failure && (failure.standing === standing || (failure.isRefusal && isOpen)) ? failure.message : undefined;
+
+  // A reply comes before the question is loaded again, and no second answer may be given in between.
+  const [sentAt, setSentAt] = useState<ApprovalDetails>();
+  const isReady = isArmed && state !== 'sending' && sentAt !== question;
   const onward = useRef<HTMLAnchorElement>(null);
   useEffect(() => {
-    const timer = setTimeout(() => setState('ready'), ARMING_MS);
-    return () => clearTimeout(timer);
-  }, []);
-  useEffect(() => {
     if (state === 'sent') onward.current?.focus();
-  }, [state, settlement]);
+  }, [state, standing]);
 
   async function answer(isYes: boolean): Promise<void> {
     setState('sending');
-    setProblem(undefined);
+    setFailure(undefined);
     try {
-      await send(url`approvals/${id}/decision`, { ...form.answer(isYes, result), note: note.trim() || undefined });
+      await decide(id, form.answer(isYes, result, changes), note);
       setNote('');
       setResult('');
+      setSentAt(question);
       setState('sent');
     } catch (error) {
-      setProblem((error as Error).message);
+      const isRefusal = error instanceof RequestError && error.code === 'invalid_input';
+      setFailure({ message: (error as Error).message, standing, isRefusal });
       setState('ready');
     }
     onAnswer();
   }
 
-  const isOpen = !settlement && me.can.includes('decide');
+  const next = settlement?.next;
+  const [href, words] = next
+    ? [besideList(url`#/questions/${next}`), `Open the changed ${kind}`]
+    : nextId
+      ? [besideList(url`#/questions/${nextId}`), 'Next question']
+      : [url`#/runs/${question.runId}`, 'See the run'];
   return (
-    <div class="answer">
+    <div class="answer" tabIndex={-1}>
       <p role="status" class={`ending ${settlement?.status ?? ''}`}>
-        {settlement && <Ending {...settlement} />}
-        {!settlement && !isOpen && 'This token may read questions, but not answer them.'}
+        {settlement && <Ending kind={kind} settlement={settlement} />}
+        {!settlement && saved && <Saved {...saved} isLost={!isMine(saved, me) && failure !== undefined} />}
+        {!settlement && !saved && (state === 'sending' ? 'Sending…' : myVote && <Text>{describeVote(question)}</Text>)}
+        {settlement && !isMine(settlement, me) && failure && !myVote && ' Your answer did not count.'}
       </p>
+      {isOpen && isChanged && (
+        <p class="caution">
+          Your changes are sent with your yes, and the {kind} is then judged again. If that needs more votes
+          {kind === 'plan' && ', or changes other lines'}, it is asked anew.
+          {votes.length > 0 && ' The votes so far will no longer count.'}{' '}
+          <button class="link" onClick={() => confirm('Discard all of your changes?') && onChange?.({})}>
+            Discard changes
+          </button>
+        </p>
+      )}
       {isOpen && form.takesResult && (
         <label>
           Result <span class="quiet">(optional JSON: what the write returned, if it happened)</span>
-          <input value={result} spellcheck={false} onInput={({ currentTarget }) => setResult(currentTarget.value)} />
+          <input
+            value={result}
+            autocomplete="off"
+            spellcheck={false}
+            onInput={({ currentTarget }) => setResult(currentTarget.value)}
+          />
         </label>
       )}
-      {(isOpen || note !== '') && (
+      {(isOpen || (note !== '' && ![settlement, saved, myVote].some(hasMyNote))) && (
         <label>
           Note <span class="quiet">{isOpen ? form.aboutNote : '(not sent)'}</span>
           <textarea
             rows={2}
             maxLength={2000}
+            autocomplete="off"
             value={note}
             onInput={({ currentTarget }) => setNote(currentTarget.value)}
           />
@@ -129,18 +165,18 @@ export function AnswerForm({ question, me, nextId, onAnswer }: Answering & { que
       <Problem message={problem} />
       <div class="actions">
         {isOpen && (
-          <button class="danger" disabled={state !== 'ready'} onClick={() => void answer(false)}>
+          <button key="no" class="danger" disabled={!isReady} onClick={() => void answer(false)}>
             {form.no}
           </button>
         )}
-        {isOpen && (
-          <button class="primary" disabled={state !== 'ready'} onClick={() => void answer(true)}>
-            {form.yes}
+        {isOpen && (!myVote || isChanged) && (
+          <button key="yes" class="primary" disabled={!isReady} onClick={() => void answer(true)}>
+            {yesOf(question, changes)}
           </button>
         )}
-        {settlement && (
-          <a ref={onward} class="button" href={nextId ? url`#/questions/${nextId}` : url`#/runs/${question.runId}`}>
-            {nextId ? 'Next question' : 'See the run'}
+        {(settlement ?? saved ?? myVote) && (
+          <a ref={onward} class={next ? 'button primary' : 'button'} href={href}>
+            {words}
           </a>
         )}
       </div>
@@ -148,14 +184,38 @@ export function AnswerForm({ question, me, nextId, onAnswer }: Answering & { que
   );
 }
 
-function Ending({ status, by, note }: Settlement): VNode {
+function Ending({ kind, settlement }: Required<Pick<ApprovalDetails, 'kind' | 'settlement'>>): VNode {
+  const { status, by, approvers, note, args, strike = [], edits = {} } = settlement;
+  const names = status !== 'replaced' && approvers?.length ? listOfNames(approvers) : by;
+  const edited = Object.keys(edits).length;
+  const changes = [
+    args && 'edited arguments',
+    strike.length > 0 && `${count(strike.length, 'line')} struck`,
+    edited > 0 && `${count(edited, 'line')} edited`,
+  ].filter((each) => typeof each === 'string');
   return (
     <>
       <strong>
         {ENDINGS[status]}
-        {by && [' by ', <Text>{by}</Text>]}
+        {names && [' by ', <Text>{names}</Text>]}
       </strong>
-      {note && [': ', <Text>{note}</Text>]}
+      {changes.length > 0 && `, with ${changes.join(' and ')}`}
+      {note ? [': ', <Text>{note}</Text>] : '.'}
+      {status === 'replaced' && (
+        <span class="then">Nothing was written on this answer. The changed {kind} was asked as a new question.</span>
+      )}
+    </>
+  );
+}
+
+function Saved({ by, status, note, isLost }: NonNullable<ApprovalDetails['answer']> & { isLost: boolean }): VNode {
+  return (
+    <>
+      <strong>
+        <Text>{by ?? 'Someone'}</Text> {VOTED[status]}
+      </strong>
+      {note ? [': ', <Text>{note}</Text>] : '.'}
+      <span class="then">That answer is saved, and waits for a worker. {isLost && 'It came before yours.'}</span>
     </>
   );
 }

@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { Failure } from '../domain/errors.ts';
+import type { ErrorCode, Failure } from '../domain/errors.ts';
 
 const POLL_MS = 2000;
 /** Browsers slow a hidden tab further. It polls only to keep the count in its title true. */
@@ -7,33 +7,71 @@ const HIDDEN_POLL_MS = 15_000;
 /** Longer than a decision waits for a worker, or for the deadline of a write. */
 const TIMEOUT_MS = 75_000;
 
-/** The token's name and permissions. */
+/** The token's name, permissions and roles. */
 export interface Me {
   name: string;
   can: string[];
+  roles?: string[];
 }
 
-let authorization = '';
-
-export function setToken(token: string): void {
-  authorization = `Bearer ${token}`;
+export interface SignIn {
+  /** Empty once any tab has signed out. */
+  token: () => string;
+  signOut: () => void;
 }
 
-/** Posts when there is a `body`. Throws an error whose message is for a person. */
-export async function send(path: string, body?: object): Promise<Response> {
+/** Its message is for a person. */
+export class RequestError extends Error {
+  /** The server's own. Absent when its reply never came, or a proxy's came in its place. */
+  readonly code?: ErrorCode;
+
+  constructor(message: string, code?: ErrorCode) {
+    super(message);
+    this.code = code;
+  }
+}
+
+let signIn: SignIn;
+
+export function setSignIn(given: SignIn): void {
+  signIn = given;
+}
+
+/** Posts when there is a `body`. Throws a `RequestError`. */
+async function request<T>(path: string, body: object | undefined, read: (reply: Response) => Promise<T>): Promise<T> {
+  const token = signIn.token();
+  if (token === '') throw new RequestError('You have signed out.', 'not_allowed');
+  const lose = (cause: string): never => {
+    throw new RequestError(
+      `No reply came from the server${cause}${body ? ', so this may or may not have arrived' : ''}.`,
+    );
+  };
+  const unreached = (): never => lose('');
   const response = await fetch(`api/${path}`, {
-    headers: { Authorization: authorization },
+    headers: { Authorization: `Bearer ${token}` },
     signal: AbortSignal.timeout(TIMEOUT_MS),
     ...(body && { method: 'POST', body: JSON.stringify(body) }),
-  }).catch(() => Promise.reject(new Error('The server cannot be reached.')));
-  if (response.ok) return response;
-  if (response.status === 401) throw new Error('The server no longer accepts this token. Sign out, then in again.');
-  const refusal = (await response.json().catch(() => ({}))) as { error?: Failure };
-  throw new Error(refusal.error?.message ?? `The server answered with status ${response.status}.`);
+  }).catch(unreached);
+  if (response.ok) return read(response).catch(unreached);
+  const { error } = ((await response.json().catch(() => null)) ?? {}) as { error?: Partial<Failure> };
+  if (!error?.code || !error.message) return lose(` (a proxy answered with status ${response.status})`);
+  const isRevoked = response.status === 401;
+  const message = isRevoked ? 'The server no longer accepts this token. Sign out, then in again.' : error.message;
+  throw new RequestError(message, error.code);
 }
 
-export async function get<T>(path: string): Promise<T> {
-  return (await (await send(path)).json()) as T;
+export function get<T>(path: string): Promise<T> {
+  return request(path, undefined, (reply) => reply.json() as Promise<T>);
+}
+
+export function post<T>(path: string, body: object): Promise<T> {
+  return request(path, body, (reply) => reply.json() as Promise<T>);
+}
+
+export async function download(path: string, name: string): Promise<void> {
+  const href = URL.createObjectURL(await request(path, undefined, (reply) => reply.blob()));
+  Object.assign(document.createElement('a'), { href, download: name }).click();
+  URL.revokeObjectURL(href);
 }
 
 /** A template tag that encodes each value, for the API's paths and the inbox's own links. */
@@ -89,13 +127,15 @@ export function useGet<T>(path: string): Live<T> {
   return useLive(path, () => get<T>(path));
 }
 
-/** The message of the last attempt if that failed, and the way to make one. */
-export function useAttempt(): [problem: string | undefined, attempt: (work: Promise<unknown>) => void] {
-  const [problem, setProblem] = useState<string>();
-  const attempt = (work: Promise<unknown>): void =>
-    void work.then(
-      () => setProblem(undefined),
-      (error: Error) => setProblem(error.message),
-    );
-  return [problem, attempt];
+/**
+ * The message of the last attempt if that failed, and the way to make one. `state` is what attempts are meant to change:
+ * once it has changed, an earlier failure no longer matters, or was only a lost reply.
+ */
+export function useAttempt(state = ''): [problem: string | undefined, attempt: (work: Promise<unknown>) => void] {
+  const [failure, setFailure] = useState<{ message: string; state: string }>();
+  const attempt = (work: Promise<unknown>): void => {
+    setFailure(undefined);
+    work.catch((error: Error) => setFailure({ message: error.message, state }));
+  };
+  return [failure?.state === state ? failure.message : undefined, attempt];
 }

@@ -1,14 +1,14 @@
 import type { VNode } from 'preact';
 import { count } from '../domain/text.ts';
 import type { Breaker } from '../store/breakers.ts';
-import { send, useAttempt, useGet, type Me } from './api.ts';
+import { post, useAttempt, useGet, type Me } from './api.ts';
 import { Badge, Problem, Text, TimeLeft } from './parts.tsx';
 
 export function Breakers({ me }: { me: Me }): VNode {
   const { value: breakers, refresh } = useGet<Breaker[]>('breakers');
-  const [problem, attempt] = useAttempt();
+  const [problem, attempt] = useAttempt(JSON.stringify(breakers?.map(({ name, scope }) => [name, scope])));
   const reset = (name: string, scope?: string): void =>
-    attempt(send('breakers/reset', { name, scope }).finally(refresh));
+    attempt(post('breakers/reset', { name, scope }).finally(refresh));
   return (
     <main class="reading">
       <h1>Breakers</h1>

@@ -1,39 +1,23 @@
 /** The inbox's frame: its navigation, and the view that the address's fragment names. */
 import { render, type VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect } from 'preact/hooks';
 import type { ApprovalPage } from '../domain/approval.ts';
-import { get, setToken, useGet, useLive, type Me } from './api.ts';
+import { useAddress } from './address.ts';
+import { get, setSignIn, useGet, useLive, type Me, type SignIn } from './api.ts';
 import { Breakers } from './breakers.tsx';
 import { Text } from './parts.tsx';
 import { Questions } from './questions.tsx';
 import { Runs } from './runs.tsx';
 import { Tools } from './tools.tsx';
 
-export function start(token: string, signOut: () => void): void {
-  setToken(token);
-  render(<Inbox signOut={signOut} />, document.body.appendChild(document.createElement('div')));
-}
-
-/** `#/runs/ID` is `['runs', 'ID']`. */
-function place(): string[] {
-  try {
-    return location.hash.split('/').slice(1).map(decodeURIComponent);
-  } catch {
-    return [];
-  }
+export function start(signIn: SignIn): void {
+  setSignIn(signIn);
+  addEventListener('hashchange', () => scrollTo(0, 0));
+  render(<Inbox signOut={signIn.signOut} />, document.body.appendChild(document.createElement('div')));
 }
 
 function Inbox({ signOut }: { signOut: () => void }): VNode {
-  const [[section, first, second], setPlace] = useState(place);
-  useEffect(() => {
-    const follow = (): void => {
-      setPlace(place());
-      scrollTo(0, 0);
-    };
-    addEventListener('hashchange', follow);
-    return () => removeEventListener('hashchange', follow);
-  }, []);
-
+  const [section, first, second] = useAddress().place;
   const me = useLive('me', () => get<Me>('me'), Boolean).value;
   const waiting = useGet<ApprovalPage>('approvals?limit=1');
   const total = waiting.value?.total ?? 0;

@@ -1,15 +1,11 @@
 /** The small pieces of every view. Text from models and users goes through `Text`. */
 import { h, type ComponentChildren, type VNode } from 'preact';
-import { useEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useRef } from 'preact/hooks';
 import { formatDuration } from '../domain/duration.ts';
-import { isRecord, type JsonObject } from '../domain/json.ts';
-import { count } from '../domain/text.ts';
+import { besideList, pathOf } from './address.ts';
 
 /** Characters that show nothing, or that reorder what is shown. The joiners stay, as scripts and emoji need them. */
 const UNSEEN = /(?![\t\n\u200c\u200d])([\p{Cc}\p{Cf}\u2028\u2029])/u;
-/** More than this is laid out only on request, so that one huge value cannot freeze the page. */
-const SHOWN_CHARS = 20_000;
-const SHOWN_FIELDS = 50;
 
 interface TextProps {
   children: string;
@@ -24,46 +20,6 @@ export function Text({ children, as, ...attributes }: TextProps): VNode {
   const codeOf = (mark: string): string => `U+${mark.codePointAt(0)!.toString(16).toUpperCase().padStart(4, '0')}`;
   const text = <bdi>{pieces.map((piece, at) => (at % 2 === 0 ? piece : <mark>{codeOf(piece)}</mark>))}</bdi>;
   return as ? (h(as, attributes, text) as VNode) : text;
-}
-
-function Long({ text, render }: { text: string; render: (shown: string) => ComponentChildren }): VNode {
-  const [max, setMax] = useState(SHOWN_CHARS);
-  return (
-    <>
-      {render(text.slice(0, max))}
-      {text.length > max && (
-        <button onClick={() => setMax(max * 5)}>Show more ({count(text.length - max, 'character')} left)</button>
-      )}
-    </>
-  );
-}
-
-/** Lines wrap, so that nothing can hide to the right. */
-export function Code({ text, isDiff = false }: { text: string; isDiff?: boolean }): VNode {
-  const changes: Record<string, string> = { '+': 'added', '-': 'removed', '@': 'quiet' };
-  // The first two lines of a diff name its sides.
-  const styleOf = (line: string, at: number): string | undefined => (at < 2 ? 'quiet' : changes[line.charAt(0)]);
-  const render = (shown: string): VNode => (
-    <pre class={isDiff ? 'code' : 'code numbered'}>
-      {shown.split(/\r?\n/).map((line, at) => (
-        <span class={isDiff ? styleOf(line, at) : undefined}>
-          <Text>{line}</Text>
-          {'\n'}
-        </span>
-      ))}
-    </pre>
-  );
-  return <Long text={text.trimEnd()} render={render} />;
-}
-
-/** As JSON, so that `"5"` cannot pass for `5`. An object's fields get a row each. */
-export function Value({ value }: { value: unknown }): VNode {
-  const json = (item: unknown): VNode => (
-    <Long text={JSON.stringify(item ?? null, null, 2)} render={(shown) => <Text as="pre">{shown}</Text>} />
-  );
-  const entries = isRecord(value) ? Object.entries(value) : [];
-  if (entries.length === 0 || entries.length > SHOWN_FIELDS) return <div class="value">{json(value)}</div>;
-  return <Facts class="value facts" of={Object.fromEntries(entries.map(([name, item]) => [name, json(item)]))} />;
 }
 
 /** Each by its name, without those that have no value. */
@@ -92,10 +48,6 @@ export function Section({ title, children }: { title: string; children: Componen
   );
 }
 
-export function Context({ of }: { of: JsonObject }): VNode {
-  return <Section title="Context">{Object.keys(of).length > 0 && <Value value={of} />}</Section>;
-}
-
 export function Bullets({ lines }: { lines: string[] }): VNode {
   return (
     <ul class="bullets">
@@ -121,9 +73,19 @@ export function Title({ children }: { children: string }): VNode {
 
 const TONES = {
   good: ['completed', 'done', 'active', 'high', 'approved', 'happened', 'current', 'passed'],
-  warn: ['waiting', 'medium', 'write', 'half-open', 'unknown', 'Unknown outcome', 'quarantined', 'unchecked'],
-  bad: ['failed', 'low', 'none', 'open', 'denied', 'expired'],
-  info: ['running', 'New tool'],
+  warn: [
+    'waiting',
+    'medium',
+    'write',
+    'half-open',
+    'unknown',
+    'Unknown outcome',
+    'quarantined',
+    'unchecked',
+    'cancelling',
+  ],
+  bad: ['failed', 'low', 'none', 'open', 'denied', 'expired', 'struck'],
+  info: ['running', 'New tool', 'Plan', 'dry run', 'edited'],
 };
 
 export function Badge({ children }: { children: string }): VNode {
@@ -177,7 +139,7 @@ export function Split({ title, things, list, chosen, prompt }: SplitProps): VNod
       <div class="list">{list}</div>
       {chosen ? (
         <article key={chosen.key as string} class="detail">
-          <a class="back" href={`#/${things}`}>
+          <a class="back" href={besideList(`#/${things}`)}>
             ← All {things}
           </a>
           {chosen}
@@ -189,22 +151,58 @@ export function Split({ title, things, list, chosen, prompt }: SplitProps): VNod
   );
 }
 
-export function Row({ href, title, children }: { href: string; title: string; children: ComponentChildren }): VNode {
+interface RowProps {
+  href: string;
+  title: string;
+  /** A line that tells it from others with the same title. */
+  gist?: string;
+  /** A control beside the link. */
+  before?: ComponentChildren;
+  children: ComponentChildren;
+}
+
+export function Row({ href, title, gist, before, children }: RowProps): VNode {
   return (
     <li>
-      <a href={href} aria-current={href === location.hash}>
+      {before}
+      <a href={besideList(href)} aria-current={href === pathOf()}>
         <Text as="strong">{title}</Text>
+        {gist && (
+          <Text as="p" class="gist">
+            {gist}
+          </Text>
+        )}
         <span class="meta">{children}</span>
       </a>
     </li>
   );
 }
 
-export function Prose({ text }: { text: string }): VNode {
-  const render = (shown: string): VNode => (
-    <Text as="p" class="value prose">
-      {shown}
-    </Text>
+interface PagesProps {
+  /** What it pages through. */
+  label: string;
+  offset: number;
+  size: number;
+  total: number;
+  words: [back: string, on: string];
+  turnTo: (offset: number) => void;
+}
+
+export function Pages({ label, offset, size, total, words, turnTo }: PagesProps): VNode | null {
+  if (total <= size) return null;
+  // A button that became `disabled` would drop the keyboard's focus.
+  const turn = (word: string, to: number): VNode => (
+    <button aria-disabled={to < 0 || to >= total} onClick={() => to >= 0 && to < total && turnTo(to)}>
+      {word}
+    </button>
   );
-  return <Long text={text} render={render} />;
+  return (
+    <nav class="pages" aria-label={label}>
+      {turn(words[0], offset === 0 ? -1 : Math.max(0, offset - size))}
+      <span aria-live="polite">
+        {(offset + 1).toLocaleString()}–{Math.min(offset + size, total).toLocaleString()} of {total.toLocaleString()}
+      </span>
+      {turn(words[1], offset + size)}
+    </nav>
+  );
 }

@@ -1,12 +1,24 @@
 /** All that a person needs in order to decide. */
 import type { VNode } from 'preact';
-import type { ApprovalDetails, QuestionKind, ApprovalPage } from '../domain/approval.ts';
+import type { ApprovalDetails, QuestionKind } from '../domain/approval.ts';
 import type { RunEvent } from '../domain/events.ts';
+import { ENDINGS } from '../domain/narration.ts';
+import type { Plan } from '../domain/plan.ts';
 import type { RunSummary } from '../domain/run.ts';
 import { AnswerForm, type Answering } from './answer.tsx';
-import { get, url, useLive } from './api.ts';
-import { Caution, Context, Facts, Problem, Prose, Section, Text, TimeLeft, Title, Value, When } from './parts.tsx';
+import { get, url, useLive, type Me } from './api.ts';
+import { Arguments } from './arguments.tsx';
+import type { Changes, Changing } from './changes.ts';
+import { isMine, isOpenTo, whyBarred } from './decision.ts';
+import { useDraft } from './drafts.ts';
+import { Badge, Caution, Facts, Problem, Section, Text, TimeLeft, Title, When } from './parts.tsx';
+import { PlanView } from './plan/plan.tsx';
 import { Review } from './review.tsx';
+import { taskOf } from './run.tsx';
+import { Context, Prose } from './value.tsx';
+import { Votes } from './votes.tsx';
+
+type BodyProps = Changing & { question: ApprovalDetails };
 
 interface Look {
   name: string;
@@ -14,26 +26,30 @@ interface Look {
   hasBadge: boolean;
   /** Toolwright's own hints are a question and then its reasons. The user's stay whole. */
   hasOwnHint: boolean;
-  Body: (question: ApprovalDetails) => VNode;
+  Body: (props: BodyProps) => VNode;
 }
 
 export const KINDS: Record<QuestionKind, Look> = {
   call: { name: 'Call', hasBadge: false, hasOwnHint: false, Body: Arguments },
+  plan: { name: 'Plan', hasBadge: true, hasOwnHint: true, Body: AskedPlan },
   register: { name: 'New tool', hasBadge: true, hasOwnHint: true, Body: Review },
   outcome: { name: 'Unknown outcome', hasBadge: true, hasOwnHint: true, Body: Arguments },
 };
 
-interface Asked extends ApprovalDetails {
-  run: RunSummary;
+interface Background {
+  task?: string;
   /** Why results that the run got before it asked were less than ideal. */
   doubts: string[];
 }
 
-const SHOWN_DOUBTS = 5;
+type Asked = ApprovalDetails & Background;
 
-async function backgroundOf({ id, runId }: ApprovalDetails): Promise<Pick<Asked, 'run' | 'doubts'>> {
-  const [run, events] = await Promise.all([
-    get<RunSummary>(url`runs/${runId}`),
+const SHOWN_DOUBTS = 5;
+const NO_CHANGES: Changes = {};
+
+async function backgroundOf({ id, runId }: ApprovalDetails): Promise<Background> {
+  const [task, events] = await Promise.all([
+    get<RunSummary>(url`runs/${runId}`).then(taskOf),
     get<RunEvent[]>(url`runs/${runId}/events`),
   ]);
   const asked = events.find((event) => event.type === 'approval.requested' && event.approval.id === id)?.id ?? Infinity;
@@ -42,15 +58,17 @@ async function backgroundOf({ id, runId }: ApprovalDetails): Promise<Pick<Asked,
       ? [`${event.tool}: ${event.reason}`]
       : [],
   );
-  return { run, doubts: [...new Set(doubts)].slice(-SHOWN_DOUBTS) };
+  return { task, doubts: [...new Set(doubts)].slice(-SHOWN_DOUBTS) };
 }
 
-/** The arguments may be megabytes and never change, so they are fetched again only once it has left the list. */
+/** Arguments and lines may be megabytes and never change, so they are fetched once. */
 async function load(id: string, earlier: Asked | undefined): Promise<Asked> {
-  const listed = earlier && (await get<ApprovalPage>(url`approvals?runId=${earlier.runId}&limit=500`));
-  if (earlier && listed?.approvals.some((each) => each.id === id)) return earlier;
-  const question = await get<ApprovalDetails>(url`approvals/${id}`);
-  return { ...(earlier ?? (await backgroundOf(question))), ...question };
+  if (!earlier) {
+    const question = await get<ApprovalDetails>(url`approvals/${id}`);
+    return { ...question, ...(await backgroundOf(question)) };
+  }
+  const { votes, needs, requesters, answer, settlement } = await get<ApprovalDetails>(url`approvals/${id}?brief=true`);
+  return { ...earlier, votes, needs, requesters, answer, settlement };
 }
 
 export function Question({ id, me, nextId, onAnswer }: Answering & { id: string }): VNode {
@@ -59,56 +77,63 @@ export function Question({ id, me, nextId, onAnswer }: Answering & { id: string 
     (earlier) => load(id, earlier),
     ({ settlement }) => settlement !== undefined,
   );
+  const [draft, setDraft] = useDraft<Changes>(`changes:${id}`, {});
   const question = live.value;
-  if (!question) return <Problem message={live.error} />;
+  if (!question) return live.error ? <Problem message={live.error} /> : <p class="empty">Loading…</p>;
   const answered = (): void => {
     live.refresh();
     onAnswer();
   };
+  // Once it has ended, the page shows the changes that counted, and not those that this person had begun.
+  const isAnothers = question.answer !== undefined && !isMine(question.answer, me);
+  const changes: Changes = question.settlement ?? (isAnothers ? NO_CHANGES : draft);
+  const changing = { changes, onChange: isOpenTo(question, me) ? setDraft : undefined };
   return (
     <>
-      <Details {...question} />
-      <AnswerForm question={question} me={me} nextId={nextId} onAnswer={answered} />
+      <Details question={question} me={me} {...changing} />
+      <AnswerForm question={question} me={me} nextId={nextId} onAnswer={answered} {...changing} />
     </>
   );
 }
 
-function Details(question: Asked): VNode {
-  const { kind, tool, hint, runId, run, doubts, context } = question;
+function Details({ question, me, ...changing }: Changing & { question: Asked; me: Me }): VNode {
+  const { kind, tool, hint, runId, startedBy, task, doubts, context, settlement } = question;
   const { name, hasOwnHint, Body } = KINDS[kind];
   const cut = (hasOwnHint && hint.indexOf('?') + 1) || hint.length;
   const facts = {
-    [name]: <code>{tool}</code>,
+    [name]: kind !== 'plan' && <code>{tool}</code>,
     Run: (
       <Text as="a" href={url`#/runs/${runId}`}>
         {runId}
       </Text>
     ),
+    'Started by': startedBy !== undefined && <Text>{startedBy}</Text>,
     Scope: <Text>{question.scope}</Text>,
     Asked: <When at={question.requestedAt} />,
-    Deadline: !question.settlement && <TimeLeft until={question.expiresAt} />,
+    Deadline: !settlement && <TimeLeft until={question.expiresAt} />,
+    Status: settlement && <Badge>{ENDINGS[settlement.status].words}</Badge>,
   };
   return (
     <div class="reading">
-      <div>
+      <div class="prose">
         <Title>{hint.slice(0, cut)}</Title>
-        <Text>{hint.slice(cut)}</Text>
+        <Text>{hint.slice(cut).trim()}</Text>
       </div>
       <Facts class="strip" of={facts} />
-      <Body {...question} />
+      <Caution message={settlement ? undefined : whyBarred(question, me)} />
+      <Votes {...question} />
+      <Body question={question} {...changing} />
       <Section title="Degraded results so far">
         {doubts.length > 0 && doubts.map((doubt) => <Caution message={doubt} />)}
       </Section>
-      <Section title="The agent's task">{run.kind === 'agent' && <Prose text={run.title} />}</Section>
+      <Section title="The agent's task">{task !== undefined && <Prose text={task} />}</Section>
       <Context of={context} />
     </div>
   );
 }
 
-function Arguments({ args }: ApprovalDetails): VNode {
-  return (
-    <Section title="Arguments">
-      <Value value={args} />
-    </Section>
-  );
+function AskedPlan({ question, ...changing }: BodyProps): VNode {
+  const { id, runId, inputs } = question;
+  const csv = { path: url`approvals/${id}/plan.csv`, name: `plan-${runId}.csv` };
+  return <PlanView plan={question as Plan} inputs={inputs} csv={csv} {...changing} />;
 }

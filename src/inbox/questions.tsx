@@ -1,27 +1,32 @@
 /** The list of questions. It changes by itself; the question beside it changes only when a person picks another. */
 import type { VNode } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
-import type { ApprovalPage } from '../domain/approval.ts';
+import { useEffect, useMemo, useState } from 'preact/hooks';
+import type { ApprovalPage, ListedApproval } from '../domain/approval.ts';
 import { clip } from '../domain/text.ts';
+import { besideList, countIn, setParams, useAddress } from './address.ts';
 import { url, useGet, type Me } from './api.ts';
-import { Badge, Row, Split, Text, TimeLeft } from './parts.tsx';
+import { isMine } from './decision.ts';
+import { gistOf } from './gist.ts';
+import { Badge, Pages, Row, Split, Text, TimeLeft } from './parts.tsx';
 import { KINDS, Question } from './question.tsx';
+import { isSelectable, Together } from './together.tsx';
 
 const PAGE = 50;
+const MAX_SEARCH_CHARS = 200;
+/** Stands in the address where a question's id would. */
+const TOGETHER = 'together';
 
 export function Questions({ me, id, onAnswer }: { me: Me; id?: string; onAnswer: () => void }): VNode {
-  const [{ search, offset }, setView] = useState({ search: '', offset: 0 });
+  const { params } = useAddress();
+  const search = params.get('search')?.slice(0, MAX_SEARCH_CHARS) ?? '';
+  const offset = countIn(params, 'offset');
   const { value: page, refresh } = useGet<ApprovalPage>(url`approvals?limit=${PAGE}&offset=${offset}&search=${search}`);
   const { total = 0, approvals = [] } = page ?? {};
+  const gists = useMemo(() => approvals.map((question) => gistAmong(question, approvals)), [page]);
+  const turnTo = (first: number): void => setParams({ offset: String(first || '') });
   useEffect(() => {
-    if (page && offset > 0 && offset >= total)
-      setView({ search, offset: Math.max(0, Math.ceil(total / PAGE) - 1) * PAGE });
+    if (page && offset > 0 && offset >= total) turnTo(Math.max(0, Math.ceil(total / PAGE) - 1) * PAGE);
   }, [page]);
-
-  const turnTo = (first: number): void => {
-    setView({ search, offset: first });
-    scrollTo(0, 0);
-  };
 
   // An answered question leaves the list, so the next is remembered from when it was last there.
   const [following, setFollowing] = useState<string[]>([]);
@@ -32,42 +37,78 @@ export function Questions({ me, id, onAnswer }: { me: Me; id?: string; onAnswer:
   const others = approvals.filter((each) => each.id !== id);
   const next = others.find((each) => following.includes(each.id)) ?? others[0];
 
+  // Only a person changes the selection, so an answer never reaches a question that came later.
+  const [selected, setSelected] = useState<ListedApproval[]>([]);
+  const selectable = approvals.filter((question) => isSelectable(question, me));
+  const isSelected = (question: ListedApproval): boolean => selected.some((each) => each.id === question.id);
+  const checkbox = (label: string, questions: ListedApproval[]): VNode => {
+    const isChecked = questions.every(isSelected);
+    const rest = selected.filter((each) => !questions.some((question) => question.id === each.id));
+    return (
+      <label class="tick">
+        <input
+          type="checkbox"
+          aria-label={label}
+          checked={isChecked}
+          onChange={() => setSelected(isChecked ? rest : [...rest, ...questions])}
+        />
+      </label>
+    );
+  };
+  const canSelect = selectable.length > 1 || selected.length > 0;
+
   const list = (
     <>
       <div class="bar">
+        {canSelect && selectable.length > 0 && checkbox('Select the single calls on this page', selectable)}
         <input
+          key="search"
           type="search"
           aria-label="Search questions"
           placeholder="Search questions"
-          maxLength={200}
+          maxLength={MAX_SEARCH_CHARS}
           value={search}
-          onInput={({ currentTarget }) => setView({ search: currentTarget.value, offset: 0 })}
+          onInput={({ currentTarget }) => setParams({ search: currentTarget.value, offset: '' })}
         />
       </div>
       {page && total === 0 && <p class="empty">{search ? 'No question matches.' : 'Nothing waits for an answer.'}</p>}
-      <ul class="rows" key={offset}>
-        {approvals.map((question) => (
-          <Row key={question.id} href={url`#/questions/${question.id}`} title={clip(question.hint, 200)}>
-            {KINDS[question.kind].hasBadge && <Badge>{KINDS[question.kind].name}</Badge>}
-            <code>{question.tool}</code>
-            {question.scope !== 'default' && <Text>{question.scope}</Text>}
-            <TimeLeft until={question.expiresAt} />
+      <ul class={canSelect ? 'rows selecting' : 'rows'} key={offset}>
+        {approvals.map((question, at) => (
+          <Row
+            key={question.id}
+            href={url`#/questions/${question.id}`}
+            title={clip(question.hint, 200)}
+            gist={gists[at]}
+            before={
+              canSelect &&
+              selectable.includes(question) &&
+              checkbox(`Select: ${clip(question.hint, 200)} ${gists[at]}`, [question])
+            }
+          >
+            <Facts question={question} me={me} />
           </Row>
         ))}
       </ul>
-      {total > PAGE && (
-        <nav class="bar pages" aria-label="Pages">
-          <button disabled={offset === 0} onClick={() => turnTo(offset - PAGE)}>
-            Older
+      <Pages
+        label="Pages of questions"
+        offset={offset}
+        size={PAGE}
+        total={total}
+        words={['Older', 'Newer']}
+        turnTo={(first) => {
+          turnTo(first);
+          scrollTo(0, 0);
+        }}
+      />
+      {selected.length > 0 && (
+        <div class="selection">
+          <button class="link" onClick={() => setSelected([])}>
+            Clear
           </button>
-          <span>
-            {(offset + 1).toLocaleString()}–{Math.min(offset + PAGE, total).toLocaleString()} of{' '}
-            {total.toLocaleString()}
-          </span>
-          <button disabled={offset + PAGE >= total} onClick={() => turnTo(offset + PAGE)}>
-            Newer
-          </button>
-        </nav>
+          <a class="button primary" href={besideList(`#/questions/${TOGETHER}`)}>
+            Review {selected.length} selected
+          </a>
+        </div>
       )}
     </>
   );
@@ -75,13 +116,41 @@ export function Questions({ me, id, onAnswer }: { me: Me; id?: string; onAnswer:
     refresh();
     onAnswer();
   };
+  const chosen =
+    id === TOGETHER ? (
+      <Together key={id} me={me} selected={selected} onSend={() => setSelected([])} onAnswer={answered} />
+    ) : (
+      !!id && <Question key={id} id={id} me={me} nextId={next?.id} onAnswer={answered} />
+    );
+  const prompt = total > 0 ? 'Pick a question to answer it.' : 'Questions appear here as runs ask them.';
+  return <Split title="Questions" things="questions" list={list} chosen={chosen} prompt={prompt} />;
+}
+
+/** The arguments of a plan or of a new tool are not a call's, and their hints say enough. */
+function gistAmong({ kind, tool, hint, args, preview }: ListedApproval, all: ListedApproval[]): string | undefined {
+  if (kind === 'plan' || kind === 'register') return undefined;
+  const alike = all.flatMap((other) => (other.tool === tool && other.hint === hint ? [other.args ?? null] : []));
+  return args === undefined ? preview.replaceAll(/\\[nrt]/g, ' ') : gistOf(args, alike);
+}
+
+function Facts({ question, me }: { question: ListedApproval; me: Me }): VNode {
+  const { kind, tool, runId, scope, answer, votes = [], needs = [], expiresAt } = question;
+  const missing = Math.max(0, ...needs.map((need) => need.missing));
+  const standing = answer
+    ? 'answered'
+    : votes.some((vote) => isMine(vote, me))
+      ? 'you voted'
+      : missing > 1 || votes.length > 0
+        ? `needs ${missing}${votes.length > 0 ? ' more' : ''}`
+        : undefined;
   return (
-    <Split
-      title="Questions"
-      things="questions"
-      list={list}
-      chosen={!!id && <Question key={id} id={id} me={me} nextId={next?.id} onAnswer={answered} />}
-      prompt={total > 0 ? 'Pick a question to answer it.' : 'Questions appear here as runs ask them.'}
-    />
+    <>
+      {KINDS[kind].hasBadge && <Badge>{KINDS[kind].name}</Badge>}
+      {standing && <Badge>{standing}</Badge>}
+      {kind !== 'plan' && <code>{tool}</code>}
+      {scope !== 'default' && <Text>{scope}</Text>}
+      <Text>{runId}</Text>
+      <TimeLeft until={expiresAt} />
+    </>
   );
 }

@@ -4,12 +4,13 @@ import { useState } from 'preact/hooks';
 import type { ApprovalDetails, ToolReview } from '../domain/approval.ts';
 import { passedLast, type TestRun } from '../domain/made-tool.ts';
 import { count } from '../domain/text.ts';
-import { Badge, Bullets, Code, Facts, Section, Text, Value } from './parts.tsx';
+import { Badge, Bullets, Facts, Section, Text } from './parts.tsx';
+import { Code, Value } from './value.tsx';
 
 const SHOWN_TESTS = 10;
 
-export function Review({ args }: ApprovalDetails): VNode {
-  const review = args as unknown as ToolReview;
+export function Review({ question }: { question: ApprovalDetails }): VNode {
+  const review = question.args as unknown as ToolReview;
   const { input, output } = review;
   return (
     <>

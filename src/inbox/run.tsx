@@ -4,54 +4,79 @@ import { useState } from 'preact/hooks';
 import type { RunEvent } from '../domain/events.ts';
 import { describeEvent, describeWait, MARKS } from '../domain/narration.ts';
 import type { RunResult, RunSummary } from '../domain/run.ts';
-import type { WriteReport } from '../domain/write-report.ts';
-import { clip, count } from '../domain/text.ts';
-import { get, send, url, useAttempt, useLive, type Me } from './api.ts';
-import { Badge, Caution, Code, Context, Facts, Problem, Prose, Section, Text, Title, Value, When } from './parts.tsx';
+import { count } from '../domain/text.ts';
+import { download, get, post, url, useAttempt, useLive, type Me } from './api.ts';
+import { describeVote, type Taken } from './decision.ts';
+import { Badge, Caution, Facts, Problem, Section, Text, Title, When } from './parts.tsx';
+import { PlanView } from './plan/plan.tsx';
+import { Code, Context, Prose, Value } from './value.tsx';
+import { Write, type Settle } from './write.tsx';
 
 interface Followed extends RunSummary {
   temporalUrl?: string;
   result?: RunResult;
   events: RunEvent[];
+  task?: string;
 }
-
-type Settle = (write: WriteReport, outcome: 'happened' | 'not-happened') => void;
 
 const SHOWN_EVENTS = 300;
 const SHOWN_WRITES = 100;
 
 /** The run comes first, so that one that has finished has all of its events. */
-async function load(id: string, earlier: RunEvent[] = []): Promise<Followed> {
+async function load(id: string, earlier: Followed | undefined): Promise<Followed> {
   const run = await get<Followed>(url`runs/${id}`);
-  const added = await get<RunEvent[]>(url`runs/${id}/events?after=${earlier.at(-1)?.id ?? 0}`);
-  return { ...run, events: [...earlier, ...added] };
+  const events = earlier?.events ?? [];
+  const added = await get<RunEvent[]>(url`runs/${id}/events?after=${events.at(-1)?.id ?? 0}`);
+  return { ...run, task: earlier?.task ?? (await taskOf(run)), events: [...events, ...added] };
+}
+
+export async function taskOf({ runId, kind }: RunSummary): Promise<string | undefined> {
+  return kind === 'agent' ? (await get<{ task?: string }>(url`runs/${runId}/task`)).task : undefined;
+}
+
+/** The store learns of a cancellation only when the run has ended, so until then the tab that asked remembers it. */
+const cancelKey = ({ runId, startedAt }: RunSummary): string => `cancelling:${runId}:${startedAt}`;
+
+export function statusOf(run: RunSummary): string {
+  return run.finishedAt === undefined && sessionStorage.getItem(cancelKey(run)) ? 'cancelling' : run.status;
 }
 
 export function Run({ id, me }: { id: string; me: Me }): VNode {
   const live = useLive<Followed>(
     id,
-    (earlier) => load(id, earlier?.events),
+    (earlier) => load(id, earlier),
     ({ result }) => result !== undefined,
   );
   const run = live.value;
-  const [problem, attempt] = useAttempt();
+  const [problem, attempt] = useAttempt(run?.result?.writes.map(({ status }) => status).join() ?? 'unfinished');
+  const [isAskingToCancel, setAskingToCancel] = useState(false);
   if (!run) return <Problem message={live.error} />;
 
+  const status = statusOf(run);
   const cancel = (): void => {
-    if (confirm('Cancel this run? Writes that have begun finish first.')) {
-      attempt(send(url`runs/${id}/cancel`, {}).then(live.refresh));
-    }
+    if (!confirm('Cancel this run? Writes that have begun finish first.')) return;
+    setAskingToCancel(true);
+    const asked = post(url`runs/${id}/cancel`, {}).then(() => sessionStorage.setItem(cancelKey(run), 'yes'));
+    attempt(asked.finally(() => setAskingToCancel(false)).finally(live.refresh));
   };
   const settle: Settle = ({ key, tool }, outcome) => {
-    if (confirm(`Record that ${tool} ${outcome === 'happened' ? 'happened' : 'did not happen'}? This is final.`)) {
-      attempt(send(url`approvals/${key}/decision`, { outcome }).finally(live.refresh));
-    }
+    if (!confirm(`Record that ${tool} ${outcome === 'happened' ? 'happened' : 'did not happen'}? This is final.`))
+      return;
+    const settled = post<Taken>(url`approvals/${key}/decision`, { outcome }).then((taken) => {
+      if (taken.verdict === 'recorded') throw new Error(describeVote(taken));
+    });
+    attempt(settled.finally(live.refresh));
   };
   const facts = {
-    Status: <Badge>{run.status}</Badge>,
+    Status: (
+      <>
+        <Badge>{status}</Badge> {run.dryRun && <Badge>dry run</Badge>}
+      </>
+    ),
     Run: <Text>{run.runId}</Text>,
     Scope: <Text>{run.scope}</Text>,
     Started: <When at={run.startedAt} />,
+    'Started by': run.startedBy !== undefined && <Text>{run.startedBy}</Text>,
     Confidence: run.result && <Badge>{run.result.confidence}</Badge>,
   };
   return (
@@ -60,6 +85,12 @@ export function Run({ id, me }: { id: string; me: Me }): VNode {
       <div class="reading">
         <Title>{run.title}</Title>
         <Facts class="strip" of={facts} />
+        {status === 'cancelling' && (
+          <p role="status" class="caution">
+            Cancelling. The run ends once a worker has stopped it, and any writes that have begun have finished.
+          </p>
+        )}
+        <Section title="Task">{run.task !== undefined && run.task !== run.title && <Prose text={run.task} />}</Section>
         <Section title="Waiting for a model">{run.wait && <Text>{describeWait(run.wait)}</Text>}</Section>
         <div class="actions start">
           {run.temporalUrl && (
@@ -67,16 +98,22 @@ export function Run({ id, me }: { id: string; me: Me }): VNode {
               Open in Temporal
             </a>
           )}
-          {!run.result && me.can.includes('start') && (
-            <button class="danger" onClick={cancel}>
+          {!run.result && status !== 'cancelling' && me.can.includes('start') && (
+            <button class="danger" disabled={isAskingToCancel} onClick={cancel}>
               Cancel run
             </button>
           )}
         </div>
+        {run.result?.plan && (
+          <>
+            <p class="caution">This was a dry run, and nothing was written. A real run would make these writes.</p>
+            <PlanView plan={run.result.plan} csv={{ path: url`runs/${id}/plan.csv`, name: `plan-${id}.csv` }} />
+          </>
+        )}
         {run.result && (
           <Result
             result={run.result}
-            save={(path) => attempt(download(id, path))}
+            save={(path) => attempt(download(url`runs/${id}/file?path=${path}`, path.split('/').at(-1)!))}
             settle={me.can.includes('decide') ? settle : undefined}
           />
         )}
@@ -87,12 +124,6 @@ export function Run({ id, me }: { id: string; me: Me }): VNode {
       </div>
     </>
   );
-}
-
-async function download(id: string, path: string): Promise<void> {
-  const href = URL.createObjectURL(await (await send(url`runs/${id}/file?path=${path}`)).blob());
-  Object.assign(document.createElement('a'), { href, download: path.split('/').at(-1) }).click();
-  URL.revokeObjectURL(href);
 }
 
 function Result({ result, save, settle }: { result: RunResult; save: (path: string) => void; settle?: Settle }): VNode {
@@ -130,24 +161,6 @@ function Result({ result, save, settle }: { result: RunResult; save: (path: stri
       )}
       <Section title="Logs">{logs.length > 0 && <Code text={logs.join('\n')} />}</Section>
     </>
-  );
-}
-
-function Write({ write, settle }: { write: WriteReport; settle?: Settle }): VNode {
-  const { tool, args, status, approvedBy, reused, conflict } = write;
-  return (
-    <li>
-      <Badge>{status}</Badge> <Text as="code">{`${tool} ${clip(JSON.stringify(args), 200)}`}</Text>
-      {approvedBy && <Text>{` approved by ${approvedBy}`}</Text>}
-      {reused && ' (made by an earlier call with the same key)'}
-      {conflict && <p class="problem">An attempt outlived "not happened", so check whether it was made twice.</p>}
-      {status === 'unknown' && settle && (
-        <div class="actions start">
-          <button onClick={() => settle(write, 'not-happened')}>It did not happen</button>
-          <button onClick={() => settle(write, 'happened')}>It happened</button>
-        </div>
-      )}
-    </li>
   );
 }
 

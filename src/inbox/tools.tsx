@@ -8,8 +8,9 @@ import {
 } from '../domain/made-tool.ts';
 import { count } from '../domain/text.ts';
 import { url, useGet } from './api.ts';
-import { Badge, Bullets, Caution, Code, Problem, Row, Section, Split, Text, Title, When } from './parts.tsx';
+import { Badge, Bullets, Caution, Problem, Row, Section, Split, Text, Title, When } from './parts.tsx';
 import { Calls, Grants } from './review.tsx';
+import { Code } from './value.tsx';
 
 export function Tools({ scope, name }: { scope?: string; name?: string }): VNode {
   const tools = useGet<MadeToolSummary[]>('made-tools').value;

@@ -1,28 +1,96 @@
 import { z } from 'zod';
-import type { Answer } from '../../domain/approval.ts';
+import type { Answer, ApprovalDetails, Verdict } from '../../domain/approval.ts';
 import { ToolwrightError } from '../../domain/errors.ts';
 import { ENDINGS } from '../../domain/narration.ts';
+import { planCsv } from '../../domain/plan-table.ts';
+import { whyNotEligible, type Voter } from '../../domain/rules.ts';
 import { clip } from '../../domain/text.ts';
-import { route } from '../route.ts';
+import { csv, route, type Asked } from '../route.ts';
 import * as shapes from '../schemas.ts';
 import { scopesFor } from '../tokens.ts';
 
 type FieldOf<Union> = Union extends unknown ? keyof Union : never;
 
-/** It has no `by`: that is the token's name. */
+const MAX_BRIEF_ARGS_CHARS = 2048;
+
+/** It has no `by` and no `roles`: those are the token's. */
 const answer = z
   .strictObject({
-    approved: z.boolean().optional().describe('Answers a `call` or `register` question.'),
+    approved: z.boolean().optional().describe('Answers a `call`, `plan` or `register` question.'),
+    ...shapes.changes,
     outcome: z.enum(['happened', 'not-happened']).optional().describe('Answers an `outcome` question.'),
     result: z.unknown().optional().describe('What the write returned, if it happened.'),
     note: z.string().max(2000).optional().describe('The note of a denial reaches the model.'),
-  } satisfies Record<Exclude<FieldOf<Answer>, 'by'>, z.ZodType>)
+  } satisfies Record<Exclude<FieldOf<Answer>, keyof Voter>, z.ZodType>)
   .refine(({ outcome, result }) => result === undefined || outcome === 'happened', {
     error: 'result goes only with the outcome "happened"',
+  })
+  .refine(({ approved, args, strike, edits }) => approved === true || !(args ?? strike ?? edits), {
+    error: 'args, strike and edits go only with "approved": true',
   })
   .refine(({ approved, outcome }) => approved === undefined || outcome === undefined, {
     error: 'give either approved or outcome',
   });
+
+const taken = z.object({
+  verdict: z.enum(['accepted', 'recorded']).describe('After `recorded`, more votes are needed.'),
+  needs: z
+    .array(shapes.need)
+    .optional()
+    .describe('With `recorded`: where each rule stands, in `next` if there is one.'),
+  next: shapes.next,
+});
+
+function find({ client, caller }: Asked, id: string, brief = true): Promise<ApprovalDetails | undefined> {
+  return client.getApproval(id, { scope: caller.scopes, brief });
+}
+
+async function questionOf(asked: Asked, brief: boolean): Promise<ApprovalDetails> {
+  const found = await find(asked, asked.id, brief);
+  if (found) return found;
+  throw new ToolwrightError('not_found', `There is no question "${clip(asked.id, 200)}".`);
+}
+
+async function decide(asked: Asked<unknown, z.output<typeof answer>>): Promise<z.output<typeof taken>> {
+  const { client, caller, id, body } = asked;
+  const voter = { by: caller.name, roles: caller.roles ?? [] };
+  const verdict = await client.decide(id, { ...body, ...voter } as Answer, { scope: caller.scopes });
+  const question = await find(asked, id);
+  if (verdict !== 'accepted' && verdict !== 'recorded') throw refusalOf(verdict, id, question, voter);
+  const next = question?.settlement?.next;
+  if (verdict === 'accepted') return { verdict, next };
+  return { verdict, next, needs: (next === undefined ? question : await find(asked, next))?.needs };
+}
+
+function refusalOf(
+  verdict: Exclude<Verdict, 'accepted' | 'recorded'>,
+  id: string,
+  question: ApprovalDetails | undefined,
+  voter: Voter,
+): ToolwrightError {
+  if (verdict === 'expired') return new ToolwrightError('expired', 'This question has expired.');
+  if (verdict === 'not_eligible') {
+    const why = question?.rules
+      ? whyNotEligible(question.rules, voter, question.requesters ?? [])
+      : `The rule for settling this write keeps ${voter.by} out. Ask someone whom it allows.`;
+    return new ToolwrightError('not_allowed', why);
+  }
+  if (!question) {
+    return verdict === 'not_found'
+      ? new ToolwrightError('not_found', `There is no question or unknown write "${clip(id, 200)}".`)
+      : new ToolwrightError('conflict', 'The outcome of this write is already known.');
+  }
+  const { settlement, answer: saved } = question;
+  const by = (settlement ?? saved)?.by;
+  const who = by ? ` by ${by}` : '';
+  if (!settlement) {
+    return new ToolwrightError('conflict', `This question was already answered${who}. That answer waits for a worker.`);
+  }
+  const { status, next } = settlement;
+  const ended = `This question was already ${ENDINGS[status].words}${who}.`;
+  if (next === undefined) return new ToolwrightError('conflict', ended);
+  return new ToolwrightError('conflict', `${ended} Read and answer "${next}" in its place.`);
+}
 
 export const approvalRoutes = [
   route('get', '/api/approvals', {
@@ -41,33 +109,39 @@ export const approvalRoutes = [
   route('get', '/api/approvals/:id', {
     name: 'getApproval',
     summary: 'Get a question, waiting or settled',
+    query: z.strictObject({
+      brief: z
+        .enum(['true', 'false'])
+        .optional()
+        .describe(
+          "For polling. Leaves out what is large and never changes: a plan's lines, `inputs`, and `args` over 2 KB.",
+        ),
+    }),
     reply: shapes.approval,
-    async handle({ client, caller, id }) {
-      const found = await client.getApproval(id, { scope: caller.scopes });
-      if (found) return found;
-      throw new ToolwrightError('not_found', `There is no question "${clip(id, 200)}".`);
+    async handle(asked) {
+      const brief = asked.query.brief === 'true';
+      const question = await questionOf(asked, brief);
+      const isTooLong = brief && JSON.stringify(question.args).length > MAX_BRIEF_ARGS_CHARS;
+      return isTooLong ? { ...question, args: undefined } : question;
+    },
+  }),
+  route('get', '/api/approvals/:id/plan.csv', {
+    name: 'getPlanCsv',
+    summary: 'Download a plan as CSV',
+    reply: csv,
+    async handle(asked) {
+      const { lines, settlement, kind } = await questionOf(asked, false);
+      if (lines) return planCsv({ lines, settlement });
+      throw new ToolwrightError('not_found', `This question is of the kind "${kind}", and only a plan has a CSV.`);
     },
   }),
   route('post', '/api/approvals/:id/decision', {
     name: 'decide',
     summary:
-      "Answer a question under the token's name, or settle an unknown write by its key; 409 if another answer came first, 410 if it has expired",
+      "Answer a question under the token's name and roles, or settle an unknown write by its key; 403 if a rule keeps the token out, 409 if another answer came first, 410 if it has expired",
     needs: 'decide',
     body: answer,
-    reply: z.object({ verdict: z.literal('accepted') }),
-    async handle({ client, caller, id, body }) {
-      const verdict = await client.decide(id, { ...body, by: caller.name } as Answer, { scope: caller.scopes });
-      if (verdict === 'accepted') return { verdict };
-      if (verdict === 'expired') throw new ToolwrightError('expired', 'This question has expired.');
-      const question = await client.getApproval(id, { scope: caller.scopes });
-      if (!question) {
-        throw verdict === 'not_found'
-          ? new ToolwrightError('not_found', `There is no question or unknown write "${clip(id, 200)}".`)
-          : new ToolwrightError('conflict', 'The outcome of this write is already known.');
-      }
-      const { status, by } = question.settlement ?? {};
-      const how = status ? ENDINGS[status].words : 'decided';
-      throw new ToolwrightError('conflict', `This question was already ${how}${by ? ` by ${by}` : ''}.`);
-    },
+    reply: taken,
+    handle: decide,
   }),
 ];

@@ -1,9 +1,12 @@
 import { z } from 'zod';
 import type { Run, RunOptions } from '../../client.ts';
+import { ToolwrightError } from '../../domain/errors.ts';
 import type { JsonObject } from '../../domain/json.ts';
-import { bytes, route, type Asked } from '../route.ts';
+import type { Plan } from '../../domain/plan.ts';
+import { planCsv } from '../../domain/plan-table.ts';
+import { bytes, csv, route, type Asked } from '../route.ts';
 import * as shapes from '../schemas.ts';
-import { scopeFor, scopesFor } from '../tokens.ts';
+import { isUnlimited, scopeFor, scopesFor } from '../tokens.ts';
 
 /** Always with its content: the client would take a bare path for a file on this machine. */
 const file = z
@@ -19,9 +22,13 @@ const common = z.strictObject({
     .optional()
     .describe('The same request with the same id attaches to its run, so it is safe to repeat. Any other gets 409.'),
   scope: shapes.oneScope,
-  context: shapes.object.optional().describe('Who is asking. It reaches tools and approvers, never the model.'),
+  context: shapes.object
+    .optional()
+    .describe("Who is asking. It reaches tools and approvers, never the model. The token's own fields override it."),
   tools: z.array(z.string()).optional().describe('The only tools that the run may use.'),
   files: z.array(file).max(100).default([]),
+  plan: z.boolean().optional().describe('Shows a person all of its writes as one question, before any is made.'),
+  dryRun: z.boolean().optional().describe('Only gives those writes, as `plan` in the result.'),
 });
 
 const start = z.discriminatedUnion(
@@ -43,7 +50,9 @@ const start = z.discriminatedUnion(
 function begin({ client, caller, body }: Asked<unknown, z.output<typeof start>>): Promise<Run> {
   const scope = scopeFor(caller, body.scope);
   const files = body.files.map(({ path, text, base64 }) => ({ path, data: text ?? Buffer.from(base64!, 'base64') }));
-  const options: RunOptions = { id: body.id, scope, context: body.context as JsonObject, tools: body.tools, files };
+  const context = { ...body.context, ...caller.context } as JsonObject;
+  const { id, tools, plan, dryRun } = body;
+  const options: RunOptions = { id, scope, context, tools, files, plan, dryRun, by: caller.name };
   switch (body.kind) {
     case 'agent': {
       const { task, instructions, output, continueFrom } = body;
@@ -63,13 +72,13 @@ function runOf({ client, caller, id }: Asked): Promise<Run> {
 async function describe(run: Run, asked: Asked): Promise<z.output<typeof shapes.run>> {
   const summary = await run.summary();
   const result = summary.finishedAt === undefined ? undefined : await run.result();
-  return { ...summary, temporalUrl: asked.temporalUrl(run.id), result };
+  return { ...summary, temporalUrl: isUnlimited(asked.caller) ? asked.temporalUrl(run.id) : undefined, result };
 }
 
 export const runRoutes = [
   route('post', '/api/runs', {
     name: 'startRun',
-    summary: 'Start the agent, a program or one call',
+    summary: "Start the agent, a program or one call, under the token's name",
     needs: 'start',
     body: start,
     status: 202,
@@ -94,6 +103,23 @@ export const runRoutes = [
     summary: 'Get a run, with its result once it has finished',
     reply: shapes.run,
     handle: async (asked) => describe(await runOf(asked), asked),
+  }),
+  route('get', '/api/runs/:id/task', {
+    name: 'getTask',
+    summary: "Get an agent's whole task, of which the run's title is only the start",
+    reply: z.object({ task: z.string().optional().describe('Absent for other kinds of run.') }),
+    handle: async (asked) => ({ task: await (await runOf(asked)).task() }),
+  }),
+  route('get', '/api/runs/:id/plan.csv', {
+    name: 'getDryRunCsv',
+    summary: 'Download the plan of a dry run as CSV',
+    reply: csv,
+    async handle(asked) {
+      const plan = (await describe(await runOf(asked), asked)).result?.plan;
+      if (plan) return planCsv(plan as Plan);
+      const advice = 'A plan that is asked is at /api/approvals/ID/plan.csv.';
+      throw new ToolwrightError('not_found', `Only a dry run that has finished has a plan. ${advice}`);
+    },
   }),
   route('get', '/api/runs/:id/events', {
     name: 'getTimeline',

@@ -1,0 +1,56 @@
+/** What a yes would cover. Only its tool can say what an edited line costs, so that is never guessed or counted. */
+import type { VNode } from 'preact';
+import { costOf } from '../../domain/plan.ts';
+import { count } from '../../domain/text.ts';
+import { Text } from '../parts.tsx';
+import type { Row } from './rows.ts';
+
+export function amountOf(cost: number): string {
+  return cost.toLocaleString('en-US', {
+    minimumFractionDigits: Number.isInteger(cost) ? 0 : 2,
+    maximumFractionDigits: 12,
+  });
+}
+
+const costIn = (rows: Row[]): number | undefined => costOf(rows.map(({ line }) => line));
+
+export function Totals({ rows }: { rows: Row[] }): VNode {
+  const byTool = [...Map.groupBy(rows, ({ line }) => line.tool)];
+  const withCost = byTool.filter(([, some]) => costIn(some) !== undefined);
+  return (
+    <ul class="totals" aria-label="Totals">
+      {byTool.map(([tool, some]) => (
+        <Total name={<Text as="code">{tool}</Text>} rows={some} />
+      ))}
+      {withCost.length > 1 && <Total name={<>In all</>} rows={rows} />}
+    </ul>
+  );
+}
+
+function Total({ name, rows }: { name: VNode; rows: Row[] }): VNode {
+  const kept = rows.filter(({ isStruck }) => !isStruck);
+  const edited = kept.filter(({ edit }) => edit).length;
+  const asked = costIn(rows);
+  const remarks = [
+    kept.length < rows.length && `${(rows.length - kept.length).toLocaleString('en-US')} struck`,
+    edited > 0 && `${edited} edited`,
+  ].filter(Boolean);
+  const unpriced = kept.filter(({ edit, line }) => edit && line.cost !== undefined).length;
+  return (
+    <li class="value">
+      {name} <strong>{count(kept.length, 'write')}</strong>{' '}
+      {asked !== undefined && (
+        <span>
+          cost <strong>{amountOf(costIn(kept.filter(({ edit }) => !edit)) ?? 0)}</strong>
+          {unpriced > 0 && ` plus that of ${count(unpriced, 'edited line')}`}
+        </span>
+      )}{' '}
+      {remarks.length > 0 && (
+        <span class="quiet">
+          {remarks.join(', ')}
+          {asked !== undefined && `; was ${amountOf(asked)}`}
+        </span>
+      )}
+    </li>
+  );
+}
