@@ -41,7 +41,14 @@ export function summarize(text: string): string {
   return line;
 }
 
-/** For what the Web UI renders as Markdown, where a task or a hint must stay text. */
+/** What would start a block, an inline mark, a link, or a typographer's dash or sign. */
+const MARKUP =
+  /^[-+:]|(?<=^\d+)[.)]|[\\`*_[\]<>&~$#|^{}]|:(?=\/\/)|(?<=mailto):|(?<=www|\.)\.|(?<=-)-|\((?=(c|r|tm)\))/gi;
+
+/**
+ * For what the Web UI renders as Markdown, where a task or a hint must stay text. Its renderer shows the backslash
+ * before a mark that means nothing to it, such as `?` or a comma, so only markup is escaped.
+ */
 export function asMarkdownText(text: string): string {
-  return text.replaceAll(/\s+/g, ' ').replaceAll(/[!-/:-@[-`{-~]/g, '\\$&');
+  return oneLine(text).replaceAll(MARKUP, '\\$&');
 }

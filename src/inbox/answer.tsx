@@ -64,6 +64,33 @@ function yesOf({ kind, lines }: ApprovalDetails, { args, strike = [], edits = {}
   return `Approve ${part}${count(lines.length, 'write')}${edited > 0 ? `, ${edited} edited` : ''}`;
 }
 
+interface Failed {
+  message: string;
+  /** Where the question stood when the answer was sent, and when this person had voted before that. */
+  standing: string;
+  votedAt?: string;
+  /** The server found fault with it, which is worth knowing for as long as it can be put right. */
+  isRefusal: boolean;
+}
+
+/** A failure is told only until the question itself shows what came of the answer. */
+function useProblem(
+  failure: Failed | undefined,
+  standing: string,
+  isOpen: boolean,
+  isSaved: boolean,
+): string | undefined {
+  const overtaken = useRef<Failed | undefined>(undefined);
+  if (failure && failure.standing !== standing) overtaken.current = failure;
+  const wasSaved = useRef(false);
+  wasSaved.current ||= isSaved;
+  if (!isOpen) return undefined;
+  if (failure && (failure.isRefusal || failure !== overtaken.current)) return failure.message;
+  return wasSaved.current
+    ? "A saved answer was not taken, so this still waits. The run's timeline says why."
+    : undefined;
+}
+
 export type Answering = { me: Me; nextId?: string; onAnswer: () => void };
 type Props = Answering & Changing & { question: ApprovalDetails };
 
@@ -84,11 +111,10 @@ export function AnswerForm({ question, me, nextId, onAnswer, changes, onChange }
     if (hasMyNote(settlement) || hasMyNote(myVote)) setNote('');
   }, [settlement?.status, myVote?.at]);
 
-  // A failure is told only until the question itself shows what came of the answer.
   const standing = JSON.stringify([settlement?.status, saved?.at, myVote?.at]);
-  const [failure, setFailure] = useState<{ message: string; standing: string; isRefusal: boolean }>();
-  const problem =
-    failure && (failure.standing === standing || (failure.isRefusal && isOpen)) ? failure.message : undefined;
+  const [failure, setFailure] = useState<Failed>();
+  const problem = useProblem(failure, standing, isOpen, saved !== undefined);
+  const isLost = failure !== undefined && failure.votedAt === myVote?.at && !isMine(settlement ?? saved ?? {}, me);
 
   // A reply comes before the question is loaded again, and no second answer may be given in between.
   const [sentAt, setSentAt] = useState<ApprovalDetails>();
@@ -109,7 +135,7 @@ export function AnswerForm({ question, me, nextId, onAnswer, changes, onChange }
       setState('sent');
     } catch (error) {
       const isRefusal = error instanceof RequestError && error.code === 'invalid_input';
-      setFailure({ message: (error as Error).message, standing, isRefusal });
+      setFailure({ message: (error as Error).message, standing, isRefusal, votedAt: myVote?.at });
       setState('ready');
     }
     onAnswer();
@@ -125,9 +151,9 @@ export function AnswerForm({ question, me, nextId, onAnswer, changes, onChange }
     <div class="answer" tabIndex={-1}>
       <p role="status" class={`ending ${settlement?.status ?? ''}`}>
         {settlement && <Ending kind={kind} settlement={settlement} />}
-        {!settlement && saved && <Saved {...saved} isLost={!isMine(saved, me) && failure !== undefined} />}
+        {!settlement && saved && <Saved {...saved} isLost={isLost} />}
         {!settlement && !saved && (state === 'sending' ? 'Sending…' : myVote && <Text>{describeVote(question)}</Text>)}
-        {settlement && !isMine(settlement, me) && failure && !myVote && ' Your answer did not count.'}
+        {settlement && isLost && ' Your answer did not count.'}
       </p>
       {isOpen && isChanged && (
         <p class="caution">
@@ -162,14 +188,14 @@ export function AnswerForm({ question, me, nextId, onAnswer, changes, onChange }
           />
         </label>
       )}
-      <Problem message={problem} />
+      <Problem message={state === 'ready' ? problem : undefined} />
       <div class="actions">
         {isOpen && (
           <button key="no" class="danger" disabled={!isReady} onClick={() => void answer(false)}>
             {form.no}
           </button>
         )}
-        {isOpen && (!myVote || isChanged) && (
+        {isOpen && (myVote?.status !== 'approved' || isChanged) && (
           <button key="yes" class="primary" disabled={!isReady} onClick={() => void answer(true)}>
             {yesOf(question, changes)}
           </button>

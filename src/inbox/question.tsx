@@ -3,7 +3,7 @@ import type { VNode } from 'preact';
 import type { ApprovalDetails, QuestionKind } from '../domain/approval.ts';
 import type { RunEvent } from '../domain/events.ts';
 import { ENDINGS } from '../domain/narration.ts';
-import type { Plan } from '../domain/plan.ts';
+import type { Plan, PlanLine } from '../domain/plan.ts';
 import type { RunSummary } from '../domain/run.ts';
 import { AnswerForm, type Answering } from './answer.tsx';
 import { get, url, useLive, type Me } from './api.ts';
@@ -18,7 +18,7 @@ import { taskOf } from './run.tsx';
 import { Context, Prose } from './value.tsx';
 import { Votes } from './votes.tsx';
 
-type BodyProps = Changing & { question: ApprovalDetails };
+type BodyProps = Changing & { question: ApprovalDetails; me: Me };
 
 interface Look {
   name: string;
@@ -122,7 +122,7 @@ function Details({ question, me, ...changing }: Changing & { question: Asked; me
       <Facts class="strip" of={facts} />
       <Caution message={settlement ? undefined : whyBarred(question, me)} />
       <Votes {...question} />
-      <Body question={question} {...changing} />
+      <Body question={question} me={me} {...changing} />
       <Section title="Degraded results so far">
         {doubts.length > 0 && doubts.map((doubt) => <Caution message={doubt} />)}
       </Section>
@@ -132,8 +132,9 @@ function Details({ question, me, ...changing }: Changing & { question: Asked; me
   );
 }
 
-function AskedPlan({ question, ...changing }: BodyProps): VNode {
-  const { id, runId, inputs } = question;
+function AskedPlan({ question, me, ...changing }: BodyProps): VNode {
+  const { id, runId, inputs, requesters } = question;
+  const mayVoteOn = ({ rules }: PlanLine): boolean => whyBarred({ rules, requesters }, me) === undefined;
   const csv = { path: url`approvals/${id}/plan.csv`, name: `plan-${runId}.csv` };
-  return <PlanView plan={question as Plan} inputs={inputs} csv={csv} {...changing} />;
+  return <PlanView plan={question as Plan} inputs={inputs} mayVoteOn={mayVoteOn} csv={csv} {...changing} />;
 }

@@ -57,6 +57,11 @@ test.each([
     expect(read(lines, delimiter).flat()).not.toContainEqual(expect.stringMatching(/^[\s\u200B]*[-=+@＝＋－＠]/));
 });
 
+test('the CSV of a plan that has been answered says what was struck and edited', () => {
+  const csv = planCsv({ lines: linesOf({ n: 1 }, { n: 2 }), settlement: { strike: [1], edits: { 2: { n: 3 } } } });
+  expect(csv).toContain('1,pay,1,,,struck\r\n2,pay,2,,,"edited to {""n"":3}"');
+});
+
 test('negative numbers stay numbers in a CSV', () => {
   expect(read(linesOf({ a: -5, b: '-12.50', c: -1e-7 }))[1]!.slice(2, 5)).toEqual(['-5', '-12.50', '-1e-7']);
 });

@@ -234,6 +234,7 @@ test('the OpenAPI document describes what every route really takes and gives', a
     getApproval: { id },
     listRuns: {},
     getRun: { id: 'r' },
+    getTask: { id: 'r' },
     getTimeline: { id: 'r' },
     cancelRun: { id: 'r' },
     listTools: {},
@@ -249,7 +250,7 @@ test('the OpenAPI document describes what every route really takes and gives', a
     Object.entries(methods).map(([method, operation]) => ({ path, method, ...operation })),
   );
   expect(new Set(operations.map(({ operationId }) => operationId))).toEqual(
-    new Set([...Object.keys(requests), 'getFile', 'health']),
+    new Set([...Object.keys(requests), 'getFile', 'getPlanCsv', 'getDryRunCsv', 'health']),
   );
   for (const [name, request] of Object.entries(requests)) {
     const { path, method, requestBody, responses } = operations.find(({ operationId }) => operationId === name);

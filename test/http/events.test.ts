@@ -9,6 +9,8 @@ import { purchase, served } from './support.ts';
 
 const TYPES = ['approval.requested', 'approval.settled', 'run.finished'];
 
+const example = (file) => readFileSync(new URL(`../../examples/webhook/${file}`, import.meta.url));
+
 async function approvedPurchase(api) {
   const { id, runId } = await api.ask(purchase('motor', { context: { user: 'u1' } }));
   await api.post(`approvals/${id}/decision`, { approved: true });
@@ -67,7 +69,7 @@ test('the webhook example signs and repeats its post, loses none to a killed wor
   afterTest(webhook.close);
   const token = 'a-secret-of-24-characters';
   const project = createProject(
-    { 'toolwright.config.ts': readFileSync(new URL('../../examples/webhook/toolwright.config.ts', import.meta.url)) },
+    { 'toolwright.config.ts': example('toolwright.config.ts') },
     { ...onSharedServer(), WEBHOOK_URL: webhook.url, WEBHOOK_SECRET: 'shared', BOT_TOKEN: token },
   );
   afterTest(project.remove);
@@ -99,4 +101,18 @@ test('the webhook example signs and repeats its post, loses none to a killed wor
   expect(JSON.parse((await refund.ended).stdout)).toMatchObject({ result: { refunded: 40 } });
   const settled = await until(() => webhook.requests.find((each) => each.body.type === 'approval.settled'));
   expect(settled.body).toMatchObject({ status: 'approved', by: 'chat-bot' });
+});
+
+test("the webhook example posts a plan's summary", async () => {
+  const webhook = await serveJson(() => ({ status: 200, body: {} }));
+  afterTest(webhook.close);
+  const project = createProject(
+    { 'toolwright.config.ts': example('toolwright.config.ts'), 'refunds.js': example('refunds.js') },
+    { ...onSharedServer(), WEBHOOK_URL: webhook.url, WEBHOOK_SECRET: 'shared' },
+  );
+  afterTest(project.remove);
+  project.start(['exec', 'refunds.js', '--plan']);
+  await project.startWorker();
+  const { body } = await until(() => webhook.requests[0]);
+  expect(body.text).toMatch(/^Make 12 writes: 12 refund \(cost 390\)\?\n1\. refund .*"101".*\n… and \d+ more$/s);
 });

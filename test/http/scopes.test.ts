@@ -18,12 +18,13 @@ test("to a token, another scope's runs, files and questions look just like ones 
     await who.get(`runs/${run}`),
     await who.get(`runs/${run}/events`),
     await who.get(`runs/${run}/file?path=plan.txt`),
+    await who.get(`runs/${run}/task`),
     await who.get(`approvals/${question}`),
     await who.post(`approvals/${question}/decision`, { approved: false }),
     await who.post(`runs/${run}/cancel`),
   ];
   const refused = await reach(globex, 'order-1', theirs.id);
-  expect(refused.map(({ status }) => status)).toEqual(Array(6).fill(404));
+  expect(refused.map(({ status }) => status)).toEqual(Array(7).fill(404));
   expect(JSON.stringify(refused).replaceAll('order-1', 'none').replaceAll(theirs.id, 'none')).toBe(
     JSON.stringify(await reach(globex, 'none', 'none')),
   );
@@ -41,7 +42,9 @@ test("to a token, another scope's runs, files and questions look just like ones 
   expect((await as('both').get('approvals')).body).toEqual({ total: 2, approvals: [theirs, own] });
   expect((await as('both').get('runs')).body).toHaveLength(2);
   expect((await as('both').post('runs', purchase('nut'))).body.error.message).toContain('name one as "scope"');
-  expect((await reach(acme, 'order-1', theirs.id)).map(({ status }) => status)).toEqual([200, 200, 200, 200, 200, 202]);
+  expect((await reach(acme, 'order-1', theirs.id)).map(({ status }) => status)).toEqual([
+    200, 200, 200, 200, 200, 200, 202,
+  ]);
   expect(purchases).toEqual([]);
 });
 

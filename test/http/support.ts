@@ -11,11 +11,14 @@ const LIMITS = {
   both: { scopes: ['acme', 'globex'] },
   backend: { can: ['start'] },
   approver: { can: ['decide'] },
+  dana: { roles: ['finance'] },
+  omar: { roles: ['finance'] },
+  shop: { context: { tier: 'basic' } },
 };
 
 export const secretOf = (name) => `${name}-0123456789abcdef0123456789`;
 
-/** A real worker and server, with a token for each name in `LIMITS`. `buy` asks at 1000 and up. */
+/** A real worker and server, with a token for each name in `LIMITS`. `buy` asks at 1000 and up, and so does `pay`, with a rule from 10,000. */
 export async function served(config = {}, options = {}) {
   const purchases = [];
   const buy = defineTool({
@@ -35,7 +38,29 @@ export async function served(config = {}, options = {}) {
     expose: 'both',
     run: () => Promise.reject(new Error('socket hang up')),
   });
-  const h = await harness({ ...config, tools: [buy, wire, ...(config.tools ?? [])] }, options);
+  const payments = [];
+  const pay = defineTool({
+    name: 'pay',
+    description: 'Pay an invoice',
+    input: z
+      .object({
+        invoice: z.string(),
+        supplier: z.string().describe('As on the invoice'),
+        amount: z.number().positive(),
+        method: z.enum(['transfer', 'card']).optional(),
+      })
+      .refine(({ supplier }) => supplier !== 'nobody', 'no such supplier'),
+    output: z.object({ reference: z.string() }),
+    effect: 'write',
+    expose: 'both',
+    action: ({ amount }) => ({ cost: amount }),
+    confirm: ({ amount }) =>
+      amount >= 10_000
+        ? { hint: 'Over 10,000', role: 'finance', quorum: 2, notRequester: true }
+        : amount >= 1000 && 'Over 1,000',
+    run: (args) => (payments.push(args), { reference: `paid ${args.invoice}` }),
+  });
+  const h = await harness({ ...config, tools: [buy, wire, pay, ...(config.tools ?? [])] }, options);
 
   const tokens = Object.entries(LIMITS).map(([name, limits]) => [name, { secret: secretOf(name), ...limits }]);
   const { serve } = resolveConfig({
@@ -89,10 +114,21 @@ export async function served(config = {}, options = {}) {
       },
     };
   }
-  return { ...h, server, listen, url: server.url, as, purchases, warnings };
+  return { ...h, server, listen, url: server.url, as, purchases, payments, warnings };
 }
 
 export const purchase = (part, more = {}) => ({ kind: 'call', tool: 'buy', args: { part, amount: 5000 }, ...more });
+
+export const invoice = (number, supplier, amount) => ({ invoice: `INV-${number}`, supplier, amount });
+
+/** A plan that pays each of `invoices`, and goes on past one that is struck. */
+export const payRun = (invoices, more = {}) => ({
+  kind: 'program',
+  code: 'for (const each of input) await tools.pay(each).catch(() => {});',
+  input: invoices,
+  plan: true,
+  ...more,
+});
 
 /** A tool that only computes, and so is registered unasked. */
 export const doubler = {

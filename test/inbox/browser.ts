@@ -13,6 +13,11 @@ const FLAGS =
 
 export const PHONE = { viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true };
 
+export const press = (page, name) => page.getByRole('button', { name, exact: true }).click();
+export const follow = (page, name) => page.getByRole('link', { name }).click();
+export const shows = (page, words) => page.getByText(words).filter({ visible: true }).first().waitFor();
+export const stopsShowing = (page, words) => page.getByText(words).waitFor({ state: 'detached' });
+
 function findChromium() {
   const onPath = process.env.PATH.split(delimiter).flatMap((folder) =>
     ['chromium', 'chromium-browser', 'google-chrome'].map((name) => join(folder, name)),
@@ -62,6 +67,6 @@ export async function inspect(page, name) {
   }
   const overflowing = (all) =>
     all.filter((each) => each.scrollWidth > each.clientWidth + 1).map((each) => each.className);
-  expect(await page.locator('html, nav, .detail, .rows').evaluateAll(overflowing)).toEqual([]);
+  expect(await page.locator('html, nav, dialog, .detail, .rows').evaluateAll(overflowing)).toEqual([]);
   expect(await page.evaluate('innerWidth')).toBe(page.viewportSize().width);
 }

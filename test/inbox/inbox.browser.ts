@@ -5,12 +5,8 @@ import { expect, test } from '@jest/globals';
 import { defineCascade, ToolError, z } from '../../src/index.ts';
 import { openStore } from '../../src/store/store.ts';
 import { afterTest, until } from '../support/harness.ts';
-import { inspect, open, PHONE } from './browser.ts';
+import { follow, inspect, open, PHONE, press, shows } from './browser.ts';
 import { purchase, secretOf, served } from '../http/support.ts';
-
-const press = (page, name) => page.getByRole('button', { name, exact: true }).click();
-const follow = (page, name) => page.getByRole('link', { name }).click();
-const shows = (page, words) => page.getByText(words).filter({ visible: true }).first().waitFor();
 
 const restock = (code) => ({
   name: 'restock',
@@ -42,9 +38,9 @@ test('a note outlasts updates, an outage and a reload, and goes with the denial'
   const belt = await ana.ask(purchase('belt'));
   await shows(page, 'Buy belt');
   await server.close();
-  await shows(page, 'cannot be reached');
+  await shows(page, 'No reply came');
   await listen(Number(new URL(url).port));
-  await page.getByText('cannot be reached').waitFor({ state: 'detached' });
+  await page.getByText('No reply came').waitFor({ state: 'detached' });
   await page.keyboard.type('dear');
   await page.reload();
   expect(await page.getByLabel('Note').inputValue()).toBe('Too dear');

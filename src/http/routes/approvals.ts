@@ -3,7 +3,7 @@ import type { Answer, ApprovalDetails, Verdict } from '../../domain/approval.ts'
 import { ToolwrightError } from '../../domain/errors.ts';
 import { ENDINGS } from '../../domain/narration.ts';
 import { planCsv } from '../../domain/plan-table.ts';
-import { whyNotEligible, type Voter } from '../../domain/rules.ts';
+import { mayVote, whyNotEligible, type Voter } from '../../domain/rules.ts';
 import { clip } from '../../domain/text.ts';
 import { csv, route, type Asked } from '../route.ts';
 import * as shapes from '../schemas.ts';
@@ -62,6 +62,14 @@ async function decide(asked: Asked<unknown, z.output<typeof answer>>): Promise<z
   return { verdict, next, needs: (next === undefined ? question : await find(asked, next))?.needs };
 }
 
+function whyKeptOut(question: ApprovalDetails | undefined, voter: Voter): string {
+  const { kind, rules = [], requesters = [] } = question ?? {};
+  if (!mayVote(rules, voter, requesters)) return whyNotEligible(rules, voter, requesters);
+  return kind === 'plan'
+    ? `${voter.by} may not vote on a line that this answer edits. Leave that edit to someone whom the line's rule allows.`
+    : `The rule for settling this write keeps ${voter.by} out. Ask someone whom it allows.`;
+}
+
 function refusalOf(
   verdict: Exclude<Verdict, 'accepted' | 'recorded'>,
   id: string,
@@ -69,12 +77,7 @@ function refusalOf(
   voter: Voter,
 ): ToolwrightError {
   if (verdict === 'expired') return new ToolwrightError('expired', 'This question has expired.');
-  if (verdict === 'not_eligible') {
-    const why = question?.rules
-      ? whyNotEligible(question.rules, voter, question.requesters ?? [])
-      : `The rule for settling this write keeps ${voter.by} out. Ask someone whom it allows.`;
-    return new ToolwrightError('not_allowed', why);
-  }
+  if (verdict === 'not_eligible') return new ToolwrightError('not_allowed', whyKeptOut(question, voter));
   if (!question) {
     return verdict === 'not_found'
       ? new ToolwrightError('not_found', `There is no question or unknown write "${clip(id, 200)}".`)

@@ -18,13 +18,15 @@ import { Totals } from './totals.tsx';
 interface Props extends Partial<Changing> {
   plan: Plan;
   inputs?: Record<string, JsonSchema>;
+  /** Whether this person may vote on a line, without which they may not edit it. */
+  mayVoteOn?: (line: PlanLine) => boolean;
   csv: { path: string; name: string };
 }
 
 const PAGE = 50;
 const SHOWN_EARLIER = 5;
 
-export function PlanView({ plan, inputs, csv, changes = {}, onChange }: Props): VNode {
+export function PlanView({ plan, inputs, mayVoteOn, csv, changes = {}, onChange }: Props): VNode {
   const { lines, incomplete, struck = [], made = [] } = plan;
   const { params } = useAddress();
   const search = params.get('find') ?? '';
@@ -43,7 +45,7 @@ export function PlanView({ plan, inputs, csv, changes = {}, onChange }: Props): 
   const [problem, attempt] = useAttempt();
   const actions: Actions | undefined = onChange && {
     strike: (line, isStruck) => onChange(withStrikes(changes, [line], isStruck)),
-    canEdit: ({ tool, given, args }) => inputs?.[tool] !== undefined && isRecord(given ?? args),
+    canEdit: (line) => inputs?.[line.tool] !== undefined && isRecord(line.given ?? line.args) && !!mayVoteOn?.(line),
     edit: setEditing,
   };
   const setOrder = ({ heading, isDescending }: Order): void =>
