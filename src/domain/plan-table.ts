@@ -52,8 +52,20 @@ export function cellText(line: Pick<PlanLine, 'args'>, column: Column): string {
   return typeof value === 'string' ? value : (JSON.stringify(value) ?? '');
 }
 
+/** "amount was 490, memo was not given". */
+function differences(original: Json, edit: Json): string {
+  if (!isRecord(original) || !isRecord(edit)) return `it was ${JSON.stringify(original)}`;
+  const textsOf = (args: object): Map<string, string> =>
+    new Map(Object.entries(args).map(([name, value]) => [name, JSON.stringify(value)]));
+  const [before, after] = [textsOf(original), textsOf(edit)];
+  const changed = [...new Set([...before.keys(), ...after.keys()])].filter(
+    (name) => before.get(name) !== after.get(name),
+  );
+  return changed.map((name) => `${name} was ${before.get(name) ?? 'not given'}`).join(', ') || 'nothing differs';
+}
+
 /** What a reader should know about a line besides its arguments, reasons and rules. A phrase each. */
-export function notesOf({ edited, unknown = [], note }: PlanLine): string[] {
+export function notesOf({ args, given = args, edited, unknown = [], note }: PlanLine): string[] {
   const workedOut = unknown
     .filter(({ rehearsed }) => rehearsed !== undefined)
     .map(
@@ -62,7 +74,7 @@ export function notesOf({ edited, unknown = [], note }: PlanLine): string[] {
     );
   const by = edited?.by === undefined ? '' : ` by ${edited.by}`;
   return [
-    ...(edited ? [`edited${by}, from ${JSON.stringify(edited.original)}`] : []),
+    ...(edited ? [`edited${by}: ${differences(edited.original, given)}`] : []),
     ...workedOut,
     ...(note === undefined ? [] : [note]),
   ];

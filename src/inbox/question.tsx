@@ -36,6 +36,13 @@ export const KINDS: Record<QuestionKind, Look> = {
   outcome: { name: 'Unknown outcome', hasBadge: true, hasOwnHint: true, Body: Arguments },
 };
 
+/** A plan's hint may begin with what led to it. */
+export function partsOfHint({ kind, hint }: Pick<ApprovalDetails, 'kind' | 'hint'>): { title: string; rest: string } {
+  const end = (KINDS[kind].hasOwnHint && hint.indexOf('?') + 1) || hint.length;
+  const start = kind === 'plan' ? hint.slice(0, end).lastIndexOf('. ') + 1 : 0;
+  return { title: hint.slice(start, end).trim(), rest: (hint.slice(0, start) + hint.slice(end)).trim() };
+}
+
 interface Background {
   task?: string;
   /** Why results that the run got before it asked were less than ideal. */
@@ -97,9 +104,9 @@ export function Question({ id, me, nextId, onAnswer }: Answering & { id: string 
 }
 
 function Details({ question, me, ...changing }: Changing & { question: Asked; me: Me }): VNode {
-  const { kind, tool, hint, runId, startedBy, task, doubts, context, settlement } = question;
-  const { name, hasOwnHint, Body } = KINDS[kind];
-  const cut = (hasOwnHint && hint.indexOf('?') + 1) || hint.length;
+  const { kind, tool, runId, startedBy, task, doubts, context, settlement } = question;
+  const { name, Body } = KINDS[kind];
+  const { title, rest } = partsOfHint(question);
   const facts = {
     [name]: kind !== 'plan' && <code>{tool}</code>,
     Run: (
@@ -116,8 +123,8 @@ function Details({ question, me, ...changing }: Changing & { question: Asked; me
   return (
     <div class="reading">
       <div class="prose">
-        <Title>{hint.slice(0, cut)}</Title>
-        <Text>{hint.slice(cut).trim()}</Text>
+        <Title>{title}</Title>
+        <Text>{rest}</Text>
       </div>
       <Facts class="strip" of={facts} />
       <Caution message={settlement ? undefined : whyBarred(question, me)} />

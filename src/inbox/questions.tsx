@@ -8,7 +8,7 @@ import { url, useGet, type Me } from './api.ts';
 import { isMine } from './decision.ts';
 import { gistOf } from './gist.ts';
 import { Badge, Pages, Row, Split, Text, TimeLeft } from './parts.tsx';
-import { KINDS, Question } from './question.tsx';
+import { KINDS, partsOfHint, Question } from './question.tsx';
 import { isSelectable, Together } from './together.tsx';
 
 const PAGE = 50;
@@ -77,7 +77,7 @@ export function Questions({ me, id, onAnswer }: { me: Me; id?: string; onAnswer:
           <Row
             key={question.id}
             href={url`#/questions/${question.id}`}
-            title={clip(question.hint, 200)}
+            title={clip(question.kind === 'plan' ? partsOfHint(question).title : question.hint, 200)}
             gist={gists[at]}
             before={
               canSelect &&
@@ -85,7 +85,7 @@ export function Questions({ me, id, onAnswer }: { me: Me; id?: string; onAnswer:
               checkbox(`Select: ${clip(question.hint, 200)} ${gists[at]}`, [question])
             }
           >
-            <Facts question={question} me={me} />
+            <Meta question={question} me={me} />
           </Row>
         ))}
       </ul>
@@ -113,6 +113,7 @@ export function Questions({ me, id, onAnswer }: { me: Me; id?: string; onAnswer:
     </>
   );
   const answered = (): void => {
+    setSelected((all) => all.filter((each) => each.id !== id));
     refresh();
     onAnswer();
   };
@@ -126,30 +127,31 @@ export function Questions({ me, id, onAnswer }: { me: Me; id?: string; onAnswer:
   return <Split title="Questions" things="questions" list={list} chosen={chosen} prompt={prompt} />;
 }
 
-/** The arguments of a plan or of a new tool are not a call's, and their hints say enough. */
-function gistAmong({ kind, tool, hint, args, preview }: ListedApproval, all: ListedApproval[]): string | undefined {
-  if (kind === 'plan' || kind === 'register') return undefined;
+/** The arguments of a plan or of a new tool are not a call's, so its run tells it apart. */
+function gistAmong({ kind, tool, hint, args, preview, runId }: ListedApproval, all: ListedApproval[]): string {
+  if (kind === 'plan' || kind === 'register') return runId;
   const alike = all.flatMap((other) => (other.tool === tool && other.hint === hint ? [other.args ?? null] : []));
   return args === undefined ? preview.replaceAll(/\\[nrt]/g, ' ') : gistOf(args, alike);
 }
 
-function Facts({ question, me }: { question: ListedApproval; me: Me }): VNode {
-  const { kind, tool, runId, scope, answer, votes = [], needs = [], expiresAt } = question;
+function standingOf({ answer, votes = [], needs = [] }: ListedApproval, me: Me): string | undefined {
+  if (answer) return 'answered';
+  if (votes.some((vote) => isMine(vote, me))) return 'you voted';
   const missing = Math.max(0, ...needs.map((need) => need.missing));
-  const standing = answer
-    ? 'answered'
-    : votes.some((vote) => isMine(vote, me))
-      ? 'you voted'
-      : missing > 1 || votes.length > 0
-        ? `needs ${missing}${votes.length > 0 ? ' more' : ''}`
-        : undefined;
+  if (votes.length > 0) return `needs ${missing} more`;
+  return missing > 1 ? `needs ${missing}` : undefined;
+}
+
+function Meta({ question, me }: { question: ListedApproval; me: Me }): VNode {
+  const { kind, tool, runId, scope, expiresAt } = question;
+  const standing = standingOf(question, me);
   return (
     <>
       {KINDS[kind].hasBadge && <Badge>{KINDS[kind].name}</Badge>}
       {standing && <Badge>{standing}</Badge>}
       {kind !== 'plan' && <code>{tool}</code>}
       {scope !== 'default' && <Text>{scope}</Text>}
-      <Text>{runId}</Text>
+      {(kind === 'call' || kind === 'outcome') && <Text>{runId}</Text>}
       <TimeLeft until={expiresAt} />
     </>
   );

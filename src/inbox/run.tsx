@@ -45,14 +45,16 @@ export function Run({ id, me }: { id: string; me: Me }): VNode {
   const live = useLive<Followed>(
     id,
     (earlier) => load(id, earlier),
-    ({ result }) => result !== undefined,
+    ({ result }) => result !== undefined && result.writes.every(({ status }) => status !== 'unknown'),
   );
   const run = live.value;
   const [problem, attempt] = useAttempt(run?.result?.writes.map(({ status }) => status).join() ?? 'unfinished');
   const [isAskingToCancel, setAskingToCancel] = useState(false);
+  const [vote, setVote] = useState<{ key: string; words: string }>();
   if (!run) return <Problem message={live.error} />;
 
   const status = statusOf(run);
+  const isVoteOpen = run.result?.writes.some((write) => write.key === vote?.key && write.status === 'unknown');
   const cancel = (): void => {
     if (!confirm('Cancel this run? Writes that have begun finish first.')) return;
     setAskingToCancel(true);
@@ -62,9 +64,9 @@ export function Run({ id, me }: { id: string; me: Me }): VNode {
   const settle: Settle = ({ key, tool }, outcome) => {
     if (!confirm(`Record that ${tool} ${outcome === 'happened' ? 'happened' : 'did not happen'}? This is final.`))
       return;
-    const settled = post<Taken>(url`approvals/${key}/decision`, { outcome }).then((taken) => {
-      if (taken.verdict === 'recorded') throw new Error(describeVote(taken));
-    });
+    const settled = post<Taken>(url`approvals/${key}/decision`, { outcome }).then((taken) =>
+      setVote(taken.verdict === 'recorded' ? { key, words: describeVote(taken) } : undefined),
+    );
     attempt(settled.finally(live.refresh));
   };
   const facts = {
@@ -110,6 +112,7 @@ export function Run({ id, me }: { id: string; me: Me }): VNode {
             <PlanView plan={run.result.plan} csv={{ path: url`runs/${id}/plan.csv`, name: `plan-${id}.csv` }} />
           </>
         )}
+        <Caution message={isVoteOpen ? vote?.words : undefined} />
         {run.result && (
           <Result
             result={run.result}

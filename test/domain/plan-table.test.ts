@@ -28,11 +28,11 @@ test('an argument never has the heading of one of our columns, or of another arg
 test('a CSV keeps text whole, and has costs, reasons, rules and edits', () => {
   const [line] = linesOf({ to: 'Électricité "Nord", 東京\nfloor 2' });
   const lines = [
-    { ...line!, cost: -2.5, reasons: ['Pay?'], rules: [{ quorum: 2 }], edited: { by: 'dana', original: 1 } },
+    { ...line!, cost: -2.5, reasons: ['Pay?'], rules: [{ quorum: 2 }], edited: { by: 'dana', original: { to: 1 } } },
   ];
   expect(planCsv({ lines })).toBe(
     '\uFEFFline,tool,to,cost,reasons,notes\r\n' +
-      '1,pay,"Électricité ""Nord"", 東京\nfloor 2",-2.5,Pay?,"needs 2 people; edited by dana, from 1"\r\n',
+      '1,pay,"Électricité ""Nord"", 東京\nfloor 2",-2.5,Pay?,"needs 2 people; edited by dana: to was 1"\r\n',
   );
 });
 

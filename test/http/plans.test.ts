@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { Ajv2020 } from 'ajv/dist/2020.js';
+import { defineTool, z } from '../../src/index.ts';
 import { invoice, payRun, purchase, served } from './support.ts';
 
 const refusal = (status, text) => ({ status, body: { error: { message: expect.stringContaining(text) } } });
@@ -31,9 +32,7 @@ test('a plan is read whole, in brief and as CSV, and a yes may strike and edit i
   });
   const brief = (await ana.get(`approvals/${id}?brief=true`)).body;
   expect([brief.args.count, brief.lines, brief.inputs]).toEqual([3, undefined, undefined]);
-  expect((await ana.get(`approvals/${id}/plan.csv`)).body).toContain(
-    `2,pay,INV-2,'=Électricité,2000,2000,"Over 1,000"`,
-  );
+  expect((await ana.get(`approvals/${id}/plan.csv`)).body).toContain(`2,pay,INV-2,'=Électricité,2000,2000,`);
 
   const decide = (body) => ana.post(`approvals/${id}/decision`, body);
   for (const [body, text] of [
@@ -116,4 +115,20 @@ test('a token fixes who started a run and its own fields of the context, and onl
   for (const name of ['ana', 'acme', 'backend', 'approver', 'shop'])
     if ((await as(name).get(`runs/${body.runId}`)).body.temporalUrl) linked.push(name);
   expect(linked).toEqual(['ana']);
+});
+
+test('a voter cannot edit a line whose own rule keeps them out', async () => {
+  const notify = defineTool({
+    name: 'notify',
+    description: 'Tell the suppliers',
+    input: z.object({}),
+    effect: 'write',
+    confirm: { quorum: 1 },
+    run: () => null,
+  });
+  const { as } = await served({ tools: [notify] });
+  const code = 'await tools.pay(input[0]); await tools.notify({});';
+  const { id } = await as('ana').ask(payRun([invoice(1, 'Acme', 20_000)], { code }));
+  const answer = { approved: true, edits: { 1: invoice(1, 'Acme', 5) } };
+  expect(await as('approver').post(`approvals/${id}/decision`, answer)).toMatchObject(refusal(403, 'this answer edits'));
 });

@@ -18,7 +18,7 @@ const LIMITS = {
 
 export const secretOf = (name) => `${name}-0123456789abcdef0123456789`;
 
-/** A real worker and server, with a token for each name in `LIMITS`. `buy` asks at 1000 and up, and so does `pay`, with a rule from 10,000. */
+/** A real worker and server, with a token for each name in `LIMITS`. `buy` asks at 1000 and up, and `pay` has a rule from 10,000. */
 export async function served(config = {}, options = {}) {
   const purchases = [];
   const buy = defineTool({
@@ -53,11 +53,9 @@ export async function served(config = {}, options = {}) {
     output: z.object({ reference: z.string() }),
     effect: 'write',
     expose: 'both',
-    action: ({ amount }) => ({ cost: amount }),
+    action: ({ amount }) => ({ type: 'payment', cost: amount }),
     confirm: ({ amount }) =>
-      amount >= 10_000
-        ? { hint: 'Over 10,000', role: 'finance', quorum: 2, notRequester: true }
-        : amount >= 1000 && 'Over 1,000',
+      amount >= 10_000 && { hint: 'A large payment.', role: 'finance', quorum: 2, notRequester: true },
     run: (args) => (payments.push(args), { reference: `paid ${args.invoice}` }),
   });
   const h = await harness({ ...config, tools: [buy, wire, pay, ...(config.tools ?? [])] }, options);

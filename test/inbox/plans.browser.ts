@@ -1,5 +1,6 @@
 import { text } from 'node:stream/consumers';
 import { expect, test } from '@jest/globals';
+import { defineTool, z } from '../../src/index.ts';
 import { until } from '../support/harness.ts';
 import { follow, inspect, open, PHONE, press, shows } from './browser.ts';
 import { invoice, payRun, purchase, served } from '../http/support.ts';
@@ -75,6 +76,7 @@ test('a plan is searched, sorted, struck from and edited by keyboard, and two pe
   await follow(page, 'Open the changed plan');
   await shows(page, 'Your vote is recorded. It still needs 1 more person');
   await shows(page, 'Struck before this plan');
+  await shows(page, 'edited by dana: amount was 490, method was not given');
   expect(await totals(page)).toMatch(/5 writes\s+cost 20,660.90/);
   await inspect(page, 'plan-replaced');
   expect(payments).toEqual([]);
@@ -181,4 +183,31 @@ test('single calls are answered together, each shown whole and with its own resu
   await inspect(page, 'phone-together');
   await until(() => purchases.length === 1);
   expect([payments, (await ana.get(`approvals/${large.id}`)).body.settlement]).toEqual([[], undefined]);
+});
+
+test('an edit starts from the arguments before parsing, and keeps one that is not known yet', async () => {
+  const tips = [];
+  const tip = defineTool({
+    name: 'tip',
+    description: 'Add a tip to a payment',
+    input: z.object({ reference: z.string(), amount: z.number().transform((dollars) => dollars * 100) }),
+    effect: 'write',
+    run: (args) => tips.push(args),
+  });
+  const { as, url } = await served({ tools: [tip] });
+  const code = 'await tools.tip({ reference: (await tools.pay(input[0])).reference, amount: 5 });';
+  const { runId } = await as('ana').ask(payRun(INVOICES, { code }));
+  const page = await open(url, 'ana', DESK);
+  await follow(page, /Make 2 writes/);
+  await page.getByRole('cell', { name: '500', exact: true }).waitFor();
+  await press(page, 'Edit line 2');
+  expect(await page.getByLabel('amount').inputValue()).toBe('5');
+  await page.getByLabel('amount').fill('7');
+  await press(page, 'Keep edit');
+  await press(page, 'Approve 2 writes, 1 edited');
+  await shows(page, /(Approved|Changed) by ana/);
+  const [again] = (await as('ana').get('approvals')).body.approvals;
+  if (again) console.log('ASKED AGAIN', again.hint), await as('ana').post(`approvals/${again.id}/decision`, { approved: true });
+  await as('ana').result(runId);
+  expect(tips).toEqual([{ reference: 'paid INV-2041', amount: 700 }]);
 });

@@ -3,7 +3,7 @@ import { expect, test } from '@jest/globals';
 import { scripted } from '../../src/index.ts';
 import { until } from '../support/harness.ts';
 import { follow, inspect, open, PHONE, press, shows, stopsShowing } from './browser.ts';
-import { purchase, secretOf, served } from '../http/support.ts';
+import { invoice, payRun, purchase, secretOf, served } from '../http/support.ts';
 
 async function signIn(page, name) {
   await page.getByLabel('Token').fill(secretOf(name));
@@ -158,4 +158,19 @@ test('a search ignores case in any script, finds ids, and outlasts Back and a re
     await findsOnly(power);
     expect(await search.inputValue()).toBe('électricité');
   }
+});
+
+test('a saved edit that a worker then refuses is no longer called saved', async () => {
+  const { as, url, workers, startWorker } = await served();
+  const { id } = await as('ana').ask(payRun([invoice(1, 'Acme', 100)]));
+  await workers[0].stop();
+  const edits = { 1: invoice(1, 'nobody', 100) };
+  const refused = as('omar').post(`approvals/${id}/decision`, { approved: true, edits });
+  const page = await open(url, 'dana');
+  await follow(page, /Make 1 write/);
+  await shows(page, 'waits for a worker');
+  await startWorker();
+  await shows(page, 'A saved answer was not taken');
+  await stopsShowing(page, 'waits for a worker');
+  await refused;
 });

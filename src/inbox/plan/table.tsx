@@ -15,6 +15,7 @@ export interface Layout {
   numeric: Set<Column>;
   hasTool: boolean;
   hasCost: boolean;
+  hasCents: boolean;
   hasRemarks: boolean;
 }
 
@@ -35,6 +36,7 @@ export function layoutOf(rows: Row[], columns: Column[]): Layout {
     numeric: new Set(columns.filter(isNumeric)),
     hasTool: rows.some(({ line }) => line.tool !== rows[0]!.line.tool),
     hasCost: rows.some(({ line }) => line.cost !== undefined),
+    hasCents: rows.some(({ line }) => !Number.isInteger(line.cost ?? 0)),
     hasRemarks: rows.some(({ line }) => line.reasons.length + notesOf(line).length > 0 || line.rules?.length),
   };
 }
@@ -93,6 +95,7 @@ export function Table({ rows, layout, order, onOrder, actions }: Props): VNode {
 function Line({ row, layout, actions }: { row: Row; layout: Layout; actions?: Actions }): VNode {
   const { line, edit, isStruck } = row;
   const number = line.line;
+  const cost = line.cost === undefined ? undefined : amountOf(line.cost, layout.hasCents);
   return (
     <tr class={isStruck ? 'struck' : edit ? 'edited' : undefined}>
       <th scope="row">
@@ -112,16 +115,17 @@ function Line({ row, layout, actions }: { row: Row; layout: Layout; actions?: Ac
       ))}
       {layout.hasCost && (
         <td class="number">
-          {line.cost !== undefined && (
+          {cost !== undefined && (
             <>
               <span class="label">cost</span>
-              <div class="cell short">{edit ? <del>{amountOf(line.cost)}</del> : amountOf(line.cost)}</div>
+              <div class="cell short">{edit ? <del>{cost}</del> : cost}</div>
             </>
           )}
         </td>
       )}
       {layout.hasRemarks && (
         <td class="remarks">
+          {edit && line.reasons.length > 0 && <p class="quiet">Before the edit:</p>}
           {line.reasons.map((reason) => (
             <Long text={reason} first={SHOWN_CHARS} render={(shown) => <Text as="p">{shown}</Text>} />
           ))}

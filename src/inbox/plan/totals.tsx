@@ -1,13 +1,13 @@
-/** What a yes would cover. Only its tool can say what an edited line costs, so that is never guessed or counted. */
+/** What a yes would cover. The cost of an edited line, or of one that rests on an earlier result, is not known yet. */
 import type { VNode } from 'preact';
 import { costOf } from '../../domain/plan.ts';
 import { count } from '../../domain/text.ts';
 import { Text } from '../parts.tsx';
 import type { Row } from './rows.ts';
 
-export function amountOf(cost: number): string {
+export function amountOf(cost: number, hasCents = !Number.isInteger(cost)): string {
   return cost.toLocaleString('en-US', {
-    minimumFractionDigits: Number.isInteger(cost) ? 0 : 2,
+    minimumFractionDigits: hasCents ? 2 : 0,
     maximumFractionDigits: 12,
   });
 }
@@ -22,7 +22,7 @@ export function Totals({ rows }: { rows: Row[] }): VNode {
       {byTool.map(([tool, some]) => (
         <Total name={<Text as="code">{tool}</Text>} rows={some} />
       ))}
-      {withCost.length > 1 && <Total name={<>In all</>} rows={rows} />}
+      {withCost.length > 1 && <Total name={<>With a cost</>} rows={withCost.flatMap(([, some]) => some)} />}
     </ul>
   );
 }
@@ -35,14 +35,14 @@ function Total({ name, rows }: { name: VNode; rows: Row[] }): VNode {
     kept.length < rows.length && `${(rows.length - kept.length).toLocaleString('en-US')} struck`,
     edited > 0 && `${edited} edited`,
   ].filter(Boolean);
-  const unpriced = kept.filter(({ edit, line }) => edit && line.cost !== undefined).length;
+  const unpriced = kept.filter(({ edit, line }) => edit !== undefined || line.cost === undefined).length;
   return (
     <li class="value">
       {name} <strong>{count(kept.length, 'write')}</strong>{' '}
       {asked !== undefined && (
         <span>
           cost <strong>{amountOf(costIn(kept.filter(({ edit }) => !edit)) ?? 0)}</strong>
-          {unpriced > 0 && ` plus that of ${count(unpriced, 'edited line')}`}
+          {unpriced > 0 && ` plus that of ${count(unpriced, unpriced === edited ? 'edited line' : 'more line')}`}
         </span>
       )}{' '}
       {remarks.length > 0 && (
