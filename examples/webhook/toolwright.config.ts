@@ -11,6 +11,7 @@ const refund = defineTool({
   description: 'Refund an order',
   input: z.object({ order: z.string(), amount: z.number().positive() }),
   effect: 'write',
+  expose: 'both',
   action: ({ amount }) => ({ type: 'refund', cost: amount }),
   confirm: ({ order, amount }) => `Refund $${amount} on order ${order}?`,
   run: ({ order, amount }) => ({ order, refunded: amount }),

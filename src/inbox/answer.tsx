@@ -157,8 +157,8 @@ export function AnswerForm({ question, me, nextId, onAnswer, changes, onChange }
       </p>
       {isOpen && isChanged && (
         <p class="caution">
-          Your changes are sent with your yes, and the {kind} is then judged again. If that needs more votes
-          {kind === 'plan' && ', or changes other lines'}, it is asked anew.
+          Your changes are sent with your yes, and the {kind} is then judged again. If that needs more votes, or gives
+          anything that you have not seen, it is asked anew.
           {votes.length > 0 && ' The votes so far will no longer count.'}{' '}
           <button class="link" onClick={() => confirm('Discard all of your changes?') && onChange?.({})}>
             Discard changes

@@ -1,6 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
+import { createClient } from '../../src/client.ts';
 import { openStore } from '../../src/store/store.ts';
 import { createProject, onSharedServer } from '../support/cli.ts';
 import { afterTest, until } from '../support/harness.ts';
@@ -106,13 +107,14 @@ test('the webhook example signs and repeats its post, loses none to a killed wor
 test("the webhook example posts a plan's summary", async () => {
   const webhook = await serveJson(() => ({ status: 200, body: {} }));
   afterTest(webhook.close);
-  const project = createProject(
-    { 'toolwright.config.ts': example('toolwright.config.ts'), 'refunds.js': example('refunds.js') },
-    { ...onSharedServer(), WEBHOOK_URL: webhook.url, WEBHOOK_SECRET: 'shared' },
-  );
+  const env = { ...onSharedServer(), WEBHOOK_URL: webhook.url, WEBHOOK_SECRET: 'shared' };
+  const project = createProject({ 'toolwright.config.ts': example('toolwright.config.ts') }, env);
   afterTest(project.remove);
-  project.start(['exec', 'refunds.js', '--plan']);
   await project.startWorker();
+  const home = `${project.folder}/.toolwright`;
+  const client = await createClient({ address: env.TEMPORAL_ADDRESS, taskQueue: env.TOOLWRIGHT_TASK_QUEUE, home });
+  afterTest(() => client.close());
+  await client.exec(String(example('refunds.js')), { plan: true });
   const { body } = await until(() => webhook.requests[0]);
   expect(body.text).toMatch(/^Make 12 writes: 12 refund \(cost 390\)\?\n1\. refund .*"101".*\n… and \d+ more$/s);
 });

@@ -123,6 +123,7 @@ test('a voter cannot edit a line whose own rule keeps them out', async () => {
     description: 'Tell the suppliers',
     input: z.object({}),
     effect: 'write',
+    expose: 'both',
     confirm: { quorum: 1 },
     run: () => null,
   });
@@ -130,5 +131,7 @@ test('a voter cannot edit a line whose own rule keeps them out', async () => {
   const code = 'await tools.pay(input[0]); await tools.notify({});';
   const { id } = await as('ana').ask(payRun([invoice(1, 'Acme', 20_000)], { code }));
   const answer = { approved: true, edits: { 1: invoice(1, 'Acme', 5) } };
-  expect(await as('approver').post(`approvals/${id}/decision`, answer)).toMatchObject(refusal(403, 'this answer edits'));
+  expect(await as('approver').post(`approvals/${id}/decision`, answer)).toMatchObject(
+    refusal(403, 'this answer edits'),
+  );
 });

@@ -117,6 +117,8 @@ test('a token that cannot vote is told so, and can still read a plan and a dry r
   await page.getByRole('cell', { name: 'known after line 1' }).waitFor();
   expect(await saved()).toContain('known after line 1');
   await inspect(page, 'dry-run');
+  await page.setViewportSize({ width: 600, height: 900 });
+  await shows(page, 'Not every column fits');
 });
 
 test('a long plan is fetched once and shown a page at a time, and a search can be struck whole', async () => {
@@ -192,6 +194,7 @@ test('an edit starts from the arguments before parsing, and keeps one that is no
     description: 'Add a tip to a payment',
     input: z.object({ reference: z.string(), amount: z.number().transform((dollars) => dollars * 100) }),
     effect: 'write',
+    expose: 'both',
     run: (args) => tips.push(args),
   });
   const { as, url } = await served({ tools: [tip] });
@@ -205,9 +208,9 @@ test('an edit starts from the arguments before parsing, and keeps one that is no
   await page.getByLabel('amount').fill('7');
   await press(page, 'Keep edit');
   await press(page, 'Approve 2 writes, 1 edited');
-  await shows(page, /(Approved|Changed) by ana/);
-  const [again] = (await as('ana').get('approvals')).body.approvals;
-  if (again) console.log('ASKED AGAIN', again.hint), await as('ana').post(`approvals/${again.id}/decision`, { approved: true });
+  await follow(page, 'Open the changed plan');
+  await page.getByRole('cell', { name: '700', exact: true }).waitFor();
+  await press(page, 'Approve 2 writes');
   await as('ana').result(runId);
   expect(tips).toEqual([{ reference: 'paid INV-2041', amount: 700 }]);
 });

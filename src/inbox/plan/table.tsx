@@ -1,5 +1,6 @@
 /** One page of a plan's lines. A narrow screen shows each row as a card. */
 import type { TargetedKeyboardEvent, VNode } from 'preact';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Json } from '../../domain/json.ts';
 import { cellText, cellValue, notesOf, type Column } from '../../domain/plan-table.ts';
 import { knownAfter, type PlanLine } from '../../domain/plan.ts';
@@ -59,36 +60,48 @@ type Props = { rows: Row[]; layout: Layout; order: Order; onOrder: (order: Order
 
 export function Table({ rows, layout, order, onOrder, actions }: Props): VNode {
   const numeric = new Set(['cost', ...[...layout.numeric].map(({ heading }) => heading)]);
+  const frame = useRef<HTMLDivElement>(null);
+  const [isTooWide, setTooWide] = useState(false);
+  useEffect(() => {
+    const lines = frame.current!;
+    const observer = new ResizeObserver(() => setTooWide(lines.scrollWidth > lines.clientWidth + 1));
+    for (const each of [lines, lines.firstElementChild!]) observer.observe(each);
+    return () => observer.disconnect();
+  }, []);
   return (
-    <div class="lines" role="region" aria-label="Lines" tabIndex={0}>
-      <table>
-        <thead>
-          <tr>
-            {headingsOf(layout).map((heading) => {
-              const direction = heading !== order.heading ? undefined : order.isDescending ? 'descending' : 'ascending';
-              return (
-                <th scope="col" aria-sort={direction} class={numeric.has(heading) ? 'number' : undefined}>
-                  <button onClick={() => onOrder({ heading, isDescending: direction === 'ascending' })}>
-                    <Text>{heading}</Text>
-                  </button>
+    <>
+      {isTooWide && <p class="wide">Not every column fits. Scroll the table sideways to see the rest. →</p>}
+      <div ref={frame} class="lines" role="region" aria-label="Lines" tabIndex={0}>
+        <table>
+          <thead>
+            <tr>
+              {headingsOf(layout).map((heading) => {
+                const direction =
+                  heading !== order.heading ? undefined : order.isDescending ? 'descending' : 'ascending';
+                return (
+                  <th scope="col" aria-sort={direction} class={numeric.has(heading) ? 'number' : undefined}>
+                    <button onClick={() => onOrder({ heading, isDescending: direction === 'ascending' })}>
+                      <Text>{heading}</Text>
+                    </button>
+                  </th>
+                );
+              })}
+              {layout.hasRemarks && <th scope="col">reasons</th>}
+              {actions && (
+                <th scope="col" class="change">
+                  <span class="unseen">Change</span>
                 </th>
-              );
-            })}
-            {layout.hasRemarks && <th scope="col">reasons</th>}
-            {actions && (
-              <th scope="col" class="change">
-                <span class="unseen">Change</span>
-              </th>
-            )}
-          </tr>
-        </thead>
-        <tbody onKeyDown={moveFocus}>
-          {rows.map((row) => (
-            <Line key={row.line.line} row={row} layout={layout} actions={actions} />
-          ))}
-        </tbody>
-      </table>
-    </div>
+              )}
+            </tr>
+          </thead>
+          <tbody onKeyDown={moveFocus}>
+            {rows.map((row) => (
+              <Line key={row.line.line} row={row} layout={layout} actions={actions} />
+            ))}
+          </tbody>
+        </table>
+      </div>
+    </>
   );
 }
 
