@@ -1,5 +1,5 @@
 /**
- * The form that answers a question, and what became of the question.
+ * The form that answers a question.
  * What it says comes from the question as the server has it, so it is the same after a reload or a lost reply.
  */
 import type { VNode } from 'preact';
@@ -12,10 +12,10 @@ import { WireError } from '../domain/wire.ts';
 import { besideList } from './address.ts';
 import { RequestError, url, type Me } from './api.ts';
 import type { Changes, Changing } from './changes.ts';
-import { decide, describeVote, ENDINGS, isMine, isOpenTo, listOfNames, useArmed } from './decision.ts';
+import { decide, describeVote, isMine, isOpenTo, useArmed } from './decision.ts';
 import { useDraft } from './drafts.ts';
+import { Ending, Saved } from './ending.tsx';
 import { Problem, Text } from './parts.tsx';
-import { VOTED } from './votes.tsx';
 
 interface Form<Given> {
   no: string;
@@ -207,41 +207,5 @@ export function AnswerForm({ question, me, nextId, onAnswer, changes, onChange }
         )}
       </div>
     </div>
-  );
-}
-
-function Ending({ kind, settlement }: Required<Pick<ApprovalDetails, 'kind' | 'settlement'>>): VNode {
-  const { status, by, approvers, note, args, strike = [], edits = {} } = settlement;
-  const names = status !== 'replaced' && approvers?.length ? listOfNames(approvers) : by;
-  const edited = Object.keys(edits).length;
-  const changes = [
-    args && 'edited arguments',
-    strike.length > 0 && `${count(strike.length, 'line')} struck`,
-    edited > 0 && `${count(edited, 'line')} edited`,
-  ].filter((each) => typeof each === 'string');
-  return (
-    <>
-      <strong>
-        {ENDINGS[status]}
-        {names && [' by ', <Text>{names}</Text>]}
-      </strong>
-      {changes.length > 0 && `, with ${changes.join(' and ')}`}
-      {note ? [': ', <Text>{note}</Text>] : '.'}
-      {status === 'replaced' && (
-        <span class="then">Nothing was written on this answer. The changed {kind} was asked as a new question.</span>
-      )}
-    </>
-  );
-}
-
-function Saved({ by, status, note, isLost }: NonNullable<ApprovalDetails['answer']> & { isLost: boolean }): VNode {
-  return (
-    <>
-      <strong>
-        <Text>{by ?? 'Someone'}</Text> {VOTED[status]}
-      </strong>
-      {note ? [': ', <Text>{note}</Text>] : '.'}
-      <span class="then">That answer is saved, and waits for a worker. {isLost && 'It came before yours.'}</span>
-    </>
   );
 }

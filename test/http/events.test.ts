@@ -106,7 +106,7 @@ test('the webhook example signs and repeats its post, loses none to a killed wor
 
 test("the webhook example posts a plan's summary", async () => {
   const webhook = await serveJson(() => ({ status: 200, body: {} }));
-  afterTest(webhook.close);
+  afterTest(() => webhook.close());
   const env = { ...onSharedServer(), WEBHOOK_URL: webhook.url, WEBHOOK_SECRET: 'shared' };
   const project = createProject({ 'toolwright.config.ts': example('toolwright.config.ts') }, env);
   afterTest(project.remove);
