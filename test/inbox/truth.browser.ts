@@ -39,9 +39,9 @@ test('with no worker, the saved answer is shown with who gave it, also to the on
   await workers[0].stop();
   const page = await open(url, 'dana');
   await follow(page, /Buy motor/);
-  let denial;
+  const denial = Promise.withResolvers();
   await page.route('**/decision', async (route) => {
-    denial = as('omar').post(`approvals/${id}/decision`, { approved: false, note: 'Too dear' });
+    denial.resolve(as('omar').post(`approvals/${id}/decision`, { approved: false, note: 'Too dear' }));
     await until(async () => (await as('ana').get(`approvals/${id}`)).body.answer);
     await route.continue();
   });
@@ -54,7 +54,7 @@ test('with no worker, the saved answer is shown with who gave it, also to the on
   await inspect(page, 'saved');
   await startWorker();
   await shows(page, 'Denied by omar');
-  await denial;
+  await denial.promise;
 });
 
 test('a lost reply is called that, until the question shows what came of the answer', async () => {
@@ -173,4 +173,5 @@ test('a saved edit that a worker then refuses is no longer called saved', async 
   await shows(page, 'A saved answer was not taken');
   await stopsShowing(page, 'waits for a worker');
   await refused;
+  expect(await page.getByRole('button', { name: 'Approve 1 write' }).count()).toBe(1);
 });
