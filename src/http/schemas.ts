@@ -148,6 +148,7 @@ export const runSummary = entity('RunSummary', {
   startedAt: time,
   finishedAt: time.optional(),
   startedBy,
+  cancelling: z.literal(true).optional().describe('It has been cancelled, and has yet to end.'),
   dryRun: z.literal(true).optional().describe('It makes no write.'),
   wait: z
     .object({ model: z.string(), cause: z.string(), until: time })

@@ -34,11 +34,8 @@ export async function taskOf({ runId, kind }: RunSummary): Promise<string | unde
   return kind === 'agent' ? (await get<{ task?: string }>(url`runs/${runId}/task`)).task : undefined;
 }
 
-/** The store learns of a cancellation only when the run has ended, so until then the tab that asked remembers it. */
-const cancelKey = ({ runId, startedAt }: RunSummary): string => `cancelling:${runId}:${startedAt}`;
-
 export function statusOf(run: RunSummary): string {
-  return run.finishedAt === undefined && sessionStorage.getItem(cancelKey(run)) ? 'cancelling' : run.status;
+  return run.cancelling ? 'cancelling' : run.status;
 }
 
 export function Run({ id, me }: { id: string; me: Me }): VNode {
@@ -58,7 +55,7 @@ export function Run({ id, me }: { id: string; me: Me }): VNode {
   const cancel = (): void => {
     if (!confirm('Cancel this run? Writes that have begun finish first.')) return;
     setAskingToCancel(true);
-    const asked = post(url`runs/${id}/cancel`, {}).then(() => sessionStorage.setItem(cancelKey(run), 'yes'));
+    const asked = post(url`runs/${id}/cancel`, {});
     attempt(asked.finally(() => setAskingToCancel(false)).finally(live.refresh));
   };
   const settle: Settle = ({ key, tool }, outcome) => {

@@ -7,9 +7,10 @@ const MAX_TEXT_CHARS = 300;
 
 /** Tells Temporal's Web UI what the run waits for. */
 export function showDetails(run: Run): void {
-  const questions = [...run.waitingFor.values()]
-    .slice(0, MAX_LINES)
-    .map(({ tool, hint, id }) => `- ${text(tool)}: ${text(hint)} Answer with the \`decide\` signal, id \`${id}\`.`);
+  const questions = [...run.waitingFor.values()].slice(0, MAX_LINES).map(({ kind, tool, hint, id, rules }) => {
+    const how = rules ? 'It has a rule, so vote with a token, not a signal' : 'Answer with the `decide` signal';
+    return `- ${kind === 'plan' ? 'A plan' : text(tool)}: ${text(hint)} ${how}, id \`${id}\`.`;
+  });
   const models = [...run.modelWaits].map(
     ({ model, until, cause }) => `- ${text(model)}, until ${until}: ${text(cause)}`,
   );
