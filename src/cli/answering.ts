@@ -1,6 +1,7 @@
 /** One answer from `approve`, `deny` or `settle`: what is checked before it is given, and what is said after. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { FullClient, Run } from '../client.ts';
+import type { Subject } from '../client/questions.ts';
 import { settlementOf, type Answer, type ApprovalDetails, type Verdict, type Vote } from '../domain/approval.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import { isWithin } from '../domain/run.ts';
@@ -13,7 +14,7 @@ import { otherConfig, routeOf, workOn, type Instead, type Route } from './routes
 import { send } from './send.ts';
 import type { Session } from './session.ts';
 import { HOW_TO_VOUCH, voterOf, type Caller } from './token.ts';
-import { describeNeeds, describeVotes, movesRun, whyNot } from './votes.ts';
+import { describeNeeds, describeVotes, movesRun, whyNot, type Standing } from './votes.ts';
 
 /** The same for each id of a command. */
 export interface Giving {
@@ -29,9 +30,11 @@ export interface Giving {
 /** What an id stands for. An unknown write that no run waits on has no `waiting`, and an unknown id has nothing. */
 export interface Target {
   id: string;
-  about?: { runId: string; tool: string };
+  about?: About;
   waiting?: Waiting;
 }
+
+type About = Pick<Subject, 'runId' | 'tool'>;
 
 export interface Waiting {
   question: ApprovalDetails;
@@ -115,7 +118,7 @@ export async function give(giving: Giving, target: Target): Promise<Outcome> {
   const { id, about, waiting } = target;
   const verdict = await session.guard(deliver(giving, target));
   const report = { id, verdict, runId: about?.runId };
-  if (verdict === 'not_eligible') return { report, isRefused: true, text: await whyRefused(giving, target) };
+  if (verdict === 'not_eligible') return { report, isRefused: true, text: whyRefused(giving, target) };
 
   const now = about && (await client.getApproval(waiting?.question.id ?? id, { brief: true }));
   const next = now?.settlement?.next;
@@ -127,8 +130,9 @@ export async function give(giving: Giving, target: Target): Promise<Outcome> {
   if (next !== undefined) return replaced(giving, report, next, waiting?.route.session ?? session);
   const subject = about && `${now?.kind === 'plan' ? 'the plan' : about.tool}, in run ${about.runId}`;
   if (verdict === 'recorded') {
-    const text = oneLine(`Your vote is recorded for ${subject}. ${describeStanding(now)}`);
-    return { report: { ...report, votes: now?.votes, needs: now?.needs }, text };
+    const standing = waiting ? now : about && (await lastVote(client, about));
+    const text = oneLine(`Your vote is recorded for ${subject}. ${describeStanding(standing)}`);
+    return { report: { ...report, votes: standing?.votes, needs: standing?.needs }, text };
   }
   const changed = describeChanges(answer);
   const text = `${giving.done}${changed && `, with ${changed}`}${subject ? `: ${subject}` : ''}.`;
@@ -148,9 +152,16 @@ async function deliver(
   return sending;
 }
 
-function describeStanding(question: ApprovalDetails | undefined): string {
-  const [votes, needs] = question ? [describeVotes(question), describeNeeds(question)] : [];
-  return `${votes ? `Voted so far: ${votes}. ` : ''}It still needs ${needs || 'more votes'}.`;
+/** A write that no run waits on has no open question, so only the timeline tells of its votes. */
+async function lastVote(client: FullClient, { runId, tool }: About): Promise<Standing | undefined> {
+  const events = await (await client.getRun(runId)).timeline();
+  const votes = events.filter((event) => event.type === 'approval.voted');
+  return votes.findLast((vote) => vote.kind === 'outcome' && vote.tool === tool);
+}
+
+function describeStanding(standing: Standing = {}): string {
+  const votes = describeVotes(standing);
+  return `${votes ? `Voted so far: ${votes}. ` : ''}It still needs ${describeNeeds(standing) || 'more votes'}.`;
 }
 
 async function replaced(giving: Giving, report: Outcome['report'], next: string, own: Session): Promise<Outcome> {
@@ -166,10 +177,12 @@ async function replaced(giving: Giving, report: Outcome['report'], next: string,
   return { report: { ...report, next, votes: question?.votes, needs: question?.needs }, text };
 }
 
-async function whyRefused({ session, caller }: Giving, { waiting }: Target): Promise<string> {
-  const stays = 'This answer does not count, and the question stays open.';
-  if (waiting) return oneLine(`${stays} ${whyNot(waiting.question, voterOf(caller))}`);
-  // A write that no run waits on has no question to show its rule.
-  const rule = (await session.config()).approvals?.settle;
-  return oneLine(`${stays} ${rule ? whyNot({ rules: [rule] }, voterOf(caller)) : `It has a rule. ${HOW_TO_VOUCH}`}`);
+function whyRefused({ caller }: Giving, { waiting }: Target): string {
+  if (waiting) {
+    return oneLine(
+      `This answer does not count, and the question stays open. ${whyNot(waiting.question, voterOf(caller))}`,
+    );
+  }
+  const who = caller ? `It keeps ${caller.name} out; answer with the token of someone whom it lets in.` : HOW_TO_VOUCH;
+  return `This answer does not count: the config's approvals.settle says who may settle this write. ${who}`;
 }

@@ -3,14 +3,15 @@ import type { Answer, PendingApproval } from '../domain/approval.ts';
 import { describeRule, isEligible, mayVote, personOf, whyNotEligible, type Voter } from '../domain/rules.ts';
 import { HOW_TO_VOUCH } from './token.ts';
 
-type Standing = Pick<PendingApproval, 'rules' | 'votes' | 'needs' | 'requesters'>;
+export type Standing = Pick<PendingApproval, 'rules' | 'votes' | 'needs' | 'requesters'>;
 
 /** "1 more person with the role finance". Empty when it has no rule. */
 export function describeNeeds({ rules = [], needs }: Standing): string {
   return (needs?.filter(({ missing }) => missing > 0) ?? rules).map(describeRule).join(', and ');
 }
 
-export function describeVotes({ votes = [] }: Standing): string {
+export function describeVotes({ votes, needs = [] }: Standing): string {
+  if (!votes) return [...new Set(needs.flatMap(({ voters }) => voters))].join(', ');
   return votes
     .map(({ by, status, note }) => `${by}${status === 'approved' ? '' : `: ${status}`}${note ? ` (${note})` : ''}`)
     .join(', ');

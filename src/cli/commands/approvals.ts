@@ -84,7 +84,7 @@ async function answerAll(
   }
   demand(caller, 'decide');
   const client = await (needsConfig({ ...given, caller }) ? session.client() : session.bareClient());
-  const instead: Instead = (own) => given.instead(own) + (flags.token === undefined ? '' : ' (with your --token)');
+  const instead: Instead = (own) => given.instead(own) + (flags.token === undefined ? '' : ' # and your --token');
   const giving = { ...given, session, client, caller, instead };
 
   const isSeveral = ids.length > 1;

@@ -41,16 +41,27 @@ export async function list(session: Session, { scope }: { scope?: string }): Pro
   }
   schedules.sort((a, b) => (a.id < b.id ? -1 : 1));
   const hasOthers = schedules.some(({ configFile }) => configFile !== undefined && configFile !== session.label);
+  const hasCreators = schedules.some(({ createdBy }) => createdBy !== undefined);
   const rows = schedules.map((each) => [
     each.id,
     timingOf(each),
     each.paused ? 'paused' : (each.nextRunAt ?? ''),
     each.scope,
     each.kind,
+    ...(hasCreators ? [each.createdBy ?? ''] : []),
     ...(hasOthers ? [each.configFile === undefined ? '' : nameOf(session, each.configFile)] : []),
     clip(each.title, MAX_TITLE_CHARS),
   ]);
-  const heads = ['SCHEDULE', 'WHEN', 'NEXT RUN', 'SCOPE', 'KIND', ...(hasOthers ? ['CONFIG'] : []), 'TITLE'];
+  const heads = [
+    'SCHEDULE',
+    'WHEN',
+    'NEXT RUN',
+    'SCOPE',
+    'KIND',
+    ...(hasCreators ? ['BY'] : []),
+    ...(hasOthers ? ['CONFIG'] : []),
+    'TITLE',
+  ];
   session.answer(schedules, rows.length === 0 ? 'There are no schedules.' : table([heads, ...rows]));
 }
 
