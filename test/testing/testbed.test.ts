@@ -76,7 +76,8 @@ test('a question that the test did not expect fails it at once, and nothing is w
   expect(paid).not.toContain(81);
 });
 
-const payingAll = (...amounts) => `for (const amount of [${amounts.join()}]) await tools.pay({ amount }).catch(() => {});`;
+const payingAll = (...amounts) =>
+  `for (const amount of [${amounts.join()}]) await tools.pay({ amount }).catch(() => {});`;
 const vote = (by, changes) => ({ approved: true, by, roles: ['finance'], ...changes });
 
 test('a function reads the lines of a plan, and strikes and edits them', async () => {
