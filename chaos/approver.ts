@@ -5,7 +5,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, Decision, PendingApproval } from 'toolwright';
 import { now } from './clock.ts';
-import type { Write } from './plan.ts';
+import type { Write } from './scenario.ts';
 import type { Service } from './service.ts';
 
 export interface Answer {

@@ -4,11 +4,11 @@ import type { WriteReport } from 'toolwright';
 import type { Answer } from './approver.ts';
 import type { Attempt } from './attempts.ts';
 import type { Frozen } from './fleet.ts';
-import { ASKS_FROM, TIMEOUT_MS, type Plan, type PlannedRun } from './plan.ts';
+import { ASKS_FROM, TIMEOUT_MS, type Scenario, type SeededRun } from './scenario.ts';
 import type { Report } from './reports.ts';
 import type { Received } from './service.ts';
 
-export interface Evidence extends Pick<Plan, 'runs' | 'writes'> {
+export interface Evidence extends Pick<Scenario, 'runs' | 'writes'> {
   reports: Map<string, Report>;
   received: Received[];
   answers: Answer[];
@@ -87,7 +87,7 @@ function alterationOf(request: Received, evidence: Evidence): string[] {
 }
 
 /** Programs and agents carry on past a failed write, so a run may fail only as planned, or as its lone call did. */
-function lossOf({ id, kind, fails }: PlannedRun, report: Report | undefined): string[] {
+function lossOf({ id, kind, fails }: SeededRun, report: Report | undefined): string[] {
   if (!report) return [`${id} never finished`];
   const { status, error } = report.result;
   if (report.listedAs !== status) return [`${id} has ended, but is listed as ${report.listedAs}`];
@@ -115,7 +115,7 @@ function wrongConflicts(excused: string[], evidence: Evidence): string[] {
   ];
 }
 
-function misreports({ id, kind, stages }: PlannedRun, evidence: Evidence): string[] {
+function misreports({ id, kind, stages }: SeededRun, evidence: Evidence): string[] {
   const { writes, reports, received, answers, disowned } = evidence;
   const { result, doubted } = reports.get(id)!;
   const told = kind === 'program' ? ((result.result ?? []) as { op: string; ok: boolean }[]) : undefined;

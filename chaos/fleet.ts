@@ -5,7 +5,7 @@ import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { now } from './clock.ts';
-import { TIMEOUT_MS, type Point } from './plan.ts';
+import { TIMEOUT_MS, type Point } from './scenario.ts';
 import type { Thaw } from './thaw.ts';
 
 export interface Frozen {

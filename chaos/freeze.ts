@@ -1,14 +1,14 @@
 /** Freezes one worker as planned, and waits until it is awake again. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Fleet, Frozen } from './fleet.ts';
-import { TIMEOUT_MS, type Freeze, type PlannedRun } from './plan.ts';
+import { TIMEOUT_MS, type Freeze, type SeededRun } from './scenario.ts';
 import { Trap } from './traps.ts';
 
 export interface Stage {
   fleet: Fleet;
   folder: string;
   /** Starts a run, and resolves at its end. */
-  follow: (run: PlannedRun) => Promise<void>;
+  follow: (run: SeededRun) => Promise<void>;
   /** Gives false when the storm is over first. */
   reached: (condition: () => boolean) => Promise<boolean>;
 }

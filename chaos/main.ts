@@ -14,7 +14,7 @@ import { audit, conflicts, excusedRepeats, type Evidence } from './audit.ts';
 import { now } from './clock.ts';
 import { runOnCopy } from './copy.ts';
 import { Fleet } from './fleet.ts';
-import { planOf, type Size } from './plan.ts';
+import { scenarioOf, type Size } from './scenario.ts';
 import { reportsOf } from './reports.ts';
 import { Service } from './service.ts';
 import { storm, type World } from './storm.ts';
@@ -46,7 +46,7 @@ if (options.against !== undefined) {
 }
 const { seed, workers = options.postgres ? 3 : 2 } = options;
 const size = { ...(options.short ? SHORT : FULL), ...(!options.postgres && { postgresRestarts: 0 }) };
-const plan = planOf(seed, size);
+const scenario = scenarioOf(seed, size);
 const folder = mkdtempSync(join(tmpdir(), 'chaos-'));
 const began = Date.now();
 const seconds = (): number => Math.round((Date.now() - began) / 1000);
@@ -54,7 +54,7 @@ const restarts = { temporal: 0, postgres: 0 };
 const over = new AbortController();
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => over.abort());
 
-const service = new Service(plan.writes);
+const service = new Service(scenario.writes);
 const file = join(folder, 'temporal.db');
 let temporal = await startServer({ file });
 const postgres = options.postgres ? await startPostgres() : undefined;
@@ -74,7 +74,7 @@ const fleet = new Fleet(workers, folder, {
   CHAOS_SERVICE: url,
   CHAOS_REFUSING: refusingUrl,
 });
-const approver = new Approver(client, plan.writes, service);
+const approver = new Approver(client, scenario.writes, service);
 void approver.work(over.signal);
 
 const crash: World['crash'] = {
@@ -99,13 +99,13 @@ async function gather(ended: Set<string>): Promise<Evidence> {
     const reports = await reportsOf(ended, client, service);
     const { received, disowned } = service;
     const seen = { answers: [...approver.answers.values()], attempts: attemptsIn(folder), freezes: fleet.freezes };
-    const evidence = { ...plan, ...seen, reports, received, disowned };
+    const evidence = { ...scenario, ...seen, reports, received, disowned };
     const isClean = Object.values(audit(evidence)).flat().length === 0;
     if (isClean || now() > until || over.signal.aborted) return evidence;
   }
 }
 
-const evidence = await storm(plan, world, over.signal)
+const evidence = await storm(scenario, world, over.signal)
   .then(gather)
   .finally(async () => {
     over.abort();
@@ -116,7 +116,7 @@ const evidence = await storm(plan, world, over.signal)
 
 const { answers, reports } = evidence;
 const findings = { ...audit(evidence), workerCrashes: fleet.crashes };
-const ended = plan.runs.filter(({ id }) => reports.has(id));
+const ended = scenario.runs.filter(({ id }) => reports.has(id));
 const freezesAt = Map.groupBy(fleet.freezes, ({ point }) => point);
 const said = (what: string): number => answers.filter((answer) => answer.said === what).length;
 const figures = {
@@ -158,7 +158,7 @@ if (problems.length === 0) {
   const record = {
     findings,
     ...evidence,
-    writes: [...plan.writes.values()],
+    writes: [...scenario.writes.values()],
     reports: [...reports.values()],
     disowned: [...service.disowned],
   };

@@ -1,7 +1,7 @@
 /** Preloaded into each worker. It finds the points of an attempt that lie outside a tool's code, in any build. */
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { Ledger } from '../dist/store/ledger.js';
-import type { Point } from './plan.ts';
+import type { Point } from './scenario.ts';
 import { pass } from './traps.ts';
 
 function passWith(point: Point, message: unknown): void {

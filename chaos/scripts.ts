@@ -1,5 +1,5 @@
 /** What a planned run is given to do: a program, or the lines of a scripted model. */
-import type { PlannedRun, Step } from './plan.ts';
+import type { SeededRun, Step } from './scenario.ts';
 
 /** An agent's task is this as JSON, and the scripted model plays it. */
 export interface Task {
@@ -23,7 +23,7 @@ export function programOf(stages: Step[][], ending = 'return told;'): string {
 }
 
 /** The agent calls a lone step directly, unless it needs the clock, and the others from a program. */
-export function taskOf({ stages, slips, fails = false }: PlannedRun): string {
+export function taskOf({ stages, slips, fails = false }: SeededRun): string {
   const turns = stages.map((stage, turn) => {
     const { tool, args, stamped } = stage[0]!;
     if (stage.length === 1 && !stamped) return { call: tool, args };

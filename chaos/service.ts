@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
 import { connect, type AddressInfo } from 'node:net';
 import { now } from './clock.ts';
-import type { Moment, Write } from './plan.ts';
+import type { Moment, Write } from './scenario.ts';
 
 export interface Sent {
   /** As the tool got them. */

@@ -4,7 +4,7 @@ import type { Client as Temporal } from '@temporalio/client';
 import type { Client, Run } from 'toolwright';
 import type { Fleet } from './fleet.ts';
 import { freeze, type Stage } from './freeze.ts';
-import type { Crash, Plan, PlannedRun } from './plan.ts';
+import type { Crash, Scenario, SeededRun } from './scenario.ts';
 import { reset, untilClosed } from './reset.ts';
 import { programOf, taskOf } from './scripts.ts';
 import type { Service } from './service.ts';
@@ -30,7 +30,7 @@ const TRAP_MS = 10_000;
 const OUTAGE_MS = { least: 500, most: 4000 };
 
 /** Resolves, once every worker is awake, with the ids of the runs that have ended. */
-export async function storm(plan: Plan, world: World, over: AbortSignal): Promise<Set<string>> {
+export async function storm(scenario: Scenario, world: World, over: AbortSignal): Promise<Set<string>> {
   const { client, temporal, fleet, service, folder, log } = world;
   const ended = new Set<string>();
   let started = 0;
@@ -52,7 +52,7 @@ export async function storm(plan: Plan, world: World, over: AbortSignal): Promis
     }
   }
 
-  async function follow(run: PlannedRun): Promise<void> {
+  async function follow(run: SeededRun): Promise<void> {
     const { id, continueFrom, reset: planned } = run;
     started++;
     if (continueFrom && !(await reached(() => ended.has(continueFrom)))) return;
@@ -71,12 +71,12 @@ export async function storm(plan: Plan, world: World, over: AbortSignal): Promis
     progressAt = Date.now();
   }
 
-  const baits = new Set(plan.faults.map((fault) => fault.target === 'freeze' && fault.aim?.bait));
-  const waiting = plan.runs.filter((run) => !baits.has(run));
-  const perFault = waiting.length / (plan.faults.length || 1);
+  const baits = new Set(scenario.faults.map((fault) => fault.target === 'freeze' && fault.aim?.bait));
+  const waiting = scenario.runs.filter((run) => !baits.has(run));
+  const perFault = waiting.length / (scenario.faults.length || 1);
   let freezing = 0;
   let released = 0;
-  for (const [index, fault] of [...plan.faults, undefined].entries()) {
+  for (const [index, fault] of [...scenario.faults, undefined].entries()) {
     const isFreeze = fault?.target === 'freeze';
     const hasRoom = (): boolean =>
       started - ended.size < MOST_RUNS_AT_ONCE && !(isFreeze && freezing >= world.mostFrozen);
@@ -85,7 +85,9 @@ export async function storm(plan: Plan, world: World, over: AbortSignal): Promis
     progressAt = Date.now();
     if (!fault) break;
     const tell = (how: string): void =>
-      log(`${index + 1}/${plan.faults.length} ${fault.target}, ${how}; ${ended.size} of ${started} runs have finished`);
+      log(
+        `${index + 1}/${scenario.faults.length} ${fault.target}, ${how}; ${ended.size} of ${started} runs have finished`,
+      );
     if (isFreeze) {
       freezing++;
       const thawed = freeze(fault, { fleet, folder, follow, reached })
@@ -97,11 +99,11 @@ export async function storm(plan: Plan, world: World, over: AbortSignal): Promis
       tell(await inflict(fault, world, reached));
     }
   }
-  await reached(() => ended.size === plan.runs.length && freezing === 0);
+  await reached(() => ended.size === scenario.runs.length && freezing === 0);
   return ended;
 }
 
-function start(client: Client, run: PlannedRun): Promise<Run> {
+function start(client: Client, run: SeededRun): Promise<Run> {
   const { id, kind, stages, continueFrom } = run;
   if (kind === 'program') return client.exec(programOf(stages), { id });
   if (kind === 'agent') return client.run(taskOf(run), { id, continueFrom });

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { cached, defineCascade, defineConfig, defineTool, scripted, ToolError, z, type ToolContext } from 'toolwright';
 import { noteAttempt } from './attempts.ts';
 import { now } from './clock.ts';
-import { ASKS_FROM, TIMEOUT_MS } from './plan.ts';
+import { ASKS_FROM, TIMEOUT_MS } from './scenario.ts';
 import type { Task } from './scripts.ts';
 import type { Sent } from './service.ts';
 import { pass } from './traps.ts';

@@ -4,7 +4,7 @@
  */
 import { existsSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Point } from './plan.ts';
+import type { Point } from './scenario.ts';
 
 /** It may hold SQLite's lock, which whoever set the trap may be waiting for. */
 const LONGEST_HOLD_MS = 2000;

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { audit, excusedRepeats } from '../../chaos/audit.ts';
-import { planOf, TIMEOUT_MS } from '../../chaos/plan.ts';
+import { scenarioOf, TIMEOUT_MS } from '../../chaos/scenario.ts';
 
 const args = { op: 'ship-0', amount: 1000 };
 const request = { op: 'ship-0', args, runId: 'r', pid: 1, beganAt: 10, sentAt: 11, at: 12, made: true };
@@ -122,13 +122,13 @@ test.each([
 
 const size = { runs: 24, kills: 6, freezes: 4, temporalRestarts: 1, postgresRestarts: 1 };
 
-test("chaos's plan is decided by its seed", () => {
-  expect(planOf(1, size)).toEqual(planOf(1, size));
-  expect(planOf(1, size)).not.toEqual(planOf(2, size));
+test("chaos's scenario is decided by its seed", () => {
+  expect(scenarioOf(1, size)).toEqual(scenarioOf(1, size));
+  expect(scenarioOf(1, size)).not.toEqual(scenarioOf(2, size));
 });
 
-test('the short plan that CI runs has every tool and every kind of run', () => {
-  const { runs, writes } = planOf(1, size);
+test('the short scenario that CI runs has every tool and every kind of run', () => {
+  const { runs, writes } = scenarioOf(1, size);
   const continued = runs.filter(({ continueFrom }) => continueFrom);
   expect({
     runs: runs.length,

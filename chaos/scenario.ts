@@ -39,7 +39,7 @@ export interface Reset {
   when: 'running' | 'ended';
 }
 
-export interface PlannedRun {
+export interface SeededRun {
   id: string;
   kind: 'program' | 'agent' | 'call';
   /** The steps of a stage run together. */
@@ -74,7 +74,7 @@ export interface Freeze {
   /** `short` ends before the deadline, `deadline` soon after it, and `long` once others have had time to take over. */
   span: 'short' | 'deadline' | 'long';
   /** The point, in a run of its own that starts when the trap is set. Absent for a random moment. */
-  aim?: { point: Point; bait: PlannedRun };
+  aim?: { point: Point; bait: SeededRun };
   luck: number;
 }
 
@@ -88,9 +88,9 @@ export interface Size {
   postgresRestarts: number;
 }
 
-export interface Plan {
+export interface Scenario {
   /** All of them, the freezes' baits too. */
-  runs: PlannedRun[];
+  runs: SeededRun[];
   writes: Map<string, Write>;
   faults: Fault[];
 }
@@ -119,7 +119,7 @@ const FREEZES: [Freeze['span'], Point?, WriteTool?][] = [
   ['short', 'running', 'order'],
 ];
 
-export function planOf(seed: number, size: Size): Plan {
+export function scenarioOf(seed: number, size: Size): Scenario {
   let drawn = 0;
   const random = (): number => createHash('sha256').update(`${seed}:${drawn++}`).digest().readUInt32BE() / 2 ** 32;
   const pick = <T>(items: readonly T[]): T => items[Math.floor(random() * items.length)]!;
@@ -153,7 +153,7 @@ export function planOf(seed: number, size: Size): Plan {
   }
 
   /** Makes the first write of the run before it again, too small to ask by itself. */
-  function sequel(_index: number, earlier: PlannedRun): Omit<PlannedRun, 'id'> {
+  function sequel(_index: number, earlier: SeededRun): Omit<SeededRun, 'id'> {
     const step = earlier.stages[0]![0]!;
     return { kind: 'agent', continueFrom: earlier.id, stages: [[{ ...step, args: { ...step.args, amount: SMALL } }]] };
   }
@@ -186,7 +186,7 @@ export function planOf(seed: number, size: Size): Plan {
   });
   const baits = freezes.flatMap(({ aim }) => aim?.bait ?? []);
 
-  const runs: PlannedRun[] = [];
+  const runs: SeededRun[] = [];
   for (let index = 0; index < size.runs - baits.length; index++) {
     const run = shapes[index % shapes.length]!(index, runs.at(-1)!);
     runs.push({ id: `${run.kind}-${index}`, ...run });
