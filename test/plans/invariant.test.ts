@@ -2,6 +2,7 @@
  * No write is made that differs from an approved line, and none twice.
  * `PLAN_CASES=300` tries more programs, and `PLAN_SEED=17 PLAN_CASES=1` one of them again.
  */
+import { isDeepStrictEqual } from 'node:util';
 import { expect, test } from '@jest/globals';
 import { afterTest, harness, until } from '../support/harness.ts';
 import { answerTo, caseOf } from './invariant/cases.ts';
@@ -42,7 +43,7 @@ test.each(batches.map((batch) => [batch[0], batch.at(-1), batch]))(
       }
     }
     await Promise.all(Array.from({ length: AT_ONCE }, work));
-    if (failures.length > 0) throw new Error(failures.join('\n\n'));
+    expect(failures.join('\n\n')).toBe('');
   },
 );
 
@@ -65,12 +66,15 @@ async function play(client, given, { runId, questions }) {
 
 function faultsOf({ isSteady }, record, { status, error, result, writes: reported }) {
   const { writes, questions } = record;
-  const made = writes.flatMap((write) => write.result ?? []).map((each) => JSON.stringify(each));
+  const made = writes.filter((write) => write.result);
+  const edited = questions.flatMap(({ answer }) => Object.values(answer.edits ?? {}).map(({ tag }) => tag));
+  const isWriteOf = ({ args, result: told }, { args: { reference: _default, ...sent }, result: given }) =>
+    isDeepStrictEqual(told, given) && (edited.includes(args.tag) || isDeepStrictEqual(args, sent));
   const faults = {
     [`It ended as ${status}: ${error?.message}`]:
       error && (isSteady || !['denied', 'tool_failed'].includes(error.code)),
-    'The program got a result that the service never gave.': result?.some(
-      (told) => !made.includes(JSON.stringify(told)),
+    'A call was told of a write that was not its own.': result?.some(
+      (call) => !made.some((write) => isWriteOf(call, write)),
     ),
     'The run reports more or fewer writes than were made.':
       reported.filter((write) => write.status === 'done').length !== made.length,

@@ -18,12 +18,14 @@ const MOST_DEPTH = 2;
 export function caseOf(seed) {
   const { below, chance, pick } = diceOf(seed);
   const isSteady = seed % 3 === 0;
+  // A strike stands only where the program carries on past it.
+  const fallback = seed % 3 === 1 ? `.catch(() => ({ id: 'none', total: 1 }))` : '';
   const ifUnsteady = (...choices) => (isSteady ? [] : choices);
   let names = 0;
   let writes = 0;
 
   function read() {
-    const moves = pick(['never', ...ifUnsteady('with answers', 'with answers', 'with writes', 'always')]);
+    const moves = pick(['never', ...ifUnsteady('never', 'with answers', 'with writes', 'with writes', 'always')]);
     return `(await tools.look({ item: ${below(3)}, moves: '${moves}' })).price`;
   }
 
@@ -36,7 +38,7 @@ export function caseOf(seed) {
 
   function argsIn(scope, shared = '') {
     const totals = scope.results.filter(({ tool }) => tool !== 'note').map(({ name }) => `${name}.total`);
-    const amount = pick([1 + below(60), 1 + below(60), 1000 + below(9), read(), ...scope.numbers, ...totals.slice(-1)]);
+    const amount = pick([1 + below(60), 1000 + below(9), read(), read(), ...scope.numbers, ...totals.slice(-1)]);
     const fields = [`tag: \`${[`w${names++}`, ...scope.loops.map((i) => `\${${i}}`)].join('.')}${shared}\``];
     fields.push(`amount: ${amount}`);
     if (scope.results.length > 0 && chance(0.6)) fields.push(pick(fieldsFrom(pick(scope.results))));
@@ -52,48 +54,48 @@ export function caseOf(seed) {
   const inner = (scope, changes = {}) => ({ ...scope, depth: scope.depth + 1, ...changes });
 
   const simple = {
-    write(scope) {
+    write: (scope) => {
       const [name, tool] = [`r${names++}`, anyTool()];
-      const code = `const ${name} = await make('${tool}', ${argsIn(scope)});`;
+      const code = `const ${name} = await make('${tool}', ${argsIn(scope)})${fallback};`;
       scope.results = [...scope.results, { name, tool }];
       writes += scope.times;
       return [code];
     },
-    caught(scope) {
+    caught: (scope) => {
       writes += scope.times;
       return [`await make('${anyTool()}', ${argsIn(scope)}).catch(() => {});`];
     },
-    identical(scope) {
+    identical: (scope) => {
       const [args, name, tool] = [`a${names++}`, `r${names++}`, anyTool()];
-      const call = `make('${tool}', ${args})`;
+      const call = `make('${tool}', ${args})${fallback}`;
       const both = pick([`await Promise.all([${call}, ${call}])`, `[await ${call}, await ${call}]`]);
       const code = [`const ${args} = ${argsIn(scope, 'x2')};`, `const ${name} = (${both})[${below(2)}];`];
       scope.results = [...scope.results, { name, tool }];
       writes += 2 * scope.times;
       return code;
     },
-    read(scope) {
+    read: (scope) => {
       const name = `n${names++}`;
       scope.numbers = [...scope.numbers, name];
       return [`const ${name} = ${read()};`];
     },
-    sleep: () => [`await sleep(${1 + below(30)});`],
+    sleep: (scope) => (isSteady && scope.isRacing ? [] : [`await sleep(${1 + below(30)});`]),
   };
 
   const compound = {
-    loop(scope) {
+    loop: (scope) => {
       const i = `i${names++}`;
       const body = block(inner(scope, { loops: [...scope.loops, i], times: scope.times * 2 }));
       return [`for (let ${i} = 0, end = ${pick(['2', `1 + ${read()} % 2`])}; ${i} < end; ${i}++) {`, ...body, '}'];
     },
-    branch(scope) {
+    branch: (scope) => {
       const onResults = scope.results.flatMap(({ name }) => [`${name}.total > 50`, `${name}.id === 'preview'`]);
       const condition = pick([`${read()} % 2`, 'Math.random() < 0.5', ...ifUnsteady(...onResults)]);
       const test = isSteady && scope.isRacing ? `${read()} % 2` : condition;
       return [`if (${test}) {`, ...block(inner(scope)), '} else {', ...block(inner(scope)), '}'];
     },
     attempt: (scope) => ['try {', ...block(inner(scope)), '} catch {', ...block(inner(scope), 1), '}'],
-    together(scope) {
+    together: (scope) => {
       const branch = () => ['(async () => {', ...block(inner(scope, { isRacing: true })), '})(),'];
       return [`await Promise.${pick(['all', 'allSettled'])}([`, ...branch(), ...branch(), ']);'];
     },
@@ -112,7 +114,7 @@ export function caseOf(seed) {
   const body = [...pick([simple.write, simple.caught])(top), ...block(top, 2 + below(4))];
   const code = [
     'const told = [];',
-    'const make = async (tool, args) => { const result = await tools[tool](args); told.push(result); return result; };',
+    'const make = async (tool, args) => { const result = await tools[tool](args); told.push({ args, result }); return result; };',
     ...body,
     'return told;',
   ].join('\n');
@@ -124,7 +126,7 @@ const MOST_CHANGED = 3;
 
 export function answerTo({ lines }, { seed, isSteady }, asked) {
   const { below, chance, pick } = diceOf(seed, asked);
-  if (isSteady || asked >= MOST_CHANGED || chance(0.25)) return { approved: true };
+  if (isSteady || asked >= MOST_CHANGED || chance(0.2)) return { approved: true };
   if (chance(0.12)) return { approved: false };
   const [strike, edits] = [[], {}];
   for (const { line, args, unknown } of lines) {

@@ -48,9 +48,9 @@ const PARTS = {
 };
 
 /** What a line must send, given the writes that have taken the earlier lines. */
-function filledIn({ args, unknown = [] }, taken) {
+function filledIn({ args, unknown }, taken) {
   const filled = structuredClone(args);
-  for (const { path, line, ...place } of unknown) {
+  for (const { path, line, ...place } of unknown ?? []) {
     const holder = path.slice(0, -1).reduce((value, key) => value?.[key], filled);
     if (holder?.[path.at(-1)] !== `known after line ${line}`) continue;
     const result = taken.get(line)?.result;
