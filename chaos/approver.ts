@@ -5,6 +5,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, Decision, PendingApproval } from 'toolwright';
 import { now } from './clock.ts';
+import { Committee } from './committee.ts';
 import type { Write } from './scenario.ts';
 import type { Service } from './service.ts';
 
@@ -23,12 +24,14 @@ const POLL_MS = 200;
 export class Approver {
   /** By question, asking and answer, so one that is sent again after an outage counts once. */
   readonly answers = new Map<string, Answer>();
+  readonly committee: Committee;
   readonly #client: Client;
   readonly #writes: Map<string, Write>;
   readonly #service: Service;
   readonly #answering = new Set<string>();
 
   constructor(client: Client, writes: Map<string, Write>, service: Service) {
+    this.committee = new Committee(client, writes);
     this.#client = client;
     this.#writes = writes;
     this.#service = service;
@@ -41,13 +44,13 @@ export class Approver {
         if (this.#answering.has(question.id)) continue;
         this.#answering.add(question.id);
         const done = (): unknown => this.#answering.delete(question.id);
-        this.#answer(question).then(done, done);
+        (question.kind === 'plan' ? this.committee.vote(question) : this.#answer(question)).then(done, done);
       }
     }
   }
 
   async #answer({ id, runId, kind, args, requestedAt }: PendingApproval): Promise<void> {
-    const { op, denied, thinkMs } = this.#writes.get((args as { op: string }).op)!;
+    const { op, tool, denied, thinkMs } = this.#writes.get((args as { op: string }).op)!;
     await sleep(thinkMs);
     const happened = this.#service.happened(op);
     const decision: Decision =
@@ -55,6 +58,7 @@ export class Approver {
     const said = 'outcome' in decision ? decision.outcome : decision.approved ? 'yes' : 'no';
     const name = `${id} ${requestedAt} ${said}`;
     if (!this.answers.has(name)) this.answers.set(name, { op, runId, args, said, at: now() });
-    await this.#client.decide(id, { ...decision, by: 'chaos' });
+    const stated = tool === 'payout' && said === 'happened' && { result: { receipt: this.#service.receiptOf(op)! } };
+    await this.#client.decide(id, { ...decision, ...stated, by: 'chaos' });
   }
 }

@@ -3,7 +3,9 @@ import { isDeepStrictEqual } from 'node:util';
 import type { WriteReport } from 'toolwright';
 import type { Answer } from './approver.ts';
 import type { Attempt } from './attempts.ts';
+import type { SeenPlan } from './committee.ts';
 import type { Frozen } from './fleet.ts';
+import { breachBy } from './plan-audit.ts';
 import { ASKS_FROM, TIMEOUT_MS, type Scenario, type SeededRun } from './scenario.ts';
 import type { Report } from './reports.ts';
 import type { Received } from './service.ts';
@@ -12,6 +14,7 @@ export interface Evidence extends Pick<Scenario, 'runs' | 'writes'> {
   reports: Map<string, Report>;
   received: Received[];
   answers: Answer[];
+  plans: SeenPlan[];
   attempts: Attempt[];
   freezes: Frozen[];
   /** The ops that a `reconcile` was told had not happened. */
@@ -19,7 +22,13 @@ export interface Evidence extends Pick<Scenario, 'runs' | 'writes'> {
 }
 
 export type Findings = Record<
-  'repeatedWrites' | 'unapprovedWrites' | 'alteredWrites' | 'lostRuns' | 'wrongReports' | 'wrongConflicts',
+  | 'repeatedWrites'
+  | 'unapprovedWrites'
+  | 'alteredWrites'
+  | 'unplannedWrites'
+  | 'lostRuns'
+  | 'wrongReports'
+  | 'wrongConflicts',
   string[]
 >;
 
@@ -29,16 +38,21 @@ const RECORDING_MS = 2000;
 export function audit(evidence: Evidence): Findings {
   const { runs, reports, received } = evidence;
   const excused = excusedRepeats(evidence);
+  const underPlans = new Set(runs.filter(({ plan }) => plan).map(({ id }) => id));
+  const single = received.filter(({ runId }) => !underPlans.has(runId));
   return {
     repeatedWrites: repeats(evidence)
       .filter(([op]) => !excused.includes(op))
       .map(([op, all]) => `${op} was made ${all.length} times, by ${all.map(({ runId }) => runId).join(', ')}`),
-    unapprovedWrites: received
+    unapprovedWrites: single
       .filter((request) => needsYes(request, evidence) && yesesFor(request, evidence).length === 0)
       .map(({ op, runId }) => `${runId} sent ${op} with no yes`),
-    alteredWrites: received.flatMap((request) => alterationOf(request, evidence)),
+    alteredWrites: single.flatMap((request) => alterationOf(request, evidence)),
+    unplannedWrites: received.flatMap((request) => (underPlans.has(request.runId) ? breachBy(request, evidence) : [])),
     lostRuns: runs.flatMap((run) => lossOf(run, reports.get(run.id))),
-    wrongReports: runs.flatMap((run) => (reports.has(run.id) ? misreports(run, evidence) : [])),
+    wrongReports: runs.flatMap((run) =>
+      reports.has(run.id) && run.plan !== 'denied' ? misreports(run, evidence) : [],
+    ),
     wrongConflicts: wrongConflicts(excused, evidence),
   };
 }
@@ -87,10 +101,11 @@ function alterationOf(request: Received, evidence: Evidence): string[] {
 }
 
 /** Programs and agents carry on past a failed write, so a run may fail only as planned, or as its lone call did. */
-function lossOf({ id, kind, fails }: SeededRun, report: Report | undefined): string[] {
+function lossOf({ id, kind, fails, plan }: SeededRun, report: Report | undefined): string[] {
   if (!report) return [`${id} never finished`];
   const { status, error } = report.result;
   if (report.listedAs !== status) return [`${id} has ended, but is listed as ${report.listedAs}`];
+  if (plan === 'denied') return error?.code === 'denied' ? [] : [`${id} was denied its plan, but ended as ${status}`];
   const fair = kind === 'call' ? ['denied', 'tool_failed'] : fails ? ['model_failed'] : [];
   return status === 'completed' || fair.includes(error?.code ?? '')
     ? []

@@ -1,11 +1,12 @@
 /** Real `toolwright worker` processes, each replaced when it ends, as a supervisor would. */
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { now } from './clock.ts';
 import { TIMEOUT_MS, type Point } from './scenario.ts';
+import type { PlanStep } from './steps.ts';
 import type { Thaw } from './thaw.ts';
 
 export interface Frozen {
@@ -15,8 +16,12 @@ export interface Frozen {
   to: number;
 }
 
+/** `--against` may name a build from before there were plans. */
+export const HAS_PLANS = existsSync(join(import.meta.dirname, '../dist/plans'));
+
 const COMMAND = [
   `--import=${import.meta.resolve('./probes.ts')}`,
+  ...(HAS_PLANS ? [`--import=${import.meta.resolve('./step-probes.ts')}`] : []),
   join(import.meta.dirname, '../bin/toolwright.js'),
   'worker',
   '--config',
@@ -37,6 +42,8 @@ export class Fleet {
   /** The traps that caught no worker. */
   readonly unsprung: { point: Point; op: string }[] = [];
   kills = 0;
+  /** Those of the kills that met a worker at a step of a plan. */
+  readonly stepKills: PlanStep[] = [];
   readonly #all = new Set<ChildProcess>();
   readonly #sparedUntil = new Map<ChildProcess, number>();
   readonly #folder: string;
@@ -48,6 +55,11 @@ export class Fleet {
     this.#folder = folder;
     this.#env = env;
     while (this.#all.size < size) this.#start();
+  }
+
+  /** Whether any of them may be killed. */
+  get sparesNone(): boolean {
+    return ![...this.#all].some((child) => this.#isSpared(child));
   }
 
   /** The pid of a running worker that may be killed, if there is one. */

@@ -13,17 +13,38 @@ import { attemptsIn } from './attempts.ts';
 import { audit, conflicts, excusedRepeats, type Evidence } from './audit.ts';
 import { now } from './clock.ts';
 import { runOnCopy } from './copy.ts';
-import { Fleet } from './fleet.ts';
+import { Fleet, HAS_PLANS } from './fleet.ts';
 import { scenarioOf, type Size } from './scenario.ts';
 import { reportsOf } from './reports.ts';
 import { Service } from './service.ts';
+import { STEPS } from './steps.ts';
 import { storm, type World } from './storm.ts';
 
-const FULL: Size = { runs: 200, kills: 50, freezes: 20, temporalRestarts: 3, postgresRestarts: 2 };
-const SHORT: Size = { runs: 24, kills: 6, freezes: 4, temporalRestarts: 1, postgresRestarts: 1 };
+const FULL: Size = {
+  runs: 200,
+  kills: 50,
+  plans: 30,
+  killsAtEachStep: 4,
+  freezes: 20,
+  temporalRestarts: 3,
+  postgresRestarts: 2,
+};
+const SHORT: Size = {
+  runs: 24,
+  kills: 4,
+  plans: 7,
+  killsAtEachStep: 1,
+  freezes: 4,
+  temporalRestarts: 1,
+  postgresRestarts: 1,
+};
 const MAX_LISTED = 10;
 const WAKING_MS = 2000;
 const REPORTING_MS = 15_000;
+
+function killsIn({ kills, killsAtEachStep }: Size): number {
+  return kills + killsAtEachStep * STEPS.length;
+}
 
 function whole(text: string): number {
   if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
@@ -32,7 +53,7 @@ function whole(text: string): number {
 
 const options = new Command('npm run chaos --')
   .option('--seed <n>', 'decides the runs, the answers and the faults', whole, 1)
-  .option('--short', `${SHORT.runs} runs, ${SHORT.kills} kills and ${SHORT.freezes} freezes`)
+  .option('--short', `${SHORT.runs + SHORT.plans} runs, ${killsIn(SHORT)} kills and ${SHORT.freezes} freezes`)
   .option('--postgres', 'keep the store on Postgres, and crash that too')
   .option('--workers <n>', 'how many at once (default: 2, or 3 on Postgres)', whole)
   .option('--against <dir>', 'test the build of another checkout, such as a release')
@@ -45,7 +66,11 @@ if (options.against !== undefined) {
   process.exit((await runOnCopy(options.against, others)).code);
 }
 const { seed, workers = options.postgres ? 3 : 2 } = options;
-const size = { ...(options.short ? SHORT : FULL), ...(!options.postgres && { postgresRestarts: 0 }) };
+const size = {
+  ...(options.short ? SHORT : FULL),
+  ...(!options.postgres && { postgresRestarts: 0 }),
+  ...(!HAS_PLANS && { plans: 0, killsAtEachStep: 0 }),
+};
 const scenario = scenarioOf(seed, size);
 const folder = mkdtempSync(join(tmpdir(), 'chaos-'));
 const began = Date.now();
@@ -99,7 +124,7 @@ async function gather(ended: Set<string>): Promise<Evidence> {
     const reports = await reportsOf(ended, client, service);
     const { received, disowned } = service;
     const seen = { answers: [...approver.answers.values()], attempts: attemptsIn(folder), freezes: fleet.freezes };
-    const evidence = { ...scenario, ...seen, reports, received, disowned };
+    const evidence = { ...scenario, ...seen, plans: await approver.committee.plans(), reports, received, disowned };
     const isClean = Object.values(audit(evidence)).flat().length === 0;
     if (isClean || now() > until || over.signal.aborted) return evidence;
   }
@@ -114,11 +139,14 @@ const evidence = await storm(scenario, world, over.signal)
     await Promise.all([temporal.stop(), postgres?.stop()]);
   });
 
-const { answers, reports } = evidence;
+const { answers, reports, plans } = evidence;
 const findings = { ...audit(evidence), workerCrashes: fleet.crashes };
 const ended = scenario.runs.filter(({ id }) => reports.has(id));
 const freezesAt = Map.groupBy(fleet.freezes, ({ point }) => point);
 const said = (what: string): number => answers.filter((answer) => answer.said === what).length;
+const killsAt = Object.fromEntries(STEPS.map((step) => [step, fleet.stepKills.filter((at) => at === step).length]));
+const endedAs = (status: string): number => plans.filter((plan) => plan.status === status).length;
+const underPlans = new Set(ended.filter(({ plan }) => plan).map(({ id }) => id));
 const figures = {
   seed,
   store: postgres ? 'postgres' : 'sqlite',
@@ -128,6 +156,7 @@ const figures = {
   continued: ended.filter(({ continueFrom }) => continueFrom).length,
   resets: ended.filter(({ reset }) => reset).length,
   kills: fleet.kills,
+  killsAt,
   freezes: fleet.freezes.length,
   freezesAt: Object.fromEntries([...freezesAt].map(([point, all]) => [point, all.length])),
   temporalRestarts: restarts.temporal,
@@ -136,6 +165,14 @@ const figures = {
   writesMade: service.received.filter(({ made }) => made).length,
   approved: said('yes'),
   denied: said('no'),
+  plans: {
+    runs: underPlans.size,
+    approved: endedAs('approved'),
+    replaced: endedAs('replaced'),
+    denied: endedAs('denied'),
+    underARule: plans.filter(({ lines }) => lines.some(({ rules }) => rules)).length,
+    writesMade: service.received.filter(({ made, runId }) => made && underPlans.has(runId)).length,
+  },
   unknownOutcomes: { happened: said('happened'), notHappened: said('not-happened'), reconciled: service.lookedUp.size },
   conflicts: conflicts(evidence).size,
   excusedRepeats: excusedRepeats(evidence).length,
@@ -144,7 +181,9 @@ const figures = {
 console.log(JSON.stringify(figures, null, 2));
 
 const problems = Object.values(findings).flatMap((found) => found.slice(0, MAX_LISTED));
-if (fleet.kills < size.kills) problems.push(`Only ${fleet.kills} of ${size.kills} kills were made.`);
+const kills = killsIn(size);
+if (fleet.kills < kills) problems.push(`Only ${fleet.kills} of ${kills} kills were made.`);
+for (const step of HAS_PLANS ? STEPS : []) if (killsAt[step] === 0) problems.push(`No kill met a plan at "${step}".`);
 if (fleet.freezes.length < size.freezes)
   problems.push(`Only ${fleet.freezes.length} of ${size.freezes} freezes were made.`);
 for (const { point, op } of fleet.unsprung) {

@@ -1,11 +1,15 @@
 /** What a seed decides: every run, every answer, how the service misbehaves, and every fault in order. */
 import { createHash } from 'node:crypto';
+import { STEPS, type Aim } from './steps.ts';
 
 export const WRITE_TOOLS = ['charge', 'ship', 'refund', 'invoice', 'book', 'order', 'transfer'] as const;
-type WriteTool = (typeof WRITE_TOOLS)[number];
+type WriteTool = (typeof WRITE_TOOLS)[number] | 'payout';
 /** From this amount, each write tool asks in its own way. */
 export const ASKS_FROM = 1000;
-const SMALL = 10;
+export const SMALL = 10;
+/** A large payout needs so many people, other than the one who starts every run under a plan. */
+export const QUORUM = 2;
+export const REQUESTER = 'clerk';
 /** Every write tool's timeout, so an attempt's deadline comes this long after it began. */
 export const TIMEOUT_MS = 5000;
 
@@ -17,7 +21,12 @@ export interface Write {
   op: string;
   tool: WriteTool;
   amount: number;
+  /** In a plan it is struck, and a plan with no other line is denied. */
   denied: boolean;
+  /** The amount that its line in a plan is given instead. */
+  editTo?: number;
+  /** The same, but only once its price has risen. */
+  editRestTo?: number;
   mood: Mood;
   /** How long a person takes to answer about it. */
   thinkMs: number;
@@ -30,6 +39,10 @@ export interface Step {
   args: { op: string; amount: number; fee?: number };
   /** Its program adds `at: new Date()` to the arguments. */
   stamped?: boolean;
+  /** Under a plan: its amount is a price that is read, and that rises with the run's first write. */
+  priced?: boolean;
+  /** Under a plan: it is given the receipt of the run's first write. */
+  follows?: boolean;
 }
 
 export interface Reset {
@@ -51,6 +64,8 @@ export interface SeededRun {
   /** It starts when that run has ended. */
   continueFrom?: string;
   reset?: Reset;
+  /** It is a program under a plan, which gets this answer in the end. */
+  plan?: 'approved' | 'denied';
 }
 
 /** `before` and `after` are the service's making of a write, with its answer held. `answered` is just after the answer. */
@@ -78,18 +93,28 @@ export interface Freeze {
   luck: number;
 }
 
-export type Fault = Crash | Freeze;
+/** One kill at each step of a plan, each in a run of its own. They come together, when no worker is frozen or spared. */
+export interface StepKills {
+  target: 'plans';
+  aims: (Aim & { bait: SeededRun })[];
+}
+
+export type Fault = Crash | Freeze | StepKills;
 
 export interface Size {
   runs: number;
   kills: number;
+  /** Further runs, which are under a plan. */
+  plans: number;
+  /** Each takes one of those runs. */
+  killsAtEachStep: number;
   freezes: number;
   temporalRestarts: number;
   postgresRestarts: number;
 }
 
 export interface Scenario {
-  /** All of them, the freezes' baits too. */
+  /** All of them, the baits too. */
   runs: SeededRun[];
   writes: Map<string, Write>;
   faults: Fault[];
@@ -192,6 +217,41 @@ export function scenarioOf(seed: number, size: Size): Scenario {
     runs.push({ id: `${run.kind}-${index}`, ...run });
   }
 
+  /** Its first plan has a strike and an edit. The price voids that plan, and the plan for the rest is edited too. */
+  function job(index: number, plan: SeededRun['plan'], isBait: boolean): SeededRun {
+    const step = (tool: WriteTool, given: Partial<Write> = {}): Step =>
+      stamped(writeStep(index, { tool, amount: SMALL, denied: plan === 'denied', thinkMs: 0, ...given }));
+    // The rule comes with the program's own amount, with an edit, or not at all.
+    const [amount, editTo] = [
+      [ASKS_FROM, 2 * SMALL],
+      [SMALL, 2 * ASKS_FROM],
+      [SMALL, 2 * SMALL],
+    ][index % 3]!;
+    const stages = [
+      [step('payout', { amount, ...(isBait && { mood: 'fine' }) })],
+      [step('ship', { denied: true }), { ...step('payout', { editTo }), follows: true }],
+      [{ ...step('charge', { editRestTo: 3 * SMALL }), priced: true }],
+      [step(pick(['transfer', 'payout'] as const), { amount }), { ...step('ship', { denied: true }), stamped: false }],
+    ];
+    return { id: `plan-${index}`, kind: 'program', stages, plan };
+  }
+
+  const stepKills = Array.from({ length: size.killsAtEachStep }, (_, round): StepKills => {
+    const baitAt = (index: number): SeededRun => job(round * STEPS.length + index, 'approved', true);
+    return {
+      target: 'plans',
+      aims: STEPS.map((step, index) => ({ step, isRest: round % 2 === 1, bait: baitAt(index) })),
+    };
+  });
+  const aimed = stepKills.flatMap(({ aims }) => aims.map(({ bait }) => bait));
+  const unaimed = Array.from({ length: size.plans - aimed.length }, (_, index) =>
+    job(aimed.length + index, index % 5 === 1 ? 'denied' : 'approved', false),
+  );
+  const mixed = runs.flatMap((run, index) => [
+    run,
+    ...unaimed.filter((_, at) => Math.floor(((at + 0.5) * runs.length) / unaimed.length) === index),
+  ]);
+
   const crashes = (target: Crash['target'], count: number, moments: Moment[]): Crash[] =>
     Array.from({ length: count }, (_, index) => ({ target, moment: moments[index % moments.length]!, luck: random() }));
   const spread = (faults: Fault[]): { fault: Fault; at: number }[] =>
@@ -202,5 +262,10 @@ export function scenarioOf(seed: number, size: Size): Scenario {
     crashes('postgres', size.postgresRestarts, ['after', 'any']),
     freezes,
   ].flatMap(spread);
-  return { runs: [...runs, ...baits], writes, faults: faults.sort((a, b) => a.at - b.at).map(({ fault }) => fault) };
+  faults.push(...stepKills.map((fault, index) => ({ fault, at: index / stepKills.length })));
+  return {
+    runs: [...mixed, ...baits, ...aimed],
+    writes,
+    faults: faults.sort((a, b) => a.at - b.at).map(({ fault }) => fault),
+  };
 }

@@ -22,6 +22,25 @@ export function programOf(stages: Step[][], ending = 'return told;'): string {
     ${ending}`;
 }
 
+/** Likewise, for a run under a plan. It ends with a read, so that every rehearsal reaches the service. */
+export function jobOf(stages: Step[][]): string {
+  return `
+    const price = async (op) => (await tools.get_price({ op, amount: 0 })).price;
+    const told = [];
+    let receipt;
+    for (const stage of ${JSON.stringify(stages)}) {
+      await Promise.all(stage.map(async ({ tool, args, stamped, priced, follows }) => {
+        const amount = priced ? await price(args.op) : args.amount;
+        const more = { amount, ...(stamped && { at: new Date() }), ...(follows && { after: receipt }) };
+        const ok = await tools[tool]({ ...args, ...more }).then((value) => (receipt ??= value?.receipt, true), () => false);
+        told.push({ op: args.op, ok });
+      }));
+      await sleep(Math.random() * 100);
+    }
+    await price('last');
+    return told;`;
+}
+
 /** The agent calls a lone step directly, unless it needs the clock, and the others from a program. */
 export function taskOf({ stages, slips, fails = false }: SeededRun): string {
   const turns = stages.map((stage, turn) => {

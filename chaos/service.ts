@@ -3,7 +3,8 @@ import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
 import { connect, type AddressInfo } from 'node:net';
 import { now } from './clock.ts';
-import type { Moment, Write } from './scenario.ts';
+import { SMALL, type Moment, type Write } from './scenario.ts';
+import type { Sign } from './steps.ts';
 
 export interface Sent {
   /** As the tool got them. */
@@ -22,6 +23,8 @@ export interface Received extends Sent {
   at: number;
   /** The write took effect by this request. */
   made: boolean;
+  /** What it was answered with, which no rehearsal can know. */
+  receipt: string;
 }
 
 export class Service {
@@ -31,6 +34,8 @@ export class Service {
   readonly disowned = new Set<string>();
   /** Sprung once, by the next write. The request waits for it. */
   trap?: { moment: Moment; spring(pid: number): Promise<void> };
+  /** By run, what is told of each sign of its plan's steps. The request waits for it. */
+  readonly watchers = new Map<string, (sign: Sign, pid: number) => Promise<void>>();
   readonly #writes: Map<string, Write>;
   readonly #server = createServer((request, response) => {
     const { pathname, searchParams } = new URL(request.url!, 'http://service');
@@ -58,14 +63,24 @@ export class Service {
   }
 
   happened(op: string): boolean {
-    return this.received.some((request) => request.op === op && request.made);
+    return this.receiptOf(op) !== undefined;
+  }
+
+  receiptOf(op: string): string | undefined {
+    return this.received.find((request) => request.op === op && request.made)?.receipt;
   }
 
   async #answer(path: string, sent: Sent, response: ServerResponse): Promise<unknown> {
-    const { key, pid } = sent;
+    const { key, pid, runId } = sent;
     const { op } = sent.args;
-    const reply = (status: number): unknown =>
-      response.writeHead(status, { connection: 'close' }).end(JSON.stringify({ happened: this.happened(op) }));
+    const reply = (status: number, more?: object): unknown =>
+      response.writeHead(status, { connection: 'close' }).end(JSON.stringify({ happened: this.happened(op), ...more }));
+    const signal = async (sign: Sign): Promise<void> => this.watchers.get(runId)?.(sign, pid);
+    if (path === '/sign') return signal(op as Sign).then(() => reply(200));
+    if (path === '/price') {
+      if (op === 'last') await signal('read');
+      return reply(200, { price: this.received.some((request) => request.runId === runId) ? SMALL + 1 : SMALL });
+    }
     if (path === '/rate') return reply(this.#rates++ % 8 < 4 ? 200 : 503);
     if (path === '/lookup') {
       this.lookedUp.add(op);
@@ -74,7 +89,7 @@ export class Service {
     }
 
     const earlier = this.received.filter((each) => each.op === op);
-    const request = { ...sent, op, at: now(), made: false };
+    const request = { ...sent, op, at: now(), made: false, receipt: `receipt-${this.received.length}` };
     this.received.push(request);
     const { mood: planned, bait } = this.#writes.get(op)!;
     const mood = earlier.length === 0 || (planned === 'refuse' && path === '/write/first') ? planned : 'fine';
@@ -86,8 +101,9 @@ export class Service {
     if (trap?.moment === 'before') return trap.spring(pid).finally(() => response.destroy());
     request.made = key === undefined || !earlier.some((each) => each.made && each.key === key);
     if (trap?.moment === 'after') await trap.spring(pid);
+    await signal('written');
     if (mood === 'hang-up-after') response.destroy();
-    else reply(200);
+    else reply(200, { receipt: this.receiptOf(op) });
     return trap?.moment === 'answered' && trap.spring(pid);
   }
 }

@@ -4,10 +4,11 @@ import type { Client as Temporal } from '@temporalio/client';
 import type { Client, Run } from 'toolwright';
 import type { Fleet } from './fleet.ts';
 import { freeze, type Stage } from './freeze.ts';
-import type { Crash, Scenario, SeededRun } from './scenario.ts';
+import { REQUESTER, type Crash, type Fault, type Scenario, type SeededRun, type StepKills } from './scenario.ts';
 import { reset, untilClosed } from './reset.ts';
-import { programOf, taskOf } from './scripts.ts';
+import { jobOf, programOf, taskOf } from './scripts.ts';
 import type { Service } from './service.ts';
+import { lyingInWait } from './steps.ts';
 
 export interface World {
   client: Client;
@@ -71,7 +72,7 @@ export async function storm(scenario: Scenario, world: World, over: AbortSignal)
     progressAt = Date.now();
   }
 
-  const baits = new Set(scenario.faults.map((fault) => fault.target === 'freeze' && fault.aim?.bait));
+  const baits = new Set(scenario.faults.flatMap(baitsOf));
   const waiting = scenario.runs.filter((run) => !baits.has(run));
   const perFault = waiting.length / (scenario.faults.length || 1);
   let freezing = 0;
@@ -95,6 +96,9 @@ export async function storm(scenario: Scenario, world: World, over: AbortSignal)
         .finally(() => freezing--);
       // Other faults go on during a freeze, unless they would keep the other workers from taking its write over.
       if (fault.aim && fault.span === 'long') await thawed;
+    } else if (fault.target === 'plans') {
+      if (await reached(() => freezing === 0 && fleet.sparesNone))
+        tell(await killAtSteps(fault, world, { follow, reached }));
     } else {
       tell(await inflict(fault, world, reached));
     }
@@ -104,11 +108,40 @@ export async function storm(scenario: Scenario, world: World, over: AbortSignal)
 }
 
 function start(client: Client, run: SeededRun): Promise<Run> {
-  const { id, kind, stages, continueFrom } = run;
+  const { id, kind, stages, continueFrom, plan } = run;
+  if (plan) return client.exec(jobOf(stages), { id, plan: true, by: REQUESTER });
   if (kind === 'program') return client.exec(programOf(stages), { id });
   if (kind === 'agent') return client.run(taskOf(run), { id, continueFrom });
   const { tool, args } = stages[0]![0]!;
   return client.call(tool, args, { id });
+}
+
+function baitsOf(fault: Fault): SeededRun[] {
+  if (fault.target === 'plans') return fault.aims.map(({ bait }) => bait);
+  return fault.target === 'freeze' && fault.aim ? [fault.aim.bait] : [];
+}
+
+/** Resolves with where it struck. The baits go on. */
+async function killAtSteps(
+  { aims }: StepKills,
+  { fleet, service }: World,
+  { follow, reached }: Pick<Stage, 'follow' | 'reached'>,
+): Promise<string> {
+  const earlier = fleet.stepKills.length;
+  const left = new Set(aims);
+  for (const aim of aims) {
+    const strike = async (pid: number): Promise<boolean> => {
+      if (!(await fleet.kill(pid))) return false;
+      fleet.stepKills.push(aim.step);
+      left.delete(aim);
+      return true;
+    };
+    service.watchers.set(aim.bait.id, lyingInWait(aim, strike));
+    void follow(aim.bait).then(() => left.delete(aim));
+  }
+  await reached(() => left.size === 0);
+  service.watchers.clear();
+  return `with kills at ${fleet.stepKills.slice(earlier).join(', ')}`;
 }
 
 const MOMENTS = {

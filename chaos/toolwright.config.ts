@@ -3,14 +3,14 @@ import { randomUUID } from 'node:crypto';
 import { cached, defineCascade, defineConfig, defineTool, scripted, ToolError, z, type ToolContext } from 'toolwright';
 import { noteAttempt } from './attempts.ts';
 import { now } from './clock.ts';
-import { ASKS_FROM, TIMEOUT_MS } from './scenario.ts';
+import { ASKS_FROM, QUORUM, TIMEOUT_MS } from './scenario.ts';
 import type { Task } from './scripts.ts';
 import type { Sent } from './service.ts';
 import { pass } from './traps.ts';
 
 const input = z.object({ op: z.string(), amount: z.number(), at: z.coerce.date().optional() });
 type Args = z.output<typeof input>;
-type Reply = Promise<{ happened: boolean }>;
+type Reply = Promise<{ happened: boolean; receipt: string }>;
 
 /** A build that has no `ctx.fetch` gets what its docs advised, so that `--against` finds its faults and not that lack. */
 function request(url: string, ctx: ToolContext): Promise<Response> {
@@ -102,6 +102,24 @@ const tools = [
     }),
     confirm: isLarge,
     run: plainly,
+  }),
+  defineTool({
+    name: 'payout',
+    description: 'A plain write that gives a receipt, can take one, and asks under a rule',
+    ...write,
+    ...sending,
+    input: input.extend({ after: z.string().optional() }),
+    output: z.object({ receipt: z.string() }),
+    confirm: (args) => isLarge(args) && { role: 'finance', quorum: QUORUM, notRequester: true },
+    run: plainly,
+  }),
+  defineTool({
+    name: 'get_price',
+    description: 'A read whose answer changes once its run has written',
+    input,
+    effect: 'read',
+    ...sending,
+    run: (args, ctx) => post('price', args, ctx),
   }),
   defineCascade({
     name: 'book',

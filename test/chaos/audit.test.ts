@@ -19,6 +19,7 @@ const SOUND = {
   reports: ended({}),
   received: [request],
   answers: [yes],
+  plans: [],
   attempts: [request],
   freezes: [],
   disowned: new Set(),
@@ -120,7 +121,7 @@ test.each([
   expect(kindsIn({ ...LATE, received: [fallback], freezes })).toEqual(expected);
 });
 
-const size = { runs: 24, kills: 6, freezes: 4, temporalRestarts: 1, postgresRestarts: 1 };
+const size = { runs: 24, kills: 4, plans: 7, killsAtEachStep: 1, freezes: 4, temporalRestarts: 1, postgresRestarts: 1 };
 
 test("chaos's scenario is decided by its seed", () => {
   expect(scenarioOf(1, size)).toEqual(scenarioOf(1, size));
@@ -133,12 +134,14 @@ test('the short scenario that CI runs has every tool and every kind of run', () 
   expect({
     runs: runs.length,
     tools: new Set([...writes.values()].map(({ tool }) => tool)).size,
+    plans: new Set(runs.map(({ plan }) => plan)),
     afterDenial: new Set(continued.map(({ stages }) => writes.get(stages[0][0].args.op).denied)),
     toTheStart: new Set(runs.filter(({ reset }) => reset).map(({ reset }) => reset.to === 0)),
     slips: runs.some(({ slips }) => slips),
   }).toEqual({
-    runs: 24,
-    tools: 7,
+    runs: 31,
+    tools: 8,
+    plans: new Set([undefined, 'approved', 'denied']),
     afterDenial: new Set([true, false]),
     toTheStart: new Set([true, false]),
     slips: true,
