@@ -19,13 +19,17 @@ export async function benchDurable(): Promise<Row[]> {
     assert.equal(await stage.temporal.workflow.execute('activityPerCall', options), sumTo(count));
   };
   const program = (tool: string, count: number) => (): Promise<string> => stage.exec(loop(tool, count), sumTo(count));
+  const rehearsal = async (): Promise<void> => {
+    const { plan } = await (await stage.client.exec(loop('write', 1000), { dryRun: true })).result();
+    assert.deepEqual([plan?.lines.length, plan?.incomplete], [1000, undefined]);
+  };
 
   const times = await bare.runUntil(async () => {
     const quick = { reads: program('read', 1000), writes100: program('write', 100), bare100: activities(100) };
     await medians(1, quick);
     return {
       ...(await medians(5, quick)),
-      ...(await medians(3, { writes1000: program('write', 1000), bare1000: activities(1000) })),
+      ...(await medians(3, { rehearsal, writes1000: program('write', 1000), bare1000: activities(1000) })),
     };
   });
   await connection.close();
@@ -52,6 +56,13 @@ export async function benchDurable(): Promise<Row[]> {
       ours: times.writes1000 / 1000,
       theirs: times.bare1000 / 1000,
       target: 2.5,
+    }),
+    row({
+      work: 'Rehearsing 1,000 writes in a row',
+      against: 'One activity for each',
+      ours: times.rehearsal,
+      theirs: times.bare1000,
+      target: 1 / 5,
     }),
   ];
 }

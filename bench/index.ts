@@ -8,6 +8,7 @@ const BENCHMARKS: Record<string, () => Promise<Row[]>> = {
   bytes: async () => (await import('./bytes.ts')).benchBytes(),
   'start-up': async () => (await import('./start-up.ts')).benchStartUp(),
   scale: async () => (await import('./scale.ts')).benchScale(),
+  plans: async () => (await import('./plans.ts')).benchPlans(),
   tables: async () => (await import('./tables.ts')).benchTables(),
   waiting: async () => (await import('./waiting.ts')).benchWaiting(),
 };
