@@ -9,7 +9,8 @@ import type { Ledger } from '../store/ledger.ts';
 import { claimantOf } from './keys.ts';
 import { isRepeat } from './ledger.ts';
 import { hashOfValue } from './matching.ts';
-import { assess, callQuestion, EDITED, repeatOf, type PolicyNeeds } from './policy.ts';
+import { assess, EDITED, repeatOf, type PolicyNeeds } from './policy.ts';
+import { callQuestion } from './questions.ts';
 import type { Preparer } from './prepare.ts';
 import { differences } from './snapshot.ts';
 

@@ -1,27 +1,26 @@
-/** The policy step of the call path: why a call needs a yes, whether it has one, and the questions that it raises. */
+/** The policy step of the call path: why a call needs a yes, from whom, and whether it has one. */
 import { z } from 'zod';
 import type { ResolvedConfig } from '../config/config.ts';
-import type { EditForm, Question, QuestionKind } from '../domain/approval.ts';
-import { failed, type Attempt, type AttemptResult, type Failed, type Grant } from '../domain/call.ts';
+import type { Attempt, Failed, Grant } from '../domain/call.ts';
 import { isBelow } from '../domain/confidence.ts';
 import { failureOf, ToolwrightError } from '../domain/errors.ts';
-import { isRecord, type Json } from '../domain/json.ts';
+import { isRecord } from '../domain/json.ts';
 import { defaultPolicy } from '../domain/policy.ts';
-import { isMet, strictest, type Rule } from '../domain/rules.ts';
+import { isMet, strictest } from '../domain/rules.ts';
 import type { Secrets } from '../domain/secrets.ts';
 import { clip, sentence } from '../domain/text.ts';
 import { within } from '../runs/within.ts';
-import { digest, digestOfValue } from '../store/hash.ts';
+import { digest } from '../store/hash.ts';
 import { hintedRule, parseOptions } from '../tools/options.ts';
 import { describeIssues } from '../tools/schema/schema.ts';
-import type { ConfirmationRequest, Tool, ToolContext } from '../tools/tool.ts';
-import { CALLBACK_TIMEOUT_MS, callKeyOf, type Prepared, type Ready, type Subject } from './call.ts';
+import type { Tool } from '../tools/tool.ts';
+import { CALLBACK_TIMEOUT_MS, type Prepared } from './call.ts';
 import type { History, Reason } from './ledger.ts';
+import { MAX_HINT_CHARS, questionId, type Basis } from './questions.ts';
 
-export interface Judgement {
+export interface Judgement extends Basis {
   /** None once it has a yes. The ledger may add more. */
   reasons: Reason[];
-  rules: Rule[];
   cost: number;
   /** Its action names a cost. */
   hasCost?: boolean;
@@ -30,9 +29,6 @@ export interface Judgement {
   /** One yes covers every reason, unless it was to a plan. Then it covers those that the line showed. */
   yes?: Grant;
   covered?: Set<string>;
-  /** For the question: what the tool and the policy said, and what tells it from an earlier one. */
-  grounds: string[];
-  about: string;
 }
 
 export const IDENTICAL = 'identical';
@@ -191,88 +187,4 @@ export function objectionsTo(prepared: Prepared, judgement: Judgement, history: 
   ].filter((reason) => reason !== false);
   const unseen = repeats.filter(({ ground }) => !judgement.covered?.has(ground));
   return [...judgement.reasons, ...unseen, ...overCeiling(judgement, spent)];
-}
-
-export async function askFirst(
-  prepared: Prepared,
-  judgement: Judgement,
-  reasons: Reason[],
-): Promise<AttemptResult<never>> {
-  return { status: 'confirm', question: await callQuestion(await prepared.keep(), judgement, reasons) };
-}
-
-export async function callQuestion(
-  prepared: Prepared,
-  { about, grounds, rules }: Pick<Judgement, 'about' | 'grounds' | 'rules'> = { about: 'call', grounds: [], rules: [] },
-  reasons: Reason[],
-): Promise<Question<'call'>> {
-  const { run, call, tool, fixed } = prepared;
-  const hint = reasons.length === 1 ? reasons[0]!.text : reasons.map(({ text }) => sentence(text)).join(' ');
-  const question = {
-    ...(await questionOf(prepared, 'call', about, hint)),
-    grounds,
-    ...(rules.length > 0 && { rules }),
-  };
-  // The workflow of version 1 takes an answer with any field as a plain yes.
-  if (run.record.version === 1) return question;
-  const raw = fixed!.edit ?? call.args;
-  const given = digestOfValue(raw) === digestOfValue(fixed!.shown) ? undefined : (JSON.parse(raw.json) as Json);
-  return {
-    ...question,
-    form: await run.packValue({ inputs: { [tool.name]: tool.input.json }, given } satisfies EditForm),
-  };
-}
-
-const MAX_HINT_CHARS = 2000;
-
-/** `about` tells apart the questions that one call may raise. */
-function questionId(subject: Subject, about: string): string {
-  const { fingerprint, changed } = subject.fixed?.kept ?? {};
-  return digest(callKeyOf(subject), about, fingerprint, ...(changed === undefined ? [] : [changed]));
-}
-
-export async function questionOf<Kind extends QuestionKind>(
-  subject: Subject,
-  kind: Kind,
-  about: string,
-  hint: string,
-): Promise<Question<Kind>> {
-  const { run, call, fixed } = subject;
-  const args = fixed?.kept.shown ?? (await run.pack(call.args));
-  return { id: questionId(subject, about), kind, tool: call.tool, args, hint: clip(hint, MAX_HINT_CHARS) };
-}
-
-/** The yes to a running tool's question, if it was given for this very hint. */
-export function confirmationFor(ready: Ready, request: ConfirmationRequest): ToolContext['confirmation'] {
-  const hint = hintOf(ready, request);
-  const grants = aboutsOf(ready, hint).map((about) => ready.attempt.granted[questionId(ready, about)]);
-  const yes = grants.find((grant) => grant?.hint === clip(hint, MAX_HINT_CHARS));
-  return yes && { by: yes.by, note: yes.note };
-}
-
-/** The question that a running tool raised. Only those who may approve the call may answer it. */
-export async function askForTool(ready: Ready, request: ConfirmationRequest): Promise<AttemptResult<never>> {
-  if (confirmationFor(ready, request)) {
-    const { name } = ready.tool;
-    return failed(
-      'tool_failed',
-      `${name} asked for confirmation again after a yes. It should check ctx.confirmation first.`,
-    );
-  }
-  const subject = await ready.keep();
-  const hint = hintOf(ready, request);
-  const [first, again] = aboutsOf(ready, hint);
-  const about = ready.attempt.granted[questionId(subject, first)] ? again : first;
-  const rules = ready.rules?.length ? ready.rules : undefined;
-  return { status: 'confirm', question: { ...(await questionOf(subject, 'call', about, hint)), rules } };
-}
-
-function hintOf({ tool }: Ready, { hint }: ConfirmationRequest): string {
-  return String(hint ?? '').trim() || `Allow ${tool.name}?`;
-}
-
-/** A tool's own question is apart from the policy's: a yes to the price is no yes to what it finds while running. */
-function aboutsOf({ strategy }: Ready, hint: string): [first: string, again: string] {
-  const first = `asked:${strategy?.name ?? ''}`;
-  return [first, `${first}:${digest(hint)}`];
 }

@@ -14,7 +14,8 @@ import { afterFault, healthOf, invoke } from './invoke.ts';
 import { claimantOf } from './keys.ts';
 import { charge, type Reason } from './ledger.ts';
 import { asCascadeResult, present, type Outputs } from './output.ts';
-import { askFirst, askForTool, confirmationFor, overCeiling, type Judgement } from './policy.ts';
+import { overCeiling, type Judgement } from './policy.ts';
+import { askFirst, askForTool, confirmationFor } from './questions.ts';
 
 interface Needs {
   ledger: Ledger;

@@ -20,7 +20,7 @@ import { invoke } from './invoke.ts';
 import { claimantOf, keyOf, lineOf } from './keys.ts';
 import { abandon, drop, isOpen, settle } from './ledger.ts';
 import type { Outputs } from './output.ts';
-import { questionOf } from './policy.ts';
+import { questionOf } from './questions.ts';
 import type { Preparer } from './prepare.ts';
 
 export interface InDoubt<Value = Wire> {

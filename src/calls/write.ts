@@ -12,7 +12,8 @@ import { afterFault, healthOf, invoke, type Fault, type Invoked } from './invoke
 import { claimantOf, lineOf } from './keys.ts';
 import { claim, doubt, fail, GRACE_MS, renew, retry, succeed, type Claim, type Sent } from './ledger.ts';
 import type { Outputs } from './output.ts';
-import { askFirst, askForTool, confirmationFor, objectionsTo, UNKNOWN_WRITE, type Judgement } from './policy.ts';
+import { objectionsTo, UNKNOWN_WRITE, type Judgement } from './policy.ts';
+import { askFirst, askForTool, confirmationFor } from './questions.ts';
 import { notHappened, unknownOutcome } from './unanswered.ts';
 
 /** Only this process knows how the write ended, so it outwaits a store that is down for about this many seconds. */

@@ -2,7 +2,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { FullClient, Run } from '../client.ts';
 import type { Subject } from '../client/questions.ts';
-import { settlementOf, type Answer, type ApprovalDetails, type Verdict, type Vote } from '../domain/approval.ts';
+import { settlementOf } from '../domain/answers.ts';
+import type { Answer, ApprovalDetails, Verdict, Vote } from '../domain/approval.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import { isWithin } from '../domain/run.ts';
 import type { Need } from '../domain/rules.ts';

@@ -1,7 +1,8 @@
 /** Reading an answer. It is final, so what is wrong with it is refused while it can still be corrected. */
 import { randomUUID } from 'node:crypto';
 import type { ResolvedConfig } from '../config/config.ts';
-import { FORMS, settlementOf, strayField, type Answered, type QuestionKind } from '../domain/approval.ts';
+import { FORMS, settlementOf, strayField } from '../domain/answers.ts';
+import type { Answered, QuestionKind } from '../domain/approval.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import { isRecord } from '../domain/json.ts';
 import { problemOfChanges } from '../domain/plan.ts';

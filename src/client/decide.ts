@@ -3,12 +3,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client as Temporal } from '@temporalio/client';
 import { isOpen, settle } from '../calls/ledger.ts';
 import type { Statement } from '../calls/output.ts';
+import { signalOf } from '../domain/answers.ts';
 import {
   DECIDE_SIGNAL,
   hasChanges,
   quorumOf,
   SETTLEMENT_QUERY,
-  signalOf,
   type Answer,
   type Answered,
   type Settlement,

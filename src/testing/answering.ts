@@ -1,13 +1,7 @@
 /** A test's answers to the questions of one run. A question that they leave open throws, so no test hangs on one. */
 import type { Client } from '../client.ts';
-import {
-  settlementOf,
-  type ApprovalDetails,
-  type Decision,
-  type PendingApproval,
-  type QuestionKind,
-  type Verdict,
-} from '../domain/approval.ts';
+import { settlementOf } from '../domain/answers.ts';
+import type { ApprovalDetails, Decision, PendingApproval, QuestionKind, Verdict } from '../domain/approval.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import { describeRule, mayVote, whyNotEligible, type Voter } from '../domain/rules.ts';
 

@@ -1,7 +1,8 @@
 /** What a worker asks Temporal outside any workflow, so that the store and Temporal do not drift apart. */
 import type { Client as Temporal } from '@temporalio/client';
 import { tsToDate } from '@temporalio/common';
-import { DECIDE_SIGNAL, signalOf, type Heard } from '../domain/approval.ts';
+import { signalOf } from '../domain/answers.ts';
+import { DECIDE_SIGNAL, type Heard } from '../domain/approval.ts';
 import { messageOf } from '../domain/errors.ts';
 import { isGone, recordIfEnded, type Records } from '../runs/close.ts';
 import type { Timeline } from '../runs/timeline.ts';

@@ -1,23 +1,20 @@
 /** The workflow's half of the one call path: it invokes the activity again until there is an outcome. */
-import { ActivityFailure, condition, rootCause } from '@temporalio/workflow';
-import { refusal, type Question } from '../domain/approval.ts';
+import { ActivityFailure, rootCause } from '@temporalio/workflow';
 import {
   exhaustedCall,
   failed,
   type Attempt,
   type AttemptResult,
   type Call,
-  type Failed,
   type Outcome,
   type SubProgram,
 } from '../domain/call.ts';
 import type { StrategyRank } from '../domain/cascade.ts';
 import { combined } from '../domain/confidence.ts';
-import type { Payload } from '../domain/json.ts';
 import { previewOf } from '../domain/text.ts';
 import { activities, records } from './activities.ts';
-import { ask } from './approval.ts';
 import { because, tryStrategies } from './cascade.ts';
+import { awaitPlan, drop, getYes, WITHDRAWN, type Waiting } from './consent.ts';
 import { Withdrawn, type Frame } from './frame.ts';
 import { runProgram } from './program.ts';
 import { resolveUnknown } from './unknown.ts';
@@ -30,20 +27,16 @@ export interface CallOptions {
 }
 
 /** Where one call, or one strategy of it, stands. */
-interface Progress {
+interface Progress extends Waiting {
   number: number;
   /** The result that is being acted on. */
   result?: AttemptResult;
   lastError?: string;
   begun?: boolean;
   waits: number;
-  /** How often its gate had opened when its last attempt began. */
-  opened?: number;
-  editedTo?: Payload;
 }
 
 const MAX_BUSY_WAIT_MS = 5000;
-const WITHDRAWN = 'It was withdrawn before it finished, because its caller had stopped.';
 
 export function directCall(path: string, { tool, args }: Pick<Call, 'tool' | 'args'>): Call {
   return { path, tool, args, caller: { via: 'direct' } };
@@ -113,60 +106,6 @@ async function attemptUntilItEnds(
   }
 }
 
-/** Gives the call's end if it gets no yes. An edit that needs more votes is a new question. */
-async function getYes(
-  frame: Frame,
-  call: Call,
-  granted: Attempt['granted'],
-  progress: Progress,
-  question: Question<'call'>,
-): Promise<Outcome | undefined> {
-  const { run } = frame;
-  if (run.state.rules.plans === 'dry-run') {
-    return failed('not_allowed', `${call.tool} needs a yes, and a dry run asks nobody: ${question.hint}`);
-  }
-  const settlement = await ask(frame, question, {
-    revise: (inner, changes) =>
-      inner.step('revise', () =>
-        activities(run, `Judge the edit of ${call.tool}`).reviseCall(run.ref, call, { question, settlement: changes }),
-      ),
-  });
-  if (settlement.status !== 'approved') {
-    const status = settlement.status === 'withdrawn' ? 'withdrawn' : 'denied';
-    return drop(frame, call, status, { status: 'failed', error: refusal(call.tool, settlement) });
-  }
-  const { revision, args, by, note, voters } = settlement;
-  if (args) progress.editedTo = { value: args };
-  if (revision?.status === 'replaced') return getYes(frame, call, granted, progress, revision.question);
-  await catchUp(frame);
-  const { id, grounds } = revision ?? question;
-  granted[id] = { by, note, voters, hint: question.hint, grounds };
-  return undefined;
-}
-
-/** Waits at the gate, for a plan that has this write as a line. Gives the call's end if there will be none. */
-async function awaitPlan(
-  frame: Frame,
-  call: Call,
-  { opened }: Progress,
-  forNow: boolean,
-): Promise<Outcome | undefined> {
-  const { state, waiting } = frame.gate!;
-  const isOver = (): boolean => state.opened !== opened || state.closed !== undefined || frame.withdrawn;
-  if (!isOver()) waiting.set(call.path, forNow);
-  await condition(isOver);
-  waiting.delete(call.path);
-  if (!state.closed && !frame.withdrawn) return catchUp(frame);
-  const failure = state.closed ?? failed('cancelled', WITHDRAWN);
-  if (frame.run.state.rules.plans === 'dry-run') return failure;
-  return drop(frame, call, ['denied', 'expired'].includes(failure.error.code) ? 'denied' : 'withdrawn', failure);
-}
-
-/** A yes that came after the program's own timeout must lose to it, even if no worker was there to see that. */
-async function catchUp(frame: Frame): Promise<undefined> {
-  await condition(() => frame.caughtUp || frame.withdrawn);
-}
-
 async function attempt(
   frame: Frame,
   call: Call,
@@ -210,15 +149,6 @@ async function attempt(
   return frame.step('drop', () => records(run, `${call.tool}: ${ending.status}`).dropCall(run.ref, call, ending), {
     always: true,
   });
-}
-
-/** Fails with `failure` whatever the ledger knows, because nobody has allowed this call its result. */
-async function drop(frame: Frame, call: Call, status: 'denied' | 'withdrawn', failure: Failed): Promise<Outcome> {
-  const { run } = frame;
-  await frame.step('drop', () => records(run, `${call.tool}: ${status}`).dropCall(run.ref, call, { status, failure }), {
-    always: true,
-  });
-  return failure;
 }
 
 async function cascade(

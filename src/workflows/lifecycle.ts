@@ -16,7 +16,7 @@ import type { Payload } from '../domain/json.ts';
 import { NO_USAGE, type RunKind, type RunResult } from '../domain/run.ts';
 import type { Job, Unopened } from '../domain/start.ts';
 import { records } from './activities.ts';
-import { listenForAnswers } from './approval.ts';
+import { listenForAnswers } from './signals.ts';
 import { emptyFrame, Frame, Withdrawn, type FrameState } from './frame.ts';
 import { Run, type RunState } from './run.ts';
 

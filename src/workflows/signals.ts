@@ -1,0 +1,59 @@
+/** What a workflow hears and tells of its questions. With no rule, the first answer that was given in time wins. */
+import { defineQuery, defineSignal, log, setHandler, workflowInfo } from '@temporalio/workflow';
+import { settlementOf, strayField } from '../domain/answers.ts';
+import {
+  DECIDE_SIGNAL,
+  hasChanges,
+  PENDING_APPROVALS_QUERY,
+  SETTLEMENT_QUERY,
+  type Approval,
+  type Settlement,
+} from '../domain/approval.ts';
+import { isRecord } from '../domain/json.ts';
+import { clip } from '../domain/text.ts';
+import type { OpenQuestion, Run } from './run.ts';
+
+/** `current` gives no run until it has been opened. */
+export function listenForAnswers(current: () => Run | undefined): void {
+  const questionWith = (id: unknown): OpenQuestion | undefined => {
+    const questions = current()?.state.questions ?? {};
+    return typeof id === 'string' && Object.hasOwn(questions, id) ? questions[id] : undefined;
+  };
+  let signals = 0;
+  setHandler(
+    defineSignal<[unknown]>(DECIDE_SIGNAL),
+    (signal) => {
+      const number = ++signals;
+      if (!isRecord(signal)) return;
+      const open = questionWith(signal.id);
+      if (open?.isRuled) return void (open.announced = (open.announced ?? 0) + 1);
+      const isStrict = open !== undefined && current()!.version > 1;
+      const settlement = open && settlementOf(isStrict ? signal : { ...signal, args: undefined }, open.kind);
+      if (!open || !settlement || open.settlement) return;
+      const fixed = hasChanges(settlement) && !open.isEditable ? 'args' : undefined;
+      const stray = isStrict ? (strayField(signal, open.kind, 'id', 'receipt') ?? fixed) : undefined;
+      if (stray !== undefined)
+        return log.warn(`An answer was ignored, because it has the unknown field "${clip(stray, 100)}".`);
+      open.heard ??= { settlement, workflowRun: workflowInfo().runId, number };
+      // The clock is checked because a worker that was away gets late signals before the timer that preceded them.
+      if (Date.now() < open.expiresAt) open.settlement = settlement;
+    },
+    {
+      description:
+        'Answers a question: {"id":"…","approved":true,"by":"…"}, or {"id":"…","outcome":"happened"}. Under a rule it is no vote.',
+    },
+  );
+  setHandler(
+    defineQuery<Approval[]>(PENDING_APPROVALS_QUERY),
+    () => [...(current()?.waitingFor.values() ?? [])].filter(({ id }) => !questionWith(id)?.settlement),
+    { description: 'The questions that wait for a person.' },
+  );
+  setHandler(
+    defineQuery<Settlement | 'waiting' | null, [string]>(SETTLEMENT_QUERY),
+    (id) => {
+      const open = questionWith(id);
+      return open ? (open.settlement ?? 'waiting') : null;
+    },
+    { description: 'How a question ended. Null once that is in the store.' },
+  );
+}
