@@ -79,7 +79,8 @@ export class Draft {
     const run = this.#run;
     const carried = await this.#earlier?.take(run, call);
     if (carried?.line.struck) {
-      const { kept, struck } = carried.line;
+      const { struck, references } = carried.line;
+      const kept = { ...carried.line.kept, ...(references.length > 0 && { shown: await run.pack(call.args) }) };
       return struckOut(await this.#add(call, { kept, struck, carried, reasons: [], grounds: [], rules: [] }));
     }
     const prepared = await this.#prepare(call, carried);
@@ -103,7 +104,7 @@ export class Draft {
     );
     const { kept, edit: sent } = prepared.fixed!;
     const edit = sent && { ...carried!.line.edit!, args: JSON.parse(sent.json) as JsonObject };
-    const line = await this.#add(call, { kept, edit, carried, ...judged });
+    const line = await this.#add(call, { kept, edit, carried, doubt: carried?.line.doubt, ...judged });
     for (const name of HASHES) if (!written.seen.has(claimant[name]!)) written.seen.set(claimant[name]!, line);
 
     let outcome: Outcome<Wire> | Halt;

@@ -4,10 +4,14 @@ import type { PlanLines } from '../calls/lines.ts';
 import { fits, hashOf } from '../calls/matching.ts';
 import type { Answered } from '../domain/approval.ts';
 import type { Call } from '../domain/call.ts';
-import { putAt, valueAt } from '../domain/paths.ts';
-import { knownAfter } from '../domain/plan.ts';
-import { decodeValue, type Wire } from '../domain/wire.ts';
+import { ToolwrightError } from '../domain/errors.ts';
+import { isSamePath, mapLeaves, putAt, valueAt } from '../domain/paths.ts';
+import { knownAfter, type PlanLine } from '../domain/plan.ts';
+import { clip } from '../domain/text.ts';
+import { decodeValue, formatPath, type Wire } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
+import { showLine } from '../runs/plans.ts';
+import type { Blobs } from '../store/blobs.ts';
 import type { LineState, PlanRecord } from '../store/plans.ts';
 
 export interface Carried {
@@ -18,8 +22,16 @@ export interface Carried {
   isNewEdit: boolean;
 }
 
+/** A struck or edited line. It `isLost` when no call has come to it, in the real run or in this rehearsal. */
+export interface Changed {
+  line: LineState;
+  shown: PlanLine;
+  isLost: boolean;
+}
+
 /** So many lines that are alike are tried for one call. Calls come nearly in the order of their lines. */
 const MAX_CANDIDATES = 200;
+const PLACEHOLDER = /known after line \d/i;
 
 export class EarlierPlan {
   readonly id: string;
@@ -29,6 +41,7 @@ export class EarlierPlan {
   /** By hash, and for a line that a call has taken but not made, by that call's key. */
   readonly #left: Map<string, LineState[]>;
   readonly #results = new Map<number, unknown>();
+  readonly #taken = new Set<LineState>();
   readonly #newEdits = new Set<LineState>();
 
   constructor(id: string, record: PlanRecord, lines: LineState[], planLines: PlanLines) {
@@ -48,6 +61,21 @@ export class EarlierPlan {
     return [...this.#left.values()].every((lines) => lines.every(({ struck }) => struck));
   }
 
+  /** Whether a struck or edited line is still to come. */
+  get hasChangesLeft(): boolean {
+    return this.#lines.some(({ struck, edit, usedBy }) => (struck ?? edit) && usedBy === undefined);
+  }
+
+  async changed(blobs: Blobs): Promise<Changed[]> {
+    const found: Changed[] = [];
+    for (const line of this.#lines.filter(({ struck, edit }) => struck ?? edit)) {
+      const isLost = line.usedBy === undefined && !this.#taken.has(line);
+      found.push({ line, shown: await showLine(blobs, line, this.#lines), isLost });
+    }
+    return found;
+  }
+
+  /** Throws `invalid_input`. */
   change({ strike = [], edits = {}, by, note }: Answered<'plan'>): void {
     const struck = new Set(strike);
     for (const line of this.#lines.filter((each) => each.line !== undefined)) {
@@ -57,6 +85,14 @@ export class EarlierPlan {
       const kept = line.references.filter(
         ({ path, seq }) => valueAt(args, path) === knownAfter(this.#lines[seq]!.line!),
       );
+      mapLeaves(args, (leaf, place) => {
+        if (typeof leaf !== 'string' || !PLACEHOLDER.test(leaf) || kept.some(({ path }) => isSamePath(path, place)))
+          return;
+        throw new ToolwrightError(
+          'invalid_input',
+          `Line ${line.line}: ${formatPath(place)} would be sent as the words "${clip(leaf, 100)}". They stand for a result only where the plan shows them. Put them back there, or give a value.`,
+        );
+      });
       for (const { path, rehearsed } of kept) args = putAt(args, path, rehearsed);
       line.edit = { args, keeps: kept.map(({ path }) => path), by };
       this.#newEdits.add(line);
@@ -79,6 +115,7 @@ export class EarlierPlan {
     for (const line of candidates) {
       if (!(await fits(line, args, resultOf, true))) continue;
       const group = this.#left.get(line.usedBy ?? line.hash)!;
+      this.#taken.add(line);
       group.splice(group.indexOf(line), 1);
       return { line, isExact: await fits(line, args, resultOf), isNewEdit: this.#newEdits.has(line) };
     }

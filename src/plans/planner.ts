@@ -7,7 +7,7 @@ import type { Answered, Question, Revision } from '../domain/approval.ts';
 import { withValue } from '../domain/call.ts';
 import { failureOf } from '../domain/errors.ts';
 import { isSamePath } from '../domain/paths.ts';
-import { problemOfChanges } from '../domain/plan.ts';
+import { problemOfChanges, type Plan } from '../domain/plan.ts';
 import type { Rehearsed, Rehearsing } from '../domain/planning.ts';
 import { isMet, mayVote, strictest } from '../domain/rules.ts';
 import { clip, count, sentence } from '../domain/text.ts';
@@ -18,6 +18,7 @@ import type { ActiveRun } from '../runs/active-run.ts';
 import { digest } from '../store/hash.ts';
 import type { LineState, PlanClock, Plans } from '../store/plans.ts';
 import { writesOf } from '../store/results.ts';
+import { doubtNewLines } from './doubts.ts';
 import { Draft, type DraftLine, type DraftNeeds } from './draft.ts';
 import { EarlierPlan } from './earlier.ts';
 import { Rehearsal, type RehearsalNeeds } from './rehearsal.ts';
@@ -102,9 +103,11 @@ export class Planner {
           ? undefined
           : new EarlierPlan(previous, await planLines.record(previous), await plans.lines(previous), planLines);
       if (changes) earlier!.change(changes);
-      const clock = changes ? structuredClone(earlier!.record.clock) : { start: began, jumps: {}, lastRequest: 0 };
+      // With another time in it, a line that was struck or edited would not be known again.
+      const isHeld = earlier?.hasChangesLeft === true;
+      const clock = isHeld ? structuredClone(earlier.record.clock) : { start: began, jumps: {}, lastRequest: 0 };
       run.rehearse(digest(path, round, previous));
-      run.heldClock = changes ? repeating(clock) : recording(clock);
+      run.heldClock = isHeld ? repeating(clock) : recording(clock);
 
       const draft = new Draft(this.#needs, run, earlier);
       const rehearsal = new Rehearsal(this.#needs, { run, draft, heads, clock, alone });
@@ -145,6 +148,13 @@ export class Planner {
   ): Promise<{ id: string; question?: Question<'plan'>; incomplete?: string }> {
     const { plans, blobs } = this.#needs;
     const { draft, clock, earlier, began } = played;
+    const changed = (await earlier?.changed(blobs)) ?? [];
+    doubtNewLines(draft.lines, changed);
+    const lost = changed.filter(({ line, isLost }) => isLost && line.struck);
+    const gone = [
+      ...(after ? await blobs.unpackValue<NonNullable<Plan['struck']>>(earlier!.record.gone) : []),
+      ...lost.map(({ line, shown }) => ({ tool: line.tool, args: shown.args, by: line.struck!.by })),
+    ];
     const masks = new Map<string, Map<string, Path[]>>();
     const lines = draft.lines.map((line): LineState => {
       const { args, carried: _carried, result: _result, isSimulated: _s, isCascade: _c, repeats: _r, ...stored } = line;
@@ -161,13 +171,14 @@ export class Planner {
       masks: Object.fromEntries([...masks].map(([tool, own]) => [tool, [...own.values()]])),
       count: draft.count,
       incomplete,
+      gone: await run.packValue(gone),
       made: await run.packValue(made),
       form: await run.packValue({ inputs: Object.fromEntries(inputs) as unknown }),
     };
     const id = digest(run.execution, path, round, earlier?.id, record, lines);
     await plans.add(id, run.execution, record, lines);
 
-    const summary = await summaryOf(blobs, lines, { incomplete, made: made.length });
+    const summary = await summaryOf(blobs, lines, { incomplete, struck: gone.length, made: made.length });
     await run.emit({ type: 'plan.rehearsed', path, plan: summary, durationMs: Date.now() - began });
     const first = lines.find(({ struck }) => !struck) ?? (after === 'changed' ? earlier!.first : undefined);
     if (!first) return { id, incomplete };

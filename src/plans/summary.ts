@@ -12,7 +12,7 @@ const MAX_TOTALS_CHARS = 500;
 export async function summaryOf(
   blobs: Blobs,
   all: StoredLine[],
-  { incomplete, made }: Pick<PlanSummary, 'incomplete' | 'made'>,
+  { incomplete, made, struck: gone }: Pick<PlanSummary, 'incomplete' | 'made' | 'struck'>,
 ): Promise<PlanSummary> {
   const lines = all.filter(({ struck }) => !struck);
   const first = await Promise.all(
@@ -21,7 +21,7 @@ export async function summaryOf(
       return { line, tool, preview: clip(JSON.stringify(args), PREVIEW_CHARS), cost };
     }),
   );
-  const struck = all.length - lines.length;
+  const struck = gone + all.length - lines.length;
   return { count: lines.length, cost: costOf(lines), totals: totalsOf(lines), first, incomplete, struck, made };
 }
 

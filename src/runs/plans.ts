@@ -11,7 +11,7 @@ export async function planOf({ plans, blobs }: Pick<Store, 'plans' | 'blobs'>, i
   const record = await plans.get(id);
   const all = await plans.lines(id);
   const lines: PlanLine[] = [];
-  const struck: NonNullable<Plan['struck']> = [];
+  const struck = await blobs.unpackValue<NonNullable<Plan['struck']>>(record.gone);
   for (const each of all) {
     const shown = await showLine(blobs, each, all);
     if (each.struck) struck.push({ tool: each.tool, args: shown.args, by: each.struck.by });
@@ -28,7 +28,7 @@ export async function planOf({ plans, blobs }: Pick<Store, 'plans' | 'blobs'>, i
 }
 
 export async function showLine(blobs: Store['blobs'], stored: StoredLine, all: StoredLine[]): Promise<PlanLine> {
-  const { line, tool, reasons, cost, rules, note, edit, references } = stored;
+  const { line, tool, reasons, doubt, cost, rules, note, edit, references } = stored;
   const sent = references.filter(({ path }) => edit?.keeps.some((kept) => isSamePath(kept, path)) ?? true);
   const unknown = sent.map(({ path, seq, from, rehearsed }): UnknownArgument => {
     return { path, line: all[seq]!.line!, ...(!from && { rehearsed }) };
@@ -43,7 +43,7 @@ export async function showLine(blobs: Store['blobs'], stored: StoredLine, all: S
     line: line!,
     tool,
     args,
-    reasons,
+    reasons: doubt === undefined ? reasons : [doubt, ...reasons],
     ...(cost !== undefined && { cost }),
     ...(rules.length > 0 && { rules }),
     ...(digest(given) !== digest(args) && { given }),

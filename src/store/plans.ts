@@ -33,6 +33,8 @@ export interface StoredLine {
   rules: Rule[];
   cost?: number;
   note?: string;
+  /** A reason that only says: this may be a line that was struck or edited in an earlier plan. */
+  doubt?: string;
   /** `keeps` are the places that still get an earlier line's result. */
   edit?: { args: JsonObject; keeps: Path[]; by?: string };
   struck?: { by?: string; note?: string };
@@ -54,6 +56,8 @@ export interface PlanRecord {
   /** How many lines it has, less the struck ones. */
   count: number;
   incomplete?: string;
+  /** What was struck from an earlier plan, and is no line of this one. As `Plan['struck']`. */
+  gone: Payload;
   /** Its `WriteReport[]`, and its `EditForm`. */
   made: Payload;
   form: Payload;

@@ -104,6 +104,7 @@ test('changes that cannot be made are refused, and the question stays open', asy
     [{ edits: { first: { amount: 1 } } }, /no line first/],
     [{ strike: [1], edits: { 1: { amount: 3 } } }, /both struck and edited/],
     [{ edits: { 2: { amount: 'ten' } } }, /Line 2: .*amount/],
+    [{ edits: { 2: { amount: 2, memo: 'known after line 1' } } }, /memo would be sent as the words/],
     [{ edits: { 2: { amount: Number.NaN } } }, /NaN/],
     [{ args: { amount: 1 } }, /no field "args"/],
     [{ approved: false, strike: [1] }, /no field "strike"/],
@@ -127,8 +128,8 @@ test('a write that differs from its line is not made, and the rest is a new plan
   shop.on('buy', () => void (price = 25));
   const code = `await tools.buy({ amount: 1 });
     await tools.buy({ amount: (await tools.read({})).price });
-    await tools.buy({ amount: 3 });
-    await tools.buy({ amount: 4 }).catch(() => {});`;
+    await tools.buy({ amount: 3, at: Date.now() });
+    await tools.buy({ amount: 4, at: new Date() }).catch(() => {});`;
   const { run, question } = await plan(code);
   await client.decide(question.id, { ...YES, strike: [4], edits: { 3: { amount: 33 } } });
 
@@ -136,10 +137,39 @@ test('a write that differs from its line is not made, and the rest is a new plan
   expect(shop.amounts()).toEqual([1]);
   expect(argsOf(second)).toEqual([{ amount: 25 }, { amount: 33 }]);
   expect(second).toMatchObject({ made: [{ args: { amount: 1 }, status: 'done' }], struck: [{ args: { amount: 4 } }] });
-  expect(second.lines[1].edited).toEqual({ by: 'ops', original: { amount: 3 } });
+  expect(second.lines[1].edited).toEqual({ by: 'ops', original: question.lines[2].args });
   await client.decide(second.id, YES);
   await run.result();
   expect(shop.amounts()).toEqual([1, 25, 33]);
+});
+
+test('a struck write that comes back with other arguments says so, through further changes too', async () => {
+  const { plan, next, client, shop } = await openOffice();
+  shop.on('read', () => ({ price: 20 + shop.amounts().length }));
+  const { run, question } = await plan(`await tools.buy({ amount: 1 });
+    await tools.buy({ amount: (await tools.read({})).price }).catch(() => {});
+    await tools.confirm({});
+    await tools.book({});`);
+  await client.decide(question.id, { ...YES, strike: [2] });
+
+  const doubted = {
+    lines: {
+      0: { args: { amount: 21 }, reasons: ['It is new, and may be the write that an approver struck {"amount":20}.'] },
+    },
+    struck: { 0: { tool: 'buy', args: { amount: 20 }, by: 'ops' } },
+  };
+  const second = await next(run);
+  expect(second).toMatchObject(doubted);
+  await client.decide(second.id, { ...YES, strike: [2] });
+  expect(await next(run)).toMatchObject(doubted);
+  expect(shop.amounts()).toEqual([1]);
+});
+
+test('a program that tries a struck write again does not get it past the approver', async () => {
+  const { plan, next, client } = await openOffice();
+  const { run, question } = await plan('await tools.buy({ amount: 1 }).catch(() => tools.buy({ amount: 1 }));');
+  await client.decide(question.id, { ...YES, strike: [1] });
+  expect((await next(run)).lines[0].reasons).toEqual([expect.stringMatching(/struck {"amount":1}, asked for again/)]);
 });
 
 test('the clock, random numbers and random defaults repeat the rehearsal, and timers wait real time', async () => {
