@@ -3,7 +3,8 @@ import type { Answered, EditForm, Question, Revision } from '../domain/approval.
 import type { Call } from '../domain/call.ts';
 import { valueAt } from '../domain/paths.ts';
 import { isMet, mayVote } from '../domain/rules.ts';
-import { decodeValue, encodeValue, type Wire } from '../domain/wire.ts';
+import { clip } from '../domain/text.ts';
+import { decodeValue, encodeValue, formatPath, type Wire } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import type { Ledger } from '../store/ledger.ts';
 import { claimantOf } from './keys.ts';
@@ -13,6 +14,8 @@ import { assess, EDITED, repeatOf, type PolicyNeeds } from './policy.ts';
 import { callQuestion } from './questions.ts';
 import type { Preparer } from './prepare.ts';
 import { differences } from './snapshot.ts';
+
+const MAX_VALUE_CHARS = 200;
 
 export interface Editing {
   question: Question<'call'>;
@@ -43,13 +46,15 @@ export async function reviseCall(
   const { tool, fixed } = prepared;
   const claimant = { ...(await claimantOf(prepared, id)), raw_hash: hashOfValue(settlement.args) };
   const repeats = tool.effect === 'write' && !tool.repeatable && (await isRepeat(needs.ledger, claimant));
-  const wasSeen = !repeats && isAsTyped(edit, fixed!.shown, { given, shown });
+  const surprise = surpriseIn(edit, fixed!.shown, { given, shown });
+  const wasSeen = !repeats && surprise === undefined;
 
   const { names } = await run.starters();
   const voters = settlement.voters ?? [];
   if (wasSeen && isMet(judged.rules, voters, names)) return { status: 'stands', id, grounds };
 
   const reasons = [...judged.reasons, ...(repeats ? [repeatOf(tool.name)] : []), editedBy(settlement.by)];
+  if (surprise !== undefined) reasons.push({ ...EDITED, text: surprise });
   const voter = wasSeen && mayVote(judged.rules, voters[0], names) ? voters[0] : undefined;
   const replaces = { id: question.id, settlement, voter };
   return { status: 'replaced', question: { ...(await callQuestion(prepared, judged, reasons)), replaces } };
@@ -60,14 +65,17 @@ function editedBy(by: string | undefined): typeof EDITED {
 }
 
 /**
- * Whether its author knows what the schema made of an edit: each value is as they typed it, or was left as it had been.
- * Someone who types 500 where 5 was shown as 500 has not said yes to 50,000.
+ * What the schema made of an edit that its author has not seen, as a sentence. They have seen what they typed, and what
+ * is as it was. Someone who types 500 where 5 was shown as 500 has not said yes to 50,000.
  */
-export function isAsTyped(edit: Wire, parsed: Wire, before: { given: unknown; shown: unknown }): boolean {
+export function surpriseIn(edit: Wire, parsed: Wire, before: { given: unknown; shown: unknown }): string | undefined {
   const [typed, now] = [decodeValue(edit), decodeValue(parsed)];
   const isSame = (a: unknown, b: unknown): boolean => hashOfValue([a]) === hashOfValue([b]);
-  return differences({ shown: edit, kinds: [] }, { shown: parsed, kinds: [] }).every((path) => {
+  const unseen = differences({ shown: edit, kinds: [] }, { shown: parsed, kinds: [] }).find((path) => {
     const isDefaultAgain = valueAt(typed, path) === undefined && valueAt(before.given, path) === undefined;
-    return isDefaultAgain || isSame(valueAt(now, path), valueAt(before.shown, path));
+    return !isDefaultAgain && !isSame(valueAt(now, path), valueAt(before.shown, path));
   });
+  if (!unseen) return undefined;
+  const value = clip(encodeValue(valueAt(now, unseen)).json, MAX_VALUE_CHARS);
+  return `The schema has made ${formatPath(unseen) || 'the arguments'} ${value}, which the edit did not say.`;
 }

@@ -7,7 +7,7 @@ import type { Answer, ApprovalDetails, Verdict, Vote } from '../domain/approval.
 import { ToolwrightError } from '../domain/errors.ts';
 import { isWithin } from '../domain/run.ts';
 import type { Need } from '../domain/rules.ts';
-import { describeChanges, type Changes } from './changes.ts';
+import { describeChanges, describeEdits, type Changes } from './changes.ts';
 import { wrongUsage } from './input.ts';
 import { oneLine } from './output.ts';
 import { describeQuestion, KINDS } from './questions.ts';
@@ -137,7 +137,9 @@ export async function give(giving: Giving, target: Target): Promise<Outcome> {
   }
   const changed = describeChanges(answer);
   const text = `${giving.done}${changed && `, with ${changed}`}${subject ? `: ${subject}` : ''}.`;
-  return { report, text, settled: waiting };
+  const asked = (answer.edits ?? answer.args) && (await client.getApproval(id));
+  const edits = asked ? describeEdits(asked, answer).map((edit) => `  ${oneLine(edit)}`) : [];
+  return { report, text: [text, ...edits].join('\n'), settled: waiting };
 }
 
 /** Another's vote may have made this one the last after all, and then the run needs a worker that `prepare` did not start. */

@@ -1,5 +1,7 @@
 /** Strikes and edits, as a person types them. Whether they fit the question is for the client to say. */
-import type { JsonObject } from '../domain/json.ts';
+import { isDeepStrictEqual } from 'node:util';
+import type { PendingApproval } from '../domain/approval.ts';
+import { isRecord, type Json, type JsonObject } from '../domain/json.ts';
 import type { PlanChanges } from '../domain/plan.ts';
 import { clip } from '../domain/text.ts';
 import { objectArgument, wrongUsage } from './input.ts';
@@ -14,6 +16,7 @@ export type Changes = PlanChanges & { args?: JsonObject };
 
 /** Far above any plan, and low enough that a slip in a range cannot fill the memory. */
 const MAX_LINE = 1_000_000;
+const MAX_VALUE_CHARS = 200;
 
 /** Has only the fields that were given. */
 export async function changesOf({ strike, edit = [], args }: ChangeFlags): Promise<Changes> {
@@ -65,4 +68,22 @@ export function describeChanges({ strike = [], edits = {}, args }: Changes): str
   return [said(strike, 'struck'), said(Object.keys(edits).map(Number), 'edited'), args && 'its arguments edited']
     .filter(Boolean)
     .join(' and ');
+}
+
+/** What each edit changes, a line each, so that one that went to the wrong line or left a field out is seen. */
+export function describeEdits(question: PendingApproval, { edits = {}, args }: Changes): string[] {
+  const { lines = [], given = question.args } = question;
+  const ofLines = lines.filter(({ line }) => Object.hasOwn(edits, line));
+  return [
+    ...(args ? [differencesOf(given, args)] : []),
+    ...ofLines.map((each) => `Line ${each.line}: ${differencesOf(each.given ?? each.args, edits[each.line]!)}`),
+  ];
+}
+
+function differencesOf(before: Json, after: JsonObject): string {
+  const old = isRecord(before) ? before : {};
+  const textOf = (args: object, name: string): string =>
+    Object.hasOwn(args, name) ? clip(JSON.stringify(Reflect.get(args, name)), MAX_VALUE_CHARS) : '(left out)';
+  const changed = Object.keys({ ...old, ...after }).filter((name) => !isDeepStrictEqual(old[name], after[name]));
+  return changed.map((name) => `${name} ${textOf(old, name)} → ${textOf(after, name)}`).join(', ') || 'nothing differs';
 }

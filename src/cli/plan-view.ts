@@ -1,6 +1,6 @@
 /** A plan on a terminal: the inbox's table, and all that qualifies it. */
 import { cellText, cellValue, columnsOf, notesOf, type Column } from '../domain/plan-table.ts';
-import { costOf, describeTotals, type Plan, type PlanLine } from '../domain/plan.ts';
+import { costOf, describeCost, describeTotals, type Plan, type PlanLine } from '../domain/plan.ts';
 import { describeRule } from '../domain/rules.ts';
 import { clip, count, sentence } from '../domain/text.ts';
 import { gridOf, visible, type GridColumn } from './grid.ts';
@@ -44,12 +44,12 @@ export function describePlan(plan: Plan, { width, seeAll }: PlanView): string {
   const rules = rulesOf(lines);
   const { table, shown } = tableOf(lines, rules, width, isBrief ? BRIEF.screenLines : Infinity, shorten);
   const hidden = lines.slice(shown);
-  const cost = Object.keys(totals).length > 1 ? costOf(lines) : undefined;
+  const unknownCosts = lines.filter(({ costUnknown }) => costUnknown).length;
+  const cost = Object.keys(totals).length > 1 ? describeCost({ cost: costOf(lines), unknownCosts }) : '';
   const parts = [
     table,
     hidden.length > 0 && describeHidden(hidden),
-    lines.length > 0 &&
-      visible(`Total: ${describeTotals(totals)}${cost === undefined ? '' : `; in all, cost ${amount(cost)}`}`),
+    lines.length > 0 && visible(`Total: ${describeTotals(totals)}${cost && `; in all, ${cost}`}`),
     ...rules.map((rule, at) => visible(`Rule ${labelOf(at)}: ${rule}`)),
     list(
       'Struck, and not to be made',

@@ -12,9 +12,11 @@ export function describeNeeds({ rules = [], needs }: Standing): string {
 
 export function describeVotes({ votes, needs = [] }: Standing): string {
   if (!votes) return [...new Set(needs.flatMap(({ voters }) => voters))].join(', ');
-  return votes
-    .map(({ by, status, note }) => `${by}${status === 'approved' ? '' : `: ${status}`}${note ? ` (${note})` : ''}`)
-    .join(', ');
+  const words = votes.map(({ status, result }) => {
+    return status === 'approved' ? '' : `: ${status}${result === undefined ? '' : ` with ${JSON.stringify(result)}`}`;
+  });
+  const said = votes.map(({ by, note }, at) => `${by}${words[at]}${note ? ` (${note})` : ''}`).join(', ');
+  return new Set(words).size > 1 ? `${said}; only those that agree, in the result too, count together` : said;
 }
 
 /** Why an answer of this voter was `not_eligible`, or would be, and what to do about that. */

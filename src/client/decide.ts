@@ -11,6 +11,7 @@ import {
   SETTLEMENT_QUERY,
   type Answer,
   type Answered,
+  type DatedAnswer,
   type Settlement,
   type Verdict,
 } from '../domain/approval.ts';
@@ -58,7 +59,8 @@ export async function decide(
     : settleLeft(services, write, settlement);
 }
 
-async function deliver({ store, link }: Services, question: StoredQuestion, settlement: Answered): Promise<Verdict> {
+async function deliver(services: Services, question: StoredQuestion, settlement: Answered): Promise<Verdict> {
+  const { store, link } = services;
   const { id, runId, execution, kind, tool, rules } = question;
   const changes = hasChanges(settlement);
   if (changes && !(await mayChange(store, question, settlement))) return 'not_eligible';
@@ -68,24 +70,28 @@ async function deliver({ store, link }: Services, question: StoredQuestion, sett
   } else {
     await store.approvals.answer(id, { settlement, at: Date.now() });
   }
-  const { answer: first, settlement: ended } = (await store.approvals.get(id))!;
+  const { answer: first, settlement: ended, rejected, expiresAt } = (await store.approvals.get(id))!;
   if (ended) return verdictOf(ended, settlement);
-  if (!first) return 'expired';
+  if (rejected && rejected.receipt === settlement.receipt) throw new ToolwrightError('invalid_input', rejected.problem);
+  // The answer that was in its way has just been rejected.
+  if (!first) return Date.now() < expiresAt ? deliver(services, question, settlement) : 'expired';
 
   const isFirst = first.settlement.receipt === settlement.receipt;
   try {
-    return await link.use(async (temporal) => {
+    const verdict = await link.use(async (temporal) => {
       // Even another's answer, because its sender may not have got so far.
       const handle = temporal.workflow.getHandle(runId);
       await handle.signal(DECIDE_SIGNAL, signalOf(id, first.settlement)).catch(async (error: unknown) => {
         if (!isGone(error)) throw error;
         await recordEnd(store, temporal, (await store.runs.byExecution(execution))!);
       });
-      if (!isFirst) return 'already_decided';
+      if (!isFirst)
+        return hasChanges(first.settlement) && (await isRejected(store, id, first)) ? undefined : 'already_decided';
       return changes
         ? revision(store, id, settlement)
         : verdictOf(await confirmation(store, temporal, question), settlement);
     });
+    if (verdict) return verdict;
   } catch (error) {
     if (!isFirst) return 'already_decided';
     if (error instanceof ToolwrightError && error.code !== 'unavailable') throw error;
@@ -93,6 +99,16 @@ async function deliver({ store, link }: Services, question: StoredQuestion, sett
     const message = `The answer is saved and was in time, but no worker has ${left}. ${sentence(messageOf(error))}`;
     throw new ToolwrightError('unavailable', message, { cause: error });
   }
+  return deliver(services, question, settlement);
+}
+
+/** Another's answer with changes has come first only if a worker takes them. */
+async function isRejected(store: Store, id: string, other: DatedAnswer): Promise<boolean> {
+  for (const deadline = Date.now() + WORKER_PATIENCE_MS; Date.now() < deadline; await sleep(POLL_MS)) {
+    const { settlement, answer } = (await store.approvals.get(id))!;
+    if (settlement || answer?.settlement.receipt !== other.settlement.receipt) return !settlement;
+  }
+  return false;
 }
 
 /** How the question ended, once its run has said. */

@@ -48,8 +48,15 @@ export async function standingOf(
   if (!rules) return {};
   const { names: requesters } = await store.lineages.starters(root);
   const all = await store.votes.on(ballotOf(question).subject);
-  const votes = all.map(({ voter: { by }, at, settlement: { status, note } }) => {
-    return { by, at: new Date(at).toISOString(), status, note };
+  const votes = all.map(({ voter: { by }, at, settlement }) => {
+    const { status, note } = settlement;
+    return {
+      by,
+      at: new Date(at).toISOString(),
+      status,
+      note,
+      ...('result' in settlement && { result: settlement.result }),
+    };
   });
   const isYes = answer && answer.settlement.status !== 'denied';
   const voters = isYes ? (answer.settlement.voters ?? []) : agreeingWithLast(all);

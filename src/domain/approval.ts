@@ -139,6 +139,8 @@ export interface Vote {
   at: string;
   status: Answered['status'];
   note?: string;
+  /** What it says that an unknown write returned. Votes count together only where they agree on that. */
+  result?: Json;
 }
 
 interface ApprovalFacts extends Approval {

@@ -2,7 +2,7 @@
 import type { Json, JsonObject } from './json.ts';
 import type { Rule } from './rules.ts';
 import type { WriteReport } from './write-report.ts';
-import { clip } from './text.ts';
+import { clip, count } from './text.ts';
 import type { Path } from './wire.ts';
 
 /** An argument that comes from the result of an earlier write. In `args`, `knownAfter(line)` stands in its place. */
@@ -25,6 +25,8 @@ export interface PlanLine {
   /** Why it needs a yes. None, if it would not have asked by itself. */
   reasons: string[];
   cost?: number;
+  /** It has a cost, which rests on an earlier line's result. */
+  costUnknown?: true;
   rules?: Rule[];
   /** The arguments before they were parsed, where that differs from `args`. An edit starts from these. */
   given?: Json;
@@ -35,8 +37,8 @@ export interface PlanLine {
   note?: string;
 }
 
-/** By tool. */
-export type PlanTotals = Record<string, { count: number; cost?: number }>;
+/** By tool. `unknownCosts` counts the lines that `cost` leaves out. */
+export type PlanTotals = Record<string, { count: number; cost?: number; unknownCosts?: number }>;
 
 export interface Plan {
   lines: PlanLine[];
@@ -79,29 +81,39 @@ export function costOf(items: { cost?: number }[]): number | undefined {
   return costs.length === 0 ? undefined : Number(costs.reduce((sum, cost) => sum + cost).toPrecision(13));
 }
 
-export function totalsOf(lines: Pick<PlanLine, 'tool' | 'cost'>[]): PlanTotals {
+export function totalsOf(lines: Pick<PlanLine, 'tool' | 'cost' | 'costUnknown'>[]): PlanTotals {
   const byTool = [...Map.groupBy(lines, ({ tool }) => tool)].map(([tool, all]) => {
     const cost = costOf(all);
-    return [tool, { count: all.length, ...(cost !== undefined && { cost }) }] as const;
+    const unknownCosts = all.filter(({ costUnknown }) => costUnknown).length;
+    return [
+      tool,
+      { count: all.length, ...(cost !== undefined && { cost }), ...(unknownCosts > 0 && { unknownCosts }) },
+    ] as const;
   });
   return Object.fromEntries(byTool);
+}
+
+/** "cost 10, plus 1 line of unknown cost", or nothing. */
+export function describeCost({ cost, unknownCosts = 0 }: Omit<PlanTotals[string], 'count'>): string {
+  const known = cost !== undefined && `cost ${cost.toLocaleString('en-US', { maximumFractionDigits: 12 })}`;
+  return [known, unknownCosts > 0 && `${count(unknownCosts, 'line')} of unknown cost`].filter(Boolean).join(', plus ');
 }
 
 /** "60 pay (cost 48,210.5), 1 notify". */
 export function describeTotals(totals: PlanTotals): string {
   return Object.entries(totals)
-    .map(([tool, { count, cost }]) => {
-      const amount = cost === undefined ? '' : ` (cost ${cost.toLocaleString('en-US', { maximumFractionDigits: 12 })})`;
-      return `${count.toLocaleString('en-US')} ${tool}${amount}`;
+    .map(([tool, total]) => {
+      const cost = describeCost(total);
+      return `${total.count.toLocaleString('en-US')} ${tool}${cost && ` (${cost})`}`;
     })
     .join(', ');
 }
 
-/** What is wrong with these changes to a plan of `count` lines, if anything. */
-export function problemOfChanges({ strike = [], edits = {} }: PlanChanges, count: number): string | undefined {
+/** What is wrong with these changes to a plan of so many `lines`, if anything. */
+export function problemOfChanges({ strike = [], edits = {} }: PlanChanges, lines: number): string | undefined {
   const edited = Object.keys(edits);
-  const stray = [...strike.map(String), ...edited].find((line) => !/^[1-9]\d*$/.test(line) || Number(line) > count);
-  if (stray !== undefined) return `The plan has no line ${clip(stray, 50)}: its lines are numbered from 1 to ${count}.`;
+  const stray = [...strike.map(String), ...edited].find((line) => !/^[1-9]\d*$/.test(line) || Number(line) > lines);
+  if (stray !== undefined) return `The plan has no line ${clip(stray, 50)}: its lines are numbered from 1 to ${lines}.`;
   const both = strike.find((line) => Object.hasOwn(edits, line));
   return both === undefined ? undefined : `Line ${both} is both struck and edited. Choose one.`;
 }

@@ -88,6 +88,7 @@ const planLine = entity('PlanLine', {
   args: z.unknown().describe('As they will be sent.'),
   reasons: z.array(z.string()).describe('Why it needs a yes. None, if it would not have asked by itself.'),
   cost: z.number().optional(),
+  costUnknown: z.literal(true).optional().describe("It has a cost, which rests on an earlier line's result."),
   rules: z.array(rule).optional(),
   given,
   unknown: z
@@ -102,7 +103,9 @@ const planLine = entity('PlanLine', {
 
 const plan = entity('Plan', {
   lines: z.array(planLine),
-  totals: z.record(z.string(), z.object({ count: z.int(), cost: z.number().optional() })).describe('By tool.'),
+  totals: z
+    .record(z.string(), z.object({ count: z.int(), cost: z.number().optional(), unknownCosts: z.int().optional() }))
+    .describe('By tool.'),
   incomplete: z
     .string()
     .optional()
@@ -186,7 +189,9 @@ const question = {
   expiresAt: time,
   startedBy,
   rules: z.array(rule).optional().describe('It needs all that these need.'),
-  votes: z.array(z.object({ ...signed, by: z.string(), status: z.enum(ANSWERED), at: time })).optional(),
+  votes: z
+    .array(z.object({ ...signed, by: z.string(), status: z.enum(ANSWERED), at: time, result: z.unknown().optional() }))
+    .optional(),
   needs: z.array(need).optional().describe('Where each rule stands.'),
   requesters: z.array(z.string()).optional().describe('Whom `notRequester` keeps out.'),
   answer: z

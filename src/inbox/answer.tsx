@@ -92,9 +92,9 @@ function useProblem(
 }
 
 export type Answering = { me: Me; nextId?: string; onAnswer: () => void };
-type Props = Answering & Changing & { question: ApprovalDetails };
+type Props = Answering & Changing & { question: ApprovalDetails; onSent: () => void };
 
-export function AnswerForm({ question, me, nextId, onAnswer, changes, onChange }: Props): VNode {
+export function AnswerForm({ question, me, nextId, onAnswer, onSent, changes, onChange }: Props): VNode {
   const { id, kind, settlement, answer: saved, votes = [] } = question;
   const form = FORMS[kind];
   const [note, setNote] = useDraft(`note:${id}`, '');
@@ -131,6 +131,7 @@ export function AnswerForm({ question, me, nextId, onAnswer, changes, onChange }
       await decide(id, form.answer(isYes, result, changes), note);
       setNote('');
       setResult('');
+      onSent();
       setSentAt(question);
       setState('sent');
     } catch (error) {

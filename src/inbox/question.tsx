@@ -1,5 +1,5 @@
 /** All that a person needs in order to decide. */
-import type { VNode } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import type { ApprovalDetails, QuestionKind } from '../domain/approval.ts';
 import type { RunEvent } from '../domain/events.ts';
 import { ENDINGS } from '../domain/narration.ts';
@@ -15,6 +15,7 @@ import { Badge, Caution, Facts, Problem, Section, Text, TimeLeft, Title, When } 
 import { PlanView } from './plan/plan.tsx';
 import { Review } from './review.tsx';
 import { taskOf } from './run.tsx';
+import { marksOf, Unsent, type Marks } from './unsent.tsx';
 import { Context, Prose } from './value.tsx';
 import { Votes } from './votes.tsx';
 
@@ -84,26 +85,45 @@ export function Question({ id, me, nextId, onAnswer }: Answering & { id: string 
     (earlier) => load(id, earlier),
     ({ settlement }) => settlement !== undefined,
   );
-  const [draft, setDraft] = useDraft<Changes>(`changes:${id}`, {});
-  const question = live.value;
-  if (!question) return live.error ? <Problem message={live.error} /> : <p class="empty">Loading…</p>;
+  if (!live.value) return live.error ? <Problem message={live.error} /> : <p class="empty">Loading…</p>;
   const answered = (): void => {
     live.refresh();
     onAnswer();
   };
+  return <Loaded question={live.value} me={me} nextId={nextId} onAnswer={answered} />;
+}
+
+function Loaded({ question, me, ...answering }: Answering & { question: Asked }): VNode {
+  const { id, runId, kind } = question;
+  const [draft, setDraft] = useDraft<Changes>(`changes:${id}`, {});
+  const [marks, setMarks] = useDraft<Marks>(`marks:${runId}:${kind}`, {});
+  const { [id]: own = [], ...earlier } = marks;
+  const change = (changed: Changes): void => {
+    setDraft(changed);
+    setMarks({ ...earlier, [id]: marksOf(question, changed) });
+  };
   // Once it has ended, the page shows the changes that counted, and not those that this person had begun.
   const isAnothers = question.answer !== undefined && !isMine(question.answer, me);
   const changes: Changes = question.settlement ?? (isAnothers ? NO_CHANGES : draft);
-  const changing = { changes, onChange: isOpenTo(question, me) ? setDraft : undefined };
+  const isOpen = isOpenTo(question, me);
+  const changing = { changes, onChange: isOpen ? change : undefined };
+  const unsent = isOpen && <Unsent marks={Object.values(earlier).flat()} onDismiss={() => setMarks({ [id]: own })} />;
   return (
     <>
-      <Details question={question} me={me} {...changing} />
-      <AnswerForm question={question} me={me} nextId={nextId} onAnswer={answered} {...changing} />
+      <Details question={question} me={me} {...changing}>
+        {unsent}
+      </Details>
+      <AnswerForm question={question} me={me} onSent={() => setMarks(earlier)} {...answering} {...changing} />
     </>
   );
 }
 
-function Details({ question, me, ...changing }: Changing & { question: Asked; me: Me }): VNode {
+function Details({
+  question,
+  me,
+  children,
+  ...changing
+}: Changing & { question: Asked; me: Me; children: ComponentChildren }): VNode {
   const { kind, tool, runId, startedBy, task, doubts, context, settlement } = question;
   const { name, Body } = KINDS[kind];
   const { title, rest } = partsOfHint(question);
@@ -128,6 +148,7 @@ function Details({ question, me, ...changing }: Changing & { question: Asked; me
       </div>
       <Facts class="strip" of={facts} />
       <Caution message={settlement ? undefined : whyBarred(question, me)} />
+      {children}
       <Votes {...question} />
       <Body question={question} me={me} {...changing} />
       <Section title="Degraded results so far">

@@ -27,9 +27,10 @@ export function Votes({ rules = [], needs, votes = [], requesters = [], settleme
       </ul>
       {(votes.length > 0 || keptOut) && (
         <ul class="voters">
-          {votes.map(({ by, status, at, note }) => (
+          {votes.map(({ by, status, at, note, result }) => (
             <li>
-              <Text as="strong">{by}</Text> {VOTED[status]} <When at={at} />
+              <Text as="strong">{by}</Text> {VOTED[status]}
+              {result !== undefined && <Text>{`, with the result ${JSON.stringify(result)},`}</Text>} <When at={at} />
               {note ? <Text>{`: ${note}`}</Text> : '.'}
             </li>
           ))}

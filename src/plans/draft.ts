@@ -107,6 +107,11 @@ export class Draft {
     const line = await this.#add(call, { kept, edit, carried, doubt: carried?.line.doubt, ...judged });
     for (const name of HASHES) if (!written.seen.has(claimant[name]!)) written.seen.set(claimant[name]!, line);
 
+    // Only a dry run gets this far.
+    if (line.rules.some(({ notRequester }) => notRequester) && (await run.starters()).hasUnvouched) {
+      line.note = 'A real run is refused unless a token, or the option "by", says who starts it.';
+    }
+
     let outcome: Outcome<Wire> | Halt;
     if (twin) {
       line.note = `It has the key of line ${twin.line.line}, so only one of the two is made.`;
@@ -140,7 +145,7 @@ export class Draft {
       const isGuess = ({ seq, rehearsed }: Reference): boolean =>
         !this.lines[seq]!.isSimulated && typeof rehearsed !== 'string';
       // A cost that was worked out from a stand-in's number would only mislead.
-      if (sent.some(isGuess)) line.cost = undefined;
+      if (sent.some(isGuess) && line.cost !== undefined) Object.assign(line, { cost: undefined, costUnknown: true });
     }
   }
 

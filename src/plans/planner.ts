@@ -1,5 +1,5 @@
 /** Making a plan of a job, and making it again after a person has struck or edited lines. */
-import { isAsTyped } from '../calls/edits.ts';
+import { surpriseIn } from '../calls/edits.ts';
 import type { PlanLines } from '../calls/lines.ts';
 import { coveredBy, editFor, hashOf } from '../calls/matching.ts';
 import { CEILING, IDENTICAL, REFUSED_BEFORE } from '../calls/policy.ts';
@@ -72,7 +72,7 @@ export class Planner {
 
     const { draft, earlier } = played;
     let wasSeen = earlier!.isExhausted;
-    for (const line of draft.lines) wasSeen &&= line.struck !== undefined || (await this.#wasSeen(run, line));
+    for (const line of draft.lines) if (!line.struck && !(await this.#wasSeen(run, line))) wasSeen = false;
     const { id, question } = await this.#save(run, request, played, wasSeen ? 'revised' : 'changed');
     const { names } = await run.starters();
     const { voters = [] } = settlement;
@@ -117,7 +117,7 @@ export class Planner {
     });
   }
 
-  /** Whether whoever changed the earlier plan has, with that, said yes to this line. */
+  /** Whether whoever changed the earlier plan has, with that, said yes to this line. If its edit is why not, it says so. */
   async #wasSeen(run: ActiveRun, line: DraftLine): Promise<boolean> {
     if (!line.carried?.isExact) return false;
     const { line: before, isNewEdit } = line.carried;
@@ -137,7 +137,8 @@ export class Planner {
         decodeValue(await run.unpack(payload)),
       ),
     );
-    return !line.repeats && isAsTyped(editFor(line, args)!, await run.unpack(line.kept.shown), { given, shown });
+    line.doubt = surpriseIn(editFor(line, args)!, await run.unpack(line.kept.shown), { given, shown });
+    return !line.repeats && line.doubt === undefined;
   }
 
   async #save(
@@ -194,5 +195,7 @@ function whyIncomplete({ rehearsal, ending, draft }: Played): string | undefined
   const { halt } = rehearsal;
   if (halt) return sentence(`The rehearsal stopped ${where(halt.after)}, because ${halt.why}`);
   if (ending.status !== 'failed' || (ending.struck && draft.lines.at(-1)?.struck)) return undefined;
-  return `In the rehearsal the job failed ${where(draft.count)}: ${sentence(ending.error.message)}`;
+  const { code, message } = ending.error;
+  const advice = code === 'denied' ? ' To go on past a struck line, a program must catch that error.' : '';
+  return `In the rehearsal the job failed ${where(draft.count)}: ${sentence(message)}${advice}`;
 }

@@ -28,7 +28,7 @@ export async function planOf({ plans, blobs }: Pick<Store, 'plans' | 'blobs'>, i
 }
 
 export async function showLine(blobs: Store['blobs'], stored: StoredLine, all: StoredLine[]): Promise<PlanLine> {
-  const { line, tool, reasons, doubt, cost, rules, note, edit, references } = stored;
+  const { line, tool, reasons, doubt, cost, costUnknown, rules, note, edit, references } = stored;
   const sent = references.filter(({ path }) => edit?.keeps.some((kept) => isSamePath(kept, path)) ?? true);
   const unknown = sent.map(({ path, seq, from, rehearsed }): UnknownArgument => {
     return { path, line: all[seq]!.line!, ...(!from && { rehearsed }) };
@@ -45,6 +45,7 @@ export async function showLine(blobs: Store['blobs'], stored: StoredLine, all: S
     args,
     reasons: doubt === undefined ? reasons : [doubt, ...reasons],
     ...(cost !== undefined && { cost }),
+    ...(costUnknown && { costUnknown }),
     ...(rules.length > 0 && { rules }),
     ...(digest(given) !== digest(args) && { given }),
     ...(unknown.length > 0 && { unknown }),

@@ -32,8 +32,9 @@ export interface StoredLine {
   grounds: string[];
   rules: Rule[];
   cost?: number;
+  costUnknown?: true;
   note?: string;
-  /** A reason that only says: this may be a line that was struck or edited in an earlier plan. */
+  /** A reason that is for the reader alone, such as that it may be a line that was struck from an earlier plan. */
   doubt?: string;
   /** `keeps` are the places that still get an earlier line's result. */
   edit?: { args: JsonObject; keeps: Path[]; by?: string };

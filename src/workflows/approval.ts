@@ -101,8 +101,11 @@ async function judgeChanges<Kind extends QuestionKind>(
 
   const rejection = { receipt: changes.receipt, problem: revision.problem };
   await frame.step('reject', () => records(run, 'Reject the changes').rejectAnswer(run.ref, id, rejection), ALWAYS);
-  // Another answer may have been stored meanwhile.
-  const open = Object.assign(run.state.questions[id]!, { settlement: undefined, heard: undefined, announced: 1 });
+  const open = run.state.questions[id]!;
+  const heard = open.queued?.shift();
+  const settlement = Date.now() < open.expiresAt ? heard?.settlement : undefined;
+  // Another answer may have been stored meanwhile, too.
+  Object.assign(open, { settlement, heard, announced: 1 });
   for (const name of ['settle', 'revise', 'reject']) frame.forget(name);
   show(run, id, listed(question, open));
   return undefined;

@@ -15,6 +15,8 @@ export interface OpenQuestion {
   /** It has a rule, so a signal only says that the store may have its answer. */
   isRuled?: boolean;
   isEditable?: boolean;
+  /** The signals that came while an answer's changes were being judged. The first is next, if those are rejected. */
+  queued?: Heard[];
   /** How many signals have come since the store was last asked. */
   announced?: number;
 }

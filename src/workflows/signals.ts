@@ -13,6 +13,8 @@ import { isRecord } from '../domain/json.ts';
 import { clip } from '../domain/text.ts';
 import type { OpenQuestion, Run } from './run.ts';
 
+const MAX_QUEUED = 5;
+
 /** `current` gives no run until it has been opened. */
 export function listenForAnswers(current: () => Run | undefined): void {
   const questionWith = (id: unknown): OpenQuestion | undefined => {
@@ -29,12 +31,18 @@ export function listenForAnswers(current: () => Run | undefined): void {
       if (open?.isRuled) return void (open.announced = (open.announced ?? 0) + 1);
       const isStrict = open !== undefined && current()!.version > 1;
       const settlement = open && settlementOf(isStrict ? signal : { ...signal, args: undefined }, open.kind);
-      if (!open || !settlement || open.settlement) return;
+      if (!open || !settlement || (open.settlement && !hasChanges(open.settlement))) return;
       const fixed = hasChanges(settlement) && !open.isEditable ? 'args' : undefined;
       const stray = isStrict ? (strayField(signal, open.kind, 'id', 'receipt') ?? fixed) : undefined;
       if (stray !== undefined)
         return log.warn(`An answer was ignored, because it has the unknown field "${clip(stray, 100)}".`);
-      open.heard ??= { settlement, workflowRun: workflowInfo().runId, number };
+      const heard = { settlement, workflowRun: workflowInfo().runId, number };
+      if (open.settlement) {
+        const isResent = settlement.receipt !== undefined && settlement.receipt === open.settlement.receipt;
+        if (!isResent) open.queued = [...(open.queued ?? []), heard].slice(0, MAX_QUEUED);
+        return;
+      }
+      open.heard ??= heard;
       // The clock is checked because a worker that was away gets late signals before the timer that preceded them.
       if (Date.now() < open.expiresAt) open.settlement = settlement;
     },

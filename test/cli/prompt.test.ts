@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { changesOf } from '../../src/cli/changes.ts';
+import { changesOf, describeEdits } from '../../src/cli/changes.ts';
 import { redirectNotes } from '../../src/cli/output.ts';
 import { converse } from '../../src/cli/prompt.ts';
 import { movesRun } from '../../src/cli/votes.ts';
@@ -96,4 +96,13 @@ test('only an answer that ends or changes a question needs a worker', () => {
   expect(movesRun(after(), dana, yes, false)).toBe(false);
   expect(movesRun(after('dana'), dana, yes, false)).toBe(false);
   expect(movesRun(after('omar'), undefined, yes, false)).toBe(false);
+});
+
+test('an edit is told field by field, with what it left out', () => {
+  const lines = [
+    { line: 1, args: { invoice: 'K', amount: 500, memo: 'x' }, given: { invoice: 'K', amount: 5, memo: 'x' } },
+  ];
+  expect(describeEdits({ lines }, { edits: { 1: { invoice: 'L', amount: 5 } } })).toEqual([
+    'Line 1: invoice "K" → "L", memo "x" → (left out)',
+  ]);
 });

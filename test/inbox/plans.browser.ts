@@ -2,7 +2,7 @@ import { text } from 'node:stream/consumers';
 import { expect, test } from '@jest/globals';
 import { defineTool, z } from '../../src/index.ts';
 import { until } from '../support/harness.ts';
-import { follow, inspect, open, PHONE, press, shows } from './browser.ts';
+import { follow, inspect, open, PHONE, press, shows, stopsShowing } from './browser.ts';
 import { invoice, payRun, purchase, served } from '../http/support.ts';
 
 const INVOICES = [
@@ -94,6 +94,19 @@ test('a plan is searched, sorted, struck from and edited by keyboard, and two pe
   await inspect(phone, 'phone-plan-approved');
   await as('ana').result(runId);
   expect(payments).toEqual([...INVOICES.slice(0, 4), { ...INVOICES[5], amount: 49, method: 'card' }]);
+});
+
+test("marks that another's answer has overtaken are shown on the new plan", async () => {
+  const { as, url } = await served();
+  const { id } = await as('ana').ask(payRun(INVOICES));
+  const page = await open(url, 'omar', DESK);
+  await follow(page, /Make 6 writes/);
+  await press(page, 'Strike line 4');
+  await as('dana').post(`approvals/${id}/decision`, { approved: true, strike: [5] });
+  await follow(page, 'Open the changed plan');
+  await shows(page, /Strike pay .*Pine Office Supply/);
+  await press(page, 'Dismiss');
+  await stopsShowing(page, 'You had marked changes');
 });
 
 test('a token that cannot vote is told so, and can still read a plan and a dry run and save them', async () => {

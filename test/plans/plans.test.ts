@@ -114,11 +114,23 @@ test('changes that cannot be made are refused, and the question stays open', asy
 
   const handle = temporal.workflow.getHandle(run.id);
   await handle.signal('decide', { id, approved: true, strike: [9] });
-  await until(async () => (await run.timeline()).some(({ message }) => /no line 9/.test(message)));
-  await until(async () => (await handle.query('pendingApprovals')).length === 1);
   await handle.signal('decide', { id, approved: true, strike: [1] });
   await run.result();
   expect(shop.amounts()).toEqual([2]);
+  expect(await run.timeline()).toContainEqual(expect.objectContaining({ message: expect.stringMatching(/no line 9/) }));
+});
+
+test('an answer that comes while an edit is being judged counts, once that edit is rejected', async () => {
+  const judging = Promise.withResolvers();
+  const input = z.object({ amount: z.number().refine((amount) => amount > 0 || judging.promise) });
+  const { plan, client } = await openOffice({ buy: { input } });
+  const { run, question } = await plan(catching(1));
+  const edit = client.decide(question.id, { ...YES, edits: { 1: { amount: -1 } } }).catch(({ code }) => code);
+  await until(async () => (await client.getApproval(question.id)).answer);
+  const no = client.decide(question.id, NO);
+  setTimeout(judging.resolve, 200, false);
+  expect([await edit, await no]).toEqual(['invalid_input', 'accepted']);
+  expect((await run.result()).error.code).toBe('denied');
 });
 
 test('a write that differs from its line is not made, and the rest is a new plan that keeps the edits', async () => {

@@ -78,6 +78,12 @@ test('an edit that keeps a result shows the real one, when it is asked again aft
   expect(sent('confirm')).toEqual([{ booking: 'bk_1', fee: 2 }]);
 });
 
+test('a total says how many lines it leaves out, because their cost rests on a stand-in', async () => {
+  const { plan } = await openOffice();
+  const { question } = await plan(`${buying(10)} await tools.buy({ amount: (await tools.book({})).total });`);
+  expect(question.hint).toBe('Make 3 writes: 2 buy (cost 10, plus 1 line of unknown cost), 1 book?');
+});
+
 test('a field that the program branches on does not hide where the others come from', async () => {
   const { dry } = await openOffice({ more: simulated });
   const { plan } = await dry(`const { status, booking } = await tools.book({});

@@ -122,6 +122,7 @@ test('an edit that is not valid changes nothing, and one that the schema turns i
   await vote({ ...YES, args: { amount: 500 } });
   const second = await next(run);
   expect([second.args.amount, sent('buy')]).toEqual([50_000, []]);
+  expect(second.hint).toContain('The schema has made amount 50000, which the edit did not say.');
   await client.decide(second.id, { ...YES, args: { amount: 500, memo: 'rent' } });
   await run.result();
   expect(sent('buy')).toEqual([{ amount: 50_000, memo: 'rent' }]);
@@ -142,7 +143,7 @@ test('notRequester fails a call whose starter nobody vouched for, whatever its i
   const refused = { error: { code: 'not_allowed', message: expect.stringMatching(/--token/) } };
   expect(await call('buy', { amount: 5000 })).toMatchObject(refused);
   expect(await exec(catching(1, 5000), { plan: true })).toMatchObject({ ...refused, writes: [] });
-  expect((await exec(catching(5000), { dryRun: true })).plan.lines).toHaveLength(1);
+  expect((await exec(catching(5000), { dryRun: true })).plan.lines[0].note).toMatch(/real run is refused/);
 
   const honest = await client.call('buy', { amount: 5000 }, { by: 'sam' });
   await next(honest);
@@ -281,6 +282,8 @@ test('registering a tool and settling a write can have rules, also after the run
   const { id } = await next(run);
   expect(await client.decide(id, word('dana', 'happened'))).toBe('recorded');
   expect(await client.decide(id, word('lee', 'not-happened'))).toBe('recorded');
+  expect(await client.decide(id, { ...word('lee', 'happened'), result: 7 })).toBe('recorded');
+  expect((await client.getApproval(id)).votes).toMatchObject([{ by: 'dana' }, { by: 'lee', result: 7 }]);
   await run.cancel();
   const [{ key }] = (await run.result()).writes;
 

@@ -39,7 +39,7 @@ function Total({ name, rows }: { name: VNode; rows: Row[] }): VNode {
   return (
     <li class="value">
       {name} <strong>{count(kept.length, 'write')}</strong>{' '}
-      {asked !== undefined && (
+      {(asked !== undefined || rows.some(({ line }) => line.costUnknown)) && (
         <span>
           cost <strong>{amountOf(costIn(kept.filter(({ edit }) => !edit)) ?? 0)}</strong>
           {unpriced > 0 && ` plus that of ${count(unpriced, unpriced === edited ? 'edited line' : 'more line')}`}
