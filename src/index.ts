@@ -57,7 +57,7 @@ export {
   type ModelTurn,
 } from './domain/model.ts';
 export { defaultPolicy, type Action } from './domain/policy.ts';
-export type { Plan, PlanLine, PlanSummary, PlanTotals, UnknownArgument } from './domain/plan.ts';
+export type { Plan, PlanChanges, PlanLine, PlanSummary, PlanTotals, UnknownArgument } from './domain/plan.ts';
 export type { Asks, Need, Rule } from './domain/rules.ts';
 export type { ModelWait } from './domain/agent.ts';
 export type { RunResult, RunStatus, RunSummary, Usage } from './domain/run.ts';

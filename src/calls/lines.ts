@@ -12,16 +12,16 @@ import { isMet } from '../domain/rules.ts';
 import { decodeValue, type Wire } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import type { Ledger } from '../store/ledger.ts';
-import type { LineState, PlanRecord, Plans } from '../store/plans.ts';
+import type { Direction, LineState, PlanRecord, Plans } from '../store/plans.ts';
 import { callKeyOf, type Prepared } from './call.ts';
-import { coveredBy, editFor, fits, hashOf, openPlaces, struckOut } from './matching.ts';
+import { coveredBy, editFor, fits, hashesOf, openPlaces, struckOut } from './matching.ts';
 import type { Outputs } from './output.ts';
 import { REFUSED_BEFORE, type Judgement } from './policy.ts';
 import type { Preparer } from './prepare.ts';
 
 const CACHED_PLANS = 200;
-/** Nearly always the first fits. */
-const CANDIDATES_AT_ONCE = { first: 1, later: 200 };
+const CACHED_HASHES = 2000;
+const MAX_CANDIDATES_AT_ONCE = 256;
 
 const UNPLANNED = { text: 'It is no line of an approved plan.', ground: 'unplanned' };
 
@@ -35,6 +35,7 @@ interface Needs {
 export class PlanLines {
   readonly #needs: Needs;
   readonly #records: LRUCache<string, PlanRecord>;
+  readonly #lastMatched = new LRUCache<string, number>({ max: CACHED_HASHES });
 
   constructor(needs: Needs) {
     this.#needs = needs;
@@ -91,25 +92,39 @@ export class PlanLines {
   /** Identical lines match in order. Calls that are made at once come here in any order, so those go by their place. */
   async #find(id: string, call: Call<Wire>, args: unknown, alone = false): Promise<LineState | undefined> {
     const { plans } = this.#needs;
-    const { masks } = await this.record(id);
-    const hashes = (Object.hasOwn(masks, call.tool) ? masks[call.tool]! : []).map((mask) =>
-      hashOf(call.tool, args, mask),
-    );
+    const hashes = hashesOf(await this.record(id), call.tool, args);
     const isIt = (line: LineState): Promise<boolean> => fits(line, args, (seq) => this.resultOf(id, seq));
     const inPlace = alone ? undefined : await plans.at(id, call.path);
     if (inPlace && inPlace.usedBy === undefined && hashes.includes(inPlace.hash) && (await isIt(inPlace)))
       return inPlace;
 
-    const firstWith = async (hash: string): Promise<LineState | undefined> => {
-      for (let after = -1; ;) {
-        const some = await plans.unused(id, hash, after, CANDIDATES_AT_ONCE[after < 0 ? 'first' : 'later']);
-        if (some.length === 0) return undefined;
-        for (const line of some) if (await isIt(line)) return line;
-        after = some.at(-1)!.seq;
-      }
-    };
-    const found = await Promise.all(hashes.map(firstWith));
+    const found = await Promise.all(hashes.map((hash) => this.#search(id, hash, isIt)));
     return found.filter((line) => line !== undefined).sort((a, b) => a.seq - b.seq)[0];
+  }
+
+  /**
+   * Lines that differ only in an earlier result share a hash, and those whose earlier write failed stay unused.
+   * So they are searched outwards from the last that matched.
+   */
+  async #search(id: string, hash: string, isIt: (line: LineState) => Promise<boolean>): Promise<LineState | undefined> {
+    const last = this.#lastMatched.get(`${id}:${hash}`) ?? -1;
+    const edges = new Map<Direction, number>([
+      ['after', last],
+      ['before', last + 1],
+    ]);
+    for (let limit = 1; edges.size > 0; limit = Math.min(limit * 4, MAX_CANDIDATES_AT_ONCE)) {
+      for (const [direction, edge] of edges) {
+        const some = await this.#needs.plans.unused(id, hash, direction, edge, limit);
+        for (const line of some) {
+          if (!(await isIt(line))) continue;
+          if (line.references.length > 0) this.#lastMatched.set(`${id}:${hash}`, line.seq);
+          return line;
+        }
+        if (some.length < limit) edges.delete(direction);
+        else edges.set(direction, some.at(-1)!.seq);
+      }
+    }
+    return undefined;
   }
 
   /** What the write that used a line really returned. */

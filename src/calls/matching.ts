@@ -4,7 +4,7 @@ import { isSamePath, mapLeaves, putAt, valueAt } from '../domain/paths.ts';
 import { sentence } from '../domain/text.ts';
 import { encodeValue, type Path, type Wire } from '../domain/wire.ts';
 import { digest, digestOfValue } from '../store/hash.ts';
-import type { StoredLine } from '../store/plans.ts';
+import type { PlanRecord, StoredLine } from '../store/plans.ts';
 
 /** The result of the line at `seq`, or `undefined` if it has none. */
 export type ResultOf = (seq: number) => Promise<unknown>;
@@ -12,6 +12,13 @@ export type ResultOf = (seq: number) => Promise<unknown>;
 /** Equal for calls that differ only at the places of `mask`. */
 export function hashOf(tool: string, args: unknown, mask: Path[]): string {
   return digest(tool, mask, hashOfValue(mask.reduce((value, path) => putAt(value, path, null), args)));
+}
+
+/** The hashes that a line of this plan may have, if it is this call. */
+export function hashesOf({ masks }: PlanRecord, tool: string, args: unknown): string[] {
+  const all = Object.hasOwn(masks, tool) ? masks[tool]! : [];
+  const fitting = all.filter((mask) => mask.every((path) => valueAt(args, path) !== undefined));
+  return fitting.map((mask) => hashOf(tool, args, mask));
 }
 
 export function hashOfValue(value: unknown): string {

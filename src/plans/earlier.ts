@@ -1,7 +1,7 @@
 /** What is left of the plan that a rehearsal replaces. A call that is one of its lines keeps its strike, edit and value. */
 import { callKeyOf } from '../calls/call.ts';
 import type { PlanLines } from '../calls/lines.ts';
-import { fits, hashOf } from '../calls/matching.ts';
+import { fits, hashesOf } from '../calls/matching.ts';
 import type { Answered } from '../domain/approval.ts';
 import type { Call } from '../domain/call.ts';
 import { ToolwrightError } from '../domain/errors.ts';
@@ -101,10 +101,7 @@ export class EarlierPlan {
 
   async take(run: ActiveRun, call: Call<Wire>): Promise<Carried | undefined> {
     const args = decodeValue(call.args);
-    const { masks } = this.record;
-    const hashes = (Object.hasOwn(masks, call.tool) ? masks[call.tool]! : []).map((mask) =>
-      hashOf(call.tool, args, mask),
-    );
+    const hashes = hashesOf(this.record, call.tool, args);
     const groups = [callKeyOf({ run, call }), ...hashes].map((key) => this.#left.get(key) ?? []);
     const candidates = groups.flatMap((lines) => lines.slice(0, MAX_CANDIDATES)).sort((a, b) => a.seq - b.seq);
     const resultOf = async (seq: number): Promise<unknown> => {

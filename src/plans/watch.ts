@@ -1,6 +1,6 @@
 /** The two kinds of read that a rehearsal must not make: one with a made-up value, and one that waits for a write. */
 import type { Call } from '../domain/call.ts';
-import { leavesOf } from '../domain/paths.ts';
+import { leavesOf, mapLeaves } from '../domain/paths.ts';
 import { decodeValue, type Wire } from '../domain/wire.ts';
 import { digest } from '../store/hash.ts';
 import { holdsStandIn } from './stand-in.ts';
@@ -10,14 +10,16 @@ import type { Tracer } from './tracing.ts';
 const RECENT_TEXTS = 50;
 const MIN_TEXT_CHARS = 3;
 /** Each replays the rehearsal so far. Past this many, a suspicion is taken for the truth. */
-const MAX_TRACES = 20;
+const MAX_TRACES = 50;
+/** An argument that has so often held an equal value by chance, as a row's number does, is the program's own. */
+const MAX_CHANCES = 3;
 
 export class MadeUpValues {
   readonly #tracer: Tracer;
   readonly #values = new Set<unknown>();
   readonly #recent = new Set<string>();
-  /** A tool with a value that it has been found to take from elsewhere. */
-  readonly #cleared = new Set<string>();
+  /** For each argument of a tool, the values that it has been found to take from elsewhere. */
+  readonly #cleared = new Map<string, Set<unknown>>();
   #traces = 0;
   /** A result had no known shape, so any field of it was `undefined`. */
   #hasShapeless = false;
@@ -48,17 +50,22 @@ export class MadeUpValues {
     const suspects = this.#suspectsIn(call);
     if (suspects.length === 0) return false;
     if (++this.#traces > MAX_TRACES || (await this.#tracer.references()).has(path)) return true;
-    for (const suspect of suspects) this.#cleared.add(suspect);
+    for (const [place, value] of suspects) this.#cleared.set(place, (this.#cleared.get(place) ?? new Set()).add(value));
     return false;
   }
 
-  #suspectsIn({ tool, args }: Call<Wire>): string[] {
-    if (this.#values.size === 0) return [];
-    const found = leavesOf(decodeValue(args)).flatMap((leaf) => {
-      if (this.#values.has(leaf)) return [leaf];
-      return typeof leaf === 'string' ? [...this.#recent].filter((text) => leaf.includes(text)) : [];
+  #suspectsIn({ tool, args }: Call<Wire>): [place: string, value: unknown][] {
+    const suspects: [string, unknown][] = [];
+    if (this.#values.size === 0) return suspects;
+    mapLeaves(decodeValue(args), (leaf, path) => {
+      const inside = typeof leaf === 'string' ? [...this.#recent].filter((text) => leaf.includes(text)) : [];
+      const place = [tool, typeof leaf, ...path.filter((key) => typeof key === 'string')].join('.');
+      const cleared = this.#cleared.get(place) ?? new Set();
+      for (const value of this.#values.has(leaf) ? [leaf] : inside) {
+        if (cleared.size < MAX_CHANCES && !cleared.has(value)) suspects.push([place, value]);
+      }
     });
-    return found.map((value) => digest(tool, value)).filter((suspect) => !this.#cleared.has(suspect));
+    return suspects;
   }
 }
 

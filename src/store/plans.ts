@@ -67,6 +67,8 @@ export interface PlanRecord {
 /** `usedBy` is a call's key. */
 export type LineState = StoredLine & { hash: string; usedBy?: string };
 
+export type Direction = 'after' | 'before';
+
 /** Far below either engine's limit on parameters. */
 const LINES_AT_ONCE = 500;
 
@@ -106,10 +108,11 @@ export class Plans extends Queries {
     return (await read(this.#of(plan).where('path', '=', path)))[0];
   }
 
-  /** In order, from after the line at `after`. */
-  unused(plan: string, hash: string, after: number, limit: number): Promise<LineState[]> {
-    const alike = this.#of(plan).where('hash', '=', hash).where('used_by', 'is', null);
-    return read(alike.where('seq', '>', after).orderBy('seq').limit(limit));
+  /** Those on one side of the line at `seq`, nearest first. */
+  unused(plan: string, hash: string, direction: Direction, seq: number, limit: number): Promise<LineState[]> {
+    const alike = this.#of(plan).where('hash', '=', hash).where('used_by', 'is', null).limit(limit);
+    const isAfter = direction === 'after';
+    return read(alike.where('seq', isAfter ? '>' : '<', seq).orderBy('seq', isAfter ? 'asc' : 'desc'));
   }
 
   async hasUnused(plan: string): Promise<boolean> {

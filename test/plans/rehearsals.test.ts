@@ -161,6 +161,27 @@ test('a read that only happens to take an equal value is made', async () => {
   expect([plan.lines.length, plan.incomplete, sent('read')]).toEqual([2, undefined, [{ page: 137 }]]);
 });
 
+test('row numbers that keep meeting simulated totals do not end a plan', async () => {
+  const more = (shop) => [
+    shop.tool('book', 'write', { simulate: ({ n }) => ({ total: n * 2 }) }),
+    shop.tool('read', 'read', { run: () => ({}) }),
+  ];
+  const { dry } = await openOffice({ more });
+  const { plan } = await dry('for (let n = 1; n <= 150; n++) { await tools.read({ n }); await tools.book({ n }); }');
+  expect([plan.lines.length, plan.incomplete]).toEqual([150, undefined]);
+});
+
+test('lines that differ only in an earlier result are found in any order', async () => {
+  const { plan, client, shop, sent } = await openOffice();
+  shop.on('read', () => ({ order: sent('book').length === 0 ? [0, 1, 2, 3, 4] : [3, 0, 4, 1] }));
+  const { run, question } = await plan(`const stays = [];
+    for (let n = 0; n < 5; n++) stays.push(await tools.book({ n }));
+    for (const n of (await tools.read({})).order) await tools.confirm({ booking: stays[n].booking });`);
+  await client.decide(question.id, YES);
+  await run.result();
+  expect(sent('confirm').map(({ booking }) => booking)).toEqual(['bk_4', 'bk_1', 'bk_5', 'bk_2']);
+});
+
 test('what comes after the end of a plan is asked in the next', async () => {
   const { plan, next, client, shop } = await openOffice();
   shop.on('read', ({ id }) => ({ price: id === 'bk_1' ? 7 : 0 }));
