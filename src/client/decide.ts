@@ -112,7 +112,8 @@ async function isRejected(store: Store, id: string, other: DatedAnswer): Promise
 }
 
 /** How the question ended, once its run has said. */
-async function confirmation(store: Store, temporal: Temporal, { id, runId }: StoredQuestion): Promise<Settlement> {
+async function confirmation(store: Store, temporal: Temporal, question: StoredQuestion): Promise<Settlement> {
+  const { id, runId, requestedAt } = question;
   const deadline = Date.now() + STORE_PATIENCE_MS + WORKER_PATIENCE_MS;
   const stored = async (): Promise<Settlement | undefined> => (await store.approvals.get(id))?.settlement;
   while (Date.now() < deadline) {
@@ -124,13 +125,15 @@ async function confirmation(store: Store, temporal: Temporal, { id, runId }: Sto
     const heard = await temporal
       .withDeadline(deadline, () => handle.query<Settlement | 'waiting' | null, [string]>(SETTLEMENT_QUERY, id))
       .catch(() => undefined);
-    const { settlement, answer: first } = (await store.approvals.get(id))!;
+    const { settlement, answer: first, requestedAt: lastAsked } = (await store.approvals.get(id))!;
     if (settlement) return settlement;
+    // A reset has asked it anew, perhaps for other reasons, and that needs an answer of its own.
+    if (!first && lastAsked !== requestedAt) return { status: 'withdrawn' };
     // A question that the workflow does not know was left behind by a reset.
     const known: typeof heard = heard === null ? { status: 'withdrawn' } : heard;
     if (typeof known === 'object' && (heard === null || (first && known.receipt === first.settlement.receipt))) {
       // The worker records this too, but by the time that this returns the question must be off the list.
-      await store.approvals.settle(id, heard === null ? known : first!.settlement);
+      await store.approvals.settle(id, heard === null ? known : first!.settlement, requestedAt);
       return known;
     }
   }

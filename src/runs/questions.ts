@@ -11,6 +11,7 @@ import {
 } from '../domain/approval.ts';
 import type { Approvals, Rejection, StoredQuestion } from '../store/approvals.ts';
 import type { Blobs } from '../store/blobs.ts';
+import type { Lineages } from '../store/lineages.ts';
 import { ballotOf, type Votes } from '../store/votes.ts';
 import type { ActiveRun } from './active-run.ts';
 
@@ -24,6 +25,7 @@ export interface Asking {
 interface Needs {
   approvals: Approvals;
   votes: Votes;
+  lineages: Lineages;
   blobs: Blobs;
   /** When Temporal took a signal, which may be long before a worker saw it. */
   timeOfSignal(runId: string, heard: Heard): Promise<number | undefined>;
@@ -46,7 +48,7 @@ export class Questions {
       const { by, note } = settlement;
       const yes = { settlement: { status: 'approved', by, note } as const, at: requestedAt };
       if (voter) await votes.add(ballotOf({ id, execution, requestedAt }), { ...yes, voter });
-      await this.#record(run, path, replaces.id, { ...settlement, status: 'replaced', next: id });
+      await this.#record(run, { path, id: replaces.id }, { ...settlement, status: 'replaced', next: id });
     }
     const args = await blobs.unpackJson(question.args);
     await run.emit({ type: 'approval.requested', path, approval: approvalOf(question, runId, args, expiresAt) });
@@ -59,10 +61,10 @@ export class Questions {
 
   /** Gives the settlement that counts. One with changes is recorded only once they have been judged. */
   async settle(run: ActiveRun, settling: Settling): Promise<Settlement> {
-    const { path, id, judged } = settling;
+    const { id, judged } = settling;
     const question = (await this.#needs.approvals.get(id))!;
     const settlement = judged ? settling.settlement : await this.#firstInTime(run, question, settling);
-    if (judged || !hasChanges(settlement)) await this.#record(run, path, id, settlement);
+    if (judged || !hasChanges(settlement)) await this.#record(run, settling, settlement);
     return settlement;
   }
 
@@ -71,12 +73,14 @@ export class Questions {
     await this.#needs.approvals.reject(id, rejection);
   }
 
-  async #record(run: ActiveRun, path: string, id: string, settlement: Settlement): Promise<void> {
+  async #record(run: ActiveRun, asking: Omit<Settling, 'settlement'>, settlement: Settlement): Promise<void> {
+    const { path, id } = asking;
     const { kind, tool, requestedAt } = (await this.#needs.approvals.get(id))!;
     const { status, by, note } = settlement;
     const facts = { approvalId: id, kind, tool, status, by, note, ...quorumOf(settlement) };
     await run.emit({ type: 'approval.settled', path, ...facts, waitedMs: Date.now() - requestedAt });
-    await this.#needs.approvals.settle(id, settlement);
+    const { isLatest } = await this.#needs.lineages.epochOf(run.execution, run.delivery.workflowRun);
+    await this.#needs.approvals.settle(id, settlement, isLatest ? undefined : asking.requestedAt);
   }
 
   /**
@@ -102,6 +106,8 @@ export class Questions {
 export interface Settling {
   path: string;
   id: string;
+  /** Which asking of it this ends, in case a reset has left this workflow run behind and asked it again. */
+  requestedAt?: number;
   /** How the question ended as far as the workflow can tell. */
   settlement: Settlement;
   heard?: Heard;

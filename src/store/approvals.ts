@@ -91,13 +91,17 @@ export class Approvals extends Queries {
       .execute();
   }
 
-  /** A refusal is remembered, even if a reset brings the question back. */
-  async settle(id: string, settlement: Settlement): Promise<void> {
+  /**
+   * A refusal is remembered, even if a reset brings the question back. With `requestedAt`, word of an earlier asking
+   * that comes late does not close a later one, which its run would then wait on with nobody knowing.
+   */
+  async settle(id: string, settlement: Settlement, requestedAt?: number): Promise<void> {
     const isRefusal = ['denied', 'expired', 'withdrawn'].includes(settlement.status) || 'args' in settlement;
     await this.db
       .updateTable('approvals')
       .set({ settlement: JSON.stringify(settlement), ...(isRefusal && { refused: 1 }) })
       .where('id', '=', id)
+      .$if(requestedAt !== undefined, (query) => query.where('requested_at', '<=', requestedAt!))
       .execute();
   }
 

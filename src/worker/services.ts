@@ -146,6 +146,7 @@ export function createServices({ config, settings, store, ownQueue, indexed, log
       questions: new Questions({
         approvals: store.approvals,
         votes: store.votes,
+        lineages: store.lineages,
         blobs,
         timeOfSignal: (runId, heard) => timeOfSignal(temporal, runId, heard),
       }),

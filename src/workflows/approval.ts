@@ -77,7 +77,7 @@ async function record(
   const { run, path } = frame;
   const { status, by } = ending.settlement;
   const summary = `${subjectOf(question)}: ${status}${by === undefined ? '' : ` by ${by}`}`;
-  const settling = { path, id: question.id, ...ending };
+  const settling = { path, id: question.id, requestedAt: run.state.questions[question.id]!.requestedAt, ...ending };
   const counted = await frame.step(step, () => records(run, summary).recordDecision(run.ref, settling), ALWAYS);
   // In a history of version 1 the activity may have given nothing.
   return counted ?? ending.settlement;

@@ -105,6 +105,7 @@ test("marks that another's answer has overtaken are shown on the new plan", asyn
   await as('dana').post(`approvals/${id}/decision`, { approved: true, strike: [5] });
   await follow(page, 'Open the changed plan');
   await shows(page, /Strike pay .*Pine Office Supply/);
+  expect(await totals(page)).toMatch(/5 writes/);
   await press(page, 'Dismiss');
   await stopsShowing(page, 'You had marked changes');
 });

@@ -128,7 +128,7 @@ test('an answer that comes while an edit is being judged counts, once that edit 
   const edit = client.decide(question.id, { ...YES, edits: { 1: { amount: -1 } } }).catch(({ code }) => code);
   await until(async () => (await client.getApproval(question.id)).answer);
   const no = client.decide(question.id, NO);
-  setTimeout(judging.resolve, 200, false);
+  setTimeout(() => judging.resolve(false), 200);
   expect([await edit, await no]).toEqual(['invalid_input', 'accepted']);
   expect((await run.result()).error.code).toBe('denied');
 });

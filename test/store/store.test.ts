@@ -97,6 +97,7 @@ describe.each(ENGINES)('on %s', (engine) => {
     await approvals.open('asks', question, 10, 20);
     expect((await runs.byId('asks')).status).toBe('running');
     await approvals.open('asks', question, 11, 21);
+    await approvals.settle('q', { status: 'withdrawn' }, 10);
     expect((await runs.byId('asks')).status).toBe('waiting');
     await approvals.withdraw('asks');
     expect((await approvals.get('q')).settlement).toEqual({ status: 'withdrawn' });
