@@ -179,7 +179,7 @@ describe.each(ENGINES)('on %s', (engine) => {
   test('of many changes to a write, one wins, and the report follows it', async () => {
     const { ledger } = await fresh(engine);
     await ledger.put(ledgerRow('k', 'r'));
-    await ledger.report('r', writeLine('k', { path: '1/2', approvedBy: ODD }));
+    await ledger.report('r', writeLine('k', { path: '1/2', approvers: [ODD] }));
     await ledger.report('r', writeLine('no', { path: '10', status: 'denied' }));
     expect(await ledger.reported('r')).toMatchObject([{ status: 'unknown' }, { status: 'denied' }]);
     const won = await times(8, () => ledger.change('k', 't', ['started'], { status: 'done' }));
