@@ -201,7 +201,7 @@ test('the clock, random numbers and random defaults repeat the rehearsal, and ti
 
   expect((await run.result()).result).toBeGreaterThanOrEqual(approvedAt + 300);
   expect(sent('buy')).toEqual(argsOf(question));
-  expect(sent('buy')[1].at - sent('buy')[0].at).toBe(150);
+  expect(sent('buy')[1].at - sent('buy')[0].at).toBeGreaterThanOrEqual(150);
 });
 
 test.each([

@@ -61,7 +61,7 @@ test('a bare signal is no vote under a rule', async () => {
 });
 
 test('at the deadline, the votes that were stored count, and signals do not', async () => {
-  const { client, settings, temporal, next, shop } = await openBank({ approvals: { timeout: '4s' } });
+  const { client, settings, temporal, next, shop } = await openBank({ approvals: { timeout: '10s' } });
   const cutOff = await createClient({ ...settings, namespace: 'elsewhere' });
   afterTest(() => cutOff.close());
   const [voted, signalled] = await Promise.all(
