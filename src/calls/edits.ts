@@ -11,7 +11,7 @@ import { claimantOf } from './keys.ts';
 import { isRepeat } from './ledger.ts';
 import { hashOfValue } from './matching.ts';
 import { assess, EDITED, repeatOf, type PolicyNeeds } from './policy.ts';
-import { callQuestion } from './questions.ts';
+import { callQuestion, questionId } from './questions.ts';
 import type { Preparer } from './prepare.ts';
 import { differences } from './snapshot.ts';
 
@@ -37,7 +37,7 @@ export async function reviseCall(
   const prepared = await needs.preparer.edit(run, call, edit, question.id);
   if ('status' in prepared) return { status: 'rejected', problem: prepared.error.message };
   const judged = await assess(needs, prepared);
-  const { id, grounds } = await callQuestion(prepared, 'status' in judged ? undefined : judged, [EDITED]);
+  const id = questionId(prepared, 'call');
   // Its next attempt fails, and says why.
   if ('status' in judged) return { status: 'stands', id };
 
@@ -51,7 +51,7 @@ export async function reviseCall(
 
   const { names } = await run.starters();
   const voters = settlement.voters ?? [];
-  if (wasSeen && isMet(judged.rules, voters, names)) return { status: 'stands', id, grounds };
+  if (wasSeen && isMet(judged.rules, voters, names)) return { status: 'stands', id, grounds: judged.grounds };
 
   const reasons = [...judged.reasons, ...(repeats ? [repeatOf(tool.name)] : []), editedBy(settlement.by)];
   if (surprise !== undefined) reasons.push({ ...EDITED, text: surprise });

@@ -24,7 +24,7 @@ export async function askFirst(prepared: Prepared, judgement: Basis, reasons: Re
 
 export async function callQuestion(
   prepared: Prepared,
-  { about, grounds, rules }: Basis = { about: 'call', grounds: [], rules: [] },
+  { about, grounds, rules }: Basis,
   reasons: Reason[],
 ): Promise<Question<'call'>> {
   const { run, call, tool, fixed } = prepared;

@@ -55,8 +55,6 @@ export interface Outcome {
 
 /** A vote that is only stored takes far less. */
 const STORED_VOTE_MS = 2000;
-/** A question is recorded just after the one that it replaces has ended. */
-const NEXT_QUESTION = { patienceMs: 10_000, pollMs: 25 };
 
 const REFUSED = {
   already_decided: (id: string) => `${id} was already decided or withdrawn, so this answer changed nothing.`,
@@ -169,11 +167,7 @@ function describeStanding(standing: Standing = {}): string {
 
 async function replaced(giving: Giving, report: Outcome['report'], next: string, own: Session): Promise<Outcome> {
   const { client, answer } = giving;
-  let question = await client.getApproval(next);
-  for (const until = Date.now() + NEXT_QUESTION.patienceMs; !question && Date.now() < until;) {
-    await sleep(NEXT_QUESTION.pollMs);
-    question = await client.getApproval(next);
-  }
+  const question = await client.getApproval(next);
   const why = report.verdict === 'recorded' ? oneLine(describeStanding(question)) : 'It needs a yes of its own.';
   const head = `With ${describeChanges(answer)}, this is a new question, ${next}, and none of it is made yet. ${why}`;
   const text = `${head}\n\n${question ? describeQuestion(own, question) : `See it with: ${own.command('approvals')}`}`;

@@ -1,6 +1,6 @@
 /** A plan on a terminal: the inbox's table, and all that qualifies it. */
 import { cellText, cellValue, columnsOf, notesOf, type Column } from '../domain/plan-table.ts';
-import { costOf, describeCost, describeTotals, type Plan, type PlanLine } from '../domain/plan.ts';
+import { costOf, describeCost, describeTotals, formatCost, type Plan, type PlanLine } from '../domain/plan.ts';
 import { describeRule } from '../domain/rules.ts';
 import { clip, count, sentence } from '../domain/text.ts';
 import { gridOf, visible, type GridColumn } from './grid.ts';
@@ -87,7 +87,7 @@ function tableOf(
 
 function fieldsOf(lines: PlanLine[], rules: string[]): Field[] {
   const optional: Field[] = [
-    { heading: 'cost', isNumeric: true, textOf: ({ cost }) => (cost === undefined ? '' : amount(cost)) },
+    { heading: 'cost', isNumeric: true, textOf: ({ cost }) => (cost === undefined ? '' : formatCost(cost)) },
     // A rule in words is longer than the rest of its row.
     {
       heading: 'rule',
@@ -133,8 +133,4 @@ function describeHidden(hidden: PlanLine[]): string {
   const asking = hidden.filter(({ reasons }) => reasons.length > 0).length;
   const which = asking > 0 ? `, ${asking.toLocaleString('en-US')} with a reason to ask` : '';
   return `… and ${count(hidden.length, 'more line')}${which}.`;
-}
-
-function amount(cost: number): string {
-  return cost.toLocaleString('en-US', { maximumFractionDigits: 12 });
 }

@@ -1,13 +1,13 @@
 /** Where a question with rules stands, and what one more answer would do to it. */
 import type { Answer, PendingApproval } from '../domain/approval.ts';
-import { describeRule, isEligible, mayVote, personOf, whyNotEligible, type Voter } from '../domain/rules.ts';
+import { describeRules, isEligible, mayVote, personOf, unmet, whyNotEligible, type Voter } from '../domain/rules.ts';
 import { HOW_TO_VOUCH } from './token.ts';
 
 export type Standing = Pick<PendingApproval, 'rules' | 'votes' | 'needs' | 'requesters'>;
 
 /** "1 more person with the role finance". Empty when it has no rule. */
 export function describeNeeds({ rules = [], needs }: Standing): string {
-  return (needs?.filter(({ missing }) => missing > 0) ?? rules).map(describeRule).join(', and ');
+  return describeRules(needs ? unmet(needs) : rules);
 }
 
 export function describeVotes({ votes, needs = [] }: Standing): string {

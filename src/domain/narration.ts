@@ -4,7 +4,7 @@ import type { Settlement } from './approval.ts';
 import { formatDuration } from './duration.ts';
 import type { RunEvent } from './events.ts';
 import { describeTotals } from './plan.ts';
-import { describeRule } from './rules.ts';
+import { describeRules, unmet } from './rules.ts';
 import { clip, count, sentence } from './text.ts';
 
 const MAX_SPEECH_CHARS = 200;
@@ -61,8 +61,8 @@ export function describeEvent(event: RunEvent): Said[] {
       return [['ask', `Asked about ${subject} (${approval.id}): ${approval.hint}`]];
     }
     case 'approval.voted': {
-      const needs = event.needs.filter(({ missing }) => missing > 0).map(describeRule);
-      return [['ask', `${subjectOf(event)} has the vote of ${event.by}, and needs ${needs.join(', and ')}`]];
+      const needs = describeRules(unmet(event.needs));
+      return [['ask', `${subjectOf(event)} has the vote of ${event.by}, and needs ${needs}`]];
     }
     case 'approval.settled':
       return [settlement(event)];

@@ -93,9 +93,13 @@ export function totalsOf(lines: Pick<PlanLine, 'tool' | 'cost' | 'costUnknown'>[
   return Object.fromEntries(byTool);
 }
 
+export function formatCost(cost: number, minimumFractionDigits = 0): string {
+  return cost.toLocaleString('en-US', { minimumFractionDigits, maximumFractionDigits: 12 });
+}
+
 /** "cost 10, plus 1 line of unknown cost", or nothing. */
 export function describeCost({ cost, unknownCosts = 0 }: Omit<PlanTotals[string], 'count'>): string {
-  const known = cost !== undefined && `cost ${cost.toLocaleString('en-US', { maximumFractionDigits: 12 })}`;
+  const known = cost !== undefined && `cost ${formatCost(cost)}`;
   return [known, unknownCosts > 0 && `${count(unknownCosts, 'line')} of unknown cost`].filter(Boolean).join(', plus ');
 }
 

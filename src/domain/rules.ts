@@ -70,9 +70,17 @@ export function describeRule(rule: Rule | Need): string {
   );
 }
 
+export function describeRules(rules: (Rule | Need)[]): string {
+  return rules.map(describeRule).join(', and ');
+}
+
+export function unmet(needs: Need[]): Need[] {
+  return needs.filter(({ missing }) => missing > 0);
+}
+
 /** Why `mayVote` is false, as a sentence. */
 export function whyNotEligible(rules: Rule[], voter: Voter | undefined, requesters: string[]): string {
-  const needs = `It needs ${rules.map(describeRule).join(', and ')}.`;
+  const needs = `It needs ${describeRules(rules)}.`;
   if (!voter) return `Nothing vouches for this name, and this question has a rule. ${needs}`;
   const isRequester = mayVote(rules, voter, []) && !mayVote(rules, voter, requesters);
   return `${voter.by} ${isRequester ? 'started this run, or another of its lineage' : 'lacks the role'}. ${needs}`;

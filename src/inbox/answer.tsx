@@ -15,7 +15,7 @@ import type { Changes, Changing } from './changes.ts';
 import { decide, describeVote, isMine, isOpenTo, useArmed } from './decision.ts';
 import { useDraft } from './drafts.ts';
 import { Ending, Saved } from './ending.tsx';
-import { Problem, Text } from './parts.tsx';
+import { NoteField, Problem, Text } from './parts.tsx';
 
 interface Form<Given> {
   no: string;
@@ -178,16 +178,7 @@ export function AnswerForm({ question, me, nextId, onAnswer, onSent, changes, on
         </label>
       )}
       {(isOpen || (note !== '' && ![settlement, saved, myVote].some(hasMyNote))) && (
-        <label>
-          Note <span class="quiet">{isOpen ? form.aboutNote : '(not sent)'}</span>
-          <textarea
-            rows={2}
-            maxLength={2000}
-            autocomplete="off"
-            value={note}
-            onInput={({ currentTarget }) => setNote(currentTarget.value)}
-          />
-        </label>
+        <NoteField about={isOpen ? form.aboutNote : '(not sent)'} note={note} setNote={setNote} />
       )}
       <Problem message={state === 'ready' ? problem : undefined} />
       <div class="actions">

@@ -1,7 +1,7 @@
 /** Whether this person may answer a question, sending their answer, and the words for what came of it. */
 import { useEffect, useState } from 'preact/hooks';
 import type { Answer, ApprovalDetails, Settlement } from '../domain/approval.ts';
-import { describeRule, mayVote, personOf, whyNotEligible, type Need } from '../domain/rules.ts';
+import { describeRules, mayVote, personOf, unmet, whyNotEligible, type Need } from '../domain/rules.ts';
 import { post, url, type Me } from './api.ts';
 
 /** The server's reply to an answer that counted. */
@@ -45,8 +45,7 @@ export function isMine({ by }: { by?: string }, me: Me): boolean {
 }
 
 export function describeNeeds(needs: Need[] = []): string {
-  const open = needs.filter(({ missing }) => missing > 0);
-  return open.map(describeRule).join(', and ') || 'more votes';
+  return describeRules(unmet(needs)) || 'more votes';
 }
 
 export function describeVote({ needs }: Pick<Taken, 'needs'>): string {

@@ -93,6 +93,28 @@ export function Badge({ children }: { children: string }): VNode {
   return <span class={`badge ${tone}`}>{children}</span>;
 }
 
+interface NoteProps {
+  /** What becomes of it. */
+  about: string;
+  note: string;
+  setNote: (note: string) => void;
+}
+
+export function NoteField({ about, note, setNote }: NoteProps): VNode {
+  return (
+    <label>
+      Note <span class="quiet">{about}</span>
+      <textarea
+        rows={2}
+        maxLength={2000}
+        autocomplete="off"
+        value={note}
+        onInput={({ currentTarget }) => setNote(currentTarget.value)}
+      />
+    </label>
+  );
+}
+
 export function Problem({ message }: { message: string | undefined }): VNode {
   return (
     <p role="alert" class="problem">

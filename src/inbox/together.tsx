@@ -2,12 +2,12 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ApprovalDetails, ListedApproval } from '../domain/approval.ts';
-import { describeRule } from '../domain/rules.ts';
+import { describeRules } from '../domain/rules.ts';
 import { count } from '../domain/text.ts';
 import { get, RequestError, url, useLive, type Me } from './api.ts';
 import { decide, describeVote, ENDINGS, isMine, isOpenTo, useArmed } from './decision.ts';
 import { useDraft } from './drafts.ts';
-import { Facts, Text, Title } from './parts.tsx';
+import { Facts, NoteField, Text, Title } from './parts.tsx';
 import { JsonText, Value } from './value.tsx';
 import { VOTED } from './votes.tsx';
 
@@ -113,16 +113,7 @@ export function Together({ me, selected, onSend, onAnswer }: Props): VNode {
         </p>
         {selected.length > 0 && (
           <>
-            <label>
-              Note <span class="quiet">(optional; it goes with each answer)</span>
-              <textarea
-                rows={2}
-                maxLength={2000}
-                autocomplete="off"
-                value={note}
-                onInput={({ currentTarget }) => setNote(currentTarget.value)}
-              />
-            </label>
+            <NoteField about="(optional; it goes with each answer)" note={note} setNote={setNote} />
             <div class="actions">
               <button class="danger" disabled={!isArmed || left > 0} onClick={() => void answer(false)}>
                 Deny {selected.length}
@@ -144,7 +135,7 @@ function Selected({ question, outcome }: { question: ListedApproval; outcome?: O
     Call: <code>{tool}</code>,
     Scope: <Text>{scope}</Text>,
     'Started by': startedBy !== undefined && <Text>{startedBy}</Text>,
-    Needs: rules.length > 0 && <Text>{rules.map(describeRule).join(', and ')}</Text>,
+    Needs: rules.length > 0 && <Text>{describeRules(rules)}</Text>,
     Context: Object.keys(context).length > 0 && <JsonText value={context} />,
   };
   return (

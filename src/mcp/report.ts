@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import type { PendingApproval } from '../domain/approval.ts';
 import type { Json } from '../domain/json.ts';
 import type { Plan } from '../domain/plan.ts';
-import { describeRule } from '../domain/rules.ts';
+import { describeRule, unmet } from '../domain/rules.ts';
 import type { RunResult } from '../domain/run.ts';
 import { shapeOf } from '../domain/shape.ts';
 import { clip, count } from '../domain/text.ts';
@@ -107,7 +107,7 @@ export function reportWaiting(runId: string, open: PendingApproval[], advice: st
       kind,
       ...(kind === 'plan' ? { plan: args } : { tool, args: brief(args) }),
       hint: clip(hint, MAX_CHARS.args),
-      needs: needs?.filter(({ missing }) => missing > 0).map(describeRule),
+      needs: needs && unmet(needs).map(describeRule),
       expiresAt,
     })),
     MAX_CHARS.approvals,

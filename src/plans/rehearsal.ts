@@ -20,7 +20,6 @@ import { Driver, outcomeOf } from '../programs/driver.ts';
 import { beginAt } from '../programs/held-clock.ts';
 import { Instance } from '../programs/instance.ts';
 import type { Instances } from '../programs/instances.ts';
-import { Journal } from '../programs/journal.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import type { Blobs } from '../store/blobs.ts';
 import type { PlanClock } from '../store/plans.ts';
@@ -97,7 +96,7 @@ export class Rehearsal {
     const { run, heads, alone } = this.#stage;
     const head = heads[path];
     const instance = await (head === undefined
-      ? this.#begin(path, program!)
+      ? instances.beginJournaled(run, path, program!, { alone })
       : instances.replay(run, path, head, { alone }));
     if (!(instance instanceof Instance)) return instance;
 
@@ -140,12 +139,6 @@ export class Rehearsal {
     if (!made) this.logs = instance.logs;
     if (outcome.status === 'done') return { ...outcome, degradation: combined(driver.degradations) };
     return made ? { status: 'failed', error: failureIn(made.name, outcome.error) } : outcome;
-  }
-
-  async #begin(path: string, { source, input, caller }: ProgramSpec): ReturnType<Instances['begin']> {
-    const { run, alone } = this.#stage;
-    const program = { path, code: await run.unpackValue<string>(source), input: await run.unpack(input), caller };
-    return this.#needs.instances.begin(run, program, { alone }, new Journal());
   }
 
   async #answer(call: Call<Wire>, scene: Scene): Promise<Answer> {

@@ -1,6 +1,6 @@
 /** Starting a run's program, or bringing it back from its journal. */
 import type { InlineProgram } from '../calls/made.ts';
-import type { Failed } from '../domain/call.ts';
+import type { Failed, ProgramSpec } from '../domain/call.ts';
 import type { Limits } from '../domain/limits.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import type { Sandbox } from '../sandbox/types.ts';
@@ -42,6 +42,13 @@ export class Instances {
     // The seed is the call's, so that a rehearsal and a reset draw the same numbers, and its writes keep their keys.
     const seed = digest(run.execution, path);
     return this.open(run, path, { ...compiled, input, caller, limits, seed }, placing, journal);
+  }
+
+  /** `begin` for a program that a workflow names, which keeps a journal. */
+  async beginJournaled(run: ActiveRun, path: string, spec: ProgramSpec, placing: Placing): Promise<Instance | Failed> {
+    const { source, input, caller } = spec;
+    const program = { path, code: await run.unpackValue<string>(source), input: await run.unpack(input), caller };
+    return this.begin(run, program, placing, new Journal());
   }
 
   /** Brings a program back to where its journal ends. */

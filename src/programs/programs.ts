@@ -22,7 +22,6 @@ import { aloneIfLost, Driver, outcomeOf, type Pace } from './driver.ts';
 import { repeating } from './held-clock.ts';
 import { Instance } from './instance.ts';
 import type { Instances } from './instances.ts';
-import { Journal } from './journal.ts';
 import { LiveCalls } from './live-calls.ts';
 import type { Parking } from './parking.ts';
 
@@ -149,10 +148,8 @@ export class Programs {
     const { instances } = this.#needs;
     if ('head' in from) return this.#live(run, path, await instances.replay(run, path, from.head, { alone }));
     if (stop) return STOPPED;
-    const { source, input, caller } = from.program;
-    await run.emit({ type: 'program.started', path, tool: caller.made?.name });
-    const program = { path, code: await run.unpackValue<string>(source), input: await run.unpack(input), caller };
-    return this.#live(run, path, await instances.begin(run, program, { alone }, new Journal()));
+    await run.emit({ type: 'program.started', path, tool: from.program.caller.made?.name });
+    return this.#live(run, path, await instances.beginJournaled(run, path, from.program, { alone }));
   }
 
   #live(run: ActiveRun, path: string, instance: Instance | Failed): Live | Failed {

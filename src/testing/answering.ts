@@ -3,7 +3,7 @@ import type { Client } from '../client.ts';
 import { settlementOf } from '../domain/answers.ts';
 import type { ApprovalDetails, Decision, PendingApproval, QuestionKind, Verdict } from '../domain/approval.ts';
 import { ToolwrightError } from '../domain/errors.ts';
-import { describeRule, mayVote, whyNotEligible, type Voter } from '../domain/rules.ts';
+import { describeRules, mayVote, unmet, whyNotEligible, type Voter } from '../domain/rules.ts';
 
 /** Yes or no, one decision, or the votes of several people in order. */
 type Reply = boolean | Decision | Decision[];
@@ -84,7 +84,7 @@ function whyRefused({ rules = [], requesters = [] }: PendingApproval, voter: Vot
 function unanswered(question: PendingApproval, refusal: string | undefined): ToolwrightError {
   const { kind, tool, hint, needs = [] } = question;
   const asked = `The run asked about ${kind === 'plan' ? 'a plan' : tool} ("${hint}")`;
-  const missing = needs.filter((need) => need.missing > 0);
+  const missing = unmet(needs);
   if (missing.length === 0) {
     return new ToolwrightError(
       'invalid_input',
@@ -95,7 +95,7 @@ function unanswered(question: PendingApproval, refusal: string | undefined): Too
   const roles = JSON.stringify(missing.flatMap(({ role }) => role ?? []));
   return new ToolwrightError(
     'invalid_input',
-    `${asked}, and the test's answers leave it open. ${refusal ?? `It still needs ${missing.map(describeRule).join(', and ')}.`} ` +
+    `${asked}, and the test's answers leave it open. ${refusal ?? `It still needs ${describeRules(missing)}.`} ` +
       `Pass a vote for each person: approve: [{ ${answer}, by: 'dana', roles: ${roles} }, …].`,
   );
 }

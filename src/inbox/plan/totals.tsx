@@ -1,15 +1,12 @@
 /** What a yes would cover. The cost of an edited line, or of one that rests on an earlier result, is not known yet. */
 import type { VNode } from 'preact';
-import { costOf } from '../../domain/plan.ts';
+import { costOf, formatCost } from '../../domain/plan.ts';
 import { count } from '../../domain/text.ts';
 import { Text } from '../parts.tsx';
 import type { Row } from './rows.ts';
 
 export function amountOf(cost: number, hasCents = !Number.isInteger(cost)): string {
-  return cost.toLocaleString('en-US', {
-    minimumFractionDigits: hasCents ? 2 : 0,
-    maximumFractionDigits: 12,
-  });
+  return formatCost(cost, hasCents ? 2 : 0);
 }
 
 const costIn = (rows: Row[]): number | undefined => costOf(rows.map(({ line }) => line));
