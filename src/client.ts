@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { complete, type CompleteOptions } from './client/complete.ts';
 import { decide } from './client/decide.ts';
 import { Link, type LinkOptions } from './client/link.ts';
 import { approvalPage, getApproval, pendingApprovals, subjectOf, type Subject } from './client/questions.ts';
@@ -12,8 +13,9 @@ import { settingsFrom, type Settings } from './config/settings.ts';
 import type { ApprovalDetails, ApprovalPage, Decision, PendingApproval, Verdict } from './domain/approval.ts';
 import { ToolwrightError } from './domain/errors.ts';
 import type { JsonObject, JsonSchema } from './domain/json.ts';
+import type { Completion, CompletionVerdict } from './domain/recovery.ts';
 import { isWithin, type RunStatus, type RunSummary, type Scopes } from './domain/run.ts';
-import { label } from './domain/start.ts';
+import { label, type StartType } from './domain/start.ts';
 import { clip } from './domain/text.ts';
 import { callerOf } from './runs/lineage.ts';
 import type { Paging, QuestionFilter } from './store/approvals.ts';
@@ -76,6 +78,8 @@ export interface Client {
    * Your service vouches for `by` and `roles`, so never take them from a request.
    */
   decide(id: string, decision: Decision, filter?: { scope?: Scopes }): Promise<Verdict>;
+  /** Ends a pending write with its service's word. `key` is the `ctx.idempotencyKey` that the tool was given. */
+  complete(key: string, completion: Completion, options?: CompleteOptions): Promise<CompletionVerdict>;
   tools: Tools;
   breakers: {
     /** The sources that have failed since their last success. */
@@ -95,6 +99,8 @@ export interface FullClient extends Client {
   subjectOf(id: string): Promise<Subject | undefined>;
   /** As `decide`, for a name that nobody has verified. It counts for nothing under a rule. */
   relay(id: string, decision: Decision, filter?: { scope?: Scopes }): Promise<Verdict>;
+  /** As `complete`, for someone who may not be the service. It cannot stand in for a vote under `approvals.settle`. */
+  relayCompletion(key: string, completion: Completion, options?: CompleteOptions): Promise<CompletionVerdict>;
 }
 
 export async function createClient(options: ClientOptions = {}): Promise<FullClient> {
@@ -107,17 +113,21 @@ export async function createClient(options: ClientOptions = {}): Promise<FullCli
   const breakers = async ({ scope }: { scope?: string } = {}): Promise<Breaker[]> =>
     (await store.breakers.list()).filter((each) => scope === undefined || each.scope === scope);
   const catalog = openTools(services);
+  const start = async (...request: [StartType, object, RunOptions]): Promise<Run> => {
+    const { record, attached } = await startRun(services, ...request);
+    return new Run(services, record, attached);
+  };
 
   return {
     async run(task, { instructions, output, continueFrom, ...given } = {}) {
       const schema = output && toSchema(parseOptions(schemaSource, output, 'The output schema'), 'input');
       const fields = { task, instructions, continueFrom, output: schema?.json, refined: schema?.refined || undefined };
-      const run = await startRun(services, 'agent', fields, given);
+      const run = await start('agent', fields, given);
       if (schema?.refined) refinements.serve(run.execution, schema);
       return run;
     },
-    exec: (code, { input, ...given } = {}) => startRun(services, 'program', { code, input }, given),
-    call: (tool, args = {}, given = {}) => startRun(services, 'call', { tool, args }, given),
+    exec: (code, { input, ...given } = {}) => start('program', { code, input }, given),
+    call: (tool, args = {}, given = {}) => start('call', { tool, args }, given),
 
     async getRun(id, { scope, context } = {}) {
       const found = label.safeParse(id).success ? await store.runs.byId(id) : undefined;
@@ -132,6 +142,8 @@ export async function createClient(options: ClientOptions = {}): Promise<FullCli
     getApproval: (id, filter = {}) => getApproval(store, id, filter),
     decide: (id, answer, { scope } = {}) => decide(services, id, answer, { scope, vouched: true }),
     relay: (id, answer, { scope } = {}) => decide(services, id, answer, { scope, vouched: false }),
+    complete: (key, completion, given = {}) => complete(services, key, completion, given, true),
+    relayCompletion: (key, completion, given = {}) => complete(services, key, completion, given, false),
     subjectOf: (id) => subjectOf(store, id),
 
     tools: catalog.tools,

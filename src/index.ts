@@ -10,14 +10,26 @@ export {
   defineCascade,
   defineTool,
   type CascadeDefinition,
+  type RateLimitOptions,
   type RetryOptions,
   type StrategyDefinition,
   type ToolDefinition,
+  type UndoDefinition,
 } from './tools/define.ts';
 export { loadConfig } from './config/load.ts';
 export { defineTemplate, type Template, type TemplateDefinition } from './tools/templates.ts';
-export type { CascadeTool, HostTool, Reconciliation, RunContext, RunFiles, ToolContext } from './tools/tool.ts';
+export type {
+  CascadeTool,
+  HostTool,
+  Reconciliation,
+  RunContext,
+  RunFiles,
+  ToolContext,
+  UndoContext,
+} from './tools/tool.ts';
 export type { AgentOptions, Client, ClientOptions, PruneOptions, Run, RunOptions } from './client.ts';
+export type { CompleteOptions } from './client/complete.ts';
+export type { ResumeOptions, UndoOptions } from './client/sequels.ts';
 export type { Schedule, ScheduleOptions, Schedules } from './client/schedules.ts';
 export type { Attachment } from './client/start.ts';
 export type { AddOptions, ToolInfo, Tools, ToolSpec } from './client/tools.ts';
@@ -58,6 +70,18 @@ export {
 } from './domain/model.ts';
 export { defaultPolicy, type Action } from './domain/policy.ts';
 export type { Plan, PlanChanges, PlanLine, PlanSummary, PlanTotals, UnknownArgument } from './domain/plan.ts';
+export type {
+  Completion,
+  CompletionVerdict,
+  JobWrite,
+  LeftWrite,
+  ResumePreview,
+  UndoLine,
+  UndoList,
+  UndoPreview,
+  UndoReport,
+  UndoSummary,
+} from './domain/recovery.ts';
 export type { Asks, Need, Rule } from './domain/rules.ts';
 export type { ModelWait } from './domain/agent.ts';
 export type { RunResult, RunStatus, RunSummary, Usage } from './domain/run.ts';

@@ -17,6 +17,7 @@ import { startServer } from './local/server.ts';
 import { scripted } from './models/scripted.ts';
 import { Answerer, type Answering, type TestAnswer } from './testing/answering.ts';
 import { createWorker } from './worker.ts';
+import type { ResumeOptions, UndoOptions } from './client/sequels.ts';
 import { installRuntime } from './worker/temporal.ts';
 
 export { scripted, type Answering, type TestAnswer };
@@ -44,6 +45,10 @@ export interface Testbed extends AsyncDisposable {
   exec(code: string, options?: RunOptions & Answering & { input?: unknown }): Promise<TestResult>;
   /** Calls one tool. */
   call(tool: string, args?: object, options?: RunOptions & Answering): Promise<TestResult>;
+  /** Resumes a run that failed or was cancelled. An agent needs a `model` again. */
+  resume(runId: string, options?: ResumeOptions & Answering & { model?: Model }): Promise<TestResult>;
+  /** Undoes a finished run. */
+  undo(runId: string, options?: UndoOptions & Answering): Promise<TestResult>;
   /** For everything else. Runs started through it have no model. */
   client: Client;
   /** Stops the worker and the server, and deletes the store. */
@@ -71,24 +76,34 @@ export async function createTestbed(config: Config = {}, { address }: TestbedOpt
   const close = (): Promise<void> => resources.disposeAsync();
   let queue: Promise<unknown> = Promise.resolve();
 
+  /** A request does not say which run it is for, so two agents at once would read each other's lines. */
+  function seated(model: Model, start: () => Promise<Run>, approve: Answering['approve']): Promise<TestResult> {
+    const turn = queue.then(async () => {
+      const { requests } = (seat = { model, requests: [] });
+      try {
+        return { ...(await follow(client, await start(), approve)), requests };
+      } finally {
+        seat = { model: ABSENT, requests: [] };
+      }
+    });
+    queue = turn.catch(() => undefined);
+    return turn;
+  }
+
   return {
     async run(task, options) {
       if (typeof options?.model?.generate !== 'function') {
         throw new ToolwrightError('invalid_input', 'testbed.run needs a model: { model: scripted([…]) }.');
       }
       const { model, approve, ...given } = options;
-      // A request does not say which run it is for, so two agents at once would read each other's lines.
-      const turn = queue.then(async () => {
-        const { requests } = (seat = { model, requests: [] });
-        try {
-          return { ...(await follow(client, await client.run(task, given), approve)), requests };
-        } finally {
-          seat = { model: ABSENT, requests: [] };
-        }
-      });
-      queue = turn.catch(() => undefined);
-      return turn;
+      return seated(model, () => client.run(task, given), approve);
     },
+    async resume(runId, { model, approve, ...given } = {}) {
+      const start = async (): Promise<Run> => (await client.getRun(runId)).resume(given);
+      return model ? seated(model, start, approve) : follow(client, await start(), approve);
+    },
+    undo: async (runId, { approve, ...given } = {}) =>
+      follow(client, await (await client.getRun(runId)).undo(given), approve),
     exec: async (code, { approve, ...given } = {}) => follow(client, await client.exec(code, given), approve),
     call: async (tool, args, { approve, ...given } = {}) =>
       follow(client, await client.call(tool, args, given), approve),

@@ -10,7 +10,8 @@ import type { Stage } from '../domain/authoring.ts';
 import type { ToolOrigin } from '../domain/made-tool.ts';
 import type { Rehearsing } from '../domain/planning.ts';
 import type { Advance, Closed } from '../domain/program.ts';
-import type { RunKind, RunRef } from '../domain/run.ts';
+import type { RunRef } from '../domain/run.ts';
+import type { StartType } from '../domain/start.ts';
 import type { Planner } from '../plans/planner.ts';
 import type { Programs } from '../programs/programs.ts';
 import { closeRun, type Closing, type Records } from '../runs/close.ts';
@@ -36,7 +37,7 @@ interface Needs {
 
 export function createActivities({ host, store, opener, questions, programs, planner, calls, agent, workshop }: Needs) {
   return {
-    openRun: (ref: RunRef, kind: RunKind, input: unknown) =>
+    openRun: (ref: RunRef, kind: StartType, input: unknown) =>
       delivered(host, (delivery) => opener.open(ref, delivery, kind, input)),
     closeRun: activity(host, (run, closing: Closing) => closeRun(store, run, closing)),
     saveState: activity(host, (run, piece: string) => store.blobs.putValue(piece, run.execution)),

@@ -29,7 +29,7 @@ const MAX_CORRECTIONS = 2;
 const CORRECTION = 'Your answer does not fit the JSON Schema:';
 
 export interface TurnNeeds extends PromptNeeds {
-  store: Pick<Store, 'answerChecks' | 'blobs' | 'ledger'>;
+  store: Pick<Store, 'answerChecks' | 'blobs' | 'checkpoints' | 'ledger'>;
   transcripts: Transcripts;
   models: Models;
 }
@@ -93,7 +93,9 @@ export async function modelTurn(
       outcome = failed('invalid_output', `The model's answer does not fit the output schema: ${answer.problem}.`);
     else added.push({ role: 'user', text: `${CORRECTION} ${answer.problem}. Answer again, with the JSON alone.` });
   }
-  return { ...consulted, value: { head: await transcripts.append(head, added, run.execution), calls, outcome } };
+  const next = await transcripts.append(head, added, run.execution);
+  await store.checkpoints.set(run.execution, { head: next, made: run.view.made });
+  return { ...consulted, value: { head: next, calls, outcome } };
 }
 
 async function sortCall(run: ActiveRun, { name, args, numerals }: ModelCall, mayCreate: boolean): Promise<WantedCall> {

@@ -71,6 +71,7 @@ export class CallPath {
     const judged = await (isWrite && plan ? assess(this.#needs, prepared) : judge(this.#needs, prepared, attempt));
     if ('status' in judged) return this.#unlessBegun(prepared, judged);
     ready.rules = judged.rules;
+    ready.cost = judged.hasCost ? judged.cost : undefined;
     if (!isWrite) return this.#attemptRead(ready, judged, stop);
     return this.#attemptWrite(ready, plan ? await planLines.hold(prepared, judged, plan, line) : judged, stop);
   }

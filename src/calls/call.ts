@@ -52,6 +52,7 @@ export interface Ready extends Prepared<HostTool | CascadeTool> {
   strategy?: StrategyRank & { last: boolean };
   /** Those that its judgement gave. */
   rules?: Rule[];
+  cost?: number;
   /** Told each time that the code is entered. */
   onRun?(running: Promise<unknown>): void;
 }

@@ -9,7 +9,7 @@ import type { Secrets } from '../domain/secrets.ts';
 import { clip, sentence } from '../domain/text.ts';
 import { encodeValue } from '../domain/wire.ts';
 import { TimedOut, within } from '../runs/within.ts';
-import { ConfirmationRequest, Degraded, type RunFiles, type ToolContext } from '../tools/tool.ts';
+import { ConfirmationRequest, Degraded, Pending, type RunFiles, type ToolContext } from '../tools/tool.ts';
 import type { Health } from './breaker.ts';
 import type { Ready } from './call.ts';
 import { AttemptFetch } from './fetch.ts';
@@ -26,6 +26,7 @@ export interface Invocation {
 export type Invoked<T = unknown> = { returned: T } | { fault: Fault; late?: Promise<T> };
 
 const MAX_REASON_CHARS = 1000;
+const DEFAULT_PENDING_MS = 86_400_000;
 
 /** Rejects only with the reason of `stop`. */
 export async function invoke<T>(
@@ -83,6 +84,7 @@ function contextFor(
     confirmation: invocation.confirmation,
     files: tool.effect === 'write' ? sayingNothing(files) : files,
     requestConfirmation: (hint) => new ConfirmationRequest(hint),
+    pending: (options) => new Pending(durationMs(String(options?.timeout)) ?? DEFAULT_PENDING_MS),
     degraded: (value, why) => degraded(value, why, secrets),
   };
 }

@@ -45,7 +45,15 @@ export async function claimantOf(prepared: Prepared, key: string): Promise<Claim
 export function lineOf(prepared: Prepared, key: string): RunWrite {
   const { call, fixed } = prepared;
   const { shown: args, edit } = fixed!.kept;
-  return { callKey: callKeyOf(prepared), key, path: call.path, tool: call.tool, args, edited: edit !== undefined };
+  return {
+    callKey: callKeyOf(prepared),
+    key,
+    path: call.path,
+    tool: call.tool,
+    args,
+    edited: edit !== undefined,
+    line: call.line,
+  };
 }
 
 /**

@@ -347,7 +347,7 @@ function contradicts({ row: sent, idempotent }: Sent, row: LedgerRow): boolean {
 }
 
 function blankRow(claimant: Claimant): LedgerRow {
-  const flags = { ambiguous: 0, conflict: 0, deadline: 0, unapproved_cost: 0 };
+  const flags = { accepted: 0, completed: 0, undoes: null, ambiguous: 0, conflict: 0, deadline: 0, unapproved_cost: 0 };
   return {
     ...claimant,
     status: 'failed',

@@ -41,7 +41,7 @@ export class Writes {
     await run.delivery.lastChance();
     stop.throwIfAborted();
     const claimed = await claim(this.#needs.ledger, claimant, {
-      line: { ...lineOf(ready, key), approvers: approversFor(attempt, judgement) },
+      line: { ...lineOf(ready, key), approvers: approversFor(attempt, judgement), cost: ready.cost },
       strategy: strategy?.name ?? null,
       idempotent: code.idempotent,
       repeatable: tool.repeatable ?? false,

@@ -42,7 +42,8 @@ const TOKEN = [
 function plans(declared: Command): Command {
   return declared
     .option('--plan', 'show all the writes as one question, before any is made')
-    .option('--dry-run', 'only list those writes: make none, ask nobody and save no file');
+    .option('--dry-run', 'only list those writes: make none, ask nobody and save no file')
+    .option('--atomic', 'undo the writes if the run fails or is cancelled');
 }
 
 function savesFiles(declared: Command, forces = 'let --out replace files that hold something else'): Command {
@@ -60,6 +61,14 @@ function startsRun(declared: Command, forces?: string): Command {
       "the run's id; the same request with the same id attaches to that run, and any other is refused",
     )
     .addOption(new Option('--detach', "print the run's id and do not wait for it").conflicts('out'));
+}
+
+function follows(declared: Command): Command {
+  return declared
+    .option('--dry-run', 'only say what would happen')
+    .option(...TOKEN)
+    .option('--id <id>', "the new run's id; the same request with the same id attaches to that run")
+    .addOption(new Option('--detach', "print the new run's id and do not wait for it").conflicts('out'));
 }
 
 function answers(declared: Command): Command {
@@ -108,6 +117,14 @@ command('runs', 'runs', 'list runs, newest first')
 command('show <run>', 'runs', "print a run's timeline");
 savesFiles(command('wait <run>', 'runs', 'follow a run to its end')).option(...TOKEN);
 command('cancel <run>', 'runs', 'cancel a run; writes that have begun finish first');
+follows(savesFiles(command('resume <run>', 'recovery', 'carry a failed or cancelled run on from where it stopped')))
+  .option('--code <file>', 'run this corrected program from the top; writes that are done are not made again')
+  .option('--plan', 'show the writes that are left as one question, before any is made');
+follows(command('undo <run>', 'recovery', "take back a finished run's writes, newest first, after a yes to the list"));
+command('complete <key>', 'recovery', 'say how a pending write ended; the key is its idempotency key')
+  .option('--result <json>', 'what it returned, or @FILE')
+  .option('--error <message>', 'why it failed, with nothing done')
+  .option(...TOKEN);
 
 program.commandsGroup('Tools:');
 const tools = program.command('tools').description('list, search, make and manage tools');

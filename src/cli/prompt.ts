@@ -20,6 +20,7 @@ const DIALOGUES: {
   call: approveOrDeny,
   plan: approveOrDeny,
   register: approveOrDeny,
+  undo: approveOrDeny,
   async outcome(prompt) {
     for (let typed; (typed = await prompt('Did it happen? [y/n] ')) !== undefined;) {
       const happened = yesOrNo(typed);

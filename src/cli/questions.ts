@@ -3,10 +3,12 @@ import type { ApprovalDetails, PendingApproval, QuestionKind, ToolReview } from 
 import { passedLast, type TestRun } from '../domain/made-tool.ts';
 import { ENDINGS } from '../domain/narration.ts';
 import type { PlanSummary } from '../domain/plan.ts';
+import type { UndoSummary } from '../domain/recovery.ts';
 import { clip, count } from '../domain/text.ts';
 import { describeChanges } from './changes.ts';
 import { bullets, fields, indent, oneLine, quoted, section } from './output.ts';
 import { describePlan, screenWidth } from './plan-view.ts';
+import { describeUndo } from './recovery-view.ts';
 import type { Session } from './session.ts';
 import { fromNow } from './timeline.ts';
 import { describeNeeds, describeVotes } from './votes.ts';
@@ -57,6 +59,13 @@ export const KINDS: Record<QuestionKind, Treatment> = {
     toolsOf: (question) => Object.keys(summaryOf(question).totals),
   },
   register: { ...YES_OR_NO, ...NO_CALL, describe: describeReview },
+  undo: {
+    ...YES_OR_NO,
+    describe: (session, { undo = [], left = [] }, { isWhole }) =>
+      describeUndo({ undo, left }, isWhole ? undefined : session.command('approvals --json')),
+    callsOf: ({ args }) => (args as unknown as UndoSummary).count,
+    toolsOf: ({ args }) => Object.keys((args as unknown as UndoSummary).totals),
+  },
   outcome: {
     ...NO_CALL,
     describe: describeArguments,
@@ -72,7 +81,7 @@ export function describeQuestion(session: Session, question: ApprovalDetails, sh
   const treatment = KINDS[kind];
   const isOpen = !settlement && !answer;
   const facts = fields({
-    Tool: kind !== 'plan' && question.tool,
+    Tool: kind !== 'plan' && kind !== 'undo' && question.tool,
     Run: question.runId,
     'Started by': question.startedBy,
     Scope: question.scope !== 'default' && question.scope,

@@ -14,7 +14,11 @@ export interface TokenFlags {
 
 export const HOW_TO_VOUCH = "Set TOOLWRIGHT_TOKEN, or give --token, to the secret of one of the config's serve.tokens.";
 
-const DEEDS: Record<Permission, string> = { start: 'start runs', decide: 'answer questions' };
+const DEEDS: Record<Permission, string> = {
+  start: 'start runs',
+  decide: 'answer questions',
+  complete: 'complete pending writes',
+};
 
 /** The holder of the token that this command was given, if it was given one. A wrong one throws. */
 export async function identify(session: Session, { token }: TokenFlags): Promise<Caller | undefined> {

@@ -6,6 +6,7 @@ import {
   type EditForm,
   type PendingApproval,
 } from '../domain/approval.ts';
+import type { UndoList } from '../domain/recovery.ts';
 import { isWithin, type Scopes } from '../domain/run.ts';
 import { previewOf } from '../domain/text.ts';
 import { planOf } from '../runs/plans.ts';
@@ -54,6 +55,7 @@ async function detailsOf(store: Store, question: StoredQuestion, brief = false):
   const details = { ...(await factsOf(store, question)), args: await blobs.unpackJson(question.args) };
   if (brief) return details;
   const { id, kind } = question;
+  if (kind === 'undo') return { ...details, ...(await blobs.unpackValue<UndoList>(question.form)) };
   const form = kind === 'plan' ? (await plans.get(id)).form : kind === 'call' ? question.form : undefined;
   const plan = kind === 'plan' && (await planOf(store, id));
   return { ...details, ...plan, ...(form && (await blobs.unpackValue<EditForm>(form))) };

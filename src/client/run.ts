@@ -2,13 +2,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client as Temporal } from '@temporalio/client';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { RunEvent } from '../domain/events.ts';
+import type { ResumePreview, UndoPreview } from '../domain/recovery.ts';
 import type { RunResult, RunStatus, RunSummary } from '../domain/run.ts';
+import type { SequelType } from '../domain/start.ts';
 import { isGone, recordIfEnded } from '../runs/close.ts';
 import { runFiles } from '../runs/files.ts';
 import { resultOf } from '../store/results.ts';
 import { summaryOf, type RunRecord, type StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
 import { ignoring, type Link, type Services } from './link.ts';
+import { previewResume, previewUndo } from './previews.ts';
+import { startSequel, type ResumeOptions, type UndoOptions } from './sequels.ts';
 
 const POLL_MS = { first: 15, most: 250 };
 
@@ -30,12 +34,15 @@ export class Run {
   readonly execution: string;
   /** @internal What was known at its start, which needs no store. */
   readonly started: RunSummary;
+  readonly #services: Services;
   readonly #store: Store;
   readonly #link: Link;
   readonly #record: RunRecord;
 
   /** @internal */
-  constructor({ store, link }: Services, record: RunRecord, attached = false) {
+  constructor(services: Services, record: RunRecord, attached = false) {
+    const { store, link } = services;
+    this.#services = services;
     this.attached = attached;
     this.id = record.runId;
     this.started = summaryOf({ ...record, status: 'running', finishedAt: undefined, cancelling: false });
@@ -100,6 +107,31 @@ export class Run {
       await this.#store.runs.noteCancel(this.execution);
       await this.#recordIfEnded(temporal);
     });
+  }
+
+  /** Starts a run that undoes this one's writes, newest first, after a yes to the list. */
+  undo(options: UndoOptions = {}): Promise<Run> {
+    return this.#follow('undo', options);
+  }
+
+  /** Starts a run that carries this failed or cancelled one on. Throws `conflict` if another has. */
+  resume(options: ResumeOptions = {}): Promise<Run> {
+    return this.#follow('resume', options);
+  }
+
+  /** What `undo` would do, by the tools of this client's config. It changes nothing. */
+  previewUndo(): Promise<UndoPreview> {
+    return previewUndo(this.#services, this.#record);
+  }
+
+  /** What `resume` would do. It changes nothing. */
+  previewResume(): Promise<ResumePreview> {
+    return previewResume(this.#services, this.#record);
+  }
+
+  async #follow(type: SequelType, options: ResumeOptions): Promise<Run> {
+    const { record, attached } = await startSequel(this.#services, type, this.#record, options);
+    return new Run(this.#services, record, attached);
   }
 
   /** A file that the run wrote or was given. */

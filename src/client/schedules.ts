@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { ToolwrightError } from '../domain/errors.ts';
 import { isRecord, type JsonSchema } from '../domain/json.ts';
 import type { RunKind } from '../domain/run.ts';
-import { label, titleOf } from '../domain/start.ts';
+import { label, titleOf, type StartType } from '../domain/start.ts';
 import { asMarkdownText, clip, sentence, summarize } from '../domain/text.ts';
 import { inputOf, parseStart, recordOf } from '../runs/start.ts';
 import { sealStarter } from '../runs/starter.ts';
@@ -182,7 +182,7 @@ export function openSchedules(services: Services): Schedules {
   };
 }
 
-function kindOf(work: object): RunKind {
+function kindOf(work: object): StartType {
   const kinds = { task: 'agent', code: 'program', tool: 'call' } as const;
   const given = Object.entries(kinds).filter(([field]) => Reflect.get(work, field) !== undefined);
   if (given.length === 1) return given[0]![1];

@@ -10,8 +10,7 @@ import { callKeyOf } from '../calls/call.ts';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import type { JsonObject } from '../domain/json.ts';
 import { MB } from '../domain/limits.ts';
-import type { RunKind } from '../domain/run.ts';
-import { label, type Envelope, type Start } from '../domain/start.ts';
+import { label, type Envelope, type SequelType, type Start, type StartType } from '../domain/start.ts';
 import { asMarkdownText, summarize } from '../domain/text.ts';
 import { encodeValue } from '../domain/wire.ts';
 import { callerOf } from '../runs/lineage.ts';
@@ -22,7 +21,6 @@ import type { RunRecord, StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
 import { parseOptions } from '../tools/options.ts';
 import { conflict, isNamed, mayHaveArrived, type Services } from './link.ts';
-import { Run } from './run.ts';
 
 /** A path on this machine, which the run sees under its base name, or a name with its content. */
 export type Attachment = string | { path: string; data: Uint8Array | string };
@@ -43,43 +41,86 @@ export interface RunOptions {
   plan?: boolean;
   /** Only gives those writes, as `plan` in the result. Default: false. */
   dryRun?: boolean;
+  /** Undoes its writes if it fails or is cancelled. Default: false. */
+  atomic?: boolean;
 }
 
 const MAX_FILE_MB = 256;
 /** Up to here the input rides in history, where the Web UI shows it. */
 const MAX_INLINE_CHARS = 32_768;
 
-/** Either throws with nothing started, or gives the run. Where Temporal leaves that open, the error names the id. */
-export async function startRun(services: Services, kind: RunKind, fields: object, options: RunOptions): Promise<Run> {
-  const { store, link, config } = services;
+/** A run that has been started, or that the same request had started before. */
+export interface Started {
+  record: RunRecord;
+  attached: boolean;
+}
+
+/** What a run is started from, once its request has been checked. */
+export interface Launch {
+  type: StartType | SequelType;
+  wanted: RunRecord;
+  /** Its id was given, so a run may have it already. */
+  hasOwnId: boolean;
+  /** Whether a run with that id, of the same caller, is of the same request. */
+  isSame(existing: StoredRun): Promise<boolean> | boolean;
+  /** Its input. It is not asked for when the request attaches to a run, and may throw to refuse it. */
+  envelope(): Promise<Envelope>;
+}
+
+export async function startRun(
+  services: Services,
+  kind: StartType,
+  fields: object,
+  options: RunOptions,
+): Promise<Started> {
+  const { store, link } = services;
   const { id, files: given, ...rest } = options;
-  const newId = `${kind === 'createTool' ? 'tool' : kind}-${randomBytes(6).toString('hex')}`;
-  const runId = parseOptions(label.default(newId), id, "The run's id");
+  const runId = idOf(kind === 'createTool' ? 'tool' : kind, id);
   const { by, ...settings } = parseOptions(OPTIONS, rest, `The options of the ${kind} run`);
   const input = inputOf({ ...fields, ...settings });
   const start = parseStart(kind, input);
   const owner = `upload:${runId}`;
   const files = await upload(store, given ?? [], owner);
-  const { configFile, taskQueue } = link.settings;
+  const { configFile } = link.settings;
   const wanted = { ...recordOf({ ...start, files }, { runId, execution: '' }), configFile, startedBy: by };
-  const attach = async (): Promise<Run | undefined> => {
+  return launch(services, {
+    type: kind,
+    wanted,
+    hasOwnId: id !== undefined,
+    isSame: (existing) =>
+      existing.request === undefined ? seemsSame(store, existing, wanted, start) : existing.request === wanted.request,
+    envelope: () => envelopeOf(services, input, files, owner),
+  });
+}
+
+export function idOf(prefix: string, given: string | undefined): string {
+  return parseOptions(label.default(`${prefix}-${randomBytes(6).toString('hex')}`), given, "The run's id");
+}
+
+/** Either throws with nothing started, or gives the run. Where Temporal leaves that open, the error names the id. */
+export async function launch(services: Services, request: Launch): Promise<Started> {
+  const { store, link, config } = services;
+  const { type, wanted } = request;
+  const { runId, startedBy: by } = wanted;
+  const attach = async (): Promise<Started | undefined> => {
     const existing = await store.runs.byId(runId);
-    if (existing) await checkSameRequest(services, existing, wanted, start);
-    return existing && new Run(services, existing, true);
+    if (existing) await checkSameRequest(services, existing, request);
+    return existing && { record: existing, attached: true };
   };
   // The store remembers a run for longer than Temporal does.
-  const attached = id === undefined ? undefined : await attach();
+  const attached = request.hasOwnId ? await attach() : undefined;
   if (attached) return attached;
 
   const starter = by === undefined ? undefined : sealStarter(store.secret, wanted, by);
-  const envelope = { ...(await envelopeOf(services, input, files, owner)), starter };
+  const envelope = { ...(await request.envelope()), starter };
   const stamp = digest(store.id, wanted.request, await callerOf(config, wanted), by);
-  const started = await link.use((temporal) => startWorkflow(temporal, taskQueue, wanted, envelope, stamp));
+  const { taskQueue } = link.settings;
+  const started = await link.use((temporal) => startWorkflow(temporal, { type, taskQueue, envelope, stamp }, wanted));
   if (!started) return awaitRecord(runId, attach);
   const record = { ...wanted, execution: started.execution };
   // The run is under way whatever the store does now, and its worker records it too.
   await store.runs.open(record).catch(() => undefined);
-  return new Run(services, record, started.attached);
+  return { record, attached: started.attached };
 }
 
 /** Strict, because an option that is passed over may have been meant to stop a write, or to name its caller. */
@@ -90,26 +131,18 @@ const OPTIONS = z
     tools: z.unknown(),
     plan: z.unknown(),
     dryRun: z.unknown(),
+    atomic: z.unknown(),
     by: label,
   })
   .partial();
 
-async function checkSameRequest(
-  services: Services,
-  existing: StoredRun,
-  wanted: RunRecord,
-  start: Start,
-): Promise<void> {
-  const { store, config } = services;
+async function checkSameRequest({ config }: Services, existing: StoredRun, request: Launch): Promise<void> {
+  const { wanted } = request;
   const refuse = (whose: string): ToolwrightError =>
     conflict(`The id "${wanted.runId}" belongs to ${whose}, so nothing was started. Choose another id.`);
   if (existing.scope !== wanted.scope) throw refuse('a run of another scope');
   if ((await callerOf(config, existing)) !== (await callerOf(config, wanted))) throw refuse("another caller's run");
-  const isSame =
-    existing.request === undefined
-      ? await seemsSame(store, existing, wanted, start)
-      : existing.request === wanted.request;
-  if (!isSame) throw refuse('a run of another request');
+  if (!(await request.isSame(existing))) throw refuse('a run of another request');
 }
 
 /** A run of version 1 kept no hash of its request. These are the parts of it that the store has. */
@@ -126,13 +159,11 @@ async function seemsSame({ ledger }: Store, existing: StoredRun, wanted: RunReco
 /** `undefined` when the id is taken. `stamp` lets a request know its own run before any store does. */
 async function startWorkflow(
   { workflow }: Temporal,
-  taskQueue: string,
-  { kind, runId, title }: RunRecord,
-  envelope: Envelope,
-  stamp: string,
+  { type, taskQueue, envelope, stamp }: { type: string; taskQueue: string; envelope: Envelope; stamp: string },
+  { runId, title }: RunRecord,
 ): Promise<{ execution: string; attached: boolean } | undefined> {
   try {
-    const handle = await workflow.start(kind, {
+    const handle = await workflow.start(type, {
       workflowId: runId,
       taskQueue,
       args: [envelope],
@@ -175,7 +206,7 @@ export async function envelopeOf(
 const RECORD_PATIENCE_MS = 10_000;
 
 /** Another client has just started it, and either that client or a worker is about to record it. */
-async function awaitRecord(runId: string, attach: () => Promise<Run | undefined>): Promise<Run> {
+async function awaitRecord(runId: string, attach: () => Promise<Started | undefined>): Promise<Started> {
   for (const until = Date.now() + RECORD_PATIENCE_MS; Date.now() < until; await sleep(50)) {
     const run = await attach();
     if (run) return run;

@@ -8,7 +8,7 @@ import { Dependencies } from '../tools/dependencies.ts';
 import { Registry } from '../tools/registry.ts';
 import type { Effect, Exposure, Tool } from '../tools/tool.ts';
 import type { Services } from './link.ts';
-import type { Run } from './run.ts';
+import { Run } from './run.ts';
 import { startRun, type RunOptions } from './start.ts';
 
 export interface ToolInfo {
@@ -71,8 +71,10 @@ export interface Tools {
 
 export function openTools(services: Services): { tools: Tools; close(): Promise<void> } {
   const { store, config } = services;
-  const make = (request: object, options: RunOptions = {}): Promise<Run> =>
-    startRun(services, 'createTool', request, options);
+  const make = async (request: object, options: RunOptions = {}): Promise<Run> => {
+    const { record, attached } = await startRun(services, 'createTool', request, options);
+    return new Run(services, record, attached);
+  };
   const registry = new Registry(store, config.authoring);
   const catalog = catalogOf(config, registry);
   const scopeOf = ({ scope = DEFAULT_SCOPE }: Scoped = {}): string => scope;

@@ -70,6 +70,8 @@ export interface Config {
     register?: Rule;
     /** Who may say whether an unknown write happened. Default: anyone. */
     settle?: Rule;
+    /** Who may say yes to undoing a run. With it, an atomic run asks too. Default: anyone. */
+    undo?: Rule;
   };
   /** What one program may use. */
   limits?: {
@@ -167,6 +169,7 @@ const schema = z.strictObject({
       maxPlanLines: whole(10_000),
       register: ruleOptions.optional(),
       settle: ruleOptions.optional(),
+      undo: ruleOptions.optional(),
     })
     .prefault({}),
   limits: z

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { JsonObject } from '../domain/json.ts';
 import { label } from '../domain/start.ts';
 
-export const PERMISSIONS = ['start', 'decide'] as const;
+export const PERMISSIONS = ['start', 'decide', 'complete'] as const;
 export type Permission = (typeof PERMISSIONS)[number];
 
 interface TokenOptions {
@@ -11,7 +11,7 @@ interface TokenOptions {
   secret: string | undefined;
   /** The only scopes that it may see and act in. Default: all. */
   scopes?: string[];
-  /** What it may do besides reading: `start` and cancel runs, `decide` questions. Default: both. */
+  /** What it may do besides reading: `start`, cancel, resume and undo runs, `decide` questions, `complete` pending writes. Default: all. */
   can?: Permission[];
   /** What rules know its holder as. Default: none. */
   roles?: string[];

@@ -51,6 +51,7 @@ export const FORMS: { [Kind in QuestionKind]: Form<Kinds[Kind]['answered']> } = 
     'a yes may have strike, a list of line numbers, and edits, as in { "5": { …all the arguments } }',
   ),
   register: YES_OR_NO,
+  undo: YES_OR_NO,
   outcome: {
     expected: `{ outcome: 'happened' } or { outcome: 'not-happened' }`,
     read: ({ approved, outcome, result }) =>

@@ -9,6 +9,7 @@ import type { Failure } from './errors.ts';
 import type { Json, JsonObject, JsonSchema, Payload } from './json.ts';
 import type { TestRun } from './made-tool.ts';
 import type { Plan, PlanChanges } from './plan.ts';
+import type { UndoList } from './recovery.ts';
 import type { Need, Rule, Voter } from './rules.ts';
 import { sentence } from './text.ts';
 
@@ -30,6 +31,11 @@ export interface Kinds {
   plan: YesOrNo<PlanChanges> & { fields: unknown };
   /** May this made tool be registered? Its `args` are a `ToolReview`. */
   register: YesOrNo & { fields: unknown };
+  /** May these writes be undone? Its `tool` is the newest one's, and its `args` an `UndoSummary`. */
+  undo: YesOrNo & {
+    /** Its `UndoList`. */
+    fields: { form: Payload };
+  };
   /** Did this write happen? */
   outcome: {
     /** The write in doubt. Absent in a history of version 1. */
@@ -123,7 +129,7 @@ export interface Approval {
   workflowId: string;
   kind: QuestionKind;
   tool: string;
-  /** The call's arguments. For `register`, a `ToolReview`, and for `plan`, a `PlanSummary`. */
+  /** The call's arguments. For `register`, a `ToolReview`, for `plan`, a `PlanSummary`, and for `undo`, an `UndoSummary`. */
   args: Json;
   hint: string;
   /** Present when not just anyone may answer. */
@@ -159,8 +165,8 @@ interface ApprovalFacts extends Approval {
   configFile?: string;
 }
 
-/** A `plan` question has the fields of a `Plan`, and one that can be edited has those of an `EditForm`. */
-export interface PendingApproval extends ApprovalFacts, Partial<Plan>, Partial<EditForm> {}
+/** A `plan` question has the fields of a `Plan`, an `undo` question those of an `UndoList`, and one that can be edited has those of an `EditForm`. */
+export interface PendingApproval extends ApprovalFacts, Partial<Plan>, Partial<UndoList>, Partial<EditForm> {}
 
 /** A question in a long list, which leaves out arguments over 2 KB. */
 export interface ListedApproval extends Omit<ApprovalFacts, 'args'> {
@@ -205,7 +211,7 @@ export interface ToolReview {
   diff?: string;
 }
 
-/** The answer to a `call`, `plan` or `register` question, or to an `outcome` question. */
+/** The answer to a `call`, `plan`, `register` or `undo` question, or to an `outcome` question. */
 export type Decision = Answer;
 
 /** What became of an answer. After `recorded` more votes are needed, and after `not_eligible` the question stays open. */
@@ -215,6 +221,11 @@ export function approvalOf(question: Question, runId: string, args: Json, expiry
   const { id, kind, tool, hint, rules } = question;
   const expiresAt = new Date(expiry).toISOString();
   return { id, kind, tool, hint, runId, workflowId: runId, args, expiresAt, ...(rules && { rules }) };
+}
+
+/** What a question is about, for a sentence. */
+export function topicOf({ kind, tool }: Pick<Approval, 'kind' | 'tool'>): string {
+  return kind === 'plan' ? 'a plan' : kind === 'undo' ? 'an undo' : tool;
 }
 
 /** A yes with an edit or a strike. It is no yes until a worker has judged what it changed. */

@@ -29,6 +29,8 @@ export interface Call<Value = Payload> {
   tool: string;
   args: Value;
   caller: CallSite;
+  /** The line of its program's source that made it. */
+  line?: number;
 }
 
 /** A yes, with what its question showed. */

@@ -45,7 +45,7 @@ export type EventBody =
       /** A preview. */
       args: string;
       effect: 'read' | 'write';
-      status: WriteReport['status'] | 'retrying';
+      status: Exclude<WriteReport['status'], 'undone' | 'sending'> | 'retrying';
       attempt: number;
       strategy?: string;
       /** An earlier call with the tool's own key made the write, and this one sent nothing. */
@@ -97,6 +97,15 @@ export type EventBody =
       /** All who voted for it, when that took more than one. */
       approvers?: string[];
     } & Pick<Settlement, 'status' | 'by' | 'note'>)
+  | {
+      /** The service has said how a write ended. */
+      type: 'write.completed';
+      path: string;
+      tool: string;
+      key: string;
+      status: 'done' | 'failed';
+      by?: string;
+    }
   | { type: 'write.conflict'; path: string; tool: string; key: string; message: string }
   | {
       type: 'notice';

@@ -1,6 +1,6 @@
 /** A run's events in words, the same on a terminal and in the inbox. */
 import type { ModelWait } from './agent.ts';
-import type { Settlement } from './approval.ts';
+import { topicOf, type Settlement } from './approval.ts';
 import { formatDuration } from './duration.ts';
 import type { RunEvent } from './events.ts';
 import { describeTotals } from './plan.ts';
@@ -57,8 +57,7 @@ export function describeEvent(event: RunEvent): Said[] {
       return [rehearsal(event)];
     case 'approval.requested': {
       const { approval } = event;
-      const subject = approval.kind === 'plan' ? 'a plan' : approval.tool;
-      return [['ask', `Asked about ${subject} (${approval.id}): ${approval.hint}`]];
+      return [['ask', `Asked about ${topicOf(approval)} (${approval.id}): ${approval.hint}`]];
     }
     case 'approval.voted': {
       const needs = describeRules(unmet(event.needs));
@@ -66,6 +65,10 @@ export function describeEvent(event: RunEvent): Said[] {
     }
     case 'approval.settled':
       return [settlement(event)];
+    case 'write.completed': {
+      const said = `${event.tool} (key ${event.key}) was completed as ${event.status}${event.by ? ` by ${event.by}` : ''}`;
+      return [[event.status === 'done' ? 'good' : 'bad', said]];
+    }
     case 'write.conflict':
       return [['bad', `Conflict in ${event.tool} (key ${event.key}): ${event.message}`]];
     case 'notice':
@@ -105,6 +108,8 @@ function call(event: EventOf<'call.finished'>): Said {
     if ((event.confidence ?? 'high') === 'high') return ['good', what];
     return ['warn', `${what}, confidence ${event.confidence}${reason ? `: ${reason}` : ''}`];
   }
+  if (status === 'pending')
+    return ['step', `${what} was accepted, and will finish later${reason ? `: ${reason}` : ''}`];
   const outcome = { retrying: 'will be retried', unknown: 'has an unknown outcome', failed: 'failed' };
   const said = status === 'denied' || status === 'withdrawn' ? `was ${status}` : outcome[status];
   return [status === 'retrying' ? 'warn' : 'bad', `${what} ${said}${error ? `: ${error.message}` : ''}`];
@@ -124,7 +129,7 @@ function settlement(event: EventOf<'approval.settled'>): Said {
 }
 
 function subjectOf({ kind, tool }: Pick<EventOf<'approval.settled'>, 'kind' | 'tool'>): string {
-  return kind === 'plan' ? 'The plan' : tool;
+  return topicOf({ kind, tool }).replace(/^an? /, 'The ');
 }
 
 function elapsed(millis: number): string {

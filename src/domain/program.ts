@@ -8,6 +8,7 @@ export interface HandedCall {
   id: number;
   tool: string;
   args: Payload;
+  line?: number;
   /** What its first attempt gave, when that was made inside `advance`. */
   first?: AttemptResult;
 }

@@ -4,6 +4,7 @@ import type { Failure } from './errors.ts';
 import type { Json, JsonObject } from './json.ts';
 import type { TokenUsage } from './model.ts';
 import type { Plan } from './plan.ts';
+import type { UndoReport } from './recovery.ts';
 import type { WriteReport } from './write-report.ts';
 
 export const DEFAULT_SCOPE = 'default';
@@ -24,8 +25,8 @@ export function isWithin(scope: string, filter: Scopes | undefined): boolean {
   return filter === undefined || [filter].flat().includes(scope);
 }
 
-/** The workflow types. */
-export type RunKind = 'agent' | 'program' | 'call' | 'createTool';
+/** Each is a workflow type too. A resumed run has the kind of the run that it carries on. */
+export type RunKind = 'agent' | 'program' | 'call' | 'createTool' | 'undo';
 export type RunStatus = 'running' | 'waiting' | 'completed' | 'failed' | 'cancelled';
 
 export interface Usage extends TokenUsage {
@@ -58,6 +59,8 @@ export interface RunResult {
   writes: WriteReport[];
   /** Only in a dry run: the writes that a real one would make. */
   plan?: Plan;
+  /** Only in an undo, and in an atomic run that has undone itself. */
+  undo?: UndoReport;
   /** Only in the workflow's own return value: the fields that were cut to fit. `client.getRun` has them whole. */
   truncated?: string[];
 }
@@ -85,6 +88,11 @@ export interface RunSummary {
   cancelling?: true;
   /** It makes no write. */
   dryRun?: true;
+  /** It undoes itself if it fails or is cancelled. */
+  atomic?: true;
+  /** The id of the run that it resumes, or undoes. */
+  resumes?: string;
+  undoes?: string;
   /** Present while it waits to ask a model again. Its status is `running`, since no person need act. */
   wait?: ModelWait;
   /** On the embedded server, the config file that it began under. */

@@ -4,7 +4,7 @@ import type { Budget } from './agent.ts';
 import type { Degradation } from './confidence.ts';
 import type { Failure } from './errors.ts';
 import type { JsonObject, Payload } from './json.ts';
-import { DEFAULT_SCOPE, type RunKind, type RunResult } from './run.ts';
+import { DEFAULT_SCOPE, type RunResult } from './run.ts';
 import { clip } from './text.ts';
 
 const MAX_CONTEXT_CHARS = 16_384;
@@ -25,7 +25,11 @@ const common = z.strictObject({
   files: z.array(z.strictObject({ path: z.string(), hash: z.string(), bytes: z.number() })).default([]),
 });
 
-const writing = common.extend({ plan: z.boolean().optional(), dryRun: z.boolean().optional() });
+const writing = common.extend({
+  plan: z.boolean().optional(),
+  dryRun: z.boolean().optional(),
+  atomic: z.boolean().optional(),
+});
 
 /** Our own client says where JSON does not show what `args` or `input` held, as in a `Wire`. */
 const lossy = z.array(z.array(z.union([z.string(), z.int()])).min(1)).optional();
@@ -44,10 +48,21 @@ export const START_SCHEMAS = {
   program: writing.extend({ code: z.string(), input: z.unknown().optional(), lossy }),
   call: writing.extend({ tool: z.string().min(1).max(200), args: z.unknown().default({}), lossy }),
   // The lifecycle's first step checks the rest, as it does for the agent.
-  createTool: common.extend({ name: z.string().min(1).max(200), plan: noPlan, dryRun: noPlan }).loose(),
+  createTool: common.extend({ name: z.string().min(1).max(200), plan: noPlan, dryRun: noPlan, atomic: noPlan }).loose(),
 };
 
-export type Start = { [Kind in RunKind]: { kind: Kind } & z.output<(typeof START_SCHEMAS)[Kind]> }[RunKind];
+/** A sequel takes its caller, its tools and its files from the run that it follows. `run` is that one's id. */
+export const SEQUEL_SCHEMAS = {
+  resume: z.strictObject({ run: label, code: z.string().optional(), plan: z.boolean().optional() }),
+  undo: z.strictObject({ run: label }),
+};
+
+/** The workflow types. */
+export type StartType = keyof typeof START_SCHEMAS;
+export type SequelType = keyof typeof SEQUEL_SCHEMAS;
+
+export type Start = { [Kind in StartType]: { kind: Kind } & z.output<(typeof START_SCHEMAS)[Kind]> }[StartType];
+export type Sequel = { type: SequelType } & z.output<typeof SEQUEL_SCHEMAS.resume>;
 
 /** What our own client adds to the input, or sends in its place. */
 export interface Envelope {

@@ -1,5 +1,6 @@
 /** The shapes in the API. Those with an id are named in the OpenAPI document. */
 import { z } from 'zod';
+import { WRITE_STATUSES } from '../domain/write-report.ts';
 import { PERMISSIONS } from '../config/serve.ts';
 import { CONFIDENCES } from '../domain/confidence.ts';
 import { label as runLabel } from '../domain/start.ts';
@@ -69,7 +70,7 @@ const write = entity('Write', {
   tool: z.string(),
   args: z.unknown(),
   key: z.string(),
-  status: z.enum(['done', 'failed', 'unknown', 'denied', 'withdrawn']),
+  status: z.enum(WRITE_STATUSES),
   approvedBy: z.string().optional().describe('The last who said yes.'),
   approvers: z.array(z.string()).optional().describe('All who said yes.'),
   edited: z.literal(true).optional().describe('An approver changed its arguments.'),
@@ -143,7 +144,7 @@ const runResult = entity('RunResult', {
 
 export const runSummary = entity('RunSummary', {
   runId: z.string(),
-  kind: z.enum(['agent', 'program', 'call', 'createTool']),
+  kind: z.enum(['agent', 'program', 'call', 'createTool', 'undo']),
   title: z.string(),
   scope: z.string(),
   context: object,
@@ -180,7 +181,7 @@ const question = {
   id: z.string(),
   runId: z.string(),
   workflowId: z.string(),
-  kind: z.enum(['call', 'plan', 'register', 'outcome']),
+  kind: z.enum(['call', 'plan', 'register', 'undo', 'outcome']),
   tool: z.string().describe("For a `plan`, its first line's."),
   hint: z.string(),
   scope: z.string(),

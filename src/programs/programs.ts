@@ -33,6 +33,7 @@ interface Needs {
   planLines: PlanLines;
   journals: Pick<Store, 'blobs' | 'clocks'>;
   ledger: Ledger;
+  sources: Store['programs'];
   callPath: CallPath;
   unansweredCalls: UnansweredCalls;
   parking: Parking;
@@ -145,10 +146,12 @@ export class Programs {
 
   /** Starts the program or replays it. One that cannot begin gives its failure. */
   async #revive(run: ActiveRun, { path, from, stop }: Advance, alone: boolean): Promise<Live | Failed> {
-    const { instances } = this.#needs;
+    const { instances, sources } = this.#needs;
     if ('head' in from) return this.#live(run, path, await instances.replay(run, path, from.head, { alone }));
     if (stop) return STOPPED;
-    await run.emit({ type: 'program.started', path, tool: from.program.caller.made?.name });
+    const tool = from.program.caller.made?.name;
+    await sources.add(run.execution, { path, tool, source: from.program.source });
+    await run.emit({ type: 'program.started', path, tool });
     return this.#live(run, path, await instances.beginJournaled(run, path, from.program, { alone }));
   }
 
@@ -161,9 +164,9 @@ export class Programs {
     program?.dispose();
     const { calls = [], handed, origin, unanswered, unfinished, logs = [] } = program?.instance ?? {};
     // The workflow withdraws the calls that it holds. These never reached it.
-    for (const [id, { tool, args }] of calls) {
+    for (const [id, { tool, args, line }] of calls) {
       if (handed!.has(id)) continue;
-      const call = { path: `${path}/${id}`, tool, args, caller: origin!.caller };
+      const call = { path: `${path}/${id}`, tool, args, line, caller: origin!.caller };
       await this.#needs.unansweredCalls.drop(run, call, { status: 'withdrawn', failure: STOPPED });
     }
     const error = outcome.status === 'failed' ? outcome.error : undefined;
@@ -201,7 +204,8 @@ async function handOver(run: ActiveRun, { instance, handovers }: Live, room: num
   const calls: HandedCall[] = [];
   for (const { request, first } of handovers.splice(0, room)) {
     instance.hand(request.id);
-    calls.push({ id: request.id, tool: request.tool, args: await run.pack(request.args), first });
+    const { id, tool, line } = request;
+    calls.push({ id, tool, args: await run.pack(request.args), line, first });
   }
   return calls;
 }

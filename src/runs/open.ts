@@ -5,8 +5,8 @@ import type { Degradation } from '../domain/confidence.ts';
 import { failureOf, ToolwrightError } from '../domain/errors.ts';
 import { isRecord } from '../domain/json.ts';
 import { NO_MODEL } from '../domain/model.ts';
-import { DEFAULT_SCOPE, failedRun, RUN_VERSION, type RunKind, type RunRef } from '../domain/run.ts';
-import type { Envelope, Job, Opened, RunRules, Start, Unopened } from '../domain/start.ts';
+import { DEFAULT_SCOPE, failedRun, RUN_VERSION, type RunRef } from '../domain/run.ts';
+import type { Envelope, Job, Opened, RunRules, Start, StartType, Unopened } from '../domain/start.ts';
 import { encodeValue } from '../domain/wire.ts';
 import type { StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
@@ -20,7 +20,7 @@ import { starterOf } from './starter.ts';
 const DELIVERIES_TO_FIND_THE_STORE = 5;
 
 interface Needs {
-  store: LineageRecords & Pick<Store, 'id' | 'secret' | 'label' | 'files'>;
+  store: LineageRecords & Pick<Store, 'id' | 'secret' | 'label' | 'files' | 'checkpoints'>;
   runs: ActiveRuns;
   catalog: Catalog;
   config: Pick<ResolvedConfig, 'identify' | 'onEvent' | 'approvals' | 'worker' | 'models' | 'agent'>;
@@ -39,7 +39,7 @@ export class RunOpener {
     this.#needs = needs;
   }
 
-  async open(ref: RunRef, delivery: ActivityDelivery, kind: RunKind, input: unknown): Promise<Opened | Unopened> {
+  async open(ref: RunRef, delivery: ActivityDelivery, kind: StartType, input: unknown): Promise<Opened | Unopened> {
     const { store, config, runs } = this.#needs;
     const { store: clientStore, stored, configFile, starter, ...given }: Envelope = isRecord(input) ? input : {};
     if (clientStore !== undefined && clientStore !== store.id) {
@@ -88,6 +88,7 @@ export class RunOpener {
         : parent?.kind === 'refused'
           ? parent
           : await refusing(() => this.#jobOf(run, start, parent));
+    if (job.kind !== 'refused') await store.checkpoints.depart(execution, { job });
     return {
       rules: this.#rulesOf(run, start.kind !== 'refused' && start.plan),
       job,

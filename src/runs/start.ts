@@ -1,6 +1,5 @@
 /** What the client and the worker both do with a run's input. */
-import type { RunKind } from '../domain/run.ts';
-import { START_SCHEMAS, titleOf, type Start } from '../domain/start.ts';
+import { START_SCHEMAS, titleOf, type Start, type StartType } from '../domain/start.ts';
 import { refusingUnsound, toJson } from '../domain/unsound.ts';
 import { decodeValue, encodeArguments, encodeValue } from '../domain/wire.ts';
 import { digestOfValue } from '../store/hash.ts';
@@ -8,7 +7,7 @@ import type { RunRecord } from '../store/runs.ts';
 import { parseOptions } from '../tools/options.ts';
 
 /** Throws `invalid_input`. */
-export function parseStart(kind: RunKind, input: unknown): Start {
+export function parseStart(kind: StartType, input: unknown): Start {
   const start = { ...parseOptions(START_SCHEMAS[kind], input, `The input of the ${kind} run`), kind } as Start;
   // Another language's client may have sent a long id as a number, which was rounded when it was read.
   toJson(start.context, 'the context');
@@ -39,7 +38,12 @@ export function recordOf(start: Start, ids: Pick<RunRecord, 'runId' | 'execution
     kind,
     scope,
     context,
-    settings: { ...settings, ...(start.dryRun && { dryRun: true }) },
+    settings: {
+      ...settings,
+      ...(start.dryRun && { dryRun: true }),
+      ...(start.plan && { plan: true }),
+      ...(start.atomic && { atomic: true }),
+    },
     title: titleOf(start),
     startedAt: Date.now(),
     request: requestOf(start),
@@ -47,15 +51,15 @@ export function recordOf(start: Start, ids: Pick<RunRecord, 'runId' | 'execution
 }
 
 /** All that decides what the run does, but for who asks. */
-function requestOf({ context: _context, tools, files, plan, dryRun, ...work }: Start): string {
+function requestOf({ context: _context, tools, files, plan, dryRun, atomic, ...work }: Start): string {
   const input = work.kind === 'program' ? { input: work.input ?? {} } : {};
   const contents = Object.fromEntries(files.map(({ path, hash }) => [path, hash]));
-  const rehearsing = { plan: plan || undefined, dryRun: dryRun || undefined };
+  const modes = { plan: plan || undefined, dryRun: dryRun || undefined, atomic: atomic || undefined };
   return digestOfValue(
     encodeValue({
       ...work,
       ...input,
-      ...rehearsing,
+      ...modes,
       lossy: undefined,
       tools: tools && [...new Set(tools)].sort(),
       files: contents,

@@ -10,7 +10,7 @@ export type Bundle = Record<string, string>;
 
 /** What a program asks for. Ids count up from 1, in the order of asking. */
 export type GuestRequest =
-  | { kind: 'call'; id: number; tool: string; args: Wire }
+  | { kind: 'call'; id: number; tool: string; args: Wire; line?: number }
   /** `at` is the guest's clock when it asked, plus the delay. */
   | { kind: 'timer'; id: number; at: number }
   | { kind: 'clear-timer'; id: number };

@@ -202,6 +202,7 @@ export class Approvals extends Queries {
 function questionOf({ id, kind, tool, args, hint, rules, form, write_key }: Selectable<Tables['approvals']>): Question {
   const asked = { id, tool, args: parsed<Payload>(args)!, hint: parsed<string>(hint)!, rules: parsed<Rule[]>(rules) };
   if (kind === 'call') return { ...asked, kind, form: parsed<Payload>(form) };
+  if (kind === 'undo') return { ...asked, kind, form: parsed<Payload>(form)! };
   return kind === 'outcome' ? { ...asked, kind, writeKey: write_key ?? undefined } : { ...asked, kind };
 }
 

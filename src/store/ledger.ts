@@ -21,6 +21,9 @@ export interface RunWrite {
   approvers?: string[];
   edited?: boolean;
   reused?: boolean;
+  cost?: number;
+  /** Of its program's source. */
+  line?: number;
 }
 
 export class Ledger extends Queries {
@@ -130,6 +133,8 @@ export class Ledger extends Queries {
     const { callKey, path, key, tool, args, status, approvers = [], edited, reused } = line;
     const state = {
       key,
+      at: Date.now(),
+      cost: line.cost ?? null,
       args: JSON.stringify(args),
       status: status ?? null,
       approved_by: approvers.length > 0 ? JSON.stringify(approvers.at(-1)) : null,
@@ -139,7 +144,7 @@ export class Ledger extends Queries {
     };
     await this.db
       .insertInto('run_writes')
-      .values({ execution, call_key: callKey, path, tool, ...state })
+      .values({ execution, call_key: callKey, path, tool, line: line.line, ...state })
       .onConflict((conflict) =>
         existing === 'keep' ? conflict.doNothing() : conflict.column('call_key').doUpdateSet(state),
       )
@@ -174,6 +179,7 @@ export class Ledger extends Queries {
         approvedBy: JSON.parse(row.approved_by) as string,
         approvers: JSON.parse(row.approvers ?? `[${row.approved_by}]`) as string[],
       }),
+      ...(row.cost !== null && { cost: row.cost }),
       ...(row.edited === 1 && { edited: true as const }),
       ...(row.reused === 1 && { reused: true as const }),
       ...(row.conflict === 1 && { conflict: true as const }),

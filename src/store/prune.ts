@@ -33,7 +33,7 @@ export interface Pruning {
 const UPLOAD_GRACE_MS = 3_600_000;
 /** Keeps each transaction short, since SQLite has one writer. */
 const LINEAGES_AT_ONCE = 50;
-const OPEN = sql`('started', 'retrying', 'unknown')`;
+const OPEN = sql`('started', 'retrying', 'unknown', 'pending')`;
 
 /** The hash of a blob, from the row of any of its pieces. */
 const WHOLE = sql`substr(blobs.hash, 1, 64)`;
@@ -50,6 +50,10 @@ const TABLES_OF_A_RUN = [
   'votes',
   'plans',
   'plan_lines',
+  'programs',
+  'checkpoints',
+  'reusable',
+  'rate_turns',
 ] as const;
 
 type Condition = Expression<SqlBool>;
@@ -121,7 +125,7 @@ async function removeRuns(transaction: Db, members: Member[], stillOld: Conditio
   await transaction
     .insertInto('pruned')
     .columns(['execution'])
-    .expression(written.select('execution').distinct().where('status', '=', 'done'))
+    .expression(written.select('execution').distinct().where('status', 'in', ['done', 'undone']))
     .onConflict((conflict) => conflict.doNothing())
     .execute();
   await transaction

@@ -22,6 +22,13 @@ export interface RunSettings {
   /** It named no config, so its `configFile` is that of the worker that opened it. */
   adopted?: true;
   dryRun?: true;
+  plan?: true;
+  atomic?: true;
+  /** The id of the run that it resumes, or undoes. */
+  resumes?: string;
+  undoes?: string;
+  /** What its programs' random numbers come from, if not from its own execution. */
+  seed?: string;
 }
 
 export interface RunRecord {
@@ -44,6 +51,9 @@ export interface StoredRun extends RunRecord {
   version: number;
   /** The execution of the first run of its lineage. */
   root: string;
+  /** The execution of the run that it continues, resumes or undoes, and that of the first run of its job. */
+  parent?: string;
+  job: string;
   /** Its workers have an `onEvent`. */
   notifies: boolean;
   status: RunStatus;
@@ -211,6 +221,9 @@ export function summaryOf(run: RunRecord & Pick<StoredRun, 'status' | 'finishedA
     ...(run.startedBy !== undefined && { startedBy: run.startedBy }),
     ...(run.cancelling && finishedAt === undefined && { cancelling: true }),
     ...(run.settings.dryRun && { dryRun: true }),
+    ...(run.settings.atomic && { atomic: true }),
+    ...(run.settings.resumes !== undefined && { resumes: run.settings.resumes }),
+    ...(run.settings.undoes !== undefined && { undoes: run.settings.undoes }),
     ...(run.settings.adopted && { adopted: true }),
   };
 }
@@ -231,6 +244,8 @@ function toRun(row: Selectable<Tables['runs']> & { questions: number | null }): 
     transcript: row.transcript ?? undefined,
     version: row.version,
     root: row.root,
+    parent: row.parent ?? undefined,
+    job: row.job ?? row.execution,
     notifies: row.notifies === 1,
     request: row.request ?? undefined,
     configFile: row.config_file ?? undefined,

@@ -4,6 +4,7 @@ import { Blobs } from './blobs.ts';
 import { Breakers } from './breakers.ts';
 import { Cache } from './cache.ts';
 import { Calls } from './calls.ts';
+import { Checkpoints } from './checkpoints.ts';
 import { Clocks } from './clocks.ts';
 import { connect, type StoreLocation } from './connect.ts';
 import { Events } from './events.ts';
@@ -12,8 +13,11 @@ import { Ledger } from './ledger.ts';
 import { Lineages } from './lineages.ts';
 import { MadeTools } from './made-tools.ts';
 import { Plans } from './plans.ts';
+import { ProgramSources } from './programs.ts';
 import { prune, type Pruning } from './prune.ts';
+import { Rates } from './rates.ts';
 import { Runs } from './runs.ts';
+import { Sequels } from './sequels.ts';
 import { Slots } from './slots.ts';
 import { Votes } from './votes.ts';
 
@@ -36,6 +40,7 @@ export async function openStore(location: StoreLocation) {
     breakers: new Breakers(db),
     cache: new Cache(db, blobs),
     calls: new Calls(db),
+    checkpoints: new Checkpoints(db),
     clocks: new Clocks(db),
     events: new Events(db),
     files: new Files(db),
@@ -43,7 +48,10 @@ export async function openStore(location: StoreLocation) {
     lineages: new Lineages(db),
     madeTools: new MadeTools(db),
     plans: new Plans(db),
+    programs: new ProgramSources(db),
+    rates: new Rates(db),
     runs: new Runs(db),
+    sequels: new Sequels(db),
     slots: new Slots(db),
     votes: new Votes(db),
     prune: (pruning: Pruning) => prune(db, pruning),

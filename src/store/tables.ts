@@ -6,9 +6,9 @@ import { sql, type Generated, type Insertable, type Kysely, type RawBuilder } fr
 import type { QuestionKind } from '../domain/approval.ts';
 import type { ToolState } from '../domain/made-tool.ts';
 import type { RunKind, RunStatus, Scopes } from '../domain/run.ts';
-import type { WriteReport } from '../domain/write-report.ts';
+import type { WriteTables } from './write-tables.ts';
 
-export interface Tables {
+export interface Tables extends WriteTables {
   meta: { name: string; value: string };
   locks: { name: string };
   blobs: { hash: string; data: Uint8Array };
@@ -51,11 +51,16 @@ export interface Tables {
     settle_rule: string | null;
     /** A client has cancelled it. */
     cancelling: Generated<number>;
+    /** For a run that resumes or undoes its `parent`: which, and the first run of their job. */
+    sequel: 'resume' | 'undo' | null;
+    job: string | null;
   };
   /** The `id` is the workflow run's epoch. */
   workflow_runs: { id: Generated<number>; execution: string; workflow_run: string };
   /** What each lineage has consumed. `body` is a `Degradation`. */
   degradations: { root: string; key: string; execution: string; confidence: string; body: string };
+  /** Each program that a run has started. `source` is a `Payload`, and `tool` the made tool that it is. */
+  programs: { execution: string; path: string; at: number; tool: string | null; source: string };
   calls: { call_key: string; execution: string; parsed: string };
   clock_readings: { id: Generated<number>; execution: string; program: string; readings: string };
   /** `problem` is JSON, and `null` until the answer has been judged. */
@@ -104,56 +109,6 @@ export interface Tables {
     used_by: string | null;
     body: string;
   };
-  ledger: {
-    key: string;
-    execution: string;
-    path: string;
-    tool: string;
-    root: string;
-    /** Absent from the rows of version 2, which any caller of their scope may reuse. */
-    caller: string | null;
-    /** Of the arguments as they were parsed, and as they were given. */
-    args_hash: string;
-    raw_hash: string | null;
-    /** Of the arguments less their defaults. */
-    essence_hash: string | null;
-    /** The workflow run that last claimed or reused it, and how many activities the run had started by then. */
-    epoch: number;
-    step: number;
-    /** Why whoever made it no longer knows of it: its program stopped half-way, or a reset took its run back. */
-    stranded: 'program' | 'reset' | null;
-    own_key: number;
-    /** `retrying` is an open outcome that an idempotent tool is about to try again. */
-    status: 'started' | 'retrying' | 'done' | 'failed' | 'unknown';
-    /** Some attempt may have happened. A later definite failure does not clear this. */
-    ambiguous: number;
-    token: string;
-    deadline: number;
-    strategy: string | null;
-    unapproved_cost: number;
-    /** `Recorded`, once done. */
-    result: string | null;
-    conflict: number;
-    updated_at: number;
-  };
-  /** What each run reports under `writes`: the ledger also serves other runs, and knows nothing of denials. */
-  run_writes: {
-    id: Generated<number>;
-    execution: string;
-    call_key: string;
-    path: string;
-    key: string;
-    tool: string;
-    args: string;
-    /** `null` means "as the ledger says". */
-    status: WriteReport['status'] | null;
-    approved_by: string | null;
-    /** All who said yes, where that was more than one. */
-    approvers: string | null;
-    edited: number;
-    reused: number;
-  };
-  slots: { name: string; holder: string; expires_at: number };
   cache: { key: string; hash: string; stored_at: number; expires_at: number };
   /** A shared breaker has the scope `''`. */
   breakers: {

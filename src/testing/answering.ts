@@ -1,7 +1,14 @@
 /** A test's answers to the questions of one run. A question that they leave open throws, so no test hangs on one. */
 import type { Client } from '../client.ts';
 import { settlementOf } from '../domain/answers.ts';
-import type { ApprovalDetails, Decision, PendingApproval, QuestionKind, Verdict } from '../domain/approval.ts';
+import {
+  topicOf,
+  type ApprovalDetails,
+  type Decision,
+  type PendingApproval,
+  type QuestionKind,
+  type Verdict,
+} from '../domain/approval.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import { describeRules, mayVote, unmet, whyNotEligible, type Voter } from '../domain/rules.ts';
 
@@ -24,6 +31,7 @@ const HOW_TO_ANSWER: Record<QuestionKind, string> = {
   call: 'approve: true or false',
   plan: 'approve: true or false, or { approved: true, strike, edits }',
   register: 'approve: true or false',
+  undo: 'approve: true or false',
   outcome: `approve: () => ({ outcome: 'happened' }), or 'not-happened'`,
 };
 
@@ -83,7 +91,7 @@ function whyRefused({ rules = [], requesters = [] }: PendingApproval, voter: Vot
 
 function unanswered(question: PendingApproval, refusal: string | undefined): ToolwrightError {
   const { kind, tool, hint, needs = [] } = question;
-  const asked = `The run asked about ${kind === 'plan' ? 'a plan' : tool} ("${hint}")`;
+  const asked = `The run asked about ${topicOf({ kind, tool })} ("${hint}")`;
   const missing = unmet(needs);
   if (missing.length === 0) {
     return new ToolwrightError(

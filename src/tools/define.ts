@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { LEVELS, type Level } from '../domain/cascade.ts';
 import { CONFIDENCES, type Confidence } from '../domain/confidence.ts';
+import { ToolwrightError } from '../domain/errors.ts';
 import type { JsonSchema } from '../domain/json.ts';
 import type { Action } from '../domain/policy.ts';
 import { DEFAULT_RETRY } from '../domain/retry.ts';
@@ -17,14 +18,26 @@ import type {
   Exposure,
   HostCode,
   HostTool,
+  Pending,
   Reconciliation,
   RunContext,
   Strategy,
   ToolContext,
+  UndoCode,
+  UndoContext,
 } from './tool.ts';
 
 type ArgsOf<S> = S extends z.ZodType ? z.output<S> : Record<string, unknown>;
 type ResultOf<S> = S extends z.ZodType ? z.input<S> : unknown;
+/** A result as the ledger keeps it, which is as JSON. */
+type RecordedOf<S> = S extends z.ZodType ? AsJson<z.output<S>> : unknown;
+type AsJson<T> = T extends Date
+  ? string
+  : T extends Uint8Array
+    ? T
+    : T extends object
+      ? { [K in keyof T]: AsJson<T[K]> }
+      : T;
 
 export interface RetryOptions {
   /** The first attempt included. Default: 3, or 2 for a strategy. */
@@ -33,6 +46,12 @@ export interface RetryOptions {
   initialInterval?: string;
   /** Default: `'30s'`. */
   maxInterval?: string;
+}
+
+export interface RateLimitOptions {
+  /** The most attempts that are sent in any span of `per`, such as `'1s'`, across all workers. */
+  max: number;
+  per: string;
 }
 
 interface RunRules {
@@ -45,8 +64,22 @@ interface RunRules {
   fetchOnly?: boolean;
 }
 
+/** Its `timeout` and `retry` default to those of its write. Whether it is `idempotent` or `fetchOnly`, only it can say. */
+export interface UndoDefinition<Args, Result> extends RunRules {
+  run(args: Args, result: Result, ctx: UndoContext): unknown;
+  /** Finds out whether an undo with an unknown outcome happened. */
+  reconcile?(args: Args, result: Result, ctx: UndoContext): Awaitable<Reconciliation>;
+}
+
+interface Undoable<Args, Result> {
+  /** Takes a done write back. It is a write like any other: throw a `ToolError` only if nothing happened. */
+  undo?: UndoDefinition<Args, Result>['run'] | UndoDefinition<Args, Result>;
+}
+
 interface HostCodeDefinition<Args, Result> extends RunRules {
-  run(args: Args, ctx: ToolContext): Awaitable<Result | Degraded<Result> | ConfirmationRequest>;
+  /** A call that must wait for it holds no worker, and loses none of its `timeout`. Its undos count too. Default: no limit. */
+  rateLimit?: RateLimitOptions;
+  run(args: Args, ctx: ToolContext): Awaitable<Result | Degraded<Result> | ConfirmationRequest | Pending>;
   /** Finds out whether a write with an unknown outcome happened, so that no person has to. */
   reconcile?(args: Args, ctx: ToolContext): Awaitable<Reconciliation>;
 }
@@ -82,9 +115,13 @@ interface CommonDefinition<Input extends SchemaSource, Output extends SchemaSour
 }
 
 export interface ToolDefinition<Input extends SchemaSource = SchemaSource, Output extends SchemaSource = JsonSchema>
-  extends CommonDefinition<Input, Output>, HostCodeDefinition<ArgsOf<Input>, ResultOf<Output>> {}
+  extends
+    CommonDefinition<Input, Output>,
+    HostCodeDefinition<ArgsOf<Input>, ResultOf<Output>>,
+    Undoable<ArgsOf<Input>, RecordedOf<Output>> {}
 
-export interface StrategyDefinition<Args, Result> extends HostCodeDefinition<Args, Result> {
+export interface StrategyDefinition<Args, Result, Recorded = Result>
+  extends HostCodeDefinition<Args, Result>, Undoable<Args, Recorded> {
   name: string;
   level: Level;
 }
@@ -103,7 +140,9 @@ export interface CascadeDefinition<
   Output extends SchemaSource = JsonSchema,
 > extends CommonDefinition<Input, Output> {
   /** Tried in order. Levels only go down. */
-  strategies: (StrategyDefinition<ArgsOf<Input>, ResultOf<Output>> | CacheDefinition)[];
+  strategies: (StrategyDefinition<ArgsOf<Input>, ResultOf<Output>, RecordedOf<Output>> | CacheDefinition)[];
+  /** Its strategies share it, but for those that have their own. Default: no limit. */
+  rateLimit?: RateLimitOptions;
   breaker?: {
     /** Failed attempts in a row that open a strategy's breaker. Default: 5. */
     failures?: number;
@@ -128,7 +167,16 @@ const runRules = z.strictObject({
   fetchOnly: z.boolean().optional(),
 });
 
+const rateLimit = z.strictObject({ max: z.int().min(1), per: duration }).optional();
+
+const undoCode = runRules.extend({
+  run: callback<UndoCode['run']>(),
+  reconcile: callback<NonNullable<UndoCode['reconcile']>>().optional(),
+});
+
 const hostCode = runRules.extend({
+  rateLimit,
+  undo: z.preprocess((given) => (typeof given === 'function' ? { run: given } : given), undoCode).optional(),
   run: callback<HostCode['run']>(),
   reconcile: callback<NonNullable<HostCode['reconcile']>>().optional(),
 });
@@ -157,6 +205,8 @@ const rank = z.strictObject({ name: z.string().min(1), level: z.enum(LEVELS) });
 const cache = rank.extend({ maxAge: duration, shared: z.boolean().default(false) });
 export const hostToolOptions = common.extend(hostCode.shape);
 const cascade = common.extend({
+  rateLimit,
+  undo: z.undefined('belongs on each strategy, because the one that wrote is the one that is undone').optional(),
   strategies: z.array(z.looseObject({})).min(1),
   breaker: z
     .strictObject({
@@ -172,8 +222,15 @@ export function defineTool<Input extends SchemaSource, Output extends SchemaSour
   definition: ToolDefinition<Input, Output>,
 ): HostTool {
   const parsed = parseOptions(hostToolOptions, definition, labelOf(definition));
-  const { timeout: _timeout, ...tool } = parsed;
-  return { ...tool, kind: 'host', expose: exposureOf(tool), ...toHostCode(parsed) };
+  const { timeout: _timeout, undo: _undo, ...tool } = parsed;
+  checkUndo(tool, parsed);
+  return {
+    ...tool,
+    kind: 'host',
+    expose: exposureOf(tool),
+    ...toHostCode(parsed),
+    rateLimit: rateOf(tool.name, parsed),
+  };
 }
 
 export function defineCascade<Input extends SchemaSource, Output extends SchemaSource = JsonSchema>(
@@ -181,7 +238,17 @@ export function defineCascade<Input extends SchemaSource, Output extends SchemaS
 ): CascadeTool {
   const label = labelOf(definition);
   const parsed = parseOptions(cascade, definition, label);
-  const { timeout, retry, idempotent, fetchOnly, strategies: given, breaker, ...tool } = parsed;
+  const {
+    timeout,
+    retry,
+    idempotent,
+    fetchOnly,
+    strategies: given,
+    breaker,
+    rateLimit: _rateLimit,
+    undo: _undo,
+    ...tool
+  } = parsed;
   const defaults = { timeout, idempotent, fetchOnly, retry: { maxAttempts: DEFAULT_STRATEGY_ATTEMPTS, ...retry } };
   const strategies = given.map((strategy, index): Strategy => {
     const where = `${label}, strategies[${index}]`;
@@ -190,7 +257,9 @@ export function defineCascade<Input extends SchemaSource, Output extends SchemaS
       return { ...named, maxAgeMs: maxAge };
     }
     const { name, level, ...rest } = parseOptions(rank.extend(hostCode.shape), strategy, where);
-    return { name, level, ...toHostCode(rest, defaults) };
+    checkUndo(tool, rest);
+    const limit = rateOf(`${tool.name}/${name}`, rest) ?? rateOf(tool.name, parsed);
+    return { name, level, ...toHostCode(rest, defaults), rateLimit: limit };
   });
   parseOptions(orderOf(tool.effect), strategies, label);
   const { cooldown, ...rest } = breaker;
@@ -215,12 +284,36 @@ function orderOf(effect: Effect): z.ZodType<Strategy[]> {
     .refine((all) => effect === 'read' || all.every((each) => 'run' in each), 'a write cannot be served by cached()');
 }
 
-function toHostCode(own: z.output<typeof hostCode>, defaults: z.output<typeof runRules> = {}): HostCode {
+type Rules = z.output<typeof runRules>;
+
+function toHostCode(own: z.output<typeof hostCode>, defaults: Rules = {}): HostCode {
+  const { run, reconcile, undo } = own;
+  const rules = rulesOf(own, defaults);
+  const inherited = { timeout: rules.timeoutMs, retry: rules.retry };
+  return {
+    run,
+    reconcile,
+    ...rules,
+    undo: undo && { run: undo.run, reconcile: undo.reconcile, ...rulesOf(undo, inherited) },
+  };
+}
+
+function rateOf(name: string, { rateLimit: given }: { rateLimit?: z.output<typeof rateLimit> }): HostCode['rateLimit'] {
+  return given && { name, max: given.max, perMs: given.per };
+}
+
+function checkUndo({ name, effect }: { name: string; effect: Effect }, { undo }: { undo?: unknown }): void {
+  if (undo === undefined || effect === 'write') return;
+  throw new ToolwrightError(
+    'invalid_input',
+    `Tool "${name}" is not valid: only a write has an undo, and its effect is "read".`,
+  );
+}
+
+function rulesOf(own: Rules, defaults: Rules): Omit<UndoCode, 'run' | 'reconcile'> {
   const retry = (name: keyof typeof DEFAULT_RETRY): number =>
     own.retry?.[name] ?? defaults.retry?.[name] ?? DEFAULT_RETRY[name];
   return {
-    run: own.run,
-    reconcile: own.reconcile,
     timeoutMs: own.timeout ?? defaults.timeout ?? DEFAULT_TIMEOUT_MS,
     idempotent: own.idempotent ?? defaults.idempotent ?? false,
     fetchOnly: own.fetchOnly ?? defaults.fetchOnly ?? false,

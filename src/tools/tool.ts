@@ -6,6 +6,7 @@ import type { Action } from '../domain/policy.ts';
 import type { RetryPolicy } from '../domain/retry.ts';
 import type { Asks } from '../domain/rules.ts';
 import type { RunFile } from '../domain/run.ts';
+import type { Rate } from '../store/rates.ts';
 import type { Schema } from './schema/schema.ts';
 
 export type Awaitable<T> = T | Promise<T>;
@@ -40,8 +41,23 @@ export interface ToolContext extends RunContext {
   files: RunFiles;
   /** Return this, before doing anything, to ask a person. The tool runs again only on a yes. */
   requestConfirmation(hint: string): ConfirmationRequest;
+  /** Return this from a write that its service has accepted, and will finish later. Default timeout: `'1d'`. */
+  pending(options?: { timeout?: string }): Pending;
   /** Return this to mark a poor result. */
   degraded<T>(value: T, why: { confidence: Confidence; reason: string; asOf?: string | Date }): Degraded<T>;
+}
+
+export interface UndoContext extends ToolContext {
+  /** The `idempotencyKey` of the write that is being undone. The undo has one of its own. */
+  readonly originalKey: string;
+}
+
+export class Pending {
+  readonly timeoutMs: number;
+
+  constructor(timeoutMs: number) {
+    this.timeoutMs = timeoutMs;
+  }
 }
 
 export class ConfirmationRequest {
@@ -76,6 +92,14 @@ export interface HostCode {
   fetchOnly: boolean;
   run: (args: unknown, ctx: ToolContext) => unknown;
   reconcile?: (args: unknown, ctx: ToolContext) => Awaitable<Reconciliation>;
+  rateLimit?: Rate;
+  undo?: UndoCode;
+}
+
+/** How a write is taken back. Its callbacks get that write's arguments and result. */
+export interface UndoCode extends Omit<HostCode, 'run' | 'reconcile' | 'undo' | 'rateLimit'> {
+  run: (args: unknown, result: unknown, ctx: UndoContext) => unknown;
+  reconcile?: (args: unknown, result: unknown, ctx: UndoContext) => Awaitable<Reconciliation>;
 }
 
 export interface CacheStrategy extends StrategyRank {

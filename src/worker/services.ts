@@ -118,6 +118,7 @@ export function createServices({ config, settings, store, ownQueue, indexed, log
     plans,
     planLines,
     journals: store,
+    sources: store.programs,
     ledger,
     callPath,
     unansweredCalls,

@@ -3,6 +3,7 @@ import { ActivityFailure, upsertSearchAttributes, workflowInfo } from '@temporal
 import {
   approvalOf,
   hasChanges,
+  topicOf,
   type Answered,
   type Approval,
   type Question,
@@ -63,7 +64,7 @@ async function pose(frame: Frame, question: Question): Promise<OpenQuestion> {
   });
   show(run, id, listed(question, open));
   const asking = { path, question, requestedAt: open.requestedAt, expiresAt: open.expiresAt };
-  const summary = `Ask about ${subjectOf(question)}: ${hint}`;
+  const summary = `Ask about ${topicOf(question)}: ${hint}`;
   await frame.step('open', () => records(run, summary).requestApproval(run.ref, asking), ALWAYS);
   return open;
 }
@@ -76,7 +77,7 @@ async function record(
 ): Promise<Settlement> {
   const { run, path } = frame;
   const { status, by } = ending.settlement;
-  const summary = `${subjectOf(question)}: ${status}${by === undefined ? '' : ` by ${by}`}`;
+  const summary = `${topicOf(question)}: ${status}${by === undefined ? '' : ` by ${by}`}`;
   const settling = { path, id: question.id, requestedAt: run.state.questions[question.id]!.requestedAt, ...ending };
   const counted = await frame.step(step, () => records(run, summary).recordDecision(run.ref, settling), ALWAYS);
   // In a history of version 1 the activity may have given nothing.
@@ -140,10 +141,6 @@ async function waitForAnswer(
     frame.forget('counting');
     frame.forget('count');
   }
-}
-
-function subjectOf({ kind, tool }: Question): string {
-  return kind === 'plan' ? 'a plan' : tool;
 }
 
 function listed(question: Question, { expiresAt }: OpenQuestion): Approval {

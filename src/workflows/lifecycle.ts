@@ -13,8 +13,8 @@ import {
 } from '@temporalio/workflow';
 import { failed, type Outcome } from '../domain/call.ts';
 import type { Payload } from '../domain/json.ts';
-import { NO_USAGE, type RunKind, type RunResult } from '../domain/run.ts';
-import type { Job, Unopened } from '../domain/start.ts';
+import { NO_USAGE, type RunResult } from '../domain/run.ts';
+import type { Job, StartType, Unopened } from '../domain/start.ts';
 import { records } from './activities.ts';
 import { listenForAnswers } from './signals.ts';
 import { emptyFrame, Frame, Withdrawn, type FrameState } from './frame.ts';
@@ -37,7 +37,7 @@ interface Carried {
 const PIECE_CHARS = 250_000;
 
 export async function runWorkflow(
-  kind: RunKind,
+  kind: StartType,
   input: unknown,
   work: (frame: Frame, job: Job) => Promise<Ending>,
 ): Promise<RunResult> {
@@ -97,7 +97,7 @@ function isCarried(input: unknown): input is { carried: Carried } {
 }
 
 /** Gives a result at once when the run cannot even be recorded. */
-async function open(kind: RunKind, input: unknown): Promise<Carried | Unopened> {
+async function open(kind: StartType, input: unknown): Promise<Carried | Unopened> {
   const { workflowId: runId, firstExecutionRunId: execution } = workflowInfo();
   const opened = await records(undefined, 'Open the run').openRun(
     { runId, execution, confidence: 'high', made: {}, step: 0 },

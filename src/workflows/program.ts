@@ -42,8 +42,8 @@ export async function runProgram(frame: Frame, program: ProgramSpec, perform: Pe
   frame.overdue = () =>
     !progress.ended && progress.wakeAt !== undefined && progress.wakeAt > 0 && progress.wakeAt <= Date.now();
 
-  async function start({ id, tool, args, first }: HandedCall): Promise<void> {
-    const call = { path: `${frame.path}/${id}`, tool, args, caller: program.caller };
+  async function start({ id, tool, args, line, first }: HandedCall): Promise<void> {
+    const call = { path: `${frame.path}/${id}`, tool, args, line, caller: program.caller };
     const outcome = await frame.nest(`call:${id}`, (inner) => perform(inner, call, { first }), call.path);
     frame.forget(`call:${id}`);
     delete progress.calls[id];

@@ -1,6 +1,6 @@
 /** What the config may say about an MCP server and its tools. */
 import { z } from 'zod';
-import { hostToolOptions } from '../define.ts';
+import { hostToolOptions, type ToolDefinition } from '../define.ts';
 import { duration, envValue, headerOptions } from '../options.ts';
 
 /** Checked here, and parsed by `defineTool`. */
@@ -15,6 +15,10 @@ const overrides = hostToolOptions
     network: z.boolean(),
     trustErrors: z.boolean(),
     timeout: durationText,
+    rateLimit: z.strictObject({ max: z.int().min(1), per: durationText }),
+    undo: z.custom<NonNullable<ToolDefinition['undo']>>((undo) => hostToolOptions.shape.undo.safeParse(undo).success, {
+      error: 'expected a function, or { run, … }',
+    }),
     retry: z
       .strictObject({ maxAttempts: z.int().min(1), initialInterval: durationText, maxInterval: durationText })
       .partial(),

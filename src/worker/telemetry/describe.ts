@@ -122,6 +122,8 @@ export function describe(event: RunEvent, providers: Providers): Description[] {
           'toolwright.status': event.status,
         }),
       ];
+    case 'write.completed':
+      return [span(`complete ${event.tool}`, 0, { 'toolwright.status': event.status })];
     case 'write.conflict':
       return [span(`conflict ${event.tool}`, 0, {}, { code: 'conflict', message: event.message })];
     case 'notice': {

@@ -113,7 +113,7 @@ function finish(root: Span, end: Extract<RunEvent, { type: 'run.finished' }>, { 
     ...(kind === 'agent' && { 'gen_ai.operation.name': 'invoke_agent', 'gen_ai.agent.name': 'toolwright' }),
   };
   // The title of an agent or a program is its content.
-  const names = { agent: 'invoke_agent toolwright', program: 'program', call: `call ${title}` };
+  const names = { agent: 'invoke_agent toolwright', program: 'program', undo: 'undo', call: `call ${title}` };
   root.name = kind === 'createTool' ? `create_tool ${title}` : names[kind];
 }
 
