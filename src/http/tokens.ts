@@ -48,7 +48,7 @@ function problemOf(secret: string): string | undefined {
 
 /** Temporal's Web UI knows nothing of tokens, so only such a caller is pointed to it. */
 export function isUnlimited({ scopes, can, context }: Caller): boolean {
-  return scopes === undefined && context === undefined && PERMISSIONS.every((each) => can.includes(each));
+  return scopes === undefined && context === undefined && can.includes('start') && can.includes('decide');
 }
 
 /** The scopes that a list covers: the one asked for, or else all of the caller's. */

@@ -37,6 +37,7 @@ const FORMS: { [Kind in QuestionKind]: Form<Answer<Kind>> } = {
   call: YES_OR_NO,
   plan: { ...YES_OR_NO, no: 'Deny all' },
   register: YES_OR_NO,
+  undo: { ...YES_OR_NO, no: 'Undo nothing', aboutNote: '(optional)' },
   outcome: {
     no: 'It did not happen',
     yes: 'It happened',
@@ -56,8 +57,9 @@ function parseResult(text: string): Json | undefined {
   }
 }
 
-/** A plan's yes says how much it covers, since the table may be filtered or on another page. */
-function yesOf({ kind, lines }: ApprovalDetails, { args, strike = [], edits = {} }: Changes): string {
+/** The yes to a list says how much it covers, since the list may be filtered or on another page. */
+function yesOf({ kind, lines, undo }: ApprovalDetails, { args, strike = [], edits = {} }: Changes): string {
+  if (undo) return `Undo ${count(undo.length, 'write')}`;
   if (!lines) return args ? 'Approve as edited' : FORMS[kind].yes;
   const edited = Object.keys(edits).length;
   const part = strike.length > 0 ? `${(lines.length - strike.length).toLocaleString('en-US')} of ` : '';

@@ -3,6 +3,7 @@ import { h, type ComponentChildren, type VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import { formatDuration } from '../domain/duration.ts';
 import { besideList, pathOf } from './address.ts';
+import { url } from './api.ts';
 
 /** Characters that show nothing, or that reorder what is shown. The joiners stay, as scripts and emoji need them. */
 const UNSEEN = /(?![\t\n\u200c\u200d])([\p{Cc}\p{Cf}\u2028\u2029])/u;
@@ -20,6 +21,14 @@ export function Text({ children, as, ...attributes }: TextProps): VNode {
   const codeOf = (mark: string): string => `U+${mark.codePointAt(0)!.toString(16).toUpperCase().padStart(4, '0')}`;
   const text = <bdi>{pieces.map((piece, at) => (at % 2 === 0 ? piece : <mark>{codeOf(piece)}</mark>))}</bdi>;
   return as ? (h(as, attributes, text) as VNode) : text;
+}
+
+export function RunLink({ id }: { id: string }): VNode {
+  return (
+    <Text as="a" href={url`#/runs/${id}`}>
+      {id}
+    </Text>
+  );
 }
 
 /** Each by its name, without those that have no value. */
@@ -85,7 +94,7 @@ const TONES = {
     'cancelling',
   ],
   bad: ['failed', 'low', 'none', 'open', 'denied', 'expired', 'struck'],
-  info: ['running', 'New tool', 'Plan', 'dry run', 'edited'],
+  info: ['running', 'New tool', 'Plan', 'Undo', 'dry run', 'edited', 'pending', 'sending'],
 };
 
 export function Badge({ children }: { children: string }): VNode {

@@ -11,8 +11,9 @@ import { Arguments } from './arguments.tsx';
 import type { Changes, Changing } from './changes.ts';
 import { isMine, isOpenTo, whyBarred } from './decision.ts';
 import { useDraft } from './drafts.ts';
-import { Badge, Caution, Facts, Problem, Section, Text, TimeLeft, Title, When } from './parts.tsx';
+import { Badge, Caution, Facts, Problem, RunLink, Section, Text, TimeLeft, Title, When } from './parts.tsx';
 import { PlanView } from './plan/plan.tsx';
+import { UndoLists } from './recovery/undo-list.tsx';
 import { Review } from './review.tsx';
 import { taskOf } from './run.tsx';
 import { marksOf, Unsent, type Marks } from './unsent.tsx';
@@ -34,8 +35,13 @@ export const KINDS: Record<QuestionKind, Look> = {
   call: { name: 'Call', hasBadge: false, hasOwnHint: false, Body: Arguments },
   plan: { name: 'Plan', hasBadge: true, hasOwnHint: true, Body: AskedPlan },
   register: { name: 'New tool', hasBadge: true, hasOwnHint: true, Body: Review },
+  undo: { name: 'Undo', hasBadge: true, hasOwnHint: true, Body: AskedUndo },
   outcome: { name: 'Unknown outcome', hasBadge: true, hasOwnHint: true, Body: Arguments },
 };
+
+export function isOfOneTool(kind: QuestionKind): boolean {
+  return kind !== 'plan' && kind !== 'undo';
+}
 
 /** A plan's hint may begin with what led to it. */
 export function partsOfHint({ kind, hint }: Pick<ApprovalDetails, 'kind' | 'hint'>): { title: string; rest: string } {
@@ -128,12 +134,8 @@ function Details({
   const { name, Body } = KINDS[kind];
   const { title, rest } = partsOfHint(question);
   const facts = {
-    [name]: kind !== 'plan' && <code>{tool}</code>,
-    Run: (
-      <Text as="a" href={url`#/runs/${runId}`}>
-        {runId}
-      </Text>
-    ),
+    [name]: isOfOneTool(kind) && <code>{tool}</code>,
+    Run: <RunLink id={runId} />,
     'Started by': startedBy !== undefined && <Text>{startedBy}</Text>,
     Scope: <Text>{question.scope}</Text>,
     Asked: <When at={question.requestedAt} />,
@@ -165,4 +167,8 @@ function AskedPlan({ question, me, ...changing }: BodyProps): VNode {
   const mayVoteOn = ({ rules }: PlanLine): boolean => whyBarred({ rules, requesters }, me) === undefined;
   const csv = { path: url`approvals/${id}/plan.csv`, name: `plan-${runId}.csv` };
   return <PlanView plan={question as Plan} inputs={inputs} mayVoteOn={mayVoteOn} csv={csv} {...changing} />;
+}
+
+function AskedUndo({ question }: BodyProps): VNode {
+  return <UndoLists undo={question.undo!} left={question.left!} />;
 }

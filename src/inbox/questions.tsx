@@ -8,7 +8,7 @@ import { url, useGet, type Me } from './api.ts';
 import { isMine } from './decision.ts';
 import { gistOf } from './gist.ts';
 import { Badge, Pages, Row, Split, Text, TimeLeft } from './parts.tsx';
-import { KINDS, partsOfHint, Question } from './question.tsx';
+import { isOfOneTool, KINDS, partsOfHint, Question } from './question.tsx';
 import { isSelectable, Together } from './together.tsx';
 
 const PAGE = 50;
@@ -77,7 +77,7 @@ export function Questions({ me, id, onAnswer }: { me: Me; id?: string; onAnswer:
           <Row
             key={question.id}
             href={url`#/questions/${question.id}`}
-            title={clip(question.kind === 'plan' ? partsOfHint(question).title : question.hint, 200)}
+            title={clip(isOfOneTool(question.kind) ? question.hint : partsOfHint(question).title, 200)}
             gist={gists[at]}
             before={
               canSelect &&
@@ -127,9 +127,9 @@ export function Questions({ me, id, onAnswer }: { me: Me; id?: string; onAnswer:
   return <Split title="Questions" things="questions" list={list} chosen={chosen} prompt={prompt} />;
 }
 
-/** The arguments of a plan or of a new tool are not a call's, so its run tells it apart. */
+/** The arguments of a plan, an undo or a new tool are not a call's, so its run tells it apart. */
 function gistAmong({ kind, tool, hint, args, preview, runId }: ListedApproval, all: ListedApproval[]): string {
-  if (kind === 'plan' || kind === 'register') return runId;
+  if (kind !== 'call' && kind !== 'outcome') return runId;
   const alike = all.flatMap((other) => (other.tool === tool && other.hint === hint ? [other.args ?? null] : []));
   return args === undefined ? preview.replaceAll(/\\[nrt]/g, ' ') : gistOf(args, alike);
 }
@@ -149,7 +149,7 @@ function Meta({ question, me }: { question: ListedApproval; me: Me }): VNode {
     <>
       {KINDS[kind].hasBadge && <Badge>{KINDS[kind].name}</Badge>}
       {standing && <Badge>{standing}</Badge>}
-      {kind !== 'plan' && <code>{tool}</code>}
+      {isOfOneTool(kind) && <code>{tool}</code>}
       {scope !== 'default' && <Text>{scope}</Text>}
       {(kind === 'call' || kind === 'outcome') && <Text>{runId}</Text>}
       <TimeLeft until={expiresAt} />

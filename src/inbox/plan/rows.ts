@@ -3,6 +3,7 @@ import type { Json, JsonObject } from '../../domain/json.ts';
 import { cellText, cellValue, notesOf, type Column } from '../../domain/plan-table.ts';
 import type { PlanChanges, PlanLine } from '../../domain/plan.ts';
 import { describeRule } from '../../domain/rules.ts';
+import { searchable, wordsOf } from '../search.ts';
 
 export interface Row {
   line: PlanLine;
@@ -29,24 +30,13 @@ export const FILTERS = new Map<string, { name: string; keeps: (row: Row) => bool
   ['changed', { name: 'Struck or edited', keeps: ({ line, edit, isStruck }) => isStruck || !!(edit ?? line.edited) }],
 ]);
 
-/** Lower case alone would tell ß from SS, σ from ς, and İ from i. */
-function fold(text: string): string {
-  return text.normalize('NFKC').toLowerCase().replaceAll('i\u0307', 'i').toUpperCase();
-}
-
-function wordsIn(value: Json | undefined): string {
-  return typeof value === 'object' && value !== null
-    ? Object.values(value).map(wordsIn).join('\n')
-    : String(value ?? '');
-}
-
 const searched = new WeakMap<PlanLine, string>();
 
 function textOf(line: PlanLine): string {
   let text = searched.get(line);
   if (text === undefined) {
     const rules = (line.rules ?? []).map(describeRule);
-    text = fold(wordsIn([line.tool, line.args, line.cost ?? '', line.reasons, rules, notesOf(line)]));
+    text = searchable([line.tool, line.args, line.cost ?? '', line.reasons, rules, notesOf(line)]);
     searched.set(line, text);
   }
   return text;
@@ -54,11 +44,9 @@ function textOf(line: PlanLine): string {
 
 /** Those that have every word. `#12` finds line 12. */
 export function find(rows: Row[], search: string): Row[] {
-  const words = fold(search).split(/\s+/).filter(Boolean);
+  const words = wordsOf(search);
   const has = ({ line, edit }: Row, word: string): boolean =>
-    word === `#${line.line}` ||
-    textOf(line).includes(word) ||
-    (edit !== undefined && fold(wordsIn(edit)).includes(word));
+    word === `#${line.line}` || textOf(line).includes(word) || (edit !== undefined && searchable(edit).includes(word));
   return rows.filter((row) => words.every((word) => has(row, word)));
 }
 
