@@ -4,7 +4,7 @@ import { decide } from './client/decide.ts';
 import { Link, type LinkOptions } from './client/link.ts';
 import { approvalPage, getApproval, pendingApprovals, subjectOf, type Subject } from './client/questions.ts';
 import { Refinements } from './client/refinements.ts';
-import { Run, summariesOf } from './client/run.ts';
+import { notBuilt, Run, summariesOf } from './client/run.ts';
 import { openSchedules, type Schedules } from './client/schedules.ts';
 import { startRun, type RunOptions } from './client/start.ts';
 import { openTools, type Tools } from './client/tools.ts';
@@ -14,7 +14,17 @@ import type { ApprovalDetails, ApprovalPage, Decision, PendingApproval, Verdict 
 import { ToolwrightError } from './domain/errors.ts';
 import type { JsonObject, JsonSchema } from './domain/json.ts';
 import type { Completion, CompletionVerdict } from './domain/recovery.ts';
-import { isWithin, type RunStatus, type RunSummary, type Scopes } from './domain/run.ts';
+import type {
+  AuditedWrite,
+  AuditFilter,
+  AuditPage,
+  AuditQuery,
+  ListedRun,
+  RunFilter,
+  UsageQuery,
+  UsageReport,
+} from './domain/record.ts';
+import { isWithin, type Scopes } from './domain/run.ts';
 import { label, type StartType } from './domain/start.ts';
 import { clip } from './domain/text.ts';
 import { callerOf } from './runs/lineage.ts';
@@ -65,8 +75,14 @@ export interface Client {
   call(tool: string, args?: object, options?: RunOptions): Promise<Run>;
   /** Throws `not_found`. With `context`, another caller's run is not there. */
   getRun(id: string, filter?: { scope?: Scopes; context?: JsonObject }): Promise<Run>;
-  /** Newest first. `limit` defaults to 50. */
-  runs(filter?: { scope?: Scopes; status?: RunStatus; limit?: number }): Promise<RunSummary[]>;
+  /** Newest first. A page that is shorter than its `limit` is the last. */
+  runs(filter?: RunFilter): Promise<ListedRun[]>;
+  /** A page of the writes of all runs, newest first. */
+  audit(query?: AuditQuery): Promise<AuditPage>;
+  /** Every write that matches, newest first, read a page at a time. */
+  auditAll(filter?: AuditFilter): AsyncIterable<AuditedWrite>;
+  /** Sums runs, model tokens and writes' cost. */
+  usage(query?: UsageQuery): Promise<UsageReport>;
   /** The questions that wait for a person, oldest first. */
   approvals(filter?: { scope?: Scopes; runId?: string }): Promise<PendingApproval[]>;
   /** The same a page at a time, for lists of any length. */
@@ -136,7 +152,11 @@ export async function createClient(options: ClientOptions = {}): Promise<FullCli
       if (found && isWithin(found.scope, scope) && (await isOwn(found))) return new Run(services, found);
       throw new ToolwrightError('not_found', `There is no run "${clip(id, 200)}"; "toolwright runs" lists them.`);
     },
-    runs: async (filter = {}) => summariesOf(store, await store.runs.list(filter)),
+    runs: async (filter = {}) =>
+      (await summariesOf(store, await store.runs.list(filter))).map((run) => ({ ...run, cursor: run.runId })),
+    audit: notBuilt,
+    auditAll: notBuilt,
+    usage: notBuilt,
     approvals: (filter = {}) => pendingApprovals(store, filter),
     approvalPage: (filter) => approvalPage(store, filter),
     getApproval: (id, filter = {}) => getApproval(store, id, filter),

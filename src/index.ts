@@ -82,6 +82,31 @@ export type {
   UndoReport,
   UndoSummary,
 } from './domain/recovery.ts';
+export type {
+  AuditedWrite,
+  AuditFilter,
+  AuditFormat,
+  AuditPage,
+  AuditQuery,
+  ConversationEntry,
+  LineageRun,
+  ListedRun,
+  Moment,
+  Period,
+  RanProgram,
+  RecordedWrite,
+  RunCode,
+  RunFilter,
+  ToolChanges,
+  UsageGroup,
+  UsageQuery,
+  UsageReport,
+  UsageRow,
+  UsageTotals,
+  WriteFilter,
+  WritePage,
+} from './domain/record.ts';
+export { auditText } from './domain/audit-text.ts';
 export type { Asks, Need, Rule } from './domain/rules.ts';
 export type { ModelWait } from './domain/agent.ts';
 export type { RunResult, RunStatus, RunSummary, Usage } from './domain/run.ts';

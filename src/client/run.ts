@@ -3,11 +3,12 @@ import type { Client as Temporal } from '@temporalio/client';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { RunEvent } from '../domain/events.ts';
 import type { ResumePreview, UndoPreview } from '../domain/recovery.ts';
-import type { RunResult, RunStatus, RunSummary } from '../domain/run.ts';
+import type { LineageRun, RunCode, WriteFilter, WritePage } from '../domain/record.ts';
+import type { RunFile, RunResult, RunStatus, RunSummary } from '../domain/run.ts';
 import type { SequelType } from '../domain/start.ts';
 import { isGone, recordIfEnded } from '../runs/close.ts';
 import { runFiles } from '../runs/files.ts';
-import { resultOf } from '../store/results.ts';
+import { resultOf, writtenFiles } from '../store/results.ts';
 import { summaryOf, type RunRecord, type StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
 import { ignoring, type Link, type Services } from './link.ts';
@@ -22,6 +23,10 @@ export async function summariesOf({ events }: Store, runs: StoredRun[]): Promise
     ...summaryOf(run),
     ...(waits.has(run.execution) && { wait: waits.get(run.execution) }),
   }));
+}
+
+export function notBuilt(): never {
+  throw new ToolwrightError('unavailable', 'This is not built yet.');
 }
 
 /** A run, started by this client or by any other. */
@@ -132,6 +137,31 @@ export class Run {
   async #follow(type: SequelType, options: ResumeOptions): Promise<Run> {
     const { record, attached } = await startSequel(this.#services, type, this.#record, options);
     return new Run(this.#services, record, attached);
+  }
+
+  /** A page of its writes as they stand, whether or not it has finished. */
+  async writes(_filter: WriteFilter = {}): Promise<WritePage> {
+    return notBuilt();
+  }
+
+  /** The files that it has written so far. */
+  files(): Promise<RunFile[]> {
+    return writtenFiles(this.#store, this.execution);
+  }
+
+  /** What its programs have logged so far. */
+  async logs(): Promise<string[]> {
+    return notBuilt();
+  }
+
+  /** Each program that it has run, with the writes that each line made, and an agent's conversation. */
+  async code(): Promise<RunCode> {
+    return notBuilt();
+  }
+
+  /** Every run with the same first run, this one included. Each comes after its parent. */
+  async lineage(): Promise<LineageRun[]> {
+    return notBuilt();
   }
 
   /** A file that the run wrote or was given. */

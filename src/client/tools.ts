@@ -2,6 +2,7 @@ import { catalogOf } from '../config/catalog.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { JsonObject, JsonSchema } from '../domain/json.ts';
 import type { Example, MadeToolDetails, MadeToolSummary, ToolManifest, ToolVersion } from '../domain/made-tool.ts';
+import type { ToolChanges } from '../domain/record.ts';
 import { DEFAULT_SCOPE, type Scopes } from '../domain/run.ts';
 import { noSuchTool, type Catalog } from '../tools/catalog.ts';
 import { Dependencies } from '../tools/dependencies.ts';
@@ -50,8 +51,11 @@ export interface Tools {
   list(options?: Scoped): Promise<ToolInfo[]>;
   /** The best matches first. `limit` defaults to 10. */
   search(query: string, options?: Scoped & { limit?: number }): Promise<ToolInfo[]>;
-  /** A made tool is shown whatever its state. Throws `not_found`. */
-  show(name: string, options?: Scoped): Promise<ToolInfo | (ToolInfo & MadeToolDetails)>;
+  /** A made tool is shown whatever its state, by default in its current `version`. Throws `not_found`. */
+  show(
+    name: string,
+    options?: Scoped & { version?: number },
+  ): Promise<ToolInfo | (ToolInfo & MadeToolDetails & { changes?: ToolChanges })>;
   /** Each made tool's current version, also when quarantined or retired. Default: those of every scope. */
   made(filter?: { scope?: Scopes }): Promise<MadeToolSummary[]>;
   /** The MCP servers that cannot be reached, whose tools `list` therefore lacks. */

@@ -1,4 +1,5 @@
 /** A plan as rows and columns, for the terminal, the inbox and CSV. Every argument of every line is in some cell. */
+import { csvHeader, csvRow } from './csv.ts';
 import { isRecord, type Json } from './json.ts';
 import type { Plan, PlanChanges, PlanLine } from './plan.ts';
 import { describeRule } from './rules.ts';
@@ -80,10 +81,7 @@ export function notesOf({ args, given = args, edited, unknown = [], note }: Plan
   ];
 }
 
-/**
- * RFC 4180. It starts with a byte order mark, without which Excel does not read it as UTF-8.
- * The cells are the plan as it was asked, and the notes say what its answer changed.
- */
+/** The cells are the plan as it was asked, and the notes say what its answer changed. */
 export function planCsv({ lines, settlement = {} }: Pick<Plan, 'lines'> & { settlement?: PlanChanges }): string {
   const struck = new Set(settlement.strike);
   const changesOf = ({ line }: PlanLine): string[] => {
@@ -102,18 +100,5 @@ export function planCsv({ lines, settlement = {} }: Pick<Plan, 'lines'> & { sett
       '; ',
     ),
   ]);
-  return `\uFEFF${[header, ...rows].map((row) => `${row.map(csvField).join(',')}\r\n`).join('')}`;
-}
-
-const SIGN = '[-=+@－＝＋＠﹣﹦﹢﹫−]';
-const FORMULA = new RegExp(`^[\\s\\p{Cc}\\p{Cf}]*${SIGN}`, 'u');
-/** A spreadsheet that splits at semicolons or tabs, as many do outside English, overlooks our quotes and starts a cell here. */
-const INNER_FORMULA = new RegExp(`[;\\t\\r\\n](?=[ "]*${SIGN})`, 'gu');
-const NEGATIVE_NUMBER = /^-\d+(\.\d+)?(e[-+]?\d+)?$/;
-
-/** An apostrophe makes a spreadsheet take what follows for text. */
-function csvField(text: string): string {
-  const isFormula = FORMULA.test(text) && !NEGATIVE_NUMBER.test(text);
-  const safe = `${isFormula ? "'" : ''}${text.replaceAll(INNER_FORMULA, "$&'")}`;
-  return /[",;\t\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
+  return csvHeader(header) + rows.map(csvRow).join('');
 }

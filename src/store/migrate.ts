@@ -6,13 +6,14 @@ import { lineages } from './migrations/003-lineages.ts';
 import { retests } from './migrations/004-retests.ts';
 import { plans } from './migrations/005-plans.ts';
 import { recovery } from './migrations/006-recovery.ts';
+import { record } from './migrations/007-record.ts';
 import type { Dialect, Migration } from './migrations/migration.ts';
 import { upsert, type Db } from './tables.ts';
 
 export type Engine = 'sqlite' | 'postgres';
 
 /** A store's version is how many of these it has had. Once released, a migration never changes. */
-const MIGRATIONS: Migration[] = [runs, madeTools, lineages, retests, plans, recovery];
+const MIGRATIONS: Migration[] = [runs, madeTools, lineages, retests, plans, recovery, record];
 
 export const STORE_VERSION = MIGRATIONS.length;
 

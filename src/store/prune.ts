@@ -51,6 +51,7 @@ const TABLES_OF_A_RUN = [
   'plans',
   'plan_lines',
   'programs',
+  'program_logs',
   'checkpoints',
   'reusable',
   'rate_turns',

@@ -61,6 +61,8 @@ export interface Tables extends WriteTables {
   degradations: { root: string; key: string; execution: string; confidence: string; body: string };
   /** Each program that a run has started. `source` is a `Payload`, and `tool` the made tool that it is. */
   programs: { execution: string; path: string; at: number; tool: string | null; source: string };
+  /** `lines` is a list of a program's log lines, from its line number `first` on. */
+  program_logs: { execution: string; path: string; first: number; lines: string };
   calls: { call_key: string; execution: string; parsed: string };
   clock_readings: { id: Generated<number>; execution: string; program: string; readings: string };
   /** `problem` is JSON, and `null` until the answer has been judged. */
