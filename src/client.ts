@@ -1,13 +1,16 @@
-import { z } from 'zod';
+import type { z } from 'zod';
 import { complete, type CompleteOptions } from './client/complete.ts';
 import { decide } from './client/decide.ts';
 import { Link, type LinkOptions } from './client/link.ts';
+import { auditAll, auditPage, listRuns } from './client/lists.ts';
+import { prune, type PruneOptions } from './client/prune.ts';
 import { approvalPage, getApproval, pendingApprovals, subjectOf, type Subject } from './client/questions.ts';
 import { Refinements } from './client/refinements.ts';
-import { notBuilt, Run, summariesOf } from './client/run.ts';
+import { Run } from './client/run.ts';
 import { openSchedules, type Schedules } from './client/schedules.ts';
 import { startRun, type RunOptions } from './client/start.ts';
 import { openTools, type Tools } from './client/tools.ts';
+import { usageOf } from './client/usage.ts';
 import { resolveConfig, type Config } from './config/config.ts';
 import { settingsFrom, type Settings } from './config/settings.ts';
 import type { ApprovalDetails, ApprovalPage, Decision, PendingApproval, Verdict } from './domain/approval.ts';
@@ -33,10 +36,10 @@ import type { Breaker } from './store/breakers.ts';
 import type { Pruned } from './store/prune.ts';
 import type { StoredRun } from './store/runs.ts';
 import { openStore } from './store/store.ts';
-import { duration, parseOptions, schemaSource } from './tools/options.ts';
+import { parseOptions, schemaSource } from './tools/options.ts';
 import { toSchema } from './tools/schema/schema.ts';
 
-export type { Run, RunOptions };
+export type { PruneOptions, Run, RunOptions };
 
 export interface ClientOptions extends Partial<Settings>, LinkOptions {
   /** With it, `tools` lists the config's tools, `identify` names callers, and `decide` checks a stated `result`. */
@@ -54,16 +57,6 @@ export interface AgentOptions extends RunOptions {
   /** A finished run of the same caller. This one takes over its conversation and files, and joins its lineage. */
   continueFrom?: string;
 }
-
-export interface PruneOptions {
-  /** How long ago a run must have finished. Default: `'30d'`. */
-  olderThan?: string;
-  /** Counts what would go, and removes nothing. Default: false. */
-  dryRun?: boolean;
-}
-
-/** Strict, so that a misspelt `dryRun` removes nothing. */
-const PRUNE_OPTIONS = z.strictObject({ olderThan: duration.prefault('30d'), dryRun: z.boolean().default(false) });
 
 /** Where a method takes `scope` as a filter, what belongs to another scope is treated as not there. */
 export interface Client {
@@ -104,7 +97,7 @@ export interface Client {
     reset(name?: string, filter?: { scope?: string }): Promise<void>;
   };
   schedules: Schedules;
-  /** Removes long-finished runs from the store, and the blobs that only they used. */
+  /** Removes long-finished runs from the store, with their part of the audit and of usage, and the blobs that only they used. */
   prune(options?: PruneOptions): Promise<Pruned>;
   /** Runs go on without it. */
   close(): Promise<void>;
@@ -152,11 +145,10 @@ export async function createClient(options: ClientOptions = {}): Promise<FullCli
       if (found && isWithin(found.scope, scope) && (await isOwn(found))) return new Run(services, found);
       throw new ToolwrightError('not_found', `There is no run "${clip(id, 200)}"; "toolwright runs" lists them.`);
     },
-    runs: async (filter = {}) =>
-      (await summariesOf(store, await store.runs.list(filter))).map((run) => ({ ...run, cursor: run.runId })),
-    audit: notBuilt,
-    auditAll: notBuilt,
-    usage: notBuilt,
+    runs: (filter = {}) => listRuns(store, filter),
+    audit: (query = {}) => auditPage(store, query),
+    auditAll: (filter = {}) => auditAll(store, filter),
+    usage: (query = {}) => usageOf(store, query),
     approvals: (filter = {}) => pendingApprovals(store, filter),
     approvalPage: (filter) => approvalPage(store, filter),
     getApproval: (id, filter = {}) => getApproval(store, id, filter),
@@ -175,11 +167,7 @@ export async function createClient(options: ClientOptions = {}): Promise<FullCli
       },
     },
     schedules: openSchedules(services),
-    async prune(given = {}) {
-      const { olderThan, dryRun } = parseOptions(PRUNE_OPTIONS, given, 'The request to prune');
-      const now = Date.now();
-      return store.prune({ before: now - olderThan, now, dryRun });
-    },
+    prune: (given = {}) => prune(store, given),
     async close() {
       await Promise.all([link.close(), catalog.close(), refinements.close()]);
       await store.close();

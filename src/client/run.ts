@@ -11,23 +11,13 @@ import { runFiles } from '../runs/files.ts';
 import { resultOf, writtenFiles } from '../store/results.ts';
 import { summaryOf, type RunRecord, type StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
+import { codeOf } from './code.ts';
 import { ignoring, type Link, type Services } from './link.ts';
+import { lineageOf, summariesOf, writePage } from './lists.ts';
 import { previewResume, previewUndo } from './previews.ts';
 import { startSequel, type ResumeOptions, type UndoOptions } from './sequels.ts';
 
 const POLL_MS = { first: 15, most: 250 };
-
-export async function summariesOf({ events }: Store, runs: StoredRun[]): Promise<RunSummary[]> {
-  const waits = await events.waits(runs);
-  return runs.map((run) => ({
-    ...summaryOf(run),
-    ...(waits.has(run.execution) && { wait: waits.get(run.execution) }),
-  }));
-}
-
-export function notBuilt(): never {
-  throw new ToolwrightError('unavailable', 'This is not built yet.');
-}
 
 /** A run, started by this client or by any other. */
 export class Run {
@@ -140,8 +130,8 @@ export class Run {
   }
 
   /** A page of its writes as they stand, whether or not it has finished. */
-  async writes(_filter: WriteFilter = {}): Promise<WritePage> {
-    return notBuilt();
+  writes(filter: WriteFilter = {}): Promise<WritePage> {
+    return writePage(this.#store, this.execution, filter);
   }
 
   /** The files that it has written so far. */
@@ -151,17 +141,21 @@ export class Run {
 
   /** What its programs have logged so far. */
   async logs(): Promise<string[]> {
-    return notBuilt();
+    const logs = await this.#store.programs.logs(this.execution);
+    const result = logs.length === 0 ? (await this.#stored())?.result : undefined;
+    // A run of release 0.1 has its logs only in its result.
+    return result === undefined ? logs : (await this.#store.blobs.getValue<RunResult>(result)).logs;
   }
 
   /** Each program that it has run, with the writes that each line made, and an agent's conversation. */
-  async code(): Promise<RunCode> {
-    return notBuilt();
+  code(): Promise<RunCode> {
+    return codeOf(this.#store, this.execution);
   }
 
   /** Every run with the same first run, this one included. Each comes after its parent. */
   async lineage(): Promise<LineageRun[]> {
-    return notBuilt();
+    const stored = await this.#stored();
+    return stored ? lineageOf(this.#store, stored.root) : [{ ...this.started, depth: 0 }];
   }
 
   /** A file that the run wrote or was given. */

@@ -1,9 +1,19 @@
+import { diffOf } from '../authoring/diff.ts';
 import { catalogOf } from '../config/catalog.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { JsonObject, JsonSchema } from '../domain/json.ts';
-import type { Example, MadeToolDetails, MadeToolSummary, ToolManifest, ToolVersion } from '../domain/made-tool.ts';
+import type {
+  Example,
+  MadeToolDetails,
+  MadeToolSummary,
+  Pins,
+  ToolManifest,
+  ToolRecord,
+  ToolVersion,
+} from '../domain/made-tool.ts';
 import type { ToolChanges } from '../domain/record.ts';
 import { DEFAULT_SCOPE, type Scopes } from '../domain/run.ts';
+import type { VersionId } from '../store/made-tools.ts';
 import { noSuchTool, type Catalog } from '../tools/catalog.ts';
 import { Dependencies } from '../tools/dependencies.ts';
 import { Registry } from '../tools/registry.ts';
@@ -84,26 +94,54 @@ export function openTools(services: Services): { tools: Tools; close(): Promise<
   const scopeOf = ({ scope = DEFAULT_SCOPE }: Scoped = {}): string => scope;
   const listing = (options?: Scoped): ReturnType<Catalog['list']> => catalog.list({ scope: scopeOf(options) });
 
-  async function detailsOf(scope: string, name: string): Promise<MadeToolDetails | undefined> {
-    const own = await registry.show(scope, name);
-    if (!own) return undefined;
+  async function detailsOf(scope: string, name: string, version?: number): Promise<MadeToolDetails | undefined> {
+    const current = await registry.show(scope, name);
+    if (!current) return undefined;
+    const own = version === undefined ? current : await versionOf({ scope, name, version });
     const isConfigured = async (used: string): Promise<boolean> => (await catalog.configured(used)) !== undefined;
     const known = new Dependencies({ madeTools: store.madeTools, registry, view: { scope }, isConfigured });
     const { dependencies, stopped } = await known.of(name, own.version);
     return { ...own, calls: dependencies, ...(stopped && { stopped }), usedBy: await registry.usersOf(scope, name) };
   }
 
+  async function versionOf(id: VersionId): Promise<ToolVersion & Pick<MadeToolDetails, 'code' | 'manifest'>> {
+    const all = await registry.history(id.scope, id.name);
+    const found = all.find(({ version }) => version === id.version);
+    if (!found) {
+      const versions = all.map(({ version }) => version).join(', ');
+      throw new ToolwrightError('not_found', `${id.name} has no version ${id.version}. It has: ${versions}.`);
+    }
+    const { program, manifest } = await recordOf(id);
+    return { ...found, code: program, manifest };
+  }
+
+  async function recordOf(id: VersionId): Promise<ToolRecord & { calls: Pins }> {
+    const [stored] = await store.madeTools.versions(id);
+    return { ...stored!.record, calls: await registry.testedWith(id) };
+  }
+
+  async function changesOf(id: VersionId): Promise<ToolChanges> {
+    const from = id.version - 1;
+    const [before, after] = await Promise.all([recordOf({ ...id, version: from }), recordOf(id)]);
+    return { from, diff: diffOf(from, before, after, `version ${id.version}`) };
+  }
+
   const tools: Tools = {
     list: async (options) => (await listing(options)).tools.map(infoOf),
     search: async (query, options) =>
       (await catalog.search((await listing(options)).tools, query, options?.limit ?? 10)).map(infoOf),
-    async show(name, options) {
+    async show(name, options = {}) {
+      const scope = scopeOf(options);
       const configured = await catalog.configured(name);
-      if (configured) return infoOf(configured);
-      const made = await detailsOf(scopeOf(options), name);
-      if (!made) throw new ToolwrightError('not_found', noSuchTool(name, await listing(options)));
+      if (configured && options.version === undefined) return infoOf(configured);
+      const made = await detailsOf(scope, name, options.version);
+      if (!made) {
+        const unversioned = `${name} comes from the config. Only a made tool has versions.`;
+        throw new ToolwrightError('not_found', configured ? unversioned : noSuchTool(name, await listing(options)));
+      }
       const { description, input, output } = made.manifest;
-      return { ...made, kind: 'made', expose: 'both', description, input, output };
+      const changes = made.version > 1 && { changes: await changesOf({ scope, name, version: made.version }) };
+      return { ...made, ...changes, kind: 'made', expose: 'both', description, input, output };
     },
     made: ({ scope } = {}) => registry.overview(scope),
     outages: async () => (await listing()).down,

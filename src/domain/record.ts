@@ -6,6 +6,15 @@ import type { WriteReport } from './write-report.ts';
 
 export type WriteStatus = WriteReport['status'];
 
+const KINDS: { [Kind in RunKind]: Kind } = {
+  agent: 'agent',
+  program: 'program',
+  call: 'call',
+  createTool: 'createTool',
+  undo: 'undo',
+};
+export const RUN_KINDS = Object.values(KINDS);
+
 /** A `Date`, a duration before now such as `'7d'`, an ISO date (midnight UTC), or an ISO time with `Z` or an offset. */
 export type Moment = Date | string;
 

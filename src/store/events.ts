@@ -1,7 +1,9 @@
 import type { ModelWait } from '../domain/agent.ts';
 import type { DeliveredEvent, EventBody, RunEvent } from '../domain/events.ts';
 import type { JsonObject } from '../domain/json.ts';
-import { Queries, underLocks } from './tables.ts';
+import { Runs } from './runs.ts';
+import { insertNew, Queries, underLocks } from './tables.ts';
+import { tokensOf } from './tokens.ts';
 
 /** Starts the key of each notice that has a `wait`. */
 export const WAIT_KEY = 'wait:';
@@ -28,6 +30,9 @@ export class Events extends Queries {
       if (added && deliver) {
         await transaction.insertInto('outbox').values({ event_id: added.id, due_at: 0, attempts: 0 }).execute();
       }
+      if (added && body.type === 'model.replied')
+        await insertNew(transaction, 'tokens', { execution, key, at: added.at, ...tokensOf(body) });
+      if (added && body.type === 'run.finished') await new Runs(transaction).noteEnding(execution, body);
       return added;
     });
   }

@@ -10,7 +10,7 @@ import { record } from './migrations/007-record.ts';
 import type { Dialect, Migration } from './migrations/migration.ts';
 import { upsert, type Db } from './tables.ts';
 
-export type Engine = 'sqlite' | 'postgres';
+export type Engine = Dialect['engine'];
 
 /** A store's version is how many of these it has had. Once released, a migration never changes. */
 const MIGRATIONS: Migration[] = [runs, madeTools, lineages, retests, plans, recovery, record];
@@ -19,12 +19,14 @@ export const STORE_VERSION = MIGRATIONS.length;
 
 const DIALECTS: Record<Engine, Dialect> = {
   sqlite: {
+    engine: 'sqlite',
     bytes: 'blob',
     serial: 'integer primary key autoincrement',
     demand: (table, column) => `create trigger ${table}_need_${column} before insert on ${table} when new.${column} = ''
       begin select raise(abort, 'This store has been upgraded. Upgrade Toolwright here too.'); end`,
   },
   postgres: {
+    engine: 'postgres',
     bytes: 'bytea',
     serial: 'bigint generated always as identity primary key',
     demand: (table, column) => `alter table ${table} alter column ${column} drop default`,
@@ -35,15 +37,14 @@ const DIALECTS: Record<Engine, Dialect> = {
 const POSTGRES_LOCK = 7_001_417_112;
 
 /** All in one transaction, under a lock, so that workers may start together and a crash leaves no half. */
-export async function migrate(db: Db, engine: Engine): Promise<void> {
+export async function migrate(db: Db, engine: Engine, target = STORE_VERSION): Promise<void> {
   await (engine === 'sqlite' ? alone : locked)(db, async (transaction) => {
     await run(transaction, 'create table if not exists meta (name text primary key, value text not null)');
     const version = await versionOf(transaction);
-    for (const step of MIGRATIONS.slice(version).flatMap((migration) => migration(DIALECTS[engine]))) {
+    for (const step of MIGRATIONS.slice(version, target).flatMap((migration) => migration(DIALECTS[engine]))) {
       await (typeof step === 'string' ? run(transaction, step) : step(transaction));
     }
-    if (version < STORE_VERSION)
-      await upsert(transaction, 'meta', ['name'], { name: 'version', value: `${STORE_VERSION}` });
+    if (version < target) await upsert(transaction, 'meta', ['name'], { name: 'version', value: `${target}` });
   });
 }
 

@@ -5,15 +5,60 @@ export interface ProgramSource {
   path: string;
   /** The made tool that it is. */
   tool?: string;
+  /** The line of the program around it that called that tool. */
+  line?: number;
   source: Payload;
 }
 
 /** The code that each run has run. */
 export class ProgramSources extends Queries {
   /** After a reset, a model may put another program in the same place. */
-  add(execution: string, { path, tool, source }: ProgramSource): Promise<void> {
-    const row = { execution, path, at: Date.now(), tool: tool ?? null, source: JSON.stringify(source) };
-    return upsert(this.db, 'programs', ['execution', 'path'], row);
+  async add(execution: string, { path, tool, line, source }: ProgramSource): Promise<void> {
+    const row = {
+      execution,
+      path,
+      at: Date.now(),
+      tool: tool ?? null,
+      line: line ?? null,
+      source: JSON.stringify(source),
+    };
+    await this.db
+      .deleteFrom('program_logs')
+      .where((is) => is.and({ execution, path }))
+      .execute();
+    await upsert(this.db, 'programs', ['execution', 'path'], row);
+  }
+
+  /** In the order in which they started. */
+  async list(execution: string): Promise<ProgramSource[]> {
+    const query = this.db.selectFrom('programs').selectAll().where('execution', '=', execution);
+    return (await query.orderBy('at').orderBy('path').execute()).map(({ path, tool, line, source }) => ({
+      path,
+      tool: tool ?? undefined,
+      line: line ?? undefined,
+      source: JSON.parse(source) as Payload,
+    }));
+  }
+
+  /** One program after another, in the order in which they started. */
+  async logs(execution: string): Promise<string[]> {
+    const slices = await this.db
+      .selectFrom('program_logs as logs')
+      .leftJoin('programs', (join) =>
+        join.onRef('programs.execution', '=', 'logs.execution').onRef('programs.path', '=', 'logs.path'),
+      )
+      .select(['logs.path', 'first', 'lines'])
+      .where('logs.execution', '=', execution)
+      .orderBy('programs.at')
+      .orderBy('logs.path')
+      .orderBy('first')
+      .execute();
+    return [...Map.groupBy(slices, ({ path }) => path).values()].flatMap((own) => {
+      const all: string[] = [];
+      for (const { first, lines } of own)
+        (JSON.parse(lines) as string[]).forEach((line, at) => (all[first + at] = line));
+      return all;
+    });
   }
 
   /** `lines` are the program's from the index `fromIndex` on. A replay may give the same ones again, in any slices. */

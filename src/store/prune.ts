@@ -14,6 +14,8 @@ import { lock, underLocks, type Db } from './tables.ts';
 /** What was removed or, in a dry run, would be. */
 export interface Pruned {
   runs: number;
+  /** Of those runs, which the audit then no longer lists. */
+  writes: number;
   cacheEntries: number;
   blobs: number;
   /** Of the blobs. */
@@ -27,6 +29,8 @@ export interface Pruning {
   before: number;
   now: number;
   dryRun: boolean;
+  /** Is given the runs that are about to go. If it throws, nothing does. */
+  first?(executions: string[]): Promise<void>;
 }
 
 /** A client uploads before its run is recorded, so a blob with no run may only be early. */
@@ -42,7 +46,6 @@ const TABLES_OF_A_RUN = [
   'events',
   'files',
   'approvals',
-  'run_writes',
   'workflow_runs',
   'calls',
   'clock_readings',
@@ -52,6 +55,7 @@ const TABLES_OF_A_RUN = [
   'plan_lines',
   'programs',
   'program_logs',
+  'tokens',
   'checkpoints',
   'reusable',
   'rate_turns',
@@ -61,32 +65,38 @@ type Condition = Expression<SqlBool>;
 
 export async function prune(db: Db, pruning: Pruning): Promise<Pruned> {
   const going = conditions(pruning);
-  const count = async (table: 'runs' | 'cache', where: Condition): Promise<number> => {
+  const count = async (table: 'runs' | 'run_writes' | 'cache', where: Condition): Promise<number> => {
     const query = db.selectFrom(table).select(db.fn.countAll<number>().as('rows')).where(where);
     return (await query.executeTakeFirstOrThrow()).rows;
   };
   const keptRuns = await count('runs', sql`runs.finished_at < ${pruning.before} and not (${going.run})`);
+  const old = await db.selectFrom('runs').select(['root', 'execution']).where(going.run).orderBy('root').execute();
+  await pruning.first?.(old.map(({ execution }) => execution));
   if (pruning.dryRun) {
     const freed = await db.selectFrom('blobs').select(BYTES).where(going.blob).execute();
     return {
-      runs: await count('runs', going.run),
+      runs: old.length,
+      writes: await count('run_writes', sql`execution in (select execution from runs where ${going.run})`),
       cacheEntries: await count('cache', going.cacheEntry),
       ...totalOf(freed),
       keptRuns,
     };
   }
 
-  let runs = 0;
-  const old = await db.selectFrom('runs').select(['root', 'execution']).where(going.run).orderBy('root').execute();
+  const gone = { runs: 0, writes: 0 };
   const lineages = [...Map.groupBy(old, ({ root }) => root).values()];
   for (let at = 0; at < lineages.length; at += LINEAGES_AT_ONCE) {
     const members = lineages.slice(at, at + LINEAGES_AT_ONCE).flat();
-    runs += await db.transaction().execute((transaction) => removeRuns(transaction, members, going.run));
+    const { runs, writes } = await db
+      .transaction()
+      .execute((transaction) => removeRuns(transaction, members, going.run));
+    gone.runs += runs;
+    gone.writes += writes;
   }
   const { numDeletedRows } = await db.deleteFrom('cache').where(going.cacheEntry).executeTakeFirstOrThrow();
   await db.deleteFrom('blob_owners').where(going.strayOwner).execute();
   await db.deleteFrom('slots').where('expires_at', '<', pruning.before).execute();
-  return { runs, cacheEntries: Number(numDeletedRows), ...totalOf(await removeBlobs(db)), keptRuns };
+  return { ...gone, cacheEntries: Number(numDeletedRows), ...totalOf(await removeBlobs(db)), keptRuns };
 }
 
 /** What goes, said once for both the dry run and the real one. */
@@ -111,7 +121,11 @@ function conditions({ before, now }: Pruning): Record<'run' | 'cacheEntry' | 'st
   return { run, cacheEntry, strayOwner, blob };
 }
 
-async function removeRuns(transaction: Db, members: Member[], stillOld: Condition): Promise<number> {
+async function removeRuns(
+  transaction: Db,
+  members: Member[],
+  stillOld: Condition,
+): Promise<Pick<Pruned, 'runs' | 'writes'>> {
   for (const execution of members.map((member) => member.execution).sort()) await lock(transaction, execution);
   const removed = await transaction
     .deleteFrom('runs')
@@ -120,7 +134,7 @@ async function removeRuns(transaction: Db, members: Member[], stillOld: Conditio
     .returning('execution')
     .execute();
   const executions = removed.map(({ execution }) => execution);
-  if (executions.length === 0) return 0;
+  if (executions.length === 0) return { runs: 0, writes: 0 };
 
   const written = transaction.selectFrom('ledger').where('execution', 'in', executions);
   await transaction
@@ -134,13 +148,17 @@ async function removeRuns(transaction: Db, members: Member[], stillOld: Conditio
     .where('name', 'in', written.select('key').where('own_key', '=', 0))
     .execute();
   await transaction.deleteFrom('ledger').where('execution', 'in', executions).where('own_key', '=', 0).execute();
+  const lines = await transaction
+    .deleteFrom('run_writes')
+    .where('execution', 'in', executions)
+    .executeTakeFirstOrThrow();
   for (const table of TABLES_OF_A_RUN) {
     await transaction.deleteFrom(table).where('execution', 'in', executions).execute();
   }
   await transaction.deleteFrom('degradations').where('root', 'in', executions).execute();
   await transaction.deleteFrom('blob_owners').where('owner', 'in', executions).execute();
   await transaction.deleteFrom('locks').where('name', 'in', executions).execute();
-  return executions.length;
+  return { runs: executions.length, writes: Number(lines.numDeletedRows) };
 }
 
 const UNOWNED = sql<SqlBool>`not exists (select 1 from blob_owners where blob_owners.hash = ${WHOLE})

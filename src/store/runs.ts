@@ -1,15 +1,13 @@
 import type { Selectable } from 'kysely';
 import type { JsonObject, JsonSchema } from '../domain/json.ts';
+import type { ListedRun } from '../domain/record.ts';
 import type { Rule } from '../domain/rules.ts';
-import {
-  RUN_VERSION,
-  type RunKind,
-  type RunResult,
-  type RunStatus,
-  type RunSummary,
-  type Scopes,
-} from '../domain/run.ts';
-import { inScopes, Queries, type Tables } from './tables.ts';
+import { isWithin, RUN_VERSION, type RunKind, type RunResult, type RunStatus, type RunSummary } from '../domain/run.ts';
+import { readPage, type Place } from './pages.ts';
+import { phrasesOf, placesOfRuns, type RunQuery } from './run-places.ts';
+import { searchableRun, shortError } from './search.ts';
+import { Queries, type Tables } from './tables.ts';
+import { countDiscardedReplies } from './tokens.ts';
 
 /** What a run was started with, and keeps to. */
 export interface RunSettings {
@@ -65,29 +63,30 @@ export interface StoredRun extends RunRecord {
   task?: string;
   settleRule?: Rule;
   cancelling?: boolean;
-}
-
-interface RunFilter {
-  scope?: Scopes;
-  status?: RunStatus;
-  /** Default: 50. */
-  limit?: number;
+  /** In short, if it has failed. */
+  error?: ListedRun['error'];
 }
 
 export class Runs extends Queries {
   /** Both its client and its worker record it, and the first record stands. Only the worker knows `notifies`. */
   async open(run: RunRecord, notifies = false): Promise<void> {
     const { execution, scope, kind } = run;
+    const described = {
+      run_id: run.runId,
+      // As JSON, like all text from outside, because Postgres text cannot hold a NUL.
+      title: JSON.stringify(run.title),
+      context: JSON.stringify(run.context),
+      started_by: run.startedBy === undefined ? null : JSON.stringify(run.startedBy),
+      error: null,
+    };
     await this.db
       .insertInto('runs')
       .values({
         execution,
         scope,
         kind,
-        run_id: run.runId,
-        // As JSON, like all text from outside, because Postgres text cannot hold a NUL.
-        title: JSON.stringify(run.title),
-        context: JSON.stringify(run.context),
+        ...described,
+        words: searchableRun(described),
         settings: JSON.stringify(run.settings),
         status: 'running',
         started_at: run.startedAt,
@@ -96,7 +95,6 @@ export class Runs extends Queries {
         request: run.request,
         config_file: run.configFile,
         notifies: Number(notifies),
-        started_by: run.startedBy === undefined ? null : JSON.stringify(run.startedBy),
       })
       .onConflict((conflict) =>
         notifies ? conflict.column('execution').doUpdateSet({ notifies: 1 }) : conflict.doNothing(),
@@ -131,8 +129,20 @@ export class Runs extends Queries {
     execution: string,
     end: { status: RunResult['status']; result: string; transcript?: string },
   ): Promise<void> {
+    await countDiscardedReplies(this.db, execution, end.result);
     await this.#update(execution)
       .set({ ...end, finished_at: Date.now() })
+      .execute();
+  }
+
+  /** Lets lists show why it failed, and find it by that. */
+  async noteEnding(execution: string, ending: Pick<RunResult, 'status' | 'error'>): Promise<void> {
+    const error = shortError(ending);
+    const query = this.db.selectFrom('runs').select(['run_id', 'title', 'context', 'started_by', 'error']);
+    const run = await query.where('execution', '=', execution).executeTakeFirst();
+    if (!run || run.error === error) return;
+    await this.#update(execution)
+      .set({ error, words: searchableRun({ ...run, error }) })
       .execute();
   }
 
@@ -174,15 +184,29 @@ export class Runs extends Queries {
   }
 
   /** Newest first. */
-  async list({ scope, status, limit = 50 }: RunFilter): Promise<StoredRun[]> {
-    let query = this.#select().limit(limit);
-    if (scope !== undefined) query = query.where(inScopes(scope));
-    if (status !== undefined) query = query.where('status', '=', status === 'waiting' ? 'running' : status);
-    if (status === 'waiting' || status === 'running') {
-      const asking = this.db.selectFrom('approvals').select('execution').where('settlement', 'is', null);
-      query = query.where('execution', status === 'waiting' ? 'in' : 'not in', asking);
-    }
-    return (await query.execute()).map(toRun);
+  async list(query: RunQuery): Promise<StoredRun[]> {
+    const { scope, status, kind, startedBy, search, limit = 50, after } = query;
+    const phrases = phrasesOf(search).map((words) => `% ${words.join(' ')}%`);
+    const matches = (run: StoredRun): boolean =>
+      isWithin(run.scope, scope) &&
+      run.status === (status ?? run.status) &&
+      run.kind === (kind ?? run.kind) &&
+      run.startedBy === (startedBy ?? run.startedBy);
+    const rows = async (places: Place<string>[]): Promise<StoredRun[]> => {
+      let found = this.#select().where(
+        'execution',
+        'in',
+        places.map(({ id }) => id),
+      );
+      for (const phrase of phrases) found = found.where('words', 'like', phrase);
+      return (await found.execute()).map(toRun).filter(matches);
+    };
+    return readPage({ places: await placesOfRuns(this.db, query), rows }, limit, after);
+  }
+
+  /** Newest first. */
+  async ofLineage(root: string): Promise<StoredRun[]> {
+    return (await this.#select().where('root', '=', root).execute()).map(toRun);
   }
 
   #update(execution: string) {
@@ -251,6 +275,7 @@ function toRun(row: Selectable<Tables['runs']> & { questions: number | null }): 
     configFile: row.config_file ?? undefined,
     startedBy: row.started_by === null ? undefined : (JSON.parse(row.started_by) as string),
     cancelling: row.cancelling === 1,
+    error: row.status === 'failed' && row.error !== null ? (JSON.parse(row.error) as ListedRun['error']) : undefined,
     task: row.task ?? undefined,
     settleRule: row.settle_rule === null ? undefined : (JSON.parse(row.settle_rule) as Rule),
   };

@@ -1,5 +1,6 @@
 import { AnswerChecks } from './answer-checks.ts';
 import { Approvals } from './approvals.ts';
+import { Audit } from './audit.ts';
 import { Blobs } from './blobs.ts';
 import { Breakers } from './breakers.ts';
 import { Cache } from './cache.ts';
@@ -19,6 +20,7 @@ import { Rates } from './rates.ts';
 import { Runs } from './runs.ts';
 import { Sequels } from './sequels.ts';
 import { Slots } from './slots.ts';
+import { Usage } from './usage.ts';
 import { Votes } from './votes.ts';
 
 export type Store = Awaited<ReturnType<typeof openStore>>;
@@ -36,6 +38,7 @@ export async function openStore(location: StoreLocation) {
     label,
     answerChecks: new AnswerChecks(db),
     approvals: new Approvals(db),
+    audit: new Audit(db),
     blobs,
     breakers: new Breakers(db),
     cache: new Cache(db, blobs),
@@ -53,6 +56,7 @@ export async function openStore(location: StoreLocation) {
     runs: new Runs(db),
     sequels: new Sequels(db),
     slots: new Slots(db),
+    usage: new Usage(db),
     votes: new Votes(db),
     prune: (pruning: Pruning) => prune(db, pruning),
     close: () => db.destroy(),

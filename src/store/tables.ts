@@ -54,13 +54,34 @@ export interface Tables extends WriteTables {
     /** For a run that resumes or undoes its `parent`: which, and the first run of their job. */
     sequel: 'resume' | 'undo' | null;
     job: string | null;
+    /** The code and the start of the message that it last failed with. */
+    error: string | null;
+    /** As `searchableRun` gives it. */
+    words: string;
   };
+  /** Each word of each run's `words`. Triggers keep it. */
+  run_words: { word: string; started_at: number; execution: string; scope: string };
+  /**
+   * A row for each of `run_writes`, whose `approver` is `""`, and one more for each who said yes. Names are JSON.
+   * `state` is its status, but for what time alone changes. Triggers keep it.
+   */
+  audit_index: {
+    id: number;
+    approver: string;
+    scope: string;
+    tool: string;
+    started_by: string | null;
+    state: string;
+    at: number;
+  };
+  /** `key` is that of the reply's event. */
+  tokens: { execution: string; key: string; at: number; model: string; input: number; output: number };
   /** The `id` is the workflow run's epoch. */
   workflow_runs: { id: Generated<number>; execution: string; workflow_run: string };
   /** What each lineage has consumed. `body` is a `Degradation`. */
   degradations: { root: string; key: string; execution: string; confidence: string; body: string };
   /** Each program that a run has started. `source` is a `Payload`, and `tool` the made tool that it is. */
-  programs: { execution: string; path: string; at: number; tool: string | null; source: string };
+  programs: { execution: string; path: string; at: number; tool: string | null; line: number | null; source: string };
   /** `lines` is a list of a program's log lines, from its line number `first` on. */
   program_logs: { execution: string; path: string; first: number; lines: string };
   calls: { call_key: string; execution: string; parsed: string };

@@ -35,9 +35,20 @@ describe.each(ENGINES)('on %s', (engine) => {
       hash: await store.blobs.putValue(1, 'upload:r'),
     });
 
-    expect(await later(store, 0.5)).toEqual({ runs: 0, cacheEntries: 0, blobs: 0, bytes: 0, keptRuns: 0 });
-    expect(await later(store)).toMatchObject({ runs: 1, blobs: 2 });
-    for (const table of ['runs', 'ledger', 'run_writes', 'events', 'approvals', 'files', 'blobs', 'blob_owners']) {
+    expect(await later(store, 0.5)).toEqual({ runs: 0, writes: 0, cacheEntries: 0, blobs: 0, bytes: 0, keptRuns: 0 });
+    expect(await later(store)).toMatchObject({ runs: 1, writes: 1, blobs: 2 });
+    for (const table of [
+      'run_words',
+      'audit_index',
+      'runs',
+      'ledger',
+      'run_writes',
+      'events',
+      'approvals',
+      'files',
+      'blobs',
+      'blob_owners',
+    ]) {
       expect([table, await db.selectFrom(table).selectAll().execute()]).toEqual([table, []]);
     }
     expect(await db.selectFrom('locks').selectAll().where('name', 'not like', 'blobs:%').execute()).toEqual([]);

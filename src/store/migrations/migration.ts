@@ -1,6 +1,7 @@
 import type { Db } from '../tables.ts';
 
 export interface Dialect {
+  engine: 'sqlite' | 'postgres';
   bytes: string;
   serial: string;
   /** Refuses a new row that leaves out a column which was added with the default `''`. */
