@@ -8,7 +8,7 @@ const LAYERS = [
   ['client', 'worker'],
   ['workflows'],
   ['activities'],
-  ['authoring'],
+  ['authoring', 'recovery'],
   ['agent'],
   ['plans'],
   ['programs'],

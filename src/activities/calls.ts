@@ -65,6 +65,14 @@ export function callActivities(host: Host, { callPath, unansweredCalls, madeCall
       return found === null || found === 'not-yet' ? found : ended(run, call, doubt.attempt, found);
     }),
 
+    checkPending: activity(host, async (run, doubt: InDoubt<Payload>): Promise<Outcome | Unknown | null> => {
+      const call = await unpack(run, doubt.call);
+      const found = await unansweredCalls.check(run, { ...doubt, call });
+      if (found === null) return null;
+      await recordAttempt(ledger, run, call, doubt.attempt, found);
+      return found.status === 'done' ? pack(run, found) : found;
+    }),
+
     settleWrite: activity(
       host,
       async (run, doubt: InDoubt<Payload>, settlement: Settlement<'outcome'>): Promise<Outcome | Unknown | null> => {

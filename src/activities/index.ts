@@ -11,7 +11,8 @@ import type { ToolOrigin } from '../domain/made-tool.ts';
 import type { Rehearsing } from '../domain/planning.ts';
 import type { Advance, Closed } from '../domain/program.ts';
 import type { RunRef } from '../domain/run.ts';
-import type { StartType } from '../domain/start.ts';
+import type { SequelType, StartType } from '../domain/start.ts';
+import type { KeptPlan } from '../domain/undoing.ts';
 import type { Planner } from '../plans/planner.ts';
 import type { Programs } from '../programs/programs.ts';
 import { closeRun, type Closing, type Records } from '../runs/close.ts';
@@ -20,6 +21,7 @@ import type { Asking, Questions, Settling } from '../runs/questions.ts';
 import type { Rejection } from '../store/approvals.ts';
 import { callActivities, type CallNeeds } from './calls.ts';
 import { activity, delivered, type Host } from './context.ts';
+import { recoveryActivities, type RecoveryNeeds } from './recovery.ts';
 
 export type Activities = ReturnType<typeof createActivities>;
 
@@ -31,13 +33,15 @@ interface Needs {
   programs: Programs;
   planner: Planner;
   calls: CallNeeds;
+  recovery: RecoveryNeeds;
   agent: TurnNeeds;
   workshop: WorkshopNeeds;
 }
 
-export function createActivities({ host, store, opener, questions, programs, planner, calls, agent, workshop }: Needs) {
+export function createActivities(needs: Needs) {
+  const { host, store, opener, questions, programs, planner, calls, recovery, agent, workshop } = needs;
   return {
-    openRun: (ref: RunRef, kind: StartType, input: unknown) =>
+    openRun: (ref: RunRef, kind: StartType | SequelType, input: unknown) =>
       delivered(host, (delivery) => opener.open(ref, delivery, kind, input)),
     closeRun: activity(host, (run, closing: Closing) => closeRun(store, run, closing)),
     saveState: activity(host, (run, piece: string) => store.blobs.putValue(piece, run.execution)),
@@ -52,12 +56,13 @@ export function createActivities({ host, store, opener, questions, programs, pla
     revisePlan: activity(host, (run, request: Rehearsing, changes: Answered<'plan'>) =>
       planner.revise(run, request, changes),
     ),
-    closePlan: activity(host, (run, id: string) => planner.close(run, id)),
+    closePlan: activity(host, (run, plan: KeptPlan) => planner.close(run, plan)),
 
     advance: activity(host, (run, request: Advance) => programs.advance(run, request)),
     closeProgram: activity(host, (run, closed: Closed) => programs.close(run, closed)),
     modelTurn: activity(host, (run, turn: Turn, attempt: ModelAttempt) => modelTurn(agent, run, turn, attempt)),
     ...callActivities(host, calls),
+    ...recoveryActivities(host, recovery),
     ...authoringActivities(host, workshop, agent.models),
   };
 }

@@ -21,11 +21,13 @@ const MAX_LOG_CHARS = 4000;
 const WRITES_LISTED = 20;
 const MAX_ARGUMENT_CHARS = 200;
 
+/** `execution` is the run that made the calls. */
 export async function repliesTo(
   store: WriteRecords,
   run: ActiveRun,
   calls: ModelCall[],
   reports: CallReport[],
+  execution = run.execution,
 ): Promise<CallReply[]> {
   const replies: CallReply[] = [];
   for (const [index, { id, name }] of calls.entries()) {
@@ -34,21 +36,24 @@ export async function repliesTo(
       text: `It was not run: a turn takes ${MAX_CALLS_A_TURN} calls. Loop in ${RUN_CODE}.`,
       isError: true,
     };
-    replies.push({ id, name, ...(report ? await describe(store, run, name, report) : tooMany) });
+    replies.push({
+      id,
+      name,
+      ...(report ? await describe(run, name, report, await writesOf(store, execution, report.path)) : tooMany),
+    });
   }
   return replies;
 }
 
 async function describe(
-  store: WriteRecords,
   run: ActiveRun,
   name: string,
   report: CallReport,
+  writes: WriteReport[],
 ): Promise<Omit<CallReply, 'id' | 'name'>> {
-  const { outcome, path, degradations = [] } = report;
+  const { outcome, degradations = [] } = report;
   const isError = outcome.status === 'failed' || outcome.exhausted === true;
   const logs = report.logs ? (await run.unpackValue<string[]>(report.logs)).join('\n') : '';
-  const writes = await writesOf(store, run.execution, path);
   const own = outcome.status === 'done' && outcome.degradation ? [outcome.degradation] : [];
   // A direct write's own result says enough of it.
   const isOwnWrite = writes.length === 1 && writes[0]!.tool === name && !writes[0]!.reused && !writes[0]!.edited;

@@ -1,15 +1,17 @@
 import { LRUCache } from 'lru-cache';
+import type { CallReport } from '../domain/agent.ts';
 import { MB } from '../domain/limits.ts';
-import type { Message } from '../domain/model.ts';
+import type { CallReply, Message, ModelCall } from '../domain/model.ts';
 import type { Start } from '../domain/start.ts';
-import { clip, count } from '../domain/text.ts';
+import { clip, count, previewOf } from '../domain/text.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
+import { inheritFiles } from '../runs/files.ts';
 import type { Blobs } from '../store/blobs.ts';
-import { writesOf } from '../store/results.ts';
+import { writesOf, type WriteRecords } from '../store/results.ts';
 import type { StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
 import { toSchema } from '../tools/schema/schema.ts';
-import { describeWrites } from './replies.ts';
+import { describeWrites, repliesTo } from './replies.ts';
 
 /** A stored format. */
 interface Link {
@@ -48,10 +50,15 @@ export class Transcripts {
 }
 
 const MAX_LISTING_CHARS = 2000;
+const MAX_ARGUMENT_CHARS = 200;
+const UNDONE_LISTED = 20;
+const CUT_SHORT = 'The run ended before the result came back.';
+
+type Records = Pick<Store, 'blobs' | 'files' | 'ledger'>;
 
 /** Stores the task as the start of a transcript, or as the next message of an earlier run's. Gives the head. */
 export async function beginTranscript(
-  store: Pick<Store, 'blobs' | 'files' | 'ledger'>,
+  store: Records,
   transcripts: Transcripts,
   run: ActiveRun,
   start: Extract<Start, { kind: 'agent' }>,
@@ -67,27 +74,58 @@ export async function beginTranscript(
 }
 
 async function inherit(
-  store: Pick<Store, 'blobs' | 'files' | 'ledger'>,
+  store: Records,
   transcripts: Transcripts,
   { execution }: ActiveRun,
   earlier: StoredRun,
 ): Promise<{ head: string; closing: Message[] }> {
   const head = earlier.transcript!;
-  await store.blobs.inherit(earlier.execution, execution);
-  const own = new Set((await store.files.list(execution)).map(({ path }) => path));
-  for (const file of await store.files.list(earlier.execution)) {
-    if (!own.has(file.path)) await store.files.put(execution, { ...file, written: false });
-  }
-
-  // Providers refuse a call that has no reply.
-  const last = (await transcripts.load(head)).at(-1);
-  const calls = last?.role === 'model' ? last.calls : [];
+  await inheritFiles(store, earlier.execution, execution, { written: false });
+  const writes = await writesOf(store, earlier.execution);
+  const why = earlier.settings.dryRun
+    ? 'That was a dry run: it ended here, and none of its writes was made.'
+    : CUT_SHORT;
+  const closing = await closingOf(transcripts, head, (calls) =>
+    unanswered(calls, [why, ...describeWrites(writes)].join('\n')),
+  );
+  const undone = await store.ledger.undoneIn(earlier.root);
+  const listed = undone
+    .slice(0, UNDONE_LISTED)
+    .map(({ tool, args }) => `- ${tool} ${previewOf(args, MAX_ARGUMENT_CHARS)}`);
   const text = [
-    earlier.settings.dryRun
-      ? 'That was a dry run: it ended here, and none of its writes was made.'
-      : 'The run ended before the result came back.',
-    ...describeWrites(await writesOf(store, earlier.execution)),
+    `Since then, ${count(undone.length, 'write')} of this conversation ${undone.length === 1 ? 'has' : 'have'} been undone:`,
+    ...listed,
   ].join('\n');
-  const replies = calls.map(({ id, name }) => ({ id, name, text, isError: true }));
-  return { head, closing: replies.length > 0 ? [{ role: 'tool', replies }] : [] };
+  return { head, closing: undone.length > 0 ? [...closing, { role: 'user', text }] : closing };
+}
+
+/** Tells the agent of a resumed run how its last turn ended, and how its writes now stand. Gives the new head. */
+export async function resumeTranscript(
+  store: WriteRecords,
+  transcripts: Transcripts,
+  run: ActiveRun,
+  { head, reports, execution }: { head: string; reports?: CallReport[]; execution: string },
+): Promise<string> {
+  const closing = await closingOf(transcripts, head, (calls) =>
+    reports ? repliesTo(store, run, calls, reports, execution) : unanswered(calls, CUT_SHORT),
+  );
+  const text = [
+    'The run had stopped here, and has now been resumed with a new budget. Carry on with the task.',
+    ...describeWrites(await writesOf(store, execution)),
+  ].join('\n');
+  return transcripts.append(head, [...closing, { role: 'user', text }], run.execution);
+}
+
+/** Providers refuse a call that has no reply. */
+async function closingOf(
+  transcripts: Transcripts,
+  head: string,
+  reply: (calls: ModelCall[]) => CallReply[] | Promise<CallReply[]>,
+): Promise<Message[]> {
+  const last = (await transcripts.load(head)).at(-1);
+  return last?.role === 'model' && last.calls.length > 0 ? [{ role: 'tool', replies: await reply(last.calls) }] : [];
+}
+
+function unanswered(calls: ModelCall[], text: string): CallReply[] {
+  return calls.map(({ id, name }) => ({ id, name, text, isError: true }));
 }

@@ -1,9 +1,10 @@
 /** What the lifecycle's steps work with, and what they pass along. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { CallPath } from '../calls/attempt.ts';
 import { FIRST_ATTEMPT } from '../calls/call.ts';
 import type { MadeCalls } from '../calls/made.ts';
 import type { AuthoringConfig } from '../config/authoring.ts';
-import type { Call, Outcome } from '../domain/call.ts';
+import { msUntilFree, type Attempt, type AttemptResult, type Call, type Outcome } from '../domain/call.ts';
 import type { StrategyError } from '../domain/cascade.ts';
 import type { JsonObject } from '../domain/json.ts';
 import type { Limits } from '../domain/limits.ts';
@@ -139,10 +140,17 @@ async function readOnce(
   const made = { name: 'the draft', uses: [name], readOnly: true, depth: 1 };
   const call: Call<Wire> = { path, tool: name, args, caller: { via: 'code', made } };
   const { signal } = run.delivery;
-  let result = await callPath.attempt(run, call, FIRST_ATTEMPT, signal);
+  async function inTurn(strategy?: Attempt['strategy']): Promise<AttemptResult<Wire>> {
+    for (;;) {
+      const tried = await callPath.attempt(run, call, { ...FIRST_ATTEMPT, strategy }, signal);
+      if (tried.status !== 'busy' || tried.until === undefined) return tried;
+      await sleep(msUntilFree(tried, 0), undefined, { signal });
+    }
+  }
+  let result = await inTurn();
   const errors: StrategyError[] = [];
   for (const { name: strategy } of result.status === 'cascade' ? result.rungs : []) {
-    result = await callPath.attempt(run, call, { ...FIRST_ATTEMPT, strategy: { name: strategy, errors } }, signal);
+    result = await inTurn({ name: strategy, errors });
     if (result.status !== 'retry' && !(result.status === 'failed' && result.fallback)) break;
     errors.push({ strategy, message: result.error.message });
   }

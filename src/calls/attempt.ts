@@ -9,6 +9,7 @@ import type { ActiveRun } from '../runs/active-run.ts';
 import { within } from '../runs/within.ts';
 import type { Breakers } from '../store/breakers.ts';
 import type { Ledger } from '../store/ledger.ts';
+import type { Rates } from '../store/rates.ts';
 import type { CascadeTool } from '../tools/tool.ts';
 import { behindBreaker } from './breaker.ts';
 import {
@@ -20,14 +21,17 @@ import {
   type Subject,
   type Tried,
 } from './call.ts';
-import { claimantOf, keyOf, lineOf } from './keys.ts';
-import { reportUnsent } from './ledger.ts';
+import { claimantFor, keyOf, lineOf } from './keys.ts';
+import { isInFlight, reportUnsent } from './ledger.ts';
 import type { Limiter } from './limiter.ts';
 import type { PlanLines } from './lines.ts';
 import type { MadeCalls } from './made.ts';
+import type { Outputs } from './output.ts';
+import { paced } from './pace.ts';
 import { assess, judge, type Judgement, type PolicyNeeds } from './policy.ts';
 import type { Preparer } from './prepare.ts';
 import type { Reads } from './read.ts';
+import { reusedBy } from './resumed.ts';
 import type { UnansweredCalls } from './unanswered.ts';
 import type { Writes } from './write.ts';
 
@@ -43,6 +47,8 @@ interface Needs extends PolicyNeeds {
   limiter: Limiter;
   ledger: Ledger;
   breakers: Breakers;
+  rates: Rates;
+  outputs: Outputs;
 }
 
 export class CallPath {
@@ -55,6 +61,8 @@ export class CallPath {
   async attempt(run: ActiveRun, call: Call<Wire>, attempt: Attempt, stop: AbortSignal): Promise<AttemptResult<Wire>> {
     const { preparer, madeCalls, planLines } = this.#needs;
     const { plan } = attempt;
+    const reused = await reusedBy(this.#needs, run, call, attempt);
+    if (reused) return reused;
     const line = plan && (await planLines.take(run, call, plan));
     if (line && 'status' in line) return line;
     const prepared = await preparer.prepare(run, call, attempt);
@@ -77,39 +85,44 @@ export class CallPath {
   }
 
   async #attemptRead(ready: Ready, judgement: Judgement, stop: AbortSignal): Promise<AttemptResult<Wire>> {
-    const { limiter, reads } = this.#needs;
+    const { reads } = this.#needs;
     const result =
       (await reads.admit(ready, judgement)) ??
-      (await this.#guarded(ready, () => limiter.run(ready, stop, (held) => reads.read(held, stop))));
+      (await this.#guarded(ready, () => this.#limited(ready, stop, (held) => reads.read(held, stop))));
     if (result.status === 'retry') await ready.keep();
     return result;
   }
 
   async #attemptWrite(ready: Ready, judgement: Judgement, stop: AbortSignal): Promise<AttemptResult<Wire>> {
     const { tool, strategy } = ready;
-    const { ledger, limiter, writes, secrets } = this.#needs;
+    const { ledger, writes, secrets } = this.#needs;
     const callKey = callKeyOf(ready);
     const begun = await ledger.begunBy(callKey);
-    let key = callKey;
+    const first = begun ?? (await keyOf(ready).catch((error: unknown) => ({ cause: secrets.explain(error) })));
+    const isKeyless = typeof first === 'object' && 'cause' in first;
+    const claimant = await claimantFor(ledger, ready, isKeyless ? callKey : first);
 
     const send = async (): Promise<AttemptResult<Wire>> => {
-      try {
-        key = await keyOf(ready, begun);
-      } catch (error) {
-        const cause = secrets.explain(error);
-        return failed('tool_failed', `The key of ${tool.name} could not be made, so it did not run: ${cause}`);
-      }
-      // A call that can only ask, or be answered from the ledger, needs neither a slot nor a working source.
-      if (judgement.reasons.length > 0 && !begun) return (await writes.write(ready, key, judgement, stop)).result;
-      const limited = (): Promise<Tried> =>
-        limiter.run(ready, stop, (held) => writes.write(held, key, judgement, stop));
-      const row = strategy && (await ledger.get(key));
+      if (isKeyless)
+        return failed('tool_failed', `The key of ${tool.name} could not be made, so it did not run: ${first.cause}`);
+      if (begun?.status === 'undone') return this.#needs.outputs.recorded(begun);
+      const write = (held: Ready): Promise<Tried> => writes.write(held, claimant, judgement, stop);
+      // A call that can only ask, or be answered from the ledger, needs neither a turn nor a working source.
+      if (begun ? !isInFlight(begun) : judgement.reasons.length > 0) return (await write(ready)).result;
+      const limited = (): Promise<Tried> => this.#limited(ready, stop, write);
+      const row = strategy && (await ledger.get(claimant.key));
       return row && row.status !== 'failed' ? (await limited()).result : this.#guarded(ready, limited);
     };
 
     const result = await send();
-    if (result.status === 'failed') await reportUnsent(ledger, await claimantOf(ready, key), lineOf(ready, key));
+    if (result.status === 'failed') await reportUnsent(ledger, claimant, lineOf(ready, claimant.key));
     return result;
+  }
+
+  /** The turn under a rate limit comes last, so that no wait for a slot lies between it and the request. */
+  #limited(ready: Ready, stop: AbortSignal, attempt: (ready: Ready) => Promise<Tried>): Promise<Tried> {
+    const { limiter, rates } = this.#needs;
+    return limiter.run(ready, stop, (held) => paced(rates, held, attempt));
   }
 
   /** A deploy can take a write's tool, strategy or schema away between two attempts. That does not undo the first. */

@@ -3,14 +3,27 @@ import { isRecord } from '../domain/json.ts';
 import { decodeValue, encodeValue } from '../domain/wire.ts';
 import { within } from '../runs/within.ts';
 import { digest, digestOfValue } from '../store/hash.ts';
-import type { LedgerRow, RunWrite } from '../store/ledger.ts';
-import { CALLBACK_TIMEOUT_MS, callKeyOf, type Prepared } from './call.ts';
-import type { Claimant } from './ledger.ts';
+import type { Ledger, LedgerRow, RunWrite } from '../store/ledger.ts';
+import { CALLBACK_TIMEOUT_MS, callKeyOf, type Prepared, type Ready } from './call.ts';
+import { liveKey, type Claimant } from './ledger.ts';
 
-/** A write that has begun keeps its key, whatever a deploy does to the tool's own. Throws when that does. */
-export async function keyOf(prepared: Prepared, begun: LedgerRow | undefined): Promise<string> {
-  const { run, tool } = prepared;
-  if (begun || !tool.key) return begun?.key ?? callKeyOf(prepared);
+/** A write that has begun keeps its key, whatever a deploy does to the tool's own. `first` is what `keyOf` gave. */
+export async function claimantFor(
+  ledger: Ledger,
+  prepared: Prepared & Pick<Ready, 'strategy'>,
+  first: string | LedgerRow,
+): Promise<Claimant> {
+  if (typeof first !== 'string') return claimantOf(prepared, first.key, first.own_key === 1);
+  const claimant = await claimantOf(prepared, first);
+  return { ...claimant, key: await liveKey(ledger, claimant, prepared.strategy?.name ?? null) };
+}
+
+/** A write's key, in its first generation. Throws when the tool's own does. */
+export async function keyOf(prepared: Prepared): Promise<string> {
+  const { run, call, tool } = prepared;
+  // Whichever run asks for it, a write has one undo.
+  if (call.undo) return digest('undo', call.about);
+  if (!tool.key) return callKeyOf(prepared);
   const own: unknown = await within(CALLBACK_TIMEOUT_MS, () => tool.key!(prepared.args(), run.context));
   if (!(typeof own === 'string' && own !== '') && !Number.isFinite(own)) {
     throw new Error('it must give a non-empty string or a number');
@@ -18,10 +31,13 @@ export async function keyOf(prepared: Prepared, begun: LedgerRow | undefined): P
   return digest(run.record.scope, tool.name, String(own));
 }
 
-export async function claimantOf(prepared: Prepared, key: string): Promise<Claimant> {
+export async function claimantOf(
+  prepared: Prepared,
+  key: string,
+  isOwnKey = !prepared.call.undo && key !== callKeyOf(prepared),
+): Promise<Claimant> {
   const { run, call, tool, fixed } = prepared;
   const given = fixed!.edit ?? call.args;
-  const isOwnKey = key !== callKeyOf(prepared);
   const essence = essenceOf(decodeValue(given), decodeValue(fixed!.shown), tool.input.json);
   const { workflowRun, activity, attempt } = run.delivery;
   return {
@@ -39,6 +55,7 @@ export async function claimantOf(prepared: Prepared, key: string): Promise<Claim
     token: `${workflowRun}:${activity}:${attempt}`,
     epoch: run.epoch,
     step: run.step,
+    ...(call.undo && { undoes: call.about }),
   };
 }
 

@@ -1,26 +1,30 @@
 /**
  * The ledger's states, and every transition between them.
  *
- *     started → done | failed | retrying | unknown      retrying, failed → started (a retry or a fallback)
- *     retrying → unknown      unknown → done | failed      failed → done | unknown (late, with a conflict)
+ *     started → done | failed | retrying | unknown | pending      retrying, failed → started (a retry or a fallback)
+ *     retrying, pending → unknown      retrying, unknown, pending → done | failed      done → undone
+ *     failed → done | unknown (late, with a conflict)
  *
  * Invariants:
  * - Nothing is sent without a `started` row. That row and the checks on the lineage are one transaction.
  * - Only a `failed` row, or none, lets a write start afresh. An open one is sent again only if it is idempotent.
- * - A write is `failed` only on its own attempt's word, or on a word that was given after the attempt could last land.
+ * - A write is `failed` only on its own attempt's word, on its service's, or on a word that was given after the attempt could last land.
  * - A delivery that Temporal has given up on cannot claim after a later one has, or after an earlier one has failed.
+ * - A write is `undone` in the transaction in which its undo is `done`, and never otherwise.
+ * - A key whose service has accepted a write, which then failed or was undone, is spent. Its next write has another.
  */
 import { ToolwrightError } from '../domain/errors.ts';
+import type { CompletionVerdict } from '../domain/recovery.ts';
 import type { WriteReport } from '../domain/write-report.ts';
+import { digest } from '../store/hash.ts';
 import type { Ledger, LedgerRow, LedgerStatus, RunWrite, Stranding } from '../store/ledger.ts';
+import { HASHES } from '../store/reusable.ts';
 
 /** A request that was sent just before its timeout is given this much longer to land. */
 export const GRACE_MS = 2000;
 
-const OPEN: LedgerStatus[] = ['started', 'retrying', 'unknown'];
+const OPEN: LedgerStatus[] = ['started', 'retrying', 'unknown', 'pending'];
 const IN_FLIGHT: LedgerStatus[] = ['started', 'retrying'];
-/** Two calls are the same when any of these is. */
-export const HASHES = ['args_hash', 'raw_hash', 'essence_hash'] as const;
 const UNKNOWN = { status: 'unknown', ambiguous: 1 } as const;
 
 /** One delivery of one call. `token` is `WORKFLOW_RUN:ACTIVITY:ATTEMPT`. */
@@ -39,7 +43,7 @@ export type Claimant = Pick<
   | 'token'
   | 'epoch'
   | 'step'
->;
+> & { undoes?: string };
 
 export interface Terms {
   line: RunWrite;
@@ -54,6 +58,18 @@ export interface Terms {
   planned?: boolean;
   /** Whether `history.spent` is needed. */
   hasCeiling: boolean;
+  /** Whether `history.unmatched` and `history.wentOn` are. */
+  resuming?: Resuming;
+  /** For an undo, its job. */
+  job?: string;
+}
+
+/** What a write of a resumed run may have to do with those of its earlier runs. */
+export interface Resuming {
+  /** It may be one of them, with other arguments. */
+  mayBeEarlier: boolean;
+  /** Some of them came after the failure that is being tried again. */
+  wentOn: boolean;
 }
 
 /** Why a call needs a yes. `ground` tells whether an earlier yes was given for the same reason. */
@@ -68,10 +84,18 @@ export interface History {
   unknown: boolean;
   stranded?: Stranding;
   spent: number;
+  /** How many of the tool's done writes a resumed run has yet to reuse. */
+  unmatched?: number;
+  /** As in `Resuming`, until the resumed run has made a write of its own. */
+  wentOn?: boolean;
+  /** For an undo, the runs of other jobs that have reused its write. */
+  reusers?: string[];
 }
 
 export type Claim =
-  | { verdict: 'send' | 'recorded' | 'unknown' | 'another-caller'; row: LedgerRow }
+  | { verdict: 'send' | 'recorded' | 'unknown' | 'pending' | 'another-caller'; row: LedgerRow }
+  /** The row is the write's undo, whose outcome is open. */
+  | { verdict: 'maybe-undone'; row: LedgerRow }
   | { verdict: 'ask'; reasons: Reason[] }
   | { verdict: 'busy' | 'other-arguments' };
 
@@ -85,6 +109,28 @@ export function isOpen({ status }: LedgerRow): boolean {
   return OPEN.includes(status);
 }
 
+export function isInFlight({ status }: LedgerRow): boolean {
+  return IN_FLIGHT.includes(status);
+}
+
+function isSpent({ status, accepted }: LedgerRow): boolean {
+  return status === 'undone' || (status === 'failed' && accepted === 1);
+}
+
+/** Whether a spent row is this call's own, so that its end is the call's answer. A fallback is another write. */
+function endsCall(row: LedgerRow, claimant: Claimant, strategy: string | null): boolean {
+  return isOwn(claimant, row) && (row.status === 'undone' || row.strategy === strategy);
+}
+
+/** The claimant's key, or the first of its later generations that is not spent. A service would answer the old one from memory. */
+export async function liveKey(ledger: Ledger, claimant: Claimant, strategy: string | null): Promise<string> {
+  for (let { key } = claimant; ; key = digest(key, 'next')) {
+    const row = await ledger.get(key);
+    if (!row || !isSpent(row) || endsCall(row, claimant, strategy)) return key;
+    if (isOwn(claimant, row)) await ledger.setAside(row);
+  }
+}
+
 /** Whether a write may be sent. */
 export function claim(rows: Ledger, claimant: Claimant, terms: Terms): Promise<Claim> {
   const { key, execution, epoch, step } = claimant;
@@ -94,6 +140,9 @@ export function claim(rows: Ledger, claimant: Claimant, terms: Terms): Promise<C
     if (mine && isSuperseded(claimant, row)) {
       throw new ToolwrightError('unavailable', 'A later delivery of this call has taken over.');
     }
+    // Its next attempt finds the next generation.
+    if (row && isSpent(row))
+      return endsCall(row, claimant, terms.strategy) ? { verdict: 'recorded', row } : { verdict: 'busy' };
     // Another delivery may have told the workflow of that claim already. Only the workflow knows which one it heard.
     if (mine && row.status === 'failed' && activityOf(row) === activityOf(claimant)) return { verdict: 'busy' };
     const standing = row?.status === 'failed' ? undefined : row;
@@ -104,14 +153,19 @@ export function claim(rows: Ledger, claimant: Claimant, terms: Terms): Promise<C
         await ledger.change(key, standing.token, [standing.status], { epoch, step, stranded });
       }
       if (verdict === 'unknown') await ledger.change(key, standing.token, IN_FLIGHT, UNKNOWN);
-      if (verdict === 'unknown' || verdict === 'recorded') {
-        if (!mine) await ledger.report(execution, { ...terms.line, reused: true });
+      const undo = verdict === 'recorded' && !mine && (await ledger.openUndoOf(key));
+      if (undo) return undo.deadline > Date.now() ? { verdict: 'busy' } : { verdict: 'maybe-undone', row: undo };
+      if (!mine && (verdict === 'unknown' || verdict === 'recorded' || verdict === 'pending')) {
+        await ledger.report(execution, { ...terms.line, reused: true });
       }
       if (verdict) return { verdict, row: standing };
     }
 
     const resumed = mine ? standing : undefined;
     if (!resumed) {
+      // Reading it also keeps a run from reusing it until this claim is seen.
+      const original = claimant.undoes === undefined ? undefined : await ledger.get(claimant.undoes);
+      if (original && original.status !== 'done') return { verdict: 'recorded', row: original };
       const reasons = terms.objections?.(await historyOf(ledger, claimant, terms)) ?? [];
       if (reasons.length > 0) return { verdict: 'ask', reasons };
       if (!terms.objections || terms.planned) await answerStranded(ledger, claimant);
@@ -123,7 +177,7 @@ export function claim(rows: Ledger, claimant: Claimant, terms: Terms): Promise<C
       deadline: Date.now() + terms.timeoutMs + GRACE_MS,
       strategy: terms.strategy,
       unapproved_cost: resumed?.unapproved_cost ?? (terms.objections ? terms.cost : 0),
-      conflict: row?.conflict ?? 0,
+      ...memoryOf(row),
     };
     // An earlier call that failed must go on saying so, though its key is now this one's.
     if (row && !standing && !mine) await ledger.freezeReports(key, 'failed');
@@ -138,15 +192,16 @@ function verdictOn(
   row: LedgerRow,
   claimant: Claimant,
   terms: Pick<Terms, 'idempotent' | 'strategy'>,
-): Exclude<Claim['verdict'], 'ask'> | undefined {
+): Exclude<Claim['verdict'], 'ask' | 'maybe-undone'> | undefined {
   if (!isOwn(claimant, row)) {
-    const isInFlight = IN_FLIGHT.includes(row.status) && row.deadline > Date.now();
-    if (!isInFlight && row.caller !== null && row.caller !== claimant.caller) return 'another-caller';
+    const isOut = isInFlight(row) && row.deadline > Date.now();
+    if (!isOut && row.caller !== null && row.caller !== claimant.caller) return 'another-caller';
     if (!hasSameArguments(claimant, row)) return 'other-arguments';
-    if (isInFlight) return 'busy';
+    if (isOut) return 'busy';
     // Its random defaults differ, and a key is sent again only with the very same arguments.
-    if (row.status !== 'done' && row.args_hash !== claimant.args_hash) return 'unknown';
+    if (isInFlight(row) && row.args_hash !== claimant.args_hash) return 'unknown';
   }
+  if (row.status === 'pending') return 'pending';
   if (row.status === 'done') return 'recorded';
   return row.status === 'unknown' || !terms.idempotent || row.strategy !== terms.strategy ? 'unknown' : undefined;
 }
@@ -163,8 +218,18 @@ export async function isRepeat(ledger: Ledger, claimant: Claimant): Promise<bool
 }
 
 async function historyOf(ledger: Ledger, claimant: Claimant, terms: Terms): Promise<History> {
-  const { root, tool } = claimant;
+  const { root, tool, execution, undoes: key } = claimant;
+  if (key !== undefined) {
+    return {
+      identical: false,
+      unknown: false,
+      spent: 0,
+      reusers: (await ledger.reusers(terms.job!, { key })).get(key),
+    };
+  }
   return {
+    unmatched: terms.resuming?.mayBeEarlier ? await ledger.reusable.unmatched(execution, tool) : 0,
+    wentOn: terms.resuming?.wentOn && !(await ledger.hasWritten(execution)),
     identical: !terms.repeatable && (await isRepeat(ledger, claimant)),
     unknown: await ledger.hasUnknown(root, tool),
     stranded: (await ledger.firstStranded(root, tool))?.stranded ?? undefined,
@@ -179,6 +244,18 @@ async function answerStranded(ledger: Ledger, { root, tool, epoch }: Claimant): 
   else if (first) await ledger.change(first.key, first.token, [first.status], { stranded: null, epoch });
 }
 
+/** Gives a call of a resumed run an earlier done write with its tool and arguments. Each is given to one call. */
+export async function reuse(rows: Ledger, claimant: Claimant, line: RunWrite): Promise<LedgerRow | undefined> {
+  return rows.locked([claimant.root], async (ledger) => {
+    const key = await ledger.reusable.find(claimant, line.callKey);
+    if (key === undefined) return undefined;
+    await ledger.reusable.use(claimant.execution, key, line.callKey);
+    const { args } = (await ledger.made(key))!;
+    await ledger.report(claimant.execution, { ...line, key, args, reused: true });
+    return ledger.get(key);
+  });
+}
+
 /** Gives an attempt that has changed nothing so far its full time again. `undefined` when its row has moved on. */
 export async function renew(ledger: Ledger, row: LedgerRow, timeoutMs: number): Promise<LedgerRow | undefined> {
   const deadline = Date.now() + timeoutMs + GRACE_MS;
@@ -189,14 +266,79 @@ export async function renew(ledger: Ledger, row: LedgerRow, timeoutMs: number): 
 export async function succeed(rows: Ledger, sent: Sent, result: string): Promise<boolean> {
   const { key, token } = sent.row;
   const done = { status: 'done', result } as const;
-  if (await rows.change(key, token, OPEN, done)) return false;
+  if (sent.row.undoes === null && (await rows.change(key, token, OPEN, done))) return false;
   return locked(rows, sent.row, async (ledger) => {
     const row = await ledger.get(key);
     if (!row) return true;
     const conflict = contradicts(sent, row);
     const flag = { conflict: Number(conflict) || row.conflict };
-    await ledger.change(key, row.token, [row.status], row.status === 'done' ? flag : { ...done, ...flag });
+    await (hasHappened(row)
+      ? ledger.change(key, row.token, [row.status], flag)
+      : finish(ledger, row, { result, ...flag }));
     return conflict;
+  });
+}
+
+/** For a row that this transaction has read. */
+async function finish(ledger: Ledger, row: LedgerRow, change: Partial<LedgerRow>): Promise<void> {
+  await ledger.change(row.key, row.token, [row.status], { ...change, status: 'done', ambiguous: 0 });
+  const original = row.undoes === null ? undefined : await ledger.get(row.undoes);
+  if (original) await ledger.change(original.key, original.token, ['done'], { status: 'undone', stranded: null });
+}
+
+function hasHappened({ status }: LedgerRow): boolean {
+  return status === 'done' || status === 'undone';
+}
+
+/** The service has accepted the write, and will say within `timeoutMs` how it ended. It may have said so already. */
+export async function pend(
+  rows: Ledger,
+  sent: Sent,
+  timeoutMs: number,
+): Promise<{ row: LedgerRow; conflict: boolean }> {
+  const change = { status: 'pending', accepted: 1, ambiguous: 1, deadline: Date.now() + timeoutMs } as const;
+  if (await rows.change(sent.row.key, sent.row.token, ['started'], change))
+    return { row: { ...sent.row, ...change }, conflict: false };
+  return doubt(rows, sent, true, { accepted: 1 });
+}
+
+/** Gives a pending write up as unknown if its time is over, and gives its row as it then is. */
+export async function expire(rows: Ledger, key: string): Promise<LedgerRow> {
+  const row = (await rows.get(key))!;
+  if (row.status !== 'pending' || Date.now() < row.deadline) return row;
+  await rows.change(key, row.token, ['pending'], UNKNOWN);
+  return (await rows.get(key))!;
+}
+
+/**
+ * Takes the service's word. `receipt` is a result or a failure, as the ledger keeps one. The first word counts, but a
+ * success is the truth even after a failure. Gives the row as it then is.
+ */
+export function complete(
+  rows: Ledger,
+  key: string,
+  { happened, receipt }: { happened: boolean; receipt: string },
+): Promise<{ verdict: Exclude<CompletionVerdict, 'not_eligible' | 'not_found'>; row: LedgerRow }> {
+  return rows.locked([key], async (ledger) => {
+    const row = (await ledger.get(key))!;
+    const verdict = isOpen(row) ? 'accepted' : happened === hasHappened(row) ? 'already_completed' : 'conflict';
+    const change = (to: Partial<LedgerRow>): Promise<boolean> => ledger.change(key, row.token, [row.status], to);
+    const word = {
+      accepted: 1,
+      completed: 1,
+      result: receipt,
+      conflict: Number(verdict === 'conflict') || row.conflict,
+    };
+
+    if (verdict === 'already_completed') return { verdict, row };
+    if (happened) await finish(ledger, row, word);
+    else if (verdict === 'conflict') await change({ conflict: 1 });
+    // It may be word of the earlier attempt under this key, and then says nothing of this one.
+    else if (row.cleared)
+      await change({ ...UNKNOWN, accepted: 1, ...(row.status === 'pending' && { deadline: Date.now() }) });
+    else await change({ ...word, status: 'failed', ambiguous: 0 });
+    if (row.status === 'pending' || row.status === 'unknown') await ledger.completions.add(key);
+    return { verdict, row: (await ledger.get(key))! };
   });
 }
 
@@ -217,15 +359,22 @@ export function retry(ledger: Ledger, { row }: Sent, withinMs: number): Promise<
  * The attempt has ended with no clear answer. If `mayHaveSent`, it may have done so just now, as when its worker was
  * frozen. So no earlier "not happened" holds, and one that has been acted on is a conflict.
  */
-export function doubt(rows: Ledger, sent: Sent, mayHaveSent: boolean): Promise<{ row: LedgerRow; conflict: boolean }> {
+export function doubt(
+  rows: Ledger,
+  sent: Sent,
+  mayHaveSent: boolean,
+  learnt: Partial<LedgerRow> = {},
+): Promise<{ row: LedgerRow; conflict: boolean }> {
   const { key, token } = sent.row;
   return locked(rows, sent.row, async (ledger) => {
     const row = await ledger.get(key);
     if (!row) return { row: sent.row, conflict: mayHaveSent };
+    if (row.completed && isSameWrite(sent, row)) return { row, conflict: false };
     const conflict = mayHaveSent && contradicts(sent, row);
-    const reopens = row.token === token ? isOpen(row) || conflict : conflict && row.status === 'failed';
+    const isOwnOpen = row.token === token && isOpen(row) && row.status !== 'pending';
+    const reopens = isOwnOpen || (conflict && row.status === 'failed');
     const deadline = mayHaveSent ? Math.max(row.deadline + 1, Date.now() + GRACE_MS) : row.deadline;
-    const change = { conflict: Number(conflict) || row.conflict, ...(reopens && { ...UNKNOWN, deadline }) };
+    const change = { ...learnt, conflict: Number(conflict) || row.conflict, ...(reopens && { ...UNKNOWN, deadline }) };
     await ledger.change(key, row.token, [row.status], change);
     return { row: { ...row, ...change }, conflict };
   });
@@ -242,9 +391,12 @@ export function settle(
 ): Promise<LedgerRow> {
   const { key, token } = doubted;
   return rows.locked([key], async (ledger) => {
-    const { deadline } = (await ledger.get(key))!;
-    if ('result' in word) await ledger.change(key, token, OPEN, { status: 'done', result: word.result });
-    else if (word.asOf >= deadline) await ledger.change(key, token, OPEN, { status: 'failed', ambiguous: 0 });
+    const row = (await ledger.get(key))!;
+    if (row.token !== token || !isOpen(row)) return row;
+    if (row.status === 'pending') await ledger.completions.add(key);
+    if ('result' in word) await finish(ledger, row, word);
+    else if (word.asOf >= row.deadline)
+      await ledger.change(key, token, OPEN, { status: 'failed', ambiguous: 0, cleared: 1 });
     return (await ledger.get(key))!;
   });
 }
@@ -256,7 +408,7 @@ export function drop(rows: Ledger, claimant: Claimant, line: RunWrite): Promise<
     const isFree = row === undefined || row.status === 'failed';
     if (!isFree && isOwn(claimant, row)) return abandon(ledger, row);
     // The token shuts out a delivery that was given up on but is still on its way to a claim.
-    if (isFree) await ledger.put({ ...blankRow(claimant), conflict: row?.conflict ?? 0 });
+    if (isFree && !(row && isSpent(row))) await ledger.put({ ...blankRow(claimant), ...memoryOf(row) });
     await ledger.report(claimant.execution, line);
     return undefined;
   });
@@ -274,7 +426,7 @@ export function reportUnsent(rows: Ledger, claimant: Claimant, line: RunWrite): 
   return locked(rows, claimant, async (ledger) => {
     const row = await ledger.get(key);
     if (!row) await ledger.put(blankRow(claimant));
-    else if (row.status === 'failed' && isOwn(claimant, row) && !isSuperseded(claimant, row)) {
+    else if (row.status === 'failed' && !isSpent(row) && isOwn(claimant, row) && !isSuperseded(claimant, row)) {
       await ledger.put({ ...row, token });
     }
     await ledger.report(execution, { ...line, status: 'failed' satisfies WriteReport['status'] }, 'keep');
@@ -309,13 +461,30 @@ export function strandProgram(ledger: Ledger, execution: string, path: string): 
   return ledger.strandBelow(execution, path);
 }
 
+/** A resumed run knows what these runs wrote, so none of it is stranded any more. It may reuse the writes with these keys. */
+export function inherit(
+  rows: Ledger,
+  heir: Pick<LedgerRow, 'execution' | 'root'>,
+  executions: string[],
+  writes: LedgerRow[],
+): Promise<void> {
+  return rows.locked([heir.root], async (ledger) => {
+    await ledger.reusable.add(heir.execution, writes);
+    await ledger.unstrand(executions);
+  });
+}
+
 /** A workflow run has reached `step`. If an earlier one wrote from there on, this one was reset and has forgotten that. */
 export function strandForgotten(ledger: Ledger, execution: string, epoch: number, step: number): Promise<void> {
   return ledger.strandFrom(execution, epoch, step);
 }
 
 /** A lineage has one lock, and a tool's own key, which lineages share, has another. */
-function locked<T>(rows: Ledger, { root, key, own_key }: Claimant, work: (ledger: Ledger) => Promise<T>): Promise<T> {
+function locked<T>(
+  rows: Ledger,
+  { root, key, own_key }: Pick<Claimant, 'root' | 'key' | 'own_key'>,
+  work: (ledger: Ledger) => Promise<T>,
+): Promise<T> {
   return rows.locked(own_key ? [root, key] : [root], work);
 }
 
@@ -341,15 +510,24 @@ function activityOf({ token }: Pick<LedgerRow, 'token'>): string {
 }
 
 /** Whether the row says that this attempt did not happen, or has let another write take its place. */
-function contradicts({ row: sent, idempotent }: Sent, row: LedgerRow): boolean {
-  const isSameWrite = row.token === sent.token || (idempotent && row.strategy === sent.strategy);
-  return row.status === 'failed' || !isSameWrite;
+function contradicts(sent: Sent, row: LedgerRow): boolean {
+  return row.status === 'failed' || !isSameWrite(sent, row);
+}
+
+function isSameWrite({ row: sent, idempotent }: Sent, row: LedgerRow): boolean {
+  return row.token === sent.token || (idempotent && row.strategy === sent.strategy);
+}
+
+/** What a key keeps from one attempt to the next. */
+function memoryOf(row: LedgerRow | undefined): Pick<LedgerRow, 'conflict' | 'accepted' | 'cleared'> {
+  return { conflict: row?.conflict ?? 0, accepted: row?.accepted ?? 0, cleared: row?.cleared ?? 0 };
 }
 
 function blankRow(claimant: Claimant): LedgerRow {
-  const flags = { accepted: 0, completed: 0, undoes: null, ambiguous: 0, conflict: 0, deadline: 0, unapproved_cost: 0 };
+  const flags = { accepted: 0, completed: 0, cleared: 0, ambiguous: 0, conflict: 0, deadline: 0, unapproved_cost: 0 };
   return {
     ...claimant,
+    undoes: claimant.undoes ?? null,
     status: 'failed',
     ...flags,
     strategy: null,

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
+import { toolOf } from '../domain/recovery.ts';
 import type { Slots } from '../store/slots.ts';
 import { callKeyOf, type Ready, type Tried } from './call.ts';
 import { GRACE_MS } from './ledger.ts';
@@ -22,7 +23,8 @@ export class Limiter {
   }
 
   run(ready: Ready, stop: AbortSignal, attempt: (ready: Ready) => Promise<Tried>): Promise<Tried> {
-    const { name, concurrency } = ready.tool;
+    const { concurrency } = ready.tool;
+    const name = toolOf(ready.tool.name);
     if (concurrency === undefined) return attempt(ready);
     const queue = this.#queues.get(name) ?? pLimit(concurrency);
     this.#queues.set(name, queue);
@@ -55,7 +57,7 @@ export class Limiter {
     leaseMs: number,
     attempt: (ready: Ready) => Promise<Tried>,
   ): Promise<Tried> {
-    const { name } = ready.tool;
+    const name = toolOf(ready.tool.name);
     const renew = (): void => void this.#slots.renew(name, holder, leaseMs).catch(() => undefined);
     const renewal = setInterval(renew, Math.max(RENEW_MS, leaseMs / 4)).unref();
     this.#renewals.add(renewal);

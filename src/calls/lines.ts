@@ -15,7 +15,7 @@ import type { Ledger } from '../store/ledger.ts';
 import type { Direction, LineState, PlanRecord, Plans } from '../store/plans.ts';
 import { callKeyOf, type Prepared } from './call.ts';
 import { coveredBy, editFor, fits, hashesOf, openPlaces, struckOut } from './matching.ts';
-import type { Outputs } from './output.ts';
+import { isStated, type Outputs } from './output.ts';
 import { REFUSED_BEFORE, type Judgement } from './policy.ts';
 import type { Preparer } from './prepare.ts';
 
@@ -133,6 +133,10 @@ export class PlanLines {
     const { usedBy } = await plans.line(id, seq);
     const row = usedBy === undefined ? undefined : await ledger.begunBy(usedBy);
     const outcome = row?.status === 'done' ? await outputs.recorded(row) : undefined;
-    return outcome?.status === 'done' ? decodeValue(outcome.value) : undefined;
+    if (outcome?.status !== 'done') return undefined;
+    // A stated result is kept bare, and a cascade's caller gets it wrapped.
+    return row!.strategy !== null && isStated(row!)
+      ? { result: decodeValue(outcome.value) }
+      : decodeValue(outcome.value);
   }
 }

@@ -25,6 +25,10 @@ export interface Statement {
   result?: Json;
 }
 
+export function isStated({ result }: LedgerRow): boolean {
+  return (JSON.parse(result!) as Outcome | Statement).status === 'stated';
+}
+
 interface Needs {
   blobs: Blobs;
   limits: Limits;
@@ -58,13 +62,15 @@ export class Outputs {
 
   /** A write whose output is not valid is still done, and its error says so. */
   async receiptOf(ready: Ready, returned: unknown): Promise<Outcome<Wire>> {
-    const outcome = await this.check(ready.tool, returned);
+    const outcome = await this.check(ready.tool, ready.call.undo ? null : returned);
     if (outcome.status === 'done') return present(ready, outcome);
     return madeAnyway(outcome.error);
   }
 
   /** Whoever knows that it happened may not know what it returned. The caller then gets `null`, and is told why. */
   async statedReceipt(ready: Ready | undefined, result: unknown): Promise<Outcome<Wire>> {
+    // Nobody reads what an undo returns.
+    if (ready?.call.undo) return { status: 'done', value: encodeValue(null) };
     try {
       // A signal from another language's client may have held a long id as a number.
       encodeArguments(result, 'the result');
@@ -85,7 +91,13 @@ export class Outputs {
     return JSON.stringify({ ...receipt, value } satisfies Outcome);
   }
 
+  /** How a write that is no longer open has ended. */
   async recorded(row: LedgerRow, ready?: Ready): Promise<Outcome<Wire>> {
+    if (row.status === 'undone') return failed('conflict', `${row.tool} was made, and has since been undone.`);
+    if (row.result === null) {
+      const message = `${row.tool} gave no clear answer, and was found not to have happened.`;
+      return { ...failed('tool_failed', message), fallback: true };
+    }
     const receipt = JSON.parse(row.result!) as Outcome | Statement;
     if (receipt.status === 'stated') {
       return this.statedReceipt(ready && readyOf(ready, ready.attempt, row.strategy ?? undefined), receipt.result);

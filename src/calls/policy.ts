@@ -8,7 +8,7 @@ import { isRecord } from '../domain/json.ts';
 import { defaultPolicy } from '../domain/policy.ts';
 import { isMet, strictest } from '../domain/rules.ts';
 import type { Secrets } from '../domain/secrets.ts';
-import { clip, sentence } from '../domain/text.ts';
+import { clip, count, sentence } from '../domain/text.ts';
 import { within } from '../runs/within.ts';
 import { digest } from '../store/hash.ts';
 import { hintedRule, parseOptions } from '../tools/options.ts';
@@ -33,9 +33,12 @@ export interface Judgement extends Basis {
 
 export const IDENTICAL = 'identical';
 export const UNKNOWN_WRITE = 'unknown';
+export const UNMATCHED = 'unmatched';
 export const CEILING = 'ceiling';
 export const REFUSED_BEFORE = 'refused';
 export const EDITED: Reason = { text: 'It has been edited.', ground: 'edited' };
+
+const MAX_LISTED_CHARS = 300;
 
 /** A model chooses how many calls it makes, so a limit for each call is no limit. */
 const AGENT_CEILING = 5000;
@@ -78,8 +81,9 @@ export async function judge(needs: PolicyNeeds, prepared: Prepared, { granted }:
 
 /** Why a call needs a yes and from whom, before any is counted. It fails when nobody could rightly give one. */
 export async function assess(needs: PolicyNeeds, prepared: Prepared): Promise<Judgement | Failed> {
-  const { run, tool } = prepared;
+  const { run, call, tool } = prepared;
   const { name, minConfidence, effect } = tool;
+  if (call.undo) return { reasons: [], rules: run.rulesFor('undo') ?? [], cost: 0, grounds: [], about: 'call' };
   let judgement: Judgement;
   try {
     judgement = await askCallbacks(needs, prepared);
@@ -173,13 +177,26 @@ export function repeatOf(tool: string): Reason {
 /** All the reasons why a write needs a yes that it does not have. */
 export function objectionsTo(prepared: Prepared, judgement: Judgement, history: History): Reason[] {
   const { name } = prepared.tool;
-  const { identical, unknown, stranded, spent } = history;
+  const { identical, unknown, stranded, spent, unmatched = 0, wentOn, reusers = [] } = history;
+  const { undo } = prepared.call;
+  if (undo) {
+    const text = `Another run has just reused this write, and may rely on it (${clip(reusers.join(', '), MAX_LISTED_CHARS)}). Undo it all the same?`;
+    return reusers.length > undo.reusers ? [reasonOf(text)] : [];
+  }
   const repeats = [
     identical && repeatOf(name),
     unknown && {
       text: `It is not known whether this run's earlier call of ${name} happened, so this may repeat it.`,
       ground: UNKNOWN_WRITE,
     },
+    unmatched > 0 && {
+      text: `Before it was resumed, this job made ${count(unmatched, 'write')} of ${name} that no call has matched, so this may repeat one with other arguments.`,
+      ground: UNMATCHED,
+    },
+    wentOn === true &&
+      reasonOf(
+        'Before it was resumed, this job made other writes after the call that failed. Check that none took its place.',
+      ),
     stranded === 'program' &&
       reasonOf(`A program stopped half-way after it had called ${name}, so this may repeat that write.`),
     stranded === 'reset' &&

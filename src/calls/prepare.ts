@@ -13,6 +13,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Attempt, Call, CallSite, Failed } from '../domain/call.ts';
 import { failureOf, ToolwrightError } from '../domain/errors.ts';
 import { overlap, putAt, valueAt } from '../domain/paths.ts';
+import { toolOf } from '../domain/recovery.ts';
 import type { Secrets } from '../domain/secrets.ts';
 import { decodeValue, encodeValue, formatPath, type Path, type Wire } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
@@ -26,6 +27,7 @@ import type { Tool } from '../tools/tool.ts';
 import { callKeyOf, FIRST_ATTEMPT, type Fixed, type Granted, type Prepared } from './call.ts';
 import { mayAsk } from './policy.ts';
 import { differences, instancePaths, revive, takeSnapshot, type Snapshot } from './snapshot.ts';
+import { undoToolOf } from './undo-tool.ts';
 
 interface Fixing {
   /** A person has said yes to this call. */
@@ -42,7 +44,7 @@ const PROBE_WAITS_MS = [0, 0, 2, 2, 1100];
 interface Needs {
   /** What each call was parsed to. */
   parsed: Pick<Calls, 'get' | 'add' | 'replace'>;
-  ledger: Pick<Ledger, 'begunBy'>;
+  ledger: Pick<Ledger, 'begunBy' | 'made'>;
   madeTools: MadeTools;
   secrets: Secrets;
 }
@@ -62,11 +64,16 @@ export class Preparer {
       add: async (key, _execution, kept) => Boolean(values.set(key, kept)),
       replace: async (key, _execution, kept) => void values.set(key, kept),
     };
-    return new Preparer({ ...this.#needs, parsed, ledger: { begunBy: async () => undefined } });
+    return new Preparer({
+      ...this.#needs,
+      parsed,
+      ledger: { begunBy: async () => undefined, made: async () => undefined },
+    });
   }
 
   async prepare(run: ActiveRun, call: Call<Wire>, attempt: Attempt = FIRST_ATTEMPT): Promise<Prepared | Failed> {
     try {
+      if (call.about !== undefined) return await this.#earlier(run, call);
       const tool = await grant(run, call.tool, call.caller);
       if (tool.effect === 'write') await this.#checkNotRetired(run, call.caller);
       const granted = { run, call, tool };
@@ -140,12 +147,30 @@ export class Preparer {
   /** For a write that will not be attempted again. `undefined` when it is not granted or not valid. */
   async prepareEnded(run: ActiveRun, call: Call<Wire>): Promise<Prepared | undefined> {
     try {
+      if (call.about !== undefined) return await this.#earlier(run, call);
       const granted = { run, call, tool: await grant(run, call.tool, call.caller) };
       return preparedOf(granted, await this.#fix(granted, { approved: false, ended: true }));
     } catch (error) {
       if (error instanceof ToolwrightError) return undefined;
       throw error;
     }
+  }
+
+  /** A call that settles or undoes an earlier write has the value that was sent then, whatever today's schema would make. */
+  async #earlier(run: ActiveRun, call: Call<Wire>): Promise<Prepared> {
+    const { ledger, parsed } = this.#needs;
+    // One that is being settled may have failed meanwhile.
+    const write = await ledger.made(call.about!);
+    const granted = { run, call, tool: await run.tool(toolOf(call.tool)) };
+    const kept = write && (await parsed.get(write.callKey.split(':')[0]!));
+    // Release 0.1 kept only what was given.
+    const raw = kept ? kept.raw && (await run.unpack(kept.edit ?? kept.raw)) : call.args;
+    const fresh =
+      raw && takeSnapshot(await this.#parse({ ...granted, call: { ...call, args: raw } }, true), decodeValue(raw));
+    const snapshot = kept ? { shown: call.args, kinds: kept.kinds, instances: fresh?.instances ?? new Map() } : fresh!;
+    const fixed = fixedOf({ ...(kept ?? (await recordOf(granted, snapshot))), edit: undefined }, snapshot);
+    const tool = call.undo ? await undoToolOf(run, granted.tool, write!) : granted.tool;
+    return preparedOf({ run, call, tool }, fixed);
   }
 
   /** Retiring a tool is how an operator stops it, so one that is running makes no further write. */
@@ -253,8 +278,10 @@ function preparedOf(granted: Granted, fixed: Fixed): Prepared {
   return prepared;
 }
 
-async function recordOf({ run, tool }: Granted, { shown, kinds }: Snapshot): Promise<Kept> {
-  return { shown: await run.pack(shown), kinds, fingerprint: fingerprintOf(tool), ...factsOf(tool) };
+async function recordOf({ run, call, tool }: Granted, snapshot: Snapshot): Promise<Kept> {
+  const { shown, kinds } = snapshot;
+  const raw = instancePaths(snapshot).length > 0 ? await run.pack(call.args) : undefined;
+  return { shown: await run.pack(shown), kinds, raw, fingerprint: fingerprintOf(tool), ...factsOf(tool) };
 }
 
 function fixedOf(kept: Kept, snapshot: Fresh, edit?: Wire): Fixed {

@@ -35,7 +35,7 @@ export async function callQuestion(
     ...(rules.length > 0 && { rules }),
   };
   // The workflow of version 1 takes an answer with any field as a plain yes.
-  if (run.record.version === 1) return question;
+  if (run.record.version === 1 || call.undo) return question;
   const raw = fixed!.edit ?? call.args;
   const given = digestOfValue(raw) === digestOfValue(fixed!.shown) ? undefined : (JSON.parse(raw.json) as Json);
   return {

@@ -8,7 +8,7 @@ import type { Cache } from '../store/cache.ts';
 import { digest, digestOfValue } from '../store/hash.ts';
 import type { Ledger } from '../store/ledger.ts';
 import { fingerprintOf } from '../tools/catalog.ts';
-import { ConfirmationRequest, type CacheStrategy, type CascadeTool } from '../tools/tool.ts';
+import { ConfirmationRequest, Pending, type CacheStrategy, type CascadeTool } from '../tools/tool.ts';
 import { callKeyOf, type Prepared, type Ready, type Tried } from './call.ts';
 import { afterFault, healthOf, invoke } from './invoke.ts';
 import { claimantOf } from './keys.ts';
@@ -60,6 +60,11 @@ export class Reads {
     const { returned } = invoked;
     if (returned instanceof ConfirmationRequest)
       return { result: await askForTool(ready, returned), health: 'unproven' };
+
+    if (returned instanceof Pending) {
+      const message = `${tool.name} returned ctx.pending(), which only a write may do. Its effect is "read".`;
+      return { result: failed('invalid_output', message), health: 'unproven' };
+    }
 
     const outcome = await outputs.check(tool, returned);
     if (outcome.status === 'failed') return { result: { ...outcome, fallback: true }, health: outcome.error };

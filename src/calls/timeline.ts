@@ -1,5 +1,6 @@
 import type { Attempt, AttemptResult, Call } from '../domain/call.ts';
 import type { EventBody } from '../domain/events.ts';
+import { toolOf } from '../domain/recovery.ts';
 import { clip, previewOf } from '../domain/text.ts';
 import type { Wire } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
@@ -24,11 +25,12 @@ export async function recordAttempt(
     failed: failedAs,
     retry: 'retrying',
     unknown: 'unknown',
+    pending: 'pending',
   };
   const status = statuses[result.status];
   if (!status) return;
   const { path } = call;
-  const tool = await run.tool(call.tool).catch(() => undefined);
+  const tool = await run.tool(toolOf(call.tool)).catch(() => undefined);
 
   if (strategy && result.status === 'failed' && result.fallback) {
     const names = tool?.kind === 'cascade' ? tool.strategies.map(({ name }) => name) : [];
@@ -40,7 +42,8 @@ export async function recordAttempt(
     return run.emit({ type: 'cascade.fell', path, tool: call.tool, ...fall, durationMs });
   }
   const degradation = result.status === 'done' ? result.degradation : undefined;
-  const callKey = tool?.effect === 'write' ? callKeyOf({ run, call }) : undefined;
+  const effect = call.about === undefined ? (tool?.effect ?? 'read') : 'write';
+  const callKey = effect === 'write' ? callKeyOf({ run, call }) : undefined;
   const line = callKey === undefined ? undefined : await ledger.lineOf(callKey);
   // A reset is given the write's result again, and that is not the write again.
   const once = callKey !== undefined && status === 'done' ? `done:${callKey}` : undefined;
@@ -51,13 +54,17 @@ export async function recordAttempt(
       tool: call.tool,
       args: line ? previewOf(line.args, MAX_ARGUMENT_CHARS) : clip(call.args.json, MAX_ARGUMENT_CHARS),
       reused: line?.reused || undefined,
-      effect: tool?.effect ?? 'read',
+      effect,
       status,
       attempt: number,
       strategy: strategy?.name,
       error: 'error' in result ? result.error : undefined,
       confidence: degradation?.confidence,
       reason: degradation?.reason,
+      pending:
+        result.status === 'pending'
+          ? { key: result.write.key, until: new Date(result.write.deadline).toISOString() }
+          : undefined,
       durationMs,
     },
     once,

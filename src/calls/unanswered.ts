@@ -1,7 +1,7 @@
 /** Calls that end without an attempt's answer: denied, withdrawn or lost, or writes that may or may not have happened. */
 import type { Settlement } from '../domain/approval.ts';
 import {
-  failed,
+  type Accepted,
   type Attempt,
   type AttemptResult,
   type Call,
@@ -15,10 +15,11 @@ import { sentence } from '../domain/text.ts';
 import type { Wire } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
 import type { Ledger, LedgerRow } from '../store/ledger.ts';
+import type { Rates } from '../store/rates.ts';
 import { callKeyOf, readyOf, type Ready, type Subject } from './call.ts';
 import { invoke } from './invoke.ts';
-import { claimantOf, keyOf, lineOf } from './keys.ts';
-import { abandon, drop, isOpen, settle } from './ledger.ts';
+import { claimantFor, keyOf, lineOf } from './keys.ts';
+import { abandon, drop, expire, isOpen, settle } from './ledger.ts';
 import type { Outputs } from './output.ts';
 import { questionOf } from './questions.ts';
 import type { Preparer } from './prepare.ts';
@@ -44,11 +45,8 @@ export async function unknownOutcome(subject: Subject, row: LedgerRow, cause: st
   return { status: 'unknown', question, write: { key, token, deadline } };
 }
 
-export function notHappened(tool: string): Failed {
-  return {
-    ...failed('tool_failed', `${tool} gave no clear answer, and was found not to have happened.`),
-    fallback: true,
-  };
+export function accepted({ key, token, deadline }: LedgerRow): Accepted {
+  return { status: 'pending', write: { key, token, deadline } };
 }
 
 interface Needs {
@@ -56,6 +54,7 @@ interface Needs {
   preparer: Preparer;
   outputs: Outputs;
   secrets: Secrets;
+  rates: Rates;
 }
 
 export class UnansweredCalls {
@@ -66,25 +65,39 @@ export class UnansweredCalls {
   }
 
   /** For a write that has begun, and that no attempt can carry on. Its caller must not be told that it failed. */
-  async leftBehind(subject: Subject, row: LedgerRow, cause: string): Promise<Outcome<Wire> | Unknown> {
-    if (row.status === 'done') return this.#needs.outputs.recorded(row);
+  async leftBehind(subject: Subject, row: LedgerRow, cause: string): Promise<Outcome<Wire> | Unknown | Accepted> {
+    if (!isOpen(row)) return this.#needs.outputs.recorded(row);
+    if (row.status === 'pending') return accepted(row);
     return unknownOutcome(subject, await abandon(this.#needs.ledger, row), cause);
   }
 
   /** For a call that was denied, withdrawn or lost. Reports a write as never made, unless the ledger knows that it began. */
   async drop(run: ActiveRun, call: Call<Wire>, { status, failure }: Dropping): Promise<AttemptResult<Wire>> {
-    const { ledger, preparer } = this.#needs;
+    const { ledger, preparer, rates } = this.#needs;
+    const callKey = callKeyOf({ run, call });
+    await rates.leave(run.execution, callKey);
     const tool = await run.tool(call.tool).catch(() => undefined);
     if (tool?.effect === 'read' || tool?.kind === 'made' || run.record.settings.dryRun) return failure;
 
-    const callKey = callKeyOf({ run, call });
     const prepared = await preparer.prepareEnded(run, call);
     let begun = await ledger.begunBy(callKey);
     if (prepared) {
-      const key = await keyOf(prepared, begun).catch(() => callKey);
-      begun = await drop(ledger, await claimantOf(prepared, key), { ...lineOf(prepared, key), status });
+      const claimant = await claimantFor(ledger, prepared, begun ?? (await keyOf(prepared).catch(() => callKey)));
+      begun = await drop(ledger, claimant, { ...lineOf(prepared, claimant.key), status });
     }
     return begun ? this.leftBehind(prepared ?? { run, call }, begun, 'its worker stopped answering') : failure;
+  }
+
+  /** How a pending write has ended, or `null` while it still is pending. */
+  async check(run: ActiveRun, doubt: InDoubt): Promise<Outcome<Wire> | Unknown | null> {
+    const row = await expire(this.#needs.ledger, doubt.write.key);
+    if (row.status === 'pending') return null;
+    const ready = await this.#readyFor(run, doubt, row);
+    if (!isOpen(row)) return this.#needs.outputs.recorded(row, ready);
+    const cause = row.cleared
+      ? 'its service accepted it, and has not said for sure how this attempt ended'
+      : 'its service accepted it, and did not say in time how it ended';
+    return unknownOutcome(ready ?? { run, call: doubt.call }, row, cause);
   }
 
   /** Looks for a late success, then asks the tool. `not-yet` is a "did not happen" that came before the deadline. */
@@ -139,8 +152,7 @@ export class UnansweredCalls {
   }
 
   async #outcomeOf(row: LedgerRow, ready?: Ready): Promise<Outcome<Wire> | null> {
-    if (row.status === 'done') return this.#needs.outputs.recorded(row, ready);
-    return row.status === 'failed' ? notHappened(row.tool) : null;
+    return isOpen(row) ? null : this.#needs.outputs.recorded(row, ready);
   }
 
   /** The code that was sent, unless a deploy has since removed it. */

@@ -1,20 +1,37 @@
 /** Sending a write that the ledger has allowed, and recording what came of it. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { approversOf } from '../domain/approval.ts';
-import { failed, type Attempt, type AttemptResult, type Failed, type Outcome } from '../domain/call.ts';
+import { failed, type AttemptResult, type Failed } from '../domain/call.ts';
 import { messageOf, ToolError } from '../domain/errors.ts';
+import { toolOf } from '../domain/recovery.ts';
 import type { Secrets } from '../domain/secrets.ts';
 import type { Wire } from '../domain/wire.ts';
 import type { Ledger, LedgerRow } from '../store/ledger.ts';
-import { ConfirmationRequest } from '../tools/tool.ts';
+import { ConfirmationRequest, Pending } from '../tools/tool.ts';
 import type { Ready, Tried } from './call.ts';
 import { afterFault, healthOf, invoke, type Fault, type Invoked } from './invoke.ts';
-import { claimantOf, lineOf } from './keys.ts';
-import { claim, doubt, fail, GRACE_MS, renew, retry, succeed, type Claim, type Sent } from './ledger.ts';
+import { lineOf } from './keys.ts';
+import {
+  claim,
+  doubt,
+  fail,
+  GRACE_MS,
+  isOpen,
+  pend,
+  renew,
+  retry,
+  succeed,
+  type Claim,
+  type Claimant,
+  type History,
+  type Reason,
+  type Sent,
+} from './ledger.ts';
 import type { Outputs } from './output.ts';
-import { objectionsTo, UNKNOWN_WRITE, type Judgement } from './policy.ts';
+import { objectionsTo, UNKNOWN_WRITE, UNMATCHED, type Judgement } from './policy.ts';
 import { askFirst, askForTool, confirmationFor } from './questions.ts';
-import { notHappened, unknownOutcome } from './unanswered.ts';
+import { resumingOf } from './resumed.ts';
+import { accepted, unknownOutcome } from './unanswered.ts';
 
 /** Only this process knows how the write ended, so it outwaits a store that is down for about this many seconds. */
 const RECORDING_TRIES = 120;
@@ -35,13 +52,18 @@ export class Writes {
   }
 
   /** `stop` is heeded until the claim. After it, the write is seen through. */
-  async write(ready: Ready, key: string, judgement: Judgement, stop: AbortSignal): Promise<Tried> {
-    const { run, tool, code, strategy, attempt } = ready;
-    const claimant = await claimantOf(ready, key);
+  async write(ready: Ready, claimant: Claimant, judgement: Judgement, stop: AbortSignal): Promise<Tried> {
+    const { run, tool, code, strategy } = ready;
+    const resuming = await resumingOf(this.#needs.ledger, ready);
+    let unmatched = 0;
+    const objections = (history: History): Reason[] => {
+      unmatched = history.unmatched ?? 0;
+      return objectionsTo(ready, judgement, history);
+    };
     await run.delivery.lastChance();
     stop.throwIfAborted();
     const claimed = await claim(this.#needs.ledger, claimant, {
-      line: { ...lineOf(ready, key), approvers: approversFor(attempt, judgement), cost: ready.cost },
+      line: { ...lineOf(ready, claimant.key), approvers: approversFor(ready, judgement), cost: ready.cost },
       strategy: strategy?.name ?? null,
       idempotent: code.idempotent,
       repeatable: tool.repeatable ?? false,
@@ -49,11 +71,16 @@ export class Writes {
       cost: judgement.cost,
       hasCeiling: judgement.ceiling !== undefined,
       planned: judgement.covered !== undefined,
-      objections:
-        judgement.yes && !judgement.covered ? undefined : (history) => objectionsTo(ready, judgement, history),
+      resuming,
+      job: run.record.job,
+      objections: judgement.yes && !judgement.covered ? undefined : objections,
     });
     if (claimed.verdict === 'send') return this.#send(ready, claimed.row);
-    return { result: await this.#unsent(ready, judgement, claimed), health: 'unproven' };
+    const result = await this.#unsent(ready, judgement, claimed);
+    return {
+      result: result.status === 'confirm' && unmatched > 0 ? { ...result, unmatched } : result,
+      health: 'unproven',
+    };
   }
 
   async #unsent(ready: Ready, judgement: Judgement, claimed: Claim): Promise<AttemptResult<Wire>> {
@@ -63,9 +90,16 @@ export class Writes {
         return this.#needs.outputs.recorded(claimed.row, ready);
       case 'unknown':
         return unknownOutcome(ready, claimed.row, 'an attempt began and gave no clear answer');
+      case 'pending':
+        return accepted(claimed.row);
+      case 'maybe-undone':
+        return maybeUndone(claimed.row);
       case 'ask':
         if (!ready.attempt.plan) return askFirst(ready, judgement, claimed.reasons);
-        return { status: 'unplanned', forNow: claimed.reasons.every(({ ground }) => ground === UNKNOWN_WRITE) };
+        return {
+          status: 'unplanned',
+          forNow: claimed.reasons.every(({ ground }) => ground === UNKNOWN_WRITE || ground === UNMATCHED),
+        };
       case 'other-arguments':
         return keyConflict(name);
       case 'another-caller': {
@@ -100,14 +134,19 @@ export class Writes {
     }
     const { returned } = invoked;
     if (!(returned instanceof ConfirmationRequest)) {
-      return { result: await persistently(() => this.#recordSuccess(ready, sent, returned)), health: 'healthy' };
+      return { result: await persistently(() => this.#recordReturn(ready, sent, returned)), health: 'healthy' };
     }
     const result = await persistently(() => this.#recordFault(ready, sent, ASKED));
     return { result: result.status === 'failed' ? await askForTool(ready, returned) : result, health: 'unproven' };
   }
 
-  async #recordSuccess(ready: Ready, sent: Sent, returned: unknown): Promise<Outcome<Wire>> {
+  async #recordReturn(ready: Ready, sent: Sent, returned: unknown): Promise<AttemptResult<Wire>> {
     const { ledger, outputs } = this.#needs;
+    if (returned instanceof Pending) {
+      const { row, conflict } = await pend(ledger, sent, returned.timeoutMs);
+      if (conflict) await reportConflict(ready, sent, 'was accepted');
+      return this.#resultOf(ready, row, 'its service accepted it after it had been given up on');
+    }
     const receipt = await outputs.receiptOf(ready, returned);
     const conflict = await succeed(ledger, sent, await outputs.serialize(sent.row, receipt));
     if (conflict) await reportConflict(ready, sent, 'succeeded');
@@ -123,8 +162,12 @@ export class Writes {
       return { ...next, begun: true };
     }
     const row = await this.#recordDoubt(ready, sent, !fault.definite);
-    if (row.status === 'done') return this.#needs.outputs.recorded(row, ready);
-    return row.status === 'failed' ? notHappened(row.tool) : unknownOutcome(ready, row, fault.error.message);
+    return this.#resultOf(ready, row, fault.error.message);
+  }
+
+  async #resultOf(ready: Ready, row: LedgerRow, cause: string): Promise<AttemptResult<Wire>> {
+    if (!isOpen(row)) return this.#needs.outputs.recorded(row, ready);
+    return row.status === 'pending' ? accepted(row) : unknownOutcome(ready, row, cause);
   }
 
   async #recordDoubt(ready: Ready, sent: Sent, mayHaveSent: boolean): Promise<LedgerRow> {
@@ -140,7 +183,7 @@ export class Writes {
     try {
       if (late.status === 'fulfilled') {
         if (!(late.value instanceof ConfirmationRequest))
-          await persistently(() => this.#recordSuccess(ready, sent, late.value));
+          await persistently(() => this.#recordReturn(ready, sent, late.value));
       } else if (Date.now() > deadline && !(late.reason instanceof ToolError)) {
         await persistently(() => this.#recordDoubt(ready, sent, true));
       }
@@ -154,10 +197,15 @@ export function keyConflict(tool: string): Failed {
   return failed('conflict', `${tool} has already been called with this key and other arguments, so it did not run.`);
 }
 
+export function maybeUndone({ tool, key }: LedgerRow): Failed {
+  const made = `${toolOf(tool)} was done with this key, but it is not known whether that has since been undone`;
+  return failed('conflict', `${made}, so it did not run. Settle the undo first; its key is ${key}.`);
+}
+
 /** Those whose yes holds, and then whoever answered the tool's own question, which has no `grounds`. */
-function approversFor({ granted }: Attempt, { yes }: Judgement): string[] {
-  const own = Object.values(granted).filter(({ grounds }) => grounds === undefined);
-  const names = [...(yes ? [yes] : []), ...own].flatMap(approversOf);
+function approversFor({ attempt, call }: Ready, { yes }: Judgement): string[] {
+  const own = Object.values(attempt.granted).filter(({ grounds }) => grounds === undefined);
+  const names = [call.undo?.yes, yes, ...own].flatMap((grant) => (grant ? approversOf(grant) : []));
   return names.filter((name, index) => names.lastIndexOf(name) === index);
 }
 

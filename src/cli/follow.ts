@@ -31,14 +31,24 @@ export async function launch(
   flags: StartFlags,
   start: (client: Client, options: RunOptions) => Promise<Run>,
 ): Promise<number> {
-  const { id, detach } = flags;
+  const { id } = flags;
   const caller = await identify(session, flags);
   const options = await runOptionsOf(flags, caller);
   await prepareOut(flags, flags.dryRun);
+  return startAndFollow(session, flags, caller, (client) => start(client, { id, ...options }));
+}
 
+/** For a request that has been checked. */
+export async function startAndFollow(
+  session: Session,
+  flags: FollowOptions & Pick<StartFlags, 'detach'>,
+  caller: Caller | undefined,
+  start: (client: Client) => Promise<Run>,
+): Promise<number> {
+  const { detach } = flags;
   const working = detach ? session.lease() : session.ensureWorker();
   const [client] = await Promise.all([session.client(), working]);
-  const run = await start(client, { id, ...options });
+  const run = await start(client);
   const route = await routeOf(session, run);
   if (run.attached) {
     if (route.other !== undefined) {
@@ -93,9 +103,8 @@ export async function follow(
   return interrupted.reason as number;
 }
 
-/** The run's events, from the first. They end with the run, or on Ctrl-C. */
-export async function* eventsOf(session: Session, run: Run): AsyncGenerator<RunEvent> {
-  const stop = new AbortController();
+/** The run's events, from the first. They end with the run, on Ctrl-C, or when `stop` aborts. */
+export async function* eventsOf(session: Session, run: Run, stop = new AbortController()): AsyncGenerator<RunEvent> {
   const signal = AbortSignal.any([stop.signal, session.interrupted]);
   const events = run.events({ signal })[Symbol.asyncIterator]();
   try {

@@ -3,7 +3,7 @@ import type { ApprovalDetails, PendingApproval, QuestionKind, ToolReview } from 
 import { passedLast, type TestRun } from '../domain/made-tool.ts';
 import { ENDINGS } from '../domain/narration.ts';
 import type { PlanSummary } from '../domain/plan.ts';
-import type { UndoSummary } from '../domain/recovery.ts';
+import { toolOf, type UndoSummary } from '../domain/recovery.ts';
 import { clip, count } from '../domain/text.ts';
 import { describeChanges } from './changes.ts';
 import { bullets, fields, indent, oneLine, quoted, section } from './output.ts';
@@ -49,7 +49,7 @@ export const KINDS: Record<QuestionKind, Treatment> = {
     describe: describeArguments,
     changes: ({ inputs }) => inputs && 'A yes may add --args JSON, with all the arguments.',
     callsOf: () => 1,
-    toolsOf: ({ tool }) => [tool],
+    toolsOf: ({ tool }) => [toolOf(tool)],
   },
   plan: {
     ...YES_OR_NO,

@@ -1,10 +1,12 @@
 import type { Run } from '../client.ts';
 import type { Plan } from '../domain/plan.ts';
+import type { UndoReport } from '../domain/recovery.ts';
 import type { RunResult } from '../domain/run.ts';
 import type { WriteReport } from '../domain/write-report.ts';
 import { clip, count } from '../domain/text.ts';
 import { indent, note, oneLine, type Line } from './output.ts';
 import { describePlan, screenWidth } from './plan-view.ts';
+import { lineOf } from './recovery-view.ts';
 import { routeOf } from './routes.ts';
 import { saveFiles, type OutFlags } from './save-files.ts';
 import type { Session } from './session.ts';
@@ -39,22 +41,44 @@ export function answerOf({ status, result, plan }: RunResult): string {
 
 /** `session` prints the commands that settle its unknown writes. */
 export function remarksOn(session: Session, result: RunResult): Line[] {
-  const { error, confidence, reason, writes, files, usage, plan } = result;
+  const { error, confidence, reason, writes, files, usage, plan, undo } = result;
   const where = error?.line === undefined ? '' : ` (line ${error.line})`;
   const tokens = usage.inputTokens + usage.outputTokens;
   const lines: (Line | false | undefined)[] = [
     error && { text: error.message + where, style: 'red' },
     confidence !== 'high' &&
       reason !== undefined &&
-      reason !== error?.message && { text: `Confidence: ${confidence}. ${oneLine(reason)}`, style: 'yellow' },
+      reason !== error?.message &&
+      !undo && { text: `Confidence: ${confidence}. ${oneLine(reason)}`, style: 'yellow' },
     plan && { text: describeDryRun(plan), style: 'yellow' },
     writes.length > 0 && { text: 'Writes:' },
     ...writes.flatMap((write) => [describeWrite(write), ...howToSettle(session, write)]),
+    ...(undo ? describeUndone(undo) : []),
     files.length > 0 && { text: 'Files:' },
     ...files.map(({ path, bytes }) => ({ text: `  ${oneLine(path)} (${count(bytes, 'byte')})` })),
     tokens > 0 && { text: `${count(usage.turns, 'turn')}, ${count(tokens, 'token')}`, style: 'dim' },
+    ...waysOn(session, result),
   ];
   return lines.filter((line) => typeof line === 'object');
+}
+
+function describeUndone({ undone, left }: UndoReport): Line[] {
+  const total = `${undone.length} of ${count(undone.length + left.length, 'write')} undone.`;
+  if (left.length === 0) return [{ text: undone.length === 0 ? 'There was no write to undo.' : total }];
+  return [`${total} These stand, or may:`, ...left.map((each) => `  ${lineOf(each, each.reason)}`)].map((text) => ({
+    text,
+    style: 'red',
+  }));
+}
+
+/** What can be done about a run that has stopped half-way. */
+function waysOn(session: Session, { runId, status, writes, undo }: RunResult): Line[] {
+  if (status === 'completed' || undo || !writes.some((write) => ['done', 'pending', 'unknown'].includes(write.status)))
+    return [];
+  return [
+    { text: `Finish it with: ${session.command('resume', runId)}` },
+    { text: `Or take it back with: ${session.command('undo', runId)}` },
+  ];
 }
 
 function describeWrite(write: WriteReport): Line {
@@ -63,14 +87,16 @@ function describeWrite(write: WriteReport): Line {
     status,
     edited && 'edited',
     approvedBy && `approved by ${approvers?.join(' and ') || approvedBy}`,
-    reused && 'by an earlier call with the same key',
-    conflict && 'in conflict: an attempt outlived "not happened", so check whether it was made twice',
+    reused && 'by an earlier call',
+    conflict && 'in conflict: it was said both to have happened and not to, so check what was made',
   ].filter(Boolean);
   const text = oneLine(`${tool} ${clip(JSON.stringify(args), MAX_ARGUMENT_CHARS)}: ${remarks.join(', ')}`);
   return { text: `  ${text}`, style: status === 'unknown' || conflict ? 'red' : undefined };
 }
 
 function howToSettle(session: Session, { key, status }: WriteReport): Line[] {
+  if (status === 'pending')
+    return [{ text: `    It ends with: ${session.command('complete', key)} --result JSON (or --error MESSAGE)` }];
   if (status !== 'unknown') return [];
   const commands = ['happened', 'not-happened'].map((outcome) => session.command('settle', key, outcome));
   return ['Find out what became of it, and say so with:', ...commands].map((text) => ({ text: `    ${text}` }));

@@ -11,16 +11,17 @@ export interface RunFlags extends TokenFlags {
   tools?: string[];
   plan?: boolean;
   dryRun?: boolean;
+  atomic?: boolean;
 }
 
 type Options = Omit<RunOptions, 'id' | 'files'> & { files: string[] };
 
 /** `by` comes from the token alone, because the client vouches for it. */
 export async function runOptionsOf(flags: RunFlags, caller: Caller | undefined): Promise<Options> {
-  const { file: files = [], scope, tools, plan, dryRun } = flags;
+  const { file: files = [], scope, tools, plan, dryRun, atomic } = flags;
   const context = await objectArgument(flags.context, '--context');
   await Promise.all(files.map(checkFile));
-  const options = { scope, context, files, tools, plan, dryRun };
+  const options = { scope, context, files, tools, plan, dryRun, atomic };
   if (caller === undefined) return options;
 
   demand(caller, 'start');

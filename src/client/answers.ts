@@ -22,7 +22,7 @@ function refuse(message: string): ToolwrightError {
 
 /** With `vouched`, its `by` and `roles` are the truth. */
 export async function readAnswer<Kind extends QuestionKind>(
-  { tools }: ResolvedConfig,
+  config: ResolvedConfig,
   answer: unknown,
   { kind, tool }: { kind: Kind; tool: string },
   vouched: boolean,
@@ -48,12 +48,16 @@ export async function readAnswer<Kind extends QuestionKind>(
     throw new ToolwrightError('limit_exceeded', 'An answer, with its note, result and edits, may be at most 100 KB.');
   }
   const settlement = settlementOf(plain, kind)!;
-  const hasResult = settlement.status === 'happened' && plain.result !== undefined;
-  const checked = hasResult ? await tools.find(({ name }) => name === tool)?.output?.check(plain.result) : undefined;
-  if (checked?.ok === false) throw refuse(`The result does not fit the output of ${tool}: ${checked.problem}.`);
+  if (settlement.status === 'happened' && plain.result !== undefined)
+    await checkStatedResult(config, tool, plain.result);
 
   const { by = '' } = settlement;
   return { ...settlement, receipt: randomUUID(), ...(vouched && personOf(by) !== '' && { voters: [{ by, roles }] }) };
+}
+
+export async function checkStatedResult({ tools }: ResolvedConfig, tool: string, result: unknown): Promise<void> {
+  const checked = await tools.find(({ name }) => name === tool)?.output?.check(result);
+  if (checked?.ok === false) throw refuse(`The result does not fit the output of ${tool}: ${checked.problem}.`);
 }
 
 function isNames(value: unknown): value is string[] {

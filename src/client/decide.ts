@@ -163,6 +163,9 @@ async function settleLeft({ store, config }: Services, left: FoundWrite, given: 
   const { row, run, question } = left;
   const { status, by, note, result } = given;
   if (!isOpen(row)) return 'already_decided';
+  if (row.status === 'pending' && run.finishedAt === undefined) {
+    throw conflict(`${row.tool} is pending, not unknown. Complete it with its key, ${row.key}.`);
+  }
   if (row.status !== 'unknown' && run.finishedAt === undefined) {
     throw conflict(`${row.tool} is still being attempted. Its run asks if it gets no clear answer.`);
   }

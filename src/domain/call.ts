@@ -31,6 +31,10 @@ export interface Call<Value = Payload> {
   caller: CallSite;
   /** The line of its program's source that made it. */
   line?: number;
+  /** The key of an earlier write. It then has that one's arguments, and settles it or undoes it. */
+  about?: string;
+  /** For an undo: the yes to its list, and how many other runs were known to have reused its write. */
+  undo?: { yes?: Grant; reusers: number };
 }
 
 /** A yes, with what its question showed. */
@@ -97,6 +101,12 @@ export interface Unknown {
   write: OpenWrite;
 }
 
+/** A write that its service has accepted. At its `deadline` it is unknown. */
+export interface Accepted {
+  status: 'pending';
+  write: OpenWrite;
+}
+
 export interface OpenWrite {
   key: string;
   /** Names the attempt in doubt. */
@@ -109,6 +119,8 @@ export interface ProgramSpec {
   source: Payload;
   input: Payload;
   caller: CallSite;
+  /** For one that is resumed, the journal that it goes on from. */
+  head?: string;
 }
 
 /** A made tool that has to run as a durable sub-program. */
@@ -124,17 +136,24 @@ export type AttemptResult<Value = Payload> =
   | Outcome<Value>
   | Retry
   | Unknown
+  | Accepted
   | SubProgram
-  | { status: 'confirm'; question: Question<'call'> }
-  /** No approved line covers it. `forNow`: one would, but for another write whose outcome is unknown. */
+  /** With `unmatched`, it asks only because so many earlier writes have yet to be reused, as other calls may be about to. */
+  | { status: 'confirm'; question: Question<'call'>; unmatched?: number }
+  /** No approved line covers it. `forNow`: one would, but for another write that is unknown, or yet to be reused. */
   | { status: 'unplanned'; forNow: boolean }
-  /** Another call holds its key. */
-  | { status: 'busy' }
+  /** Another call holds its key or its slot. With `until`, it waits for its turn under a rate limit. */
+  | { status: 'busy'; until?: number }
   /** Its strategies, under the name that histories have for them. */
   | { status: 'cascade'; rungs: StrategyRank[] };
 
 export function failed(code: Failure['code'], message: string): Failed {
   return { status: 'failed', error: { code, message } };
+}
+
+/** How long a busy call waits before it tries again. `otherwise` is for one that has been given no time. */
+export function msUntilFree({ until }: { until?: number }, otherwise: number): number {
+  return until === undefined ? otherwise : Math.max(1, until - Date.now());
 }
 
 /** What the caller of a cascade gets when every strategy has failed. */

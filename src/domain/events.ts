@@ -48,8 +48,10 @@ export type EventBody =
       status: Exclude<WriteReport['status'], 'undone' | 'sending'> | 'retrying';
       attempt: number;
       strategy?: string;
-      /** An earlier call with the tool's own key made the write, and this one sent nothing. */
+      /** An earlier call made the write, and this one sent nothing. */
       reused?: true;
+      /** The key by which it is completed, and the ISO time at which it is unknown. */
+      pending?: { key: string; until: string };
       error?: Failure;
       confidence?: Confidence;
       reason?: string;

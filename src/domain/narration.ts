@@ -98,7 +98,7 @@ function call(event: EventOf<'call.finished'>): Said {
   const { status, strategy, attempt, error, reason } = event;
   const details = [
     event.effect === 'write' &&
-      (event.reused ? `${status === 'done' ? 'written' : 'sent'} by an earlier call with the same key` : 'write'),
+      (event.reused ? `${status === 'done' ? 'written' : 'sent'} by an earlier call` : 'write'),
     strategy !== undefined && `via ${strategy}`,
     attempt > 1 && `attempt ${attempt}`,
     event.durationMs > 0 && elapsed(event.durationMs),
@@ -108,8 +108,13 @@ function call(event: EventOf<'call.finished'>): Said {
     if ((event.confidence ?? 'high') === 'high') return ['good', what];
     return ['warn', `${what}, confidence ${event.confidence}${reason ? `: ${reason}` : ''}`];
   }
-  if (status === 'pending')
-    return ['step', `${what} was accepted, and will finish later${reason ? `: ${reason}` : ''}`];
+  if (status === 'pending') {
+    const { key, until } = event.pending!;
+    return [
+      'step',
+      `${what} is pending, with the key ${key}, for up to ${formatDuration(Date.parse(until) - Date.parse(event.at))}`,
+    ];
+  }
   const outcome = { retrying: 'will be retried', unknown: 'has an unknown outcome', failed: 'failed' };
   const said = status === 'denied' || status === 'withdrawn' ? `was ${status}` : outcome[status];
   return [status === 'retrying' ? 'warn' : 'bad', `${what} ${said}${error ? `: ${error.message}` : ''}`];

@@ -7,6 +7,16 @@ import type { Json } from './json.ts';
 import type { Rule } from './rules.ts';
 import type { WriteReport } from './write-report.ts';
 
+export const COMPLETED_SIGNAL = 'completed';
+
+/** Starts the name under which a tool's undos are listed. No tool's own name can have it. */
+export const UNDO_PREFIX = 'undo:';
+
+/** The tool that a write, or the undo of one, belongs to. */
+export function toolOf(name: string): string {
+  return name.startsWith(UNDO_PREFIX) ? name.slice(UNDO_PREFIX.length) : name;
+}
+
 /** One write of a job. */
 export interface JobWrite extends Pick<WriteReport, 'tool' | 'args' | 'key' | 'status'> {
   /** For a cascade, the strategy that wrote. */

@@ -57,7 +57,7 @@ export const SEQUEL_SCHEMAS = {
   undo: z.strictObject({ run: label }),
 };
 
-/** The workflow types. */
+/** Between them, the workflow types. */
 export type StartType = keyof typeof START_SCHEMAS;
 export type SequelType = keyof typeof SEQUEL_SCHEMAS;
 
@@ -83,22 +83,17 @@ export interface Starter {
 }
 
 export function titleOf(start: Start): string {
-  const firstLine = (code: string): string => /^(?!```).*\S.*$/m.exec(code)?.[0] ?? '(empty)';
-  const title =
-    start.kind === 'agent'
-      ? start.task
-      : start.kind === 'program'
-        ? firstLine(start.code)
-        : start.kind === 'call'
-          ? start.tool
-          : start.name;
-  return clip(
-    title
-      .trim()
-      .slice(0, MAX_TITLE_CHARS * 2)
-      .replaceAll(/\s+/g, ' '),
-    MAX_TITLE_CHARS,
-  );
+  if (start.kind === 'program') return titleOfCode(start.code);
+  return tidied(start.kind === 'agent' ? start.task : start.kind === 'call' ? start.tool : start.name);
+}
+
+export function titleOfCode(code: string): string {
+  return tidied(/^(?!```).*\S.*$/m.exec(code)?.[0] ?? '(empty)');
+}
+
+function tidied(title: string): string {
+  const start = title.trim().slice(0, MAX_TITLE_CHARS * 2);
+  return clip(start.replaceAll(/\s+/g, ' '), MAX_TITLE_CHARS);
 }
 
 /** What the workflow needs of the config. It is read once, so a deploy cannot change a run's rules halfway. */
@@ -114,13 +109,17 @@ export interface RunRules {
   indexed?: { scope: string };
   /** Its writes are rehearsed. The plan is always asked, asked if a line needs a yes, or only given as the result. */
   plans?: 'ask' | 'if-needed' | 'dry-run';
+  atomic?: true;
 }
 
 export type Job =
   | { kind: 'agent'; head: string }
-  | { kind: 'program'; source: Payload; input: Payload }
+  /** With `head`, it goes on from that journal. */
+  | { kind: 'program'; source: Payload; input: Payload; head?: string }
   | { kind: 'call'; tool: string; args: Payload; made: boolean }
   | { kind: 'createTool'; request: Payload }
+  | { kind: 'resume' }
+  | { kind: 'undo' }
   | { kind: 'refused'; error: Failure };
 
 export interface Opened {

@@ -1,11 +1,12 @@
 /** The lines of a plan, as its rehearsal finds them. A write is parsed and judged as in the real run, and never made. */
-import { CALLBACK_TIMEOUT_MS, type Prepared } from '../calls/call.ts';
-import { claimantOf, keyOf } from '../calls/keys.ts';
-import { foresee, HASHES, type Claimant, type History } from '../calls/ledger.ts';
+import { CALLBACK_TIMEOUT_MS, callKeyOf, FIRST_ATTEMPT, readyOf, type Prepared } from '../calls/call.ts';
+import { claimantFor, claimantOf, keyOf } from '../calls/keys.ts';
+import { foresee, type Claimant, type History } from '../calls/ledger.ts';
 import { editFor, openPlaces, struckOut } from '../calls/matching.ts';
 import { asCascadeResult, type Outputs } from '../calls/output.ts';
 import { assess, IDENTICAL, objectionsTo, type Judgement, type PolicyNeeds } from '../calls/policy.ts';
 import type { Preparer } from '../calls/prepare.ts';
+import { resumingOf } from '../calls/resumed.ts';
 import { keyConflict } from '../calls/write.ts';
 import { failed, type Call, type Failed, type Outcome } from '../domain/call.ts';
 import { ToolwrightError } from '../domain/errors.ts';
@@ -18,6 +19,7 @@ import { within } from '../runs/within.ts';
 import type { Ledger, LedgerRow } from '../store/ledger.ts';
 import { digest } from '../store/hash.ts';
 import type { Reference, StoredLine } from '../store/plans.ts';
+import { HASHES } from '../store/reusable.ts';
 import type { Carried, EarlierPlan } from './earlier.ts';
 import { standInFor } from './stand-in.ts';
 
@@ -46,7 +48,10 @@ export interface Halt {
 }
 
 /** What the lineage has written with one tool, and what the plan adds. `seen` is by hash. */
-interface Written extends Omit<History, 'identical' | 'spent'> {
+interface Written extends Pick<History, 'unknown' | 'stranded'> {
+  /** For a resumed run: the keys of the writes that it has yet to reuse, and those writes by each hash. */
+  unmatched: Set<string>;
+  reusable: Map<string, LedgerRow[]>;
   rows: Map<string, LedgerRow>;
   seen: Map<string, DraftLine | undefined>;
 }
@@ -77,6 +82,8 @@ export class Draft {
    */
   async write(call: Call<Wire>, mayBeMadeUp: boolean): Promise<Outcome<Wire> | Halt> {
     const run = this.#run;
+    const reused = await this.#reused(call);
+    if (reused) return reused;
     const carried = await this.#earlier?.take(run, call);
     if (carried?.line.struck) {
       const { struck, references } = carried.line;
@@ -85,13 +92,17 @@ export class Draft {
     }
     const prepared = await this.#prepare(call, carried);
     if ('status' in prepared) return prepared;
-    const key = await keyOf(prepared, undefined).catch(() => undefined);
-    if (key === undefined)
+    const first = await keyOf(prepared).catch(() => undefined);
+    if (first === undefined)
       return failed('tool_failed', `The key of ${call.tool} could not be made, so it did not run.`);
-    const claimant = await claimantOf(prepared, key);
+    // A call's own key is new unless this run has used it, so only a tool's can be spent.
+    const claimant = await (prepared.tool.key
+      ? claimantFor(this.#needs.ledger, prepared, first)
+      : claimantOf(prepared, first));
+    const { key } = claimant;
     const written = await this.#writtenWith(call.tool);
     const row = written.rows.get(key) ?? (claimant.own_key ? await this.#needs.ledger.get(key) : undefined);
-    if (row && row.status !== 'failed') return this.#standing(claimant, row);
+    if (row && row.status !== 'failed') return this.#standing(prepared, claimant, row);
 
     const judgement = await assess(this.#needs, prepared);
     if ('status' in judgement) throw new ToolwrightError(judgement.error.code, judgement.error.message);
@@ -160,10 +171,27 @@ export class Draft {
     return edited;
   }
 
+  /** In a resumed run, a write that its job has made is no line either. */
+  async #reused(call: Call<Wire>): Promise<Outcome<Wire> | undefined> {
+    if (this.#run.record.settings.resumes === undefined) return undefined;
+    const { unmatched, reusable } = await this.#writtenWith(call.tool);
+    const prepared = unmatched.size > 0 && (await this.#preparer.prepare(this.#run, call));
+    if (!prepared || 'status' in prepared) return undefined;
+    const claimant = await claimantOf(prepared, callKeyOf(prepared));
+    const row = HASHES.values()
+      .flatMap((name) => reusable.get(name + claimant[name]) ?? [])
+      .find(({ key }) => unmatched.delete(key));
+    return row && this.#recorded(prepared, row);
+  }
+
+  #recorded(prepared: Prepared, row: LedgerRow): Promise<Outcome<Wire>> {
+    return this.#needs.outputs.recorded(row, readyOf(prepared, FIRST_ATTEMPT, row.strategy ?? undefined));
+  }
+
   /** A write that the ledger will answer is no line, because nothing is sent. */
-  async #standing(claimant: Claimant, row: LedgerRow): Promise<Outcome<Wire> | Halt> {
+  async #standing(prepared: Prepared, claimant: Claimant, row: LedgerRow): Promise<Outcome<Wire> | Halt> {
     const verdict = foresee(row, claimant);
-    if (verdict === 'recorded') return this.#needs.outputs.recorded(row);
+    if (verdict === 'recorded') return this.#recorded(prepared, row);
     if (verdict === 'other-arguments' || verdict === 'another-caller') return keyConflict(row.tool);
     return { status: 'halted', why: `it is not known how an earlier call of ${row.tool} with the same key ended` };
   }
@@ -175,10 +203,16 @@ export class Draft {
     twin: boolean,
   ): Promise<Pick<DraftLine, 'reasons' | 'grounds' | 'rules' | 'cost' | 'repeats'>> {
     const { tool, run } = prepared;
-    const { seen, unknown, stranded } = await this.#writtenWith(tool.name);
+    const { ledger } = this.#needs;
+    const { seen, unknown, stranded, unmatched } = await this.#writtenWith(tool.name);
+    const resuming = await resumingOf(ledger, prepared);
+    const earlier = {
+      unmatched: resuming?.mayBeEarlier ? unmatched.size : 0,
+      wentOn: resuming?.wentOn && !(await ledger.hasWritten(run.execution)),
+    };
     const same = twin || tool.repeatable ? [] : HASHES.map((name) => claimant[name]!).filter((hash) => seen.has(hash));
-    const spent = (this.#spent ??= await this.#needs.ledger.unapprovedCost(run.record.root));
-    const all = objectionsTo(prepared, judgement, { identical: same.length > 0, unknown, stranded, spent });
+    const spent = (this.#spent ??= await ledger.unapprovedCost(run.record.root));
+    const all = objectionsTo(prepared, judgement, { identical: same.length > 0, unknown, stranded, spent, ...earlier });
     if (all.length === 0) this.#spent = spent + judgement.cost;
 
     // Either of two lines that are made at once may be claimed first.
@@ -235,7 +269,16 @@ export class Draft {
     if (!written) {
       const rows = await this.#needs.ledger.standing(this.#run.record.root, tool);
       const hashes = rows.flatMap((row) => HASHES.map((name) => row[name])).filter((hash) => hash !== null);
+      const left = await this.#needs.ledger.reusable.left(this.#run.execution);
+      const unmatched = new Set(left.filter((each) => each.tool === tool).map(({ key }) => key));
+      const reusable = new Map<string, LedgerRow[]>();
+      for (const row of rows.filter(({ key }) => unmatched.has(key))) {
+        for (const hash of HASHES.map((name) => name + row[name]))
+          reusable.set(hash, [...(reusable.get(hash) ?? []), row]);
+      }
       written = {
+        unmatched,
+        reusable,
         rows: new Map(rows.map((row) => [row.key, row])),
         seen: new Map(hashes.map((hash) => [hash, undefined])),
         unknown: rows.some(({ status }) => status === 'unknown'),

@@ -11,10 +11,12 @@ import { problemOfChanges, type Plan } from '../domain/plan.ts';
 import type { Rehearsed, Rehearsing } from '../domain/planning.ts';
 import { isMet, mayVote, strictest } from '../domain/rules.ts';
 import { clip, count, sentence } from '../domain/text.ts';
+import type { KeptPlan } from '../domain/undoing.ts';
 import { decodeValue, type Path } from '../domain/wire.ts';
 import { aloneIfLost } from '../programs/driver.ts';
 import { recording, repeating } from '../programs/held-clock.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
+import type { Checkpoints } from '../store/checkpoints.ts';
 import { digest } from '../store/hash.ts';
 import type { LineState, PlanClock, Plans } from '../store/plans.ts';
 import { writesOf } from '../store/results.ts';
@@ -27,6 +29,7 @@ import { hintOf, summaryOf } from './summary.ts';
 interface Needs extends DraftNeeds, RehearsalNeeds {
   plans: Plans;
   planLines: PlanLines;
+  checkpoints: Checkpoints;
 }
 
 const MAX_LISTED_CHARS = 200;
@@ -82,9 +85,11 @@ export class Planner {
     return { status: 'replaced', question: { ...question, replaces: { id: asked, settlement, voter } } };
   }
 
-  /** A job whose reads have changed, or that failed, can end with approved lines that it never made. */
-  async close(run: ActiveRun, id: string): Promise<void> {
-    const { plans } = this.#needs;
+  /** A job whose reads have changed, or that failed, can end with approved lines that it never made. A resume keeps those. */
+  async close(run: ActiveRun, plan: KeptPlan): Promise<void> {
+    const { plans, checkpoints } = this.#needs;
+    const { id } = plan;
+    await checkpoints.amend(run.execution, { plan });
     const lines = (await plans.hasUnused(id)) ? await plans.lines(id) : [];
     const left = lines.filter(({ usedBy, struck }) => usedBy === undefined && !struck).map(({ line }) => line);
     if (left.length === 0) return;

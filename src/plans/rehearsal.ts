@@ -8,7 +8,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { CallPath } from '../calls/attempt.ts';
 import { FIRST_ATTEMPT } from '../calls/call.ts';
-import { exhaustedCall, type Attempt, type Call, type Outcome, type ProgramSpec } from '../domain/call.ts';
+import { exhaustedCall, msUntilFree, type Attempt, type Call, type Outcome, type ProgramSpec } from '../domain/call.ts';
 import type { StrategyError } from '../domain/cascade.ts';
 import { combined, mergeDegradations, type Degradation } from '../domain/confidence.ts';
 import { MB } from '../domain/limits.ts';
@@ -205,7 +205,9 @@ export class Rehearsal {
           return this.#cascade(call, scene, result.rungs);
         case 'busy':
         case 'retry':
-          await sleep(result.status === 'retry' ? result.delayMs : BUSY_WAIT_MS, undefined, { signal: stop });
+          await sleep(result.status === 'retry' ? result.delayMs : msUntilFree(result, BUSY_WAIT_MS), undefined, {
+            signal: stop,
+          });
           if (result.status === 'retry') number++;
           break;
         default:

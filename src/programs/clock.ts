@@ -83,6 +83,12 @@ export class Timers {
     this.#pending.add(timer.id);
   }
 
+  /** Moves those that were due by `time` on by `ms`. */
+  postpone(time: number, ms: number): void {
+    const all = this.#heap.toArray().map((timer) => (timer.at <= time ? { ...timer, at: timer.at + ms } : timer));
+    this.#heap.init(all);
+  }
+
   remove(id: number): void {
     this.#pending.delete(id);
   }

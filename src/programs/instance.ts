@@ -33,6 +33,10 @@ export class Instance {
   end: ProgramEnd | undefined;
   activeMs = 0;
   hasStarted = false;
+  /** How many deliveries its latest step had. `undefined` when that was a replay. */
+  lastStep: number | undefined;
+  /** How many of its `logs` are known to be in the store. */
+  logged = 0;
   readonly #everHanded = new Set<number>();
 
   constructor(sandbox: Sandbox, origin: Beginning, { clock, journal, ...placement }: Opening) {
@@ -84,6 +88,7 @@ export class Instance {
     }
     for (const line of logs) this.logs.push(line);
     this.hasStarted = true;
+    this.lastStep = replayed ? undefined : deliveries.length;
     this.end = end;
     return calls;
   }
@@ -91,12 +96,13 @@ export class Instance {
   /** Takes it through the next segment of its journal. */
   async replay(blobs: Blobs, hash: string): Promise<void> {
     const journal = this.journal!;
-    const { entries, handed, digest, activeMs, lags = {} } = await blobs.getRecord<Segment>(hash);
+    const { entries, handed, digest, activeMs, lags = {}, resumedAt } = await blobs.getRecord<Segment>(hash);
     const deliveries = [];
     for (const entry of entries) deliveries.push(await deliveryOf(blobs, entry));
     await this.step(deliveries, lags);
     const hitLimit = this.end?.status === 'failed' && this.end.error.code === 'limit_exceeded';
-    if (!hitLimit && (this.end || journal.takeDigest() !== digest)) {
+    const requested = journal.takeDigest();
+    if (!hitLimit && (this.end || requested !== (digest ?? requested))) {
       this.end = { status: 'failed', error: { code: 'program_error', message: DIVERGED } };
     }
     // Which calls began is not known past this point, so none may be reported as never begun.
@@ -105,8 +111,16 @@ export class Instance {
       this.#everHanded.add(id);
       if (this.calls.has(id)) this.handed.add(id);
     }
+    if (resumedAt !== undefined) this.#takeOver(resumedAt);
     journal.head = hash;
     this.activeMs = activeMs;
+  }
+
+  /** The new run's workflow holds none of its calls. A timeout that ran out while it lay stopped must not beat them. */
+  #takeOver(time: number): void {
+    this.handed.clear();
+    this.#everHanded.clear();
+    if (this.calls.size > 0) this.timers.postpone(time, Math.max(0, time - this.clock.now));
   }
 
   #setTimer({ id, at }: { id: number; at: number }, replayed: Segment['lags']): void {

@@ -39,8 +39,8 @@ export class Instances {
     const { sandbox, limits } = this.#needs;
     const compiled = await sandbox.compile(code, limits);
     if ('error' in compiled) return { status: 'failed', error: compiled.error };
-    // The seed is the call's, so that a rehearsal and a reset draw the same numbers, and its writes keep their keys.
-    const seed = digest(run.execution, path);
+    // The seed is the call's, so that a rehearsal, a reset and a resume draw the same numbers, and its writes keep their keys.
+    const seed = digest(run.record.settings.seed ?? run.execution, path);
     return this.open(run, path, { ...compiled, input, caller, limits, seed }, placing, journal);
   }
 

@@ -28,6 +28,8 @@ interface Entry {
   blob?: string;
   /** A `Failure`, as JSON. */
   error?: string;
+  /** With an error: the highest id that the program had asked for. A later one may be its answer to this. */
+  asked?: number;
 }
 
 export interface Segment {
@@ -39,8 +41,10 @@ export interface Segment {
   handed: number[];
   /** For each timer that was set while the program's clock was behind the real one: by how much. */
   lags?: Record<string, number>;
-  /** Of the requests that the program made, which replay must make again. */
-  digest: string;
+  /** Of the requests that the program made, which replay must make again. Absent in one that a resume has cut short. */
+  digest?: string;
+  /** Here another run took the program over, at this time. */
+  resumedAt?: number;
   /** Against `limits.wallTime`, since the start. */
   activeMs: number;
 }
@@ -75,11 +79,12 @@ export class Journal {
   unsavedBytes = 0;
   #unsaved: Pick<Segment, 'entries' | 'handed' | 'lags'> = { entries: [], handed: [] };
   #requests = createHash('sha256');
+  #asked = 0;
 
   /** `stored` is the value as the workflow holds it. */
   addDelivery({ id, now, value, error }: Delivery, stored?: Payload): void {
     const content = error
-      ? { error: JSON.stringify(error) }
+      ? { error: JSON.stringify(error), asked: this.#asked }
       : stored && 'blob' in stored
         ? { blob: stored.blob }
         : value && { value };
@@ -107,6 +112,7 @@ export class Journal {
   }
 
   addRequest(request: GuestRequest): void {
+    this.#asked = Math.max(this.#asked, request.id);
     if (request.kind !== 'call') {
       this.#requests.update(`${request.kind} ${request.id} ${'at' in request ? request.at : ''}\n`);
       return;

@@ -34,6 +34,7 @@ interface Needs {
   journals: Pick<Store, 'blobs' | 'clocks'>;
   ledger: Ledger;
   sources: Store['programs'];
+  checkpoints: Store['checkpoints'];
   callPath: CallPath;
   unansweredCalls: UnansweredCalls;
   parking: Parking;
@@ -115,6 +116,7 @@ export class Programs {
       }
       const reads = handler.summaries.splice(0);
       if (reads.length > 0) await run.emit({ type: 'program.read', path, reads, durationMs: Date.now() - began });
+      await this.#saveLogs(run, path, instance);
       if (instance.end || stop)
         return await this.#end(run, path, instance.end ? outcomeOf(instance.end) : STOPPED, program);
 
@@ -129,6 +131,23 @@ export class Programs {
     } finally {
       if (!kept) program.dispose();
     }
+  }
+
+  async #saveLogs({ execution }: ActiveRun, path: string, instance: Instance): Promise<void> {
+    const { logs, logged } = instance;
+    instance.logged = logs.length;
+    await this.#needs.sources.log(execution, path, logs.slice(logged), logged);
+  }
+
+  /** One that passed a limit would pass it again in a replay, which keeps its limits. So a resume runs it from the top. */
+  async #saveStop({ execution }: ActiveRun, instance: Instance): Promise<void> {
+    const { journals, checkpoints } = this.#needs;
+    const { end, lastStep, journal } = instance;
+    const error = end?.status === 'failed' ? end.error : undefined;
+    const isOwnLimit = error?.limit !== undefined && error.madeTool === undefined;
+    const canReplay = !end || (error !== undefined && !isOwnLimit && Boolean(lastStep));
+    const head = canReplay ? await journal!.save(journals, execution, instance) : undefined;
+    await checkpoints.amend(execution, { head, error, lastStep });
   }
 
   /** `room` is how many more calls the workflow will take. The reads of a program that `wasParked` outlast a pause. */
@@ -170,6 +189,7 @@ export class Programs {
       await this.#needs.unansweredCalls.drop(run, call, { status: 'withdrawn', failure: STOPPED });
     }
     const error = outcome.status === 'failed' ? outcome.error : undefined;
+    if (error && program && path === '0' && run.record.kind === 'program') await this.#saveStop(run, program.instance);
     await run.emit({ type: 'program.finished', path, tool: origin?.caller.made?.name, error });
     const ended = {
       outcome: await withValue(outcome, (value) => run.pack(value)),

@@ -43,14 +43,25 @@ interface WorkflowRun {
   /** The lowest step that this worker has served. */
   firstStep: number;
   caller?: Promise<string>;
+  replay?: Replay;
+}
+
+interface Replay {
+  /** The run from whose stop it goes on. Absent when it runs from the top. */
+  execution?: string;
+  /** That one had made other writes after the failure that is tried again. */
+  wentOn: boolean;
 }
 
 interface Needs {
-  store: Pick<Store, 'label' | 'approvals' | 'blobs' | 'events' | 'files' | 'lineages' | 'plans' | 'runs'>;
+  store: Pick<
+    Store,
+    'label' | 'approvals' | 'blobs' | 'checkpoints' | 'events' | 'files' | 'lineages' | 'plans' | 'runs'
+  >;
   catalog: Catalog;
   timeline: Timeline;
   identify: ResolvedConfig['identify'];
-  rules: Pick<ResolvedConfig['approvals'], 'register' | 'settle'>;
+  rules: Pick<ResolvedConfig['approvals'], 'register' | 'settle' | 'undo'>;
   agent: Pick<ResolvedConfig['agent'], 'tools' | 'createTools'>;
   /** The tool of that name, if it is one that only an agent's run has. */
   agentTool(run: ActiveRun, name: string): Tool | undefined;
@@ -163,6 +174,15 @@ export class ActiveRun {
     return (this.#workflowRun.caller ??= callerOf(this.#needs, this.record));
   }
 
+  /** For a resume that is at work. */
+  async replays(): Promise<Replay> {
+    const known = this.#workflowRun;
+    if (known.replay) return known.replay;
+    const { start, stop } = (await this.#needs.store.checkpoints.get(this.execution))!;
+    const execution = this.record.settings.seed === undefined ? undefined : start.from!.execution;
+    return (known.replay = { execution, wentOn: stop?.wentOn === true });
+  }
+
   /** The tools of which its lineage has had a call denied, or left to expire. */
   refusedTools(): Promise<Set<string>> {
     const { approvals, plans } = this.#needs.store;
@@ -179,7 +199,7 @@ export class ActiveRun {
   }
 
   /** The config's rule for this kind of question, as a question holds it. */
-  rulesFor(kind: 'register' | 'settle'): Rule[] | undefined {
+  rulesFor(kind: keyof Needs['rules']): Rule[] | undefined {
     const rule = this.#needs.rules[kind];
     return rule && [rule];
   }

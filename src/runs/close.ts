@@ -1,11 +1,15 @@
 /** How a run ends in the store: by its own last activity, or after Temporal has ended it. */
 import type { Client as Temporal } from '@temporalio/client';
+import type { Turn } from '../domain/agent.ts';
 import type { Outcome } from '../domain/call.ts';
 import { mergeDegradations, overall, type Degradation } from '../domain/confidence.ts';
 import { messageOf, type Failure } from '../domain/errors.ts';
 import type { EventBody } from '../domain/events.ts';
 import { isRecord, type Payload } from '../domain/json.ts';
+import type { UndoReport } from '../domain/recovery.ts';
 import { failedRun, type RunResult, type Usage } from '../domain/run.ts';
+import { sentence } from '../domain/text.ts';
+import type { Undone } from '../domain/undoing.ts';
 import { writesOf, writtenFiles } from '../store/results.ts';
 import type { StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
@@ -15,7 +19,7 @@ import { finishedKey } from './timeline.ts';
 
 export type Records = Pick<
   Store,
-  'approvals' | 'blobs' | 'events' | 'files' | 'ledger' | 'lineages' | 'plans' | 'runs'
+  'approvals' | 'blobs' | 'checkpoints' | 'events' | 'files' | 'ledger' | 'lineages' | 'plans' | 'rates' | 'runs'
 >;
 
 export interface Closing {
@@ -27,6 +31,9 @@ export interface Closing {
   transcript?: string;
   /** The id of a dry run's plan. */
   plan?: string;
+  undone?: Undone;
+  /** For an agent that stopped between two turns: how the last one's calls ended. */
+  turn?: Pick<Turn, 'head' | 'reports'>;
 }
 
 /** For each field of the workflow's own return value. Together they stay well under Temporal's payload limit. */
@@ -35,10 +42,15 @@ const MAX_FIELD_BYTES = 100_000;
 /** Stores the whole result, and gives as much of it as fits in history. */
 export async function closeRun(store: Records, run: ActiveRun, closing: Closing): Promise<RunResult> {
   const { execution } = run;
-  const { status, outcome, usage, transcript } = closing;
+  const { status, outcome, usage, transcript, undone, turn } = closing;
   const error = errorOf(closing);
   await store.lineages.consume(run.record, closing.degradations);
-  const trust = error ? { confidence: 'none' as const, reason: error.message } : await trustOf(store, run, closing);
+  const reason =
+    error &&
+    (undone && undone.summary !== error.message ? `${sentence(error.message)} ${undone.summary}` : error.message);
+  const trust = error ? { confidence: 'none' as const, reason } : await trustOf(store, run, closing);
+  if (turn) await store.checkpoints.amend(execution, turn);
+  await store.rates.leave(execution);
   const { dryRun } = run.record.settings;
   if (dryRun) await store.files.discardWritten(execution);
   const result: RunResult = {
@@ -52,6 +64,7 @@ export async function closeRun(store: Records, run: ActiveRun, closing: Closing)
     usage,
     writes: await writesOf(store, execution),
     ...(dryRun && !error && { plan: closing.plan ? await planOf(store, closing.plan) : { lines: [], totals: {} } }),
+    ...(undone && { undo: await store.blobs.unpackValue<UndoReport>(undone.report) }),
   };
   const blob = await store.blobs.putValue(result, execution);
   await store.approvals.withdraw(execution);
@@ -63,8 +76,10 @@ export async function closeRun(store: Records, run: ActiveRun, closing: Closing)
 async function trustOf(
   { lineages }: Records,
   { record }: ActiveRun,
-  { degradations }: Closing,
+  { undone, degradations }: Closing,
 ): Promise<ReturnType<typeof overall>> {
+  // An undo rests on the ledger, and on nothing that its job read.
+  if (undone) return undone.hasLeft ? { confidence: 'low', reason: undone.summary } : { confidence: 'high' };
   const inherited = (await lineages.degradations(record)).map(({ own, ...each }) =>
     own ? each : { ...each, reason: `In an earlier run: ${each.reason}` },
   );
@@ -78,7 +93,7 @@ function errorOf({ status, outcome }: Closing): Failure | undefined {
 }
 
 function fitted(whole: RunResult): RunResult {
-  const cut = { result: null, logs: [], writes: [], files: [], plan: undefined };
+  const cut = { result: null, logs: [], writes: [], files: [], plan: undefined, undo: undefined };
   const truncated = (Object.keys(cut) as (keyof typeof cut)[]).filter(
     (field) => Buffer.byteLength(JSON.stringify(whole[field] ?? null)) > MAX_FIELD_BYTES,
   );
@@ -123,6 +138,7 @@ export async function recordIfEnded(
   const result = { ...ended, files: await writtenFiles(store, execution) };
   const { status, confidence, reason, error } = result;
   await approvals.withdraw(execution);
+  await store.rates.leave(execution);
   await emit({ type: 'run.finished', status, confidence, reason, error }, finishedKey({ workflowRun }));
   await runs.close(execution, { status, result: await blobs.putValue(result, execution) });
 

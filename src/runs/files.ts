@@ -31,6 +31,18 @@ export function runFiles({ files, blobs }: Pick<Store, 'files' | 'blobs'>, execu
   };
 }
 
+/** Gives `heir` the files of an earlier run, but for those that it has itself, and all that its handles name. */
+export async function inheritFiles(
+  { files, blobs }: Pick<Store, 'files' | 'blobs'>,
+  earlier: string,
+  heir: string,
+  marks: { written?: false } = {},
+): Promise<void> {
+  await blobs.inherit(earlier, heir);
+  const own = new Set((await files.list(heir)).map(({ path }) => path));
+  for (const file of await files.list(earlier)) if (!own.has(file.path)) await files.put(heir, { ...file, ...marks });
+}
+
 /** Reads through to `files`, and keeps what is written in memory. */
 export function overlayOn(files: RunFiles): RunFiles {
   const written = new Map<string, Uint8Array>();

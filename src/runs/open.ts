@@ -6,13 +6,26 @@ import { failureOf, ToolwrightError } from '../domain/errors.ts';
 import { isRecord } from '../domain/json.ts';
 import { NO_MODEL } from '../domain/model.ts';
 import { DEFAULT_SCOPE, failedRun, RUN_VERSION, type RunRef } from '../domain/run.ts';
-import type { Envelope, Job, Opened, RunRules, Start, StartType, Unopened } from '../domain/start.ts';
+import type {
+  Envelope,
+  Job,
+  Opened,
+  RunRules,
+  Sequel,
+  SequelType,
+  Start,
+  StartType,
+  Unopened,
+} from '../domain/start.ts';
 import { encodeValue } from '../domain/wire.ts';
-import type { StoredRun } from '../store/runs.ts';
+import type { Departure } from '../store/checkpoints.ts';
+import type { RunRecord, StoredRun } from '../store/runs.ts';
 import type { Store } from '../store/store.ts';
 import { describeOutage, type Catalog } from '../tools/catalog.ts';
 import type { ActiveRun, ActiveRuns, ActivityDelivery } from './active-run.ts';
+import { inheritFiles } from './files.ts';
 import { joinLineage, type LineageRecords } from './lineage.ts';
+import { checkSequel, departureFrom, joinJob, parseSequel, sequelRecord, type SequelRecords } from './sequels.ts';
 import { parseStart, recordOf } from './start.ts';
 import { starterOf } from './starter.ts';
 
@@ -20,7 +33,7 @@ import { starterOf } from './starter.ts';
 const DELIVERIES_TO_FIND_THE_STORE = 5;
 
 interface Needs {
-  store: LineageRecords & Pick<Store, 'id' | 'secret' | 'label' | 'files' | 'checkpoints'>;
+  store: LineageRecords & SequelRecords & Pick<Store, 'id' | 'secret' | 'label' | 'files'>;
   runs: ActiveRuns;
   catalog: Catalog;
   config: Pick<ResolvedConfig, 'identify' | 'onEvent' | 'approvals' | 'worker' | 'models' | 'agent'>;
@@ -32,6 +45,21 @@ interface Needs {
   beginTranscript(run: ActiveRun, start: Extract<Start, { kind: 'agent' }>, parent?: StoredRun): Promise<string>;
 }
 
+type Ids = Pick<RunRecord, 'runId' | 'execution'>;
+
+/** A run's input, once it has been read. Each step throws what it refuses. */
+interface Request {
+  record: RunRecord;
+  /** The blob of an agent's task, where the title is not all of it. */
+  task(): Promise<string | undefined>;
+  /** Makes it part of the lineage that it asks for, if any. */
+  join(startedBy: string | undefined): Promise<Joined>;
+}
+
+interface Joined {
+  depart: (run: ActiveRun) => Promise<Departure>;
+}
+
 export class RunOpener {
   readonly #needs: Needs;
 
@@ -39,7 +67,12 @@ export class RunOpener {
     this.#needs = needs;
   }
 
-  async open(ref: RunRef, delivery: ActivityDelivery, kind: StartType, input: unknown): Promise<Opened | Unopened> {
+  async open(
+    ref: RunRef,
+    delivery: ActivityDelivery,
+    type: StartType | SequelType,
+    input: unknown,
+  ): Promise<Opened | Unopened> {
     const { store, config, runs } = this.#needs;
     const { store: clientStore, stored, configFile, starter, ...given }: Envelope = isRecord(input) ? input : {};
     if (clientStore !== undefined && clientStore !== store.id) {
@@ -57,14 +90,22 @@ export class RunOpener {
       return { ...failedRun(ref.runId, { code: 'conflict', message }), version: RUN_VERSION };
     }
 
-    const start = await refusing(async () => {
-      if (typeof stored === 'string') return parseStart(kind, await store.blobs.getValue(stored));
-      return parseStart(kind, isRecord(input) ? given : input);
+    const request = await refusing(async () => {
+      const fields = typeof stored === 'string' ? await store.blobs.getValue(stored) : isRecord(input) ? given : input;
+      const ids = { runId: ref.runId, execution: ref.execution };
+      return type === 'resume' || type === 'undo'
+        ? this.#sequel(parseSequel(type, fields), ids)
+        : this.#start(parseStart(type, fields), ids);
     });
     const { runId, execution } = ref;
-    const invalid = { kind, scope: DEFAULT_SCOPE, context: {}, settings: {}, title: '(invalid input)' };
-    const record =
-      start.kind === 'refused' ? { runId, execution, ...invalid, startedAt: Date.now() } : recordOf(start, ref);
+    const invalid = {
+      kind: type === 'resume' ? 'program' : type,
+      scope: DEFAULT_SCOPE,
+      context: {},
+      settings: {},
+      title: '(invalid input)',
+    } as const;
+    const record = 'error' in request ? { runId, execution, ...invalid, startedAt: Date.now() } : request.record;
     // A seal that was copied from a finished run's history must not fit a new run with that id.
     const startedBy =
       starter && !(await store.runs.hasNamesake(ref)) ? starterOf(store.secret, record, starter) : undefined;
@@ -72,28 +113,68 @@ export class RunOpener {
       { ...record, startedBy, ...(typeof configFile === 'string' && { configFile }) },
       config.onEvent !== undefined,
     );
-    const isCut = start.kind === 'agent' && start.task !== record.title;
-    const task = isCut ? await store.blobs.putValue(start.task, execution) : undefined;
+    const task = 'error' in request ? undefined : await request.task();
     await store.runs.describe(execution, { task, settleRule: config.approvals.settle });
     if (this.#needs.configFile !== undefined) await store.runs.adopt(execution, this.#needs.configFile);
-    const continueFrom = start.kind === 'agent' ? start.continueFrom : undefined;
-    const parent =
-      continueFrom === undefined ? undefined : await refusing(() => joinLineage(store, config, record, continueFrom));
+    const joined = 'error' in request ? request : await refusing(() => request.join(startedBy));
     const run = await runs.get(ref, delivery);
-    await run.emit({ type: 'run.started', kind, title: run.record.title }, 'started');
+    await run.emit({ type: 'run.started', kind: record.kind, title: run.record.title }, 'started');
     await this.#noteUnknownTools(run);
-    const job =
-      start.kind === 'refused'
-        ? start
-        : parent?.kind === 'refused'
-          ? parent
-          : await refusing(() => this.#jobOf(run, start, parent));
-    if (job.kind !== 'refused') await store.checkpoints.depart(execution, { job });
+    const job = 'error' in joined ? joined : await refusing(() => this.#depart(run, joined));
     return {
-      rules: this.#rulesOf(run, start.kind !== 'refused' && start.plan),
+      rules: this.#rulesOf(run, job),
       job,
-      degradations: job.kind === 'agent' ? await outages(run) : [],
+      degradations: job.kind !== 'refused' && record.kind === 'agent' ? await outages(run) : [],
     };
+  }
+
+  #start(start: Start, ids: Ids): Request {
+    const { store, config } = this.#needs;
+    const record = recordOf(start, ids);
+    const { task = record.title, continueFrom } = start.kind === 'agent' ? start : {};
+    return {
+      record,
+      task: async () => (task === record.title ? undefined : store.blobs.putValue(task, ids.execution)),
+      join: async () => {
+        const parent = continueFrom === undefined ? undefined : await joinLineage(store, config, record, continueFrom);
+        return { depart: async (run) => ({ job: await this.#jobOf(run, start, parent) }) };
+      },
+    };
+  }
+
+  async #sequel(sequel: Sequel, ids: Ids): Promise<Request> {
+    const { store, config, configFile } = this.#needs;
+    const { type, code } = sequel;
+    const parent = await store.runs.byId(sequel.run);
+    if (!parent) throw new ToolwrightError('not_found', `There is no run "${sequel.run}" to ${type}.`);
+
+    const depart = async (run: ActiveRun): Promise<Departure> => {
+      await inheritFiles(store, parent.execution, run.execution, type === 'undo' ? { written: false } : {});
+      if (type === 'undo') return { job: { kind: 'undo' } };
+      const departure = (await departureFrom(store, parent, sequel))!;
+      const { job } = departure;
+      if (job.kind === 'agent' && config.models.length === 0) throw new ToolwrightError('model_failed', NO_MODEL);
+      return code !== undefined && job.kind === 'program'
+        ? { ...departure, job: { ...job, source: await run.packValue(code) } }
+        : departure;
+    };
+    return {
+      record: await sequelRecord(store, parent, sequel, ids),
+      task: async () => (type === 'resume' ? parent.task : undefined),
+      async join(startedBy) {
+        await checkSequel(store, parent, sequel, { ...ids, startedBy, configFile, rules: config.approvals });
+        await joinJob(store, ids.execution, type, parent);
+        return { depart };
+      },
+    };
+  }
+
+  async #depart(run: ActiveRun, { depart }: Joined): Promise<Job> {
+    const { atomic, resumes } = run.record.settings;
+    if (atomic) await run.checkRequesters('Undoing this atomic run', run.rulesFor('undo'));
+    const departure = await depart(run);
+    await this.#needs.store.checkpoints.depart(run.execution, departure);
+    return resumes === undefined ? departure.job : { kind: 'resume' };
   }
 
   async #jobOf(run: ActiveRun, start: Start, parent: StoredRun | undefined): Promise<Job> {
@@ -118,13 +199,14 @@ export class RunOpener {
       }
       case 'createTool': {
         const { kind, scope: _scope, context: _context, tools: _tools, files: _files, ...rest } = start;
-        const { plan: _plan, dryRun: _dryRun, ...request } = rest;
+        const { plan: _plan, dryRun: _dryRun, atomic: _atomic, ...request } = rest;
         return { kind, request: await run.packValue(request) };
       }
     }
   }
 
-  #rulesOf({ record }: ActiveRun, plan = false): RunRules {
+  #rulesOf({ record }: ActiveRun, job: Job): RunRules {
+    const { dryRun, plan, atomic } = record.settings;
     const { config, indexed } = this.#needs;
     return {
       version: record.version > 1 ? record.version : undefined,
@@ -134,7 +216,8 @@ export class RunOpener {
       models: config.models.map(({ name }) => name),
       budget: config.agent.budget,
       indexed: indexed ? { scope: record.scope } : undefined,
-      plans: record.settings.dryRun ? 'dry-run' : plan ? 'ask' : config.approvals.plan ? 'if-needed' : undefined,
+      plans: dryRun ? 'dry-run' : plan ? 'ask' : config.approvals.plan ? 'if-needed' : undefined,
+      atomic: dryRun || job.kind === 'refused' ? undefined : atomic,
     };
   }
 

@@ -124,6 +124,12 @@ export class Approvals extends Queries {
     return (await query.limit(1).executeTakeFirst()) !== undefined;
   }
 
+  /** Whether the lineage has asked a question whose rule has `notRequester`. */
+  async hasKeptRequesterOut(root: string): Promise<boolean> {
+    const query = select(this.db).where('root', '=', root).where('rules', 'like', '%"notRequester":true%');
+    return (await query.limit(1).executeTakeFirst()) !== undefined;
+  }
+
   /** Those that have an answer which their run has not taken. */
   answered(): Promise<StoredQuestion[]> {
     return this.#read(select(this.db).where('answer', 'is not', null).where('settlement', 'is', null));

@@ -21,6 +21,8 @@ export interface Kept {
   shape: string;
   /** What an approver gave in place of the caller's arguments. */
   edit?: Payload;
+  /** What it was parsed from, if it has an instance. An undo must make that again. */
+  raw?: Payload;
 }
 
 /** What each call's arguments were parsed to, under the call's key. */

@@ -1,8 +1,8 @@
 /** What each run set out to do and where it stands, for a run that resumes it. These are stored formats. */
 import type { CallReport } from '../domain/agent.ts';
-import type { Grant } from '../domain/call.ts';
 import type { Failure } from '../domain/errors.ts';
 import type { Job } from '../domain/start.ts';
+import type { KeptPlan } from '../domain/undoing.ts';
 import { insertNew, Queries } from './tables.ts';
 
 export interface Stop {
@@ -10,17 +10,23 @@ export interface Stop {
   head?: string;
   /** What its program threw. Absent when that was stopped from outside. */
   error?: Failure;
+  /** How many answers its program was given in the step in which it threw. */
+  lastStep?: number;
+  /** It is a resume that tries a failed call again, after which its job had made other writes. */
+  wentOn?: boolean;
   /** How the calls of its agent's last turn ended, if the transcript does not say yet. */
   reports?: CallReport[];
   made?: Record<string, number>;
   /** The approved plan that it was held to. */
-  plan?: { id: string; yes: Grant };
+  plan?: KeptPlan;
 }
 
 export interface Departure {
   job: Job;
   /** For a resumed run: the last run of its job that got to work, and where that stopped. */
   from?: Stop & { execution: string };
+  /** Its program was given anew, and runs from the top. */
+  isCorrected?: boolean;
 }
 
 export class Checkpoints extends Queries {

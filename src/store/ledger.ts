@@ -1,7 +1,9 @@
 /** The rows of the ledger, and the lines that runs report. Only `calls/ledger.ts` changes them. */
-import type { Selectable } from 'kysely';
+import { sql, type Selectable } from 'kysely';
 import type { Payload } from '../domain/json.ts';
 import type { WriteReport } from '../domain/write-report.ts';
+import { Completions } from './completions.ts';
+import { Reusable } from './reusable.ts';
 import { Queries, underLocks, upsert, type Tables } from './tables.ts';
 
 export type LedgerRow = Selectable<Tables['ledger']>;
@@ -25,6 +27,20 @@ export interface RunWrite {
   /** Of its program's source. */
   line?: number;
 }
+
+/** What a run's line says of its write. An attempt that is out counts as unknown once nobody is seeing it through. */
+export function statusOf(
+  { status, deadline }: Pick<LedgerRow, 'status' | 'deadline'>,
+  isRunOpen: boolean,
+  now = Date.now(),
+): WriteReport['status'] {
+  if (status === 'pending') return now < deadline ? 'pending' : 'unknown';
+  if (status === 'started' || status === 'retrying') return isRunOpen && now < deadline ? 'sending' : 'unknown';
+  return status;
+}
+
+/** A write that a run made itself, with what its line has. */
+export type MadeWrite = LedgerRow & { callKey: string; args: Payload };
 
 export class Ledger extends Queries {
   /** Runs `work` as one transaction, alone among those that name any of the same locks. */
@@ -90,6 +106,46 @@ export class Ledger extends Queries {
     await query.where((is) => is.and({ root, tool, stranded })).execute();
   }
 
+  async hasUndone(root: string): Promise<boolean> {
+    const query = this.db.selectFrom('ledger').select('key').where('root', '=', root).where('status', '=', 'undone');
+    return (await query.limit(1).executeTakeFirst()) !== undefined;
+  }
+
+  /** Whether this run has itself sent a write that did or may have happened. */
+  async hasWritten(execution: string): Promise<boolean> {
+    const query = this.db
+      .selectFrom('ledger')
+      .select('key')
+      .where('execution', '=', execution)
+      .where('token', '!=', '');
+    return (await query.where('status', '!=', 'failed').limit(1).executeTakeFirst()) !== undefined;
+  }
+
+  /** Each call of these runs that has a line. It `stands` if its write, made or reused, did or may have happened. */
+  async places(
+    executions: string[],
+  ): Promise<(Pick<RunWrite, 'callKey' | 'path' | 'key'> & { execution: string; stands: boolean })[]> {
+    const rows = await this.db
+      .selectFrom('run_writes as own')
+      .leftJoin('ledger', 'ledger.key', 'own.key')
+      .select([
+        'own.execution',
+        'own.call_key as callKey',
+        'own.path',
+        'own.key',
+        'own.status',
+        'ledger.status as recorded',
+      ])
+      .where('own.execution', 'in', executions)
+      .execute();
+    return rows.map(({ status, recorded, ...line }) => ({ ...line, stands: status === null && recorded !== 'failed' }));
+  }
+
+  async unstrand(executions: string[]): Promise<void> {
+    const query = this.db.updateTable('ledger').set({ stranded: null }).where('execution', 'in', executions);
+    await query.where('stranded', '=', 'program').execute();
+  }
+
   async hasIdentical(
     root: string,
     tool: string,
@@ -102,7 +158,10 @@ export class Ledger extends Queries {
 
   async hasUnknown(root: string, tool: string): Promise<boolean> {
     const query = this.#standing(root).where('tool', '=', tool).where('ambiguous', '=', 1);
-    return (await query.where('status', '=', 'unknown').select('key').limit(1).executeTakeFirst()) !== undefined;
+    const unknown = query.where((is) =>
+      is.or([is('status', '=', 'unknown'), is.and([is('status', '=', 'pending'), is('deadline', '<=', Date.now())])]),
+    );
+    return (await unknown.select('key').limit(1).executeTakeFirst()) !== undefined;
   }
 
   /** The lineage's writes of this tool that did or may have happened. */
@@ -110,12 +169,92 @@ export class Ledger extends Queries {
     return this.#standing(root).where('tool', '=', tool).selectAll().execute();
   }
 
+  /** An undo gives no room back, since it may not have refunded all. */
   async unapprovedCost(root: string): Promise<number> {
-    const { total } = await this.#standing(root)
+    const { total } = await this.db
+      .selectFrom('ledger')
+      .where('root', '=', root)
+      .where('status', '!=', 'failed')
       .where('unapproved_cost', '>', 0)
       .select(({ fn }) => fn.sum<number | null>('unapproved_cost').as('total'))
       .executeTakeFirstOrThrow();
     return total ?? 0;
+  }
+
+  /** The writes of these runs that did or may have happened, undone ones too, oldest first. */
+  madeBy(executions: string[]): Promise<MadeWrite[]> {
+    return this.#made('own.execution', executions);
+  }
+
+  async undoneIn(root: string): Promise<MadeWrite[]> {
+    if (!(await this.hasUndone(root))) return [];
+    return (await this.#made('ledger.root', [root])).filter(({ status }) => status === 'undone');
+  }
+
+  async made(key: string): Promise<MadeWrite | undefined> {
+    return (await this.#made('own.key', [key]))[0];
+  }
+
+  async #made(column: 'own.execution' | 'own.key' | 'ledger.root', values: string[]): Promise<MadeWrite[]> {
+    const rows = await this.db
+      .selectFrom('run_writes as own')
+      .innerJoin('ledger', (join) =>
+        join.onRef('ledger.key', '=', 'own.key').onRef('ledger.execution', '=', 'own.execution'),
+      )
+      .selectAll('ledger')
+      .select(['own.call_key as callKey', 'own.args'])
+      .where(column, 'in', values)
+      .where('own.reused', '=', 0)
+      .where('own.status', 'is', null)
+      .where('ledger.status', '!=', 'failed')
+      .orderBy('own.id')
+      .execute();
+    return rows.map((row) => ({ ...row, args: JSON.parse(row.args) as Payload }));
+  }
+
+  /** By key, the runs of other jobs that were given the result of a write of these runs. */
+  async reusers(job: string, of: { executions: string[] } | { key: string }): Promise<Map<string, string[]>> {
+    const query = this.db
+      .selectFrom('ledger')
+      .innerJoin('run_writes as other', 'other.key', 'ledger.key')
+      .innerJoin('runs', 'runs.execution', 'other.execution')
+      .select(['ledger.key', 'runs.run_id'])
+      .distinct()
+      .where('ledger.own_key', '=', 1)
+      .where('other.reused', '=', 1)
+      .where('other.status', 'is', null)
+      .where(({ fn }) => fn.coalesce('runs.job', 'runs.execution'), '!=', job)
+      .orderBy('runs.run_id');
+    const rows = await (
+      'key' in of ? query.where('ledger.key', '=', of.key) : query.where('ledger.execution', 'in', of.executions)
+    ).execute();
+    return new Map(
+      [...Map.groupBy(rows, ({ key }) => key)].map(([key, all]) => [key, all.map(({ run_id }) => run_id)]),
+    );
+  }
+
+  /** The undo of this write that may yet turn out to have happened. It takes no lock on that row. */
+  openUndoOf(key: string): Promise<LedgerRow | undefined> {
+    const query = this.db.selectFrom('ledger').selectAll().where('undoes', '=', key);
+    return query.where('status', 'not in', ['done', 'failed']).executeTakeFirst();
+  }
+
+  get reusable(): Reusable {
+    return new Reusable(this.db);
+  }
+
+  get completions(): Completions {
+    return new Completions(this.db);
+  }
+
+  /** Keeps a call's line for this key, though the call is about to get another. */
+  async setAside({ execution, path, key }: Pick<LedgerRow, 'execution' | 'path' | 'key'>): Promise<void> {
+    await this.db
+      .updateTable('run_writes')
+      .set({ call_key: sql`call_key || ':' || key` })
+      .where((is) => is.and({ execution, path, key }))
+      .where('call_key', 'not like', '%:%')
+      .execute();
   }
 
   /** Stops the lines that report this key from following the ledger. */
@@ -162,8 +301,9 @@ export class Ledger extends Queries {
     const rows = await this.db
       .selectFrom('run_writes as own')
       .leftJoin('ledger', 'ledger.key', 'own.key')
+      .leftJoin('runs', 'runs.execution', 'ledger.execution')
       .selectAll('own')
-      .select(['ledger.status as recorded', 'ledger.conflict'])
+      .select(['ledger.status as recorded', 'ledger.conflict', 'ledger.deadline', 'ledger.undoes', 'runs.finished_at'])
       .where('own.execution', '=', execution)
       .$if(path !== undefined, (query) =>
         query.where((is) => is.or([is('own.path', '=', path!), is('own.path', 'like', `${path}/%`)])),
@@ -174,7 +314,10 @@ export class Ledger extends Queries {
       tool: row.tool,
       args: JSON.parse(row.args) as Payload,
       key: row.key,
-      status: row.status ?? (row.recorded === 'done' || row.recorded === 'failed' ? row.recorded : 'unknown'),
+      status:
+        row.status ??
+        statusOf({ status: row.recorded ?? 'unknown', deadline: row.deadline ?? 0 }, row.finished_at === null),
+      ...(row.undoes !== null && { undoes: row.undoes }),
       ...(row.approved_by !== null && {
         approvedBy: JSON.parse(row.approved_by) as string,
         approvers: JSON.parse(row.approvers ?? `[${row.approved_by}]`) as string[],
@@ -188,7 +331,7 @@ export class Ledger extends Queries {
 
   /** The lineage's writes that did or may have happened. */
   #standing(root: string) {
-    return this.db.selectFrom('ledger').where('root', '=', root).where('status', '!=', 'failed');
+    return this.db.selectFrom('ledger').where('root', '=', root).where('status', 'not in', ['failed', 'undone']);
   }
 
   /** A read that was charged has a row too, with no token. */

@@ -1,5 +1,6 @@
 import { CONFIDENCES, MAX_REASONS, type Degradation } from '../domain/confidence.ts';
 import { digest } from './hash.ts';
+import { WAS_NOT_REFUSED } from './sequels.ts';
 import { insertNew, Queries, underLocks } from './tables.ts';
 
 /** A run, with the first run of its lineage. */
@@ -33,9 +34,14 @@ export class Lineages extends Queries {
   }
 
   /** Who started its runs, and whether anybody did for whom nobody vouched. */
-  async starters(root: string): Promise<{ names: string[]; hasUnvouched: boolean }> {
-    const query = this.db.selectFrom('runs').select('started_by').distinct().where('root', '=', root);
-    const rows = await query.orderBy('started_by').execute();
+  async starters(root: string, except = ''): Promise<{ names: string[]; hasUnvouched: boolean }> {
+    const query = this.db
+      .selectFrom('runs')
+      .select('started_by')
+      .distinct()
+      .where('root', '=', root)
+      .where(WAS_NOT_REFUSED);
+    const rows = await query.where('execution', '!=', except).orderBy('started_by').execute();
     const names = rows.flatMap(({ started_by }) => (started_by === null ? [] : [JSON.parse(started_by) as string]));
     return { names, hasUnvouched: names.length < rows.length };
   }

@@ -133,6 +133,17 @@ export class Plans extends Queries {
     });
   }
 
+  /** Takes these lines back from calls that made nothing of them. */
+  async free(plan: string, seqs: number[]): Promise<void> {
+    for (let from = 0; from < seqs.length; from += LINES_AT_ONCE) {
+      const lines = this.db
+        .updateTable('plan_lines')
+        .where('plan', '=', plan)
+        .where('seq', 'in', seqs.slice(from, from + LINES_AT_ONCE));
+      await lines.set({ used_by: null }).execute();
+    }
+  }
+
   /** The tools of which the lineage has had a line struck or edited, or a plan denied or left unanswered. */
   async refusedTools(root: string): Promise<string[]> {
     const rows = await this.db

@@ -37,6 +37,8 @@ export interface WriteTables {
     accepted: number;
     /** Its service has said how it ended. */
     completed: number;
+    /** An attempt under this key was once unknown, and was then found not to have happened. */
+    cleared: number;
     /** For an undo, the key of the write that it takes back. */
     undoes: string | null;
     updated_at: number;

@@ -23,6 +23,8 @@ import { Planner } from '../plans/planner.ts';
 import { Instances } from '../programs/instances.ts';
 import { Parking } from '../programs/parking.ts';
 import { Programs } from '../programs/programs.ts';
+import { Resumes } from '../recovery/resume.ts';
+import { Undos } from '../recovery/undo.ts';
 import { ActiveRuns } from '../runs/active-run.ts';
 import { RunOpener } from '../runs/open.ts';
 import { Outbox } from '../runs/outbox.ts';
@@ -45,7 +47,7 @@ interface Surroundings {
 }
 
 export function createServices({ config, settings, store, ownQueue, indexed, log }: Surroundings) {
-  const { blobs, breakers, ledger, madeTools, plans } = store;
+  const { blobs, breakers, checkpoints, ledger, madeTools, plans, rates } = store;
   const { limits, agent } = config;
   const { configFile } = settings;
   const secrets = workerSecrets(config, settings.databaseUrl);
@@ -85,7 +87,7 @@ export function createServices({ config, settings, store, ownQueue, indexed, log
   const limiter = new Limiter(store.slots, draining);
   const outputs = new Outputs({ blobs, limits, secrets });
   const preparer = new Preparer({ parsed: store.calls, ledger, madeTools, secrets });
-  const unansweredCalls = new UnansweredCalls({ ledger, preparer, outputs, secrets });
+  const unansweredCalls = new UnansweredCalls({ ledger, preparer, outputs, secrets, rates });
   // A made tool is a program, which makes calls, and is tested again as a draft is. So these two reach forward.
   const madeCalls: MadeCalls = new MadeCalls({
     catalog,
@@ -109,6 +111,8 @@ export function createServices({ config, settings, store, ownQueue, indexed, log
     madeCalls,
     limiter,
     breakers,
+    rates,
+    outputs,
   });
 
   const parking = new Parking(ownQueue, config.worker.parkedPrograms);
@@ -119,13 +123,24 @@ export function createServices({ config, settings, store, ownQueue, indexed, log
     planLines,
     journals: store,
     sources: store.programs,
+    checkpoints,
     ledger,
     callPath,
     unansweredCalls,
     parking,
     draining,
   });
-  const planner = new Planner({ ...judging, limits, outputs, instances, callPath, blobs, plans, planLines });
+  const planner = new Planner({
+    ...judging,
+    limits,
+    outputs,
+    instances,
+    callPath,
+    blobs,
+    plans,
+    planLines,
+    checkpoints,
+  });
   const hasModel = config.models.length > 0;
   const workshop = {
     options: config.authoring,
@@ -154,6 +169,7 @@ export function createServices({ config, settings, store, ownQueue, indexed, log
       programs,
       planner,
       calls: { callPath, unansweredCalls, madeCalls, ledger, edits: judging },
+      recovery: { store, temporal, unansweredCalls, undos: new Undos(store), resumes: new Resumes(store, transcripts) },
       agent: { agent, libraries: sandbox.libraries, catalog, store, transcripts, models },
       workshop,
     });

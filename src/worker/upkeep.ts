@@ -5,6 +5,7 @@ import { signalOf } from '../domain/answers.ts';
 import { DECIDE_SIGNAL, type Heard } from '../domain/approval.ts';
 import { messageOf } from '../domain/errors.ts';
 import { isGone, recordIfEnded, type Records } from '../runs/close.ts';
+import { announceCompletion } from '../runs/completions.ts';
 import type { Timeline } from '../runs/timeline.ts';
 
 const EVERY_MS = 10_000;
@@ -34,6 +35,7 @@ export function keepUp(needs: Needs, queues: string[]): AsyncDisposable {
     try {
       await temporal.withAbortSignal(stop.signal, async () => {
         await resendAnswers(needs, resent);
+        await resendCompletions(needs);
         for (const queue of queues) await closeEndedRuns(needs, queue, lastLook);
       });
       [lastLook, said] = [began, undefined];
@@ -80,6 +82,11 @@ async function resendAnswers({ store, temporal }: Needs, resent: Set<string>): P
     await temporal.workflow.getHandle(runId).signal(DECIDE_SIGNAL, signalOf(id, answer!.settlement)).catch(unlessGone);
     resent.add(id);
   }
+}
+
+async function resendCompletions({ store: { ledger }, temporal }: Needs): Promise<void> {
+  for (const key of await ledger.completions.olderThan(Date.now() - UNSENT_AFTER_MS))
+    await announceCompletion(ledger, temporal, key);
 }
 
 function unlessGone(error: unknown): void {

@@ -1,31 +1,34 @@
 /** The agent's loop: a model turn, its calls, and again. */
 import type { CallReport, TurnResult, WantedCall } from '../domain/agent.ts';
-import { failed, type Outcome, type ProgramSpec } from '../domain/call.ts';
+import { failed, type ProgramSpec } from '../domain/call.ts';
 import { formatDuration } from '../domain/duration.ts';
 import { count } from '../domain/text.ts';
 import { activities } from './activities.ts';
 import { directCall, performCall, withdrawCall } from './call.ts';
 import { makeTool } from './create-tool.ts';
 import type { Frame } from './frame.ts';
+import { explain, type Ending } from './lifecycle.ts';
 import { askModel } from './model.ts';
 import { runJob, underPlan } from './plan.ts';
 import type { Run } from './run.ts';
 
-export async function runAgent(frame: Frame, start: string): Promise<Outcome> {
+export async function runAgent(frame: Frame, start: string): Promise<Ending> {
   const { run } = frame;
   const loop = frame.local('loop', () => ({ turn: 1, head: start, reports: [] as CallReport[] }));
   for (;;) {
     const { turn, head, reports } = loop;
     const spent = frame.local('budget', () => ({ spent: spentBudget(run) })).spent;
-    const reply = await frame.nest(
-      'reply',
-      (inner) =>
-        askModel<TurnResult>(inner, 'model', 'agent', (attempt, via) =>
-          activities(run, `Turn ${turn}: ${via}`).modelTurn(run.ref, { head, reports, spent }, attempt),
-        ),
-      String(turn),
-    );
-    if (reply.status === 'failed') return reply;
+    const reply = await frame
+      .nest(
+        'reply',
+        (inner) =>
+          askModel<TurnResult>(inner, 'model', 'agent', (attempt, via) =>
+            activities(run, `Turn ${turn}: ${via}`).modelTurn(run.ref, { head, reports, spent }, attempt),
+          ),
+        String(turn),
+      )
+      .catch((error: unknown) => explain(error).outcome);
+    if (reply.status === 'failed') return { outcome: reply, turn: { head, reports } };
     const { calls, outcome } = reply.value;
     run.state.transcript = reply.value.head;
     if (spent)
@@ -33,10 +36,10 @@ export async function runAgent(frame: Frame, start: string): Promise<Outcome> {
         confidence: 'low',
         reason: `The run used up its budget of ${spent}, so this answer may be partial.`,
       });
-    if (outcome) return outcome;
+    if (outcome) return { outcome };
 
     const next = await frame.nest('calls', (inner) => performTurn(inner, calls), String(turn));
-    if (run.state.dryPlan) return { status: 'done', value: { value: null } };
+    if (run.state.dryPlan) return { outcome: { status: 'done', value: { value: null } } };
     Object.assign(loop, { turn: turn + 1, head: reply.value.head, reports: next });
     for (const name of ['budget', 'reply', 'calls']) frame.forget(name);
   }

@@ -1,8 +1,9 @@
 /** The workflow's half of the one call path: it invokes the activity again until there is an outcome. */
-import { ActivityFailure, rootCause } from '@temporalio/workflow';
+import { ActivityFailure, condition, rootCause } from '@temporalio/workflow';
 import {
   exhaustedCall,
   failed,
+  msUntilFree,
   type Attempt,
   type AttemptResult,
   type Call,
@@ -16,8 +17,8 @@ import { activities, records } from './activities.ts';
 import { because, tryStrategies } from './cascade.ts';
 import { awaitPlan, drop, getYes, WITHDRAWN, type Waiting } from './consent.ts';
 import { Withdrawn, type Frame } from './frame.ts';
+import { awaitOutcome } from './pending.ts';
 import { runProgram } from './program.ts';
-import { resolveUnknown } from './unknown.ts';
 
 export interface CallOptions {
   /** It is a made tool, so its activity bears the name of the lifecycle's last step. */
@@ -34,9 +35,12 @@ interface Progress extends Waiting {
   lastError?: string;
   begun?: boolean;
   waits: number;
+  /** How many earlier writes had yet to be reused when it last waited for them. It asks once that stays the same. */
+  unmatched?: number;
 }
 
 const MAX_BUSY_WAIT_MS = 5000;
+const MATCHING_MS = 200;
 
 export function directCall(path: string, { tool, args }: Pick<Call, 'tool' | 'args'>): Call {
   return { path, tool, args, caller: { via: 'direct' } };
@@ -78,8 +82,15 @@ async function attemptUntilItEnds(
       case 'program':
         return subProgram(frame, call, result);
       case 'unknown':
-        return resolveUnknown(frame, call, { ...base, number: progress.number }, result);
+      case 'pending':
+        return awaitOutcome(frame, call, { ...base, number: progress.number }, result);
       case 'confirm': {
+        if (result.unmatched !== undefined && result.unmatched !== progress.unmatched) {
+          await frame.sleep('wait', MATCHING_MS, { summary: 'Until the calls beside it have reused their writes' });
+          await condition(() => frame.run.isIdle || frame.withdrawn);
+          progress.unmatched = result.unmatched;
+          break;
+        }
         const refused = await getYes(frame, call, base.granted, progress, result.question);
         if (refused) return refused;
         break;
@@ -90,8 +101,12 @@ async function attemptUntilItEnds(
         break;
       }
       case 'busy':
-        await frame.sleep('wait', Math.min(100 * 2 ** progress.waits, MAX_BUSY_WAIT_MS), {
-          summary: 'Another call holds this key',
+        await frame.sleep('wait', msUntilFree(result, Math.min(100 * 2 ** progress.waits, MAX_BUSY_WAIT_MS)), {
+          always: progress.begun && frame.run.version > 1,
+          summary:
+            result.until === undefined
+              ? 'Another call holds this key'
+              : `Until its turn under the rate limit of ${call.tool}`,
         });
         progress.waits++;
         break;

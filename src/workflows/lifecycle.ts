@@ -11,18 +11,23 @@ import {
   upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
-import { failed, type Outcome } from '../domain/call.ts';
+import { failed, type Failed, type Outcome } from '../domain/call.ts';
 import type { Payload } from '../domain/json.ts';
 import { NO_USAGE, type RunResult } from '../domain/run.ts';
-import type { Job, StartType, Unopened } from '../domain/start.ts';
+import type { Job, SequelType, StartType, Unopened } from '../domain/start.ts';
+import type { Undone } from '../domain/undoing.ts';
+import type { Closing } from '../runs/close.ts';
 import { records } from './activities.ts';
-import { listenForAnswers } from './signals.ts';
+import { listenForAnswers, listenForCompletions } from './signals.ts';
 import { emptyFrame, Frame, Withdrawn, type FrameState } from './frame.ts';
+import { undoJob } from './recovery.ts';
 import { Run, type RunState } from './run.ts';
 
 export interface Ending {
   outcome: Outcome;
   logs?: Payload;
+  turn?: Closing['turn'];
+  undone?: Undone;
 }
 
 /** The argument of continue-as-new. */
@@ -37,7 +42,7 @@ interface Carried {
 const PIECE_CHARS = 250_000;
 
 export async function runWorkflow(
-  kind: StartType,
+  kind: StartType | SequelType,
   input: unknown,
   work: (frame: Frame, job: Job) => Promise<Ending>,
 ): Promise<RunResult> {
@@ -47,8 +52,10 @@ export async function runWorkflow(
   let root: Frame | undefined;
   let cancelled = false;
   listenForAnswers(() => run);
+  listenForCompletions(() => run);
   CancellationScope.current().cancelRequested.catch(() => {
     cancelled = true;
+    if (run?.state.ended) return;
     if (run) run.state.cancelled = true;
     root?.withdraw();
   });
@@ -62,12 +69,13 @@ export async function runWorkflow(
     }
     const { state, job } = carried;
     const current = (run ??= new Run(state));
-    state.cancelled ||= cancelled;
+    if (!state.ended) state.cancelled ||= cancelled;
     const frames = Array.isArray(carried.frames) ? await load(current, carried.frames) : carried.frames;
     root = new Frame(current, '0', frames);
 
     let ending: Promise<Ending> | undefined;
-    const working = work(root, job).catch(explain);
+    const attempt = (frame: Frame): Promise<Ending> => work(frame, job).catch(explain);
+    const working = state.rules.atomic ? allOrNothing(root, attempt) : attempt(root);
     const finish = (): unknown => (ending = working);
     void working.then(finish, finish);
     await condition(() => ending !== undefined || current.mustContinueAsNew);
@@ -75,8 +83,28 @@ export async function runWorkflow(
       const saved = await save(current, frames);
       if (!current.mustStay) return continueAsNew({ carried: { state, job, frames: saved } satisfies Carried });
     }
-    return end(await close(current, await working), current.version);
+    const result = await close(current, await working);
+    // Its undo has outlasted the execution that was asked to cancel, and only one that was may end as cancelled.
+    if (state.ended === 'cancelled' && !cancelled) {
+      await records(current, 'Ask Temporal to cancel it again').cancelAgain(result.runId);
+      await condition(() => cancelled);
+    }
+    return end(result, current.version);
   });
+}
+
+/** Once an atomic run has begun to undo itself, its status is fixed, and no cancel stops it half-way. */
+async function allOrNothing(root: Frame, attempt: (frame: Frame) => Promise<Ending>): Promise<Ending> {
+  const { run } = root;
+  const ending = await root.nest('job', attempt);
+  if ((run.state.ended ??= statusOf(run, ending)) === 'completed') return ending;
+  run.state.cancelled = false;
+  return { ...ending, undone: await undoJob(new Frame(run, 'undo', root.local('undo', emptyFrame))) };
+}
+
+function statusOf({ state }: Run, { outcome }: Ending): RunResult['status'] {
+  if (state.cancelled) return 'cancelled';
+  return outcome.status === 'done' && !outcome.exhausted ? 'completed' : 'failed';
 }
 
 /** Temporal shows how the run ended. A codec covers a failure's details and not its message, so that has only the code. */
@@ -97,7 +125,7 @@ function isCarried(input: unknown): input is { carried: Carried } {
 }
 
 /** Gives a result at once when the run cannot even be recorded. */
-async function open(kind: StartType, input: unknown): Promise<Carried | Unopened> {
+async function open(kind: StartType | SequelType, input: unknown): Promise<Carried | Unopened> {
   const { workflowId: runId, firstExecutionRunId: execution } = workflowInfo();
   const opened = await records(undefined, 'Open the run').openRun(
     { runId, execution, confidence: 'high', made: {}, step: 0 },
@@ -114,7 +142,7 @@ async function open(kind: StartType, input: unknown): Promise<Carried | Unopened
 }
 
 /** Any other error is a bug of ours. It fails the workflow task, so the run waits for a fixed worker. */
-function explain(error: unknown): Ending {
+export function explain(error: unknown): { outcome: Failed } {
   if (error instanceof Withdrawn) return { outcome: failed('cancelled', 'The run was cancelled.') };
   if (error instanceof TemporalFailure)
     return { outcome: failed('unavailable', `No worker could carry the run on: ${rootCause(error)}`) };
@@ -122,12 +150,14 @@ function explain(error: unknown): Ending {
 }
 
 async function close(run: Run, ending: Ending): Promise<RunResult> {
-  const { cancelled, degradations, usage, transcript, dryPlan } = run.state;
-  const { outcome } = ending;
-  const status = cancelled ? 'cancelled' : outcome.status === 'done' && !outcome.exhausted ? 'completed' : 'failed';
+  const { degradations, usage, transcript, dryPlan } = run.state;
+  const { outcome, logs, turn, undone } = ending;
+  const status = run.state.ended ?? statusOf(run, ending);
   const result = await records(run, `Close the run: ${status}`).closeRun(run.ref, {
     outcome,
-    logs: ending.logs,
+    logs,
+    turn,
+    undone,
     status,
     degradations,
     usage,

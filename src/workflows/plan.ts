@@ -54,9 +54,10 @@ export async function underPlan<T>(
   work: (frame: Frame) => Promise<T>,
 ): Promise<{ value: T; stop?: Stop } | { value?: undefined; stop: Stop }> {
   if (!frame.run.state.rules.plans) return { value: await work(frame) };
-  const gate = new Gate(frame.local<GateState>('gate', () => ({ terms: {}, opened: 0 })));
-  const progress = frame.local<Progress>('planning', () => ({ round: 0, empty: 0 }));
-  if (planned.atOnce) {
+  const kept = frame.local('kept', () => takeKeptPlan(frame, planned));
+  const gate = new Gate(frame.local<GateState>('gate', () => ({ terms: {}, opened: 0, ...kept })));
+  const progress = frame.local<Progress>('planning', () => ({ round: kept ? 1 : 0, empty: 0 }));
+  if (planned.atOnce && !kept) {
     await frame.nest('first', (inner) => playRound(inner, gate, progress, planned));
     if (progress.stop && progress.round === 1) return { stop: progress.stop };
   }
@@ -85,9 +86,19 @@ export async function underPlan<T>(
   const { run } = frame;
   const { id, yes } = gate.state.terms;
   if (yes)
-    await frame.step('close', () => records(run, 'Account for its plan').closePlan(run.ref, id!), { always: true });
+    await frame.step('close', () => records(run, 'Account for its plan').closePlan(run.ref, { id: id!, yes }), {
+      always: true,
+    });
   // A plan that was withdrawn because its job had ended changes nothing in that ending.
   return { value, stop: progress.stop?.withdrawn ? undefined : progress.stop };
+}
+
+/** A resumed run's first job that may write is held to the plan that was left. An agent's job is another, with a clock of its own. */
+function takeKeptPlan({ run: { state }, path }: Frame, { job }: Planned): Pick<GateState, 'terms' | 'plan'> | null {
+  const { keptPlan } = state;
+  if (!keptPlan || ('calls' in job && job.calls.length === 0)) return null;
+  state.keptPlan = undefined;
+  return { terms: keptPlan.yes ? keptPlan : {}, plan: path === '0' ? keptPlan.id : undefined };
 }
 
 function pathsOf({ path }: Frame, { job }: Planned): string[] {

@@ -33,7 +33,12 @@ type Perform = (frame: Frame, call: Call, options: Pick<HandedCall, 'first'>) =>
 
 /** Never throws `Withdrawn`: a withdrawn program fails with the code `cancelled`. */
 export async function runProgram(frame: Frame, program: ProgramSpec, perform: Perform): Promise<ProgramOutcome> {
-  const progress = frame.local<Progress>('progress', () => ({ calls: {}, results: [], degradations: [] }));
+  const progress = frame.local<Progress>('progress', () => ({
+    calls: {},
+    results: [],
+    degradations: [],
+    ...(program.head !== undefined && { head: program.head, wakeAt: 0 }),
+  }));
   const inFlight = (): number => Object.keys(progress.calls).length;
   const crashes: unknown[] = [];
   const { gate } = frame;

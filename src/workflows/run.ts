@@ -2,8 +2,9 @@ import { condition, workflowInfo } from '@temporalio/workflow';
 import type { ModelWait } from '../domain/agent.ts';
 import type { Approval, Heard, QuestionKind, Settlement } from '../domain/approval.ts';
 import { mergeDegradations, overall, type Degradation } from '../domain/confidence.ts';
-import type { RunRef, Usage } from '../domain/run.ts';
+import type { RunRef, RunResult, Usage } from '../domain/run.ts';
 import type { RunRules } from '../domain/start.ts';
+import type { KeptPlan } from '../domain/undoing.ts';
 
 export interface OpenQuestion {
   kind: QuestionKind;
@@ -34,6 +35,12 @@ export interface RunState {
   /** Each stays until its settlement is in the store. */
   questions: Record<string, OpenQuestion>;
   cancelled: boolean;
+  /** For an atomic run, how its work has ended. */
+  ended?: RunResult['status'];
+  /** For a resumed run, until its first job that writes has taken it. */
+  keptPlan?: KeptPlan;
+  /** By key, how often it has been told of each of the latest completions. */
+  completions?: Record<string, number>;
   /** The head of an agent's transcript. */
   transcript?: string;
   /** The plan at which a dry run has ended. */
@@ -84,6 +91,14 @@ export class Run {
   /** True once history is long and no step is left running. No further step starts in this execution. */
   get mustContinueAsNew(): boolean {
     return this.#historyIsLong && this.#steps === 0;
+  }
+
+  get isIdle(): boolean {
+    return this.#steps === 0;
+  }
+
+  completions(key: string): number {
+    return this.state.completions?.[key] ?? 0;
   }
 
   consume(...degradations: (Degradation | undefined)[]): void {

@@ -1,4 +1,4 @@
-/** What a workflow hears and tells of its questions. With no rule, the first answer that was given in time wins. */
+/** What a workflow hears and tells of its questions and pending writes. With no rule, the first answer that was given in time wins. */
 import { defineQuery, defineSignal, log, setHandler, workflowInfo } from '@temporalio/workflow';
 import { settlementOf, strayField } from '../domain/answers.ts';
 import {
@@ -10,10 +10,13 @@ import {
   type Settlement,
 } from '../domain/approval.ts';
 import { isRecord } from '../domain/json.ts';
+import { COMPLETED_SIGNAL } from '../domain/recovery.ts';
 import { clip } from '../domain/text.ts';
 import type { OpenQuestion, Run } from './run.ts';
 
 const MAX_QUEUED = 5;
+/** More than the writes that can wait at once. A waiter that has been woken needs its entry no longer. */
+const COMPLETIONS_KEPT = 2000;
 
 /** `current` gives no run until it has been opened. */
 export function listenForAnswers(current: () => Run | undefined): void {
@@ -63,5 +66,24 @@ export function listenForAnswers(current: () => Run | undefined): void {
       return open ? (open.settlement ?? 'waiting') : null;
     },
     { description: 'How a question ended. Null once that is in the store.' },
+  );
+}
+
+/** A run that is not open yet has its first look at the ledger still to come. */
+export function listenForCompletions(current: () => Run | undefined): void {
+  setHandler(
+    defineSignal<[unknown]>(COMPLETED_SIGNAL),
+    (signal) => {
+      const run = current();
+      const key = isRecord(signal) ? signal.key : undefined;
+      if (!run || typeof key !== 'string' || !/^[\da-f]{32}$/.test(key)) return;
+      const known = (run.state.completions ??= {});
+      known[key] = run.completions(key) + 1;
+      for (const old of Object.keys(known).slice(0, -COMPLETIONS_KEPT)) delete known[old];
+    },
+    {
+      description:
+        'Has the run look whether the write with this key has been completed: {"key":"…"}. It completes nothing.',
+    },
   );
 }

@@ -7,7 +7,7 @@ import { waitUntil, type Frame } from './frame.ts';
 const FIRST_LOOK_AGAIN_MS = 1000;
 
 /**
- * A write may or may not have happened. Only a late success, the tool's `reconcile` or a person clears that.
+ * A write may or may not have happened. Only a late success, a completion, the tool's `reconcile` or a person clears that.
  * It outlives the program that made it; a cancelled run stops waiting and lists it as unknown.
  */
 export async function resolveUnknown(
@@ -31,19 +31,21 @@ export async function resolveUnknown(
   }
   if (first !== null && first !== 'not-yet') return first;
 
-  const watch = frame.local<{ looks: number; outcome?: Outcome }>('watch', () => ({ looks: 0 }));
+  const watch = frame.local<{ looks: number; heard?: number; outcome?: Outcome }>('watch', () => ({ looks: 0 }));
   let asking = true;
   const moot = (): boolean => watch.outcome !== undefined || run.state.cancelled;
   const asked = ask(frame, question, { moot }).finally(() => (asking = false));
   while (asking && !watch.outcome) {
     await waitUntil(
-      () => !asking,
+      () => !asking || run.completions(write.key) > (watch.heard ?? 0),
       frame.local('next', () => Date.now() + FIRST_LOOK_AGAIN_MS * 2 ** watch.looks),
     );
     if (!asking) break;
+    const heard = frame.local('heard', () => run.completions(write.key));
     const found = await look('watching');
     if (found !== null && found !== 'not-yet') watch.outcome = found;
-    watch.looks++;
+    Object.assign(watch, { heard, looks: watch.looks + 1 });
+    frame.forget('heard');
     frame.forget('watching');
     frame.forget('next');
   }

@@ -13,6 +13,7 @@ export const recovery: Migration = ({ serial }) => [
 
   `alter table ledger add column accepted integer not null default 0`,
   `alter table ledger add column completed integer not null default 0`,
+  `alter table ledger add column cleared integer not null default 0`,
   `alter table ledger add column undoes text`,
   `create index ledger_undos on ledger (undoes) where undoes is not null`,
   `create table completions (key text primary key, at double precision not null)`,

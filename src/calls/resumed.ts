@@ -1,0 +1,47 @@
+/** The writes of a resumed run, beside those that its job has made already. */
+import type { Attempt, Call, Outcome } from '../domain/call.ts';
+import type { Wire } from '../domain/wire.ts';
+import type { ActiveRun } from '../runs/active-run.ts';
+import type { Ledger } from '../store/ledger.ts';
+import { callKeyOf, readyOf, type Subject } from './call.ts';
+import { claimantOf, lineOf } from './keys.ts';
+import { reuse, type Resuming } from './ledger.ts';
+import type { Outputs } from './output.ts';
+import type { Preparer } from './prepare.ts';
+
+interface Needs {
+  ledger: Ledger;
+  preparer: Preparer;
+  outputs: Outputs;
+}
+
+/** The result of the done write that this call is. That needs no yes, no line of a plan and no working source. */
+export async function reusedBy(
+  needs: Needs,
+  run: ActiveRun,
+  call: Call<Wire>,
+  attempt: Attempt,
+): Promise<Outcome<Wire> | undefined> {
+  const { ledger, preparer, outputs } = needs;
+  if (
+    run.record.settings.resumes === undefined ||
+    (await run.tool(call.tool).catch(() => undefined))?.effect !== 'write'
+  )
+    return undefined;
+  const callKey = callKeyOf({ run, call });
+  if (!(await ledger.reusable.concerns(run.execution, call.tool, callKey))) return undefined;
+  const prepared = await preparer.prepare(run, call, attempt);
+  if ('status' in prepared || !prepared.fixed) return undefined;
+  const row = await reuse(ledger, await claimantOf(prepared, callKey), lineOf(prepared, callKey));
+  return row && outputs.recorded(row, readyOf(prepared, attempt, row.strategy ?? undefined));
+}
+
+export async function resumingOf(ledger: Ledger, { run, call }: Subject): Promise<Resuming | undefined> {
+  if (run.record.settings.resumes === undefined || call.undo) return undefined;
+  const { execution, wentOn } = await run.replays();
+  if (execution === undefined) return { mayBeEarlier: true, wentOn };
+  // The very call that the earlier run failed to make is none of those that it made.
+  const before = callKeyOf({ run: { execution }, call });
+  const isRetry = (await ledger.lineOf(before)) !== undefined && !(await ledger.begunBy(before));
+  return { mayBeEarlier: !isRetry, wentOn };
+}
