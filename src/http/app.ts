@@ -10,8 +10,9 @@ import { MB } from '../domain/limits.ts';
 import { clip } from '../domain/text.ts';
 import { WireError } from '../domain/wire.ts';
 import { parseOptions } from '../tools/options.ts';
+import { streamOf } from './download.ts';
 import type { Page } from './page.ts';
-import { DOWNLOADS, type Route, type Services } from './route.ts';
+import { DOWNLOADS, needsBody, parameterOf, type Route, type Services } from './route.ts';
 import { routes } from './routes/index.ts';
 import type { Caller, Tokens } from './tokens.ts';
 
@@ -84,30 +85,40 @@ export function createApp(options: AppOptions): Hono<Env> {
   });
   app.onError((error, c) => {
     if (error instanceof ToolwrightError) return c.json({ error: error.toFailure() }, STATUSES[error.code] ?? 500);
-    warn(`${c.req.method} ${clip(c.req.path, 200)} failed: ${messageOf(error)}`);
+    warn(describeFailure(c, error));
     return c.json({ error: { code: 'unavailable', message: 'The server failed; its log has the cause.' } }, 500);
   });
   return app;
 }
 
+function describeFailure({ req }: Context<Env>, error: unknown): string {
+  return `${req.method} ${clip(req.path, 200)} failed: ${messageOf(error)}`;
+}
+
 async function answer(c: Context<Env>, route: Route, options: AppOptions): Promise<Response> {
-  const { client, temporalUrl, maxBodyMb } = options;
+  const { client, temporalUrl, maxBodyMb, warn } = options;
   const caller = c.get('caller');
   if (route.needs && !caller.can.includes(route.needs)) {
     throw new ToolwrightError('not_allowed', `The token "${caller.name}" lacks the permission "${route.needs}".`);
   }
   const query = parseOptions(route.query ?? NO_QUERY, c.req.query(), 'The query');
-  const body = route.body && parseOptions(route.body, await readJson(c.env.incoming, maxBodyMb), 'The body');
-  const reply = await route.handle({ client, temporalUrl, caller, id: c.req.param('id') ?? '', query, body });
+  const given = route.body && (await readJson(c.env.incoming, maxBodyMb, needsBody(route)));
+  const body = route.body && parseOptions(route.body, given, 'The body');
+  const id = c.req.param(parameterOf(route) ?? '') ?? '';
+  const reply = await route.handle({ client, temporalUrl, caller, id, query, body });
   const type = DOWNLOADS.get(route.reply);
   if (!type) return c.json(reply as object, route.status ?? 200);
   // A run's file may be a page, and must never be shown as one of ours.
   const download = { 'Content-Type': type, 'Content-Disposition': 'attachment' };
-  return c.body(reply as Uint8Array<ArrayBuffer> | string, 200, download);
+  if (typeof reply === 'string' || reply instanceof Uint8Array) {
+    return c.body(reply as Uint8Array<ArrayBuffer> | string, 200, download);
+  }
+  const stream = await streamOf(reply as AsyncGenerator<string>, (error) => warn(describeFailure(c, error)));
+  return c.body(stream, 200, download);
 }
 
 /** Throws `invalid_input` or `limit_exceeded`. */
-async function readJson(request: IncomingMessage, maxMb: number): Promise<unknown> {
+async function readJson(request: IncomingMessage, maxMb: number, isNeeded: boolean): Promise<unknown> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
@@ -120,6 +131,7 @@ async function readJson(request: IncomingMessage, maxMb: number): Promise<unknow
     request.resume();
     throw new ToolwrightError('limit_exceeded', `The request is over the limit of ${maxMb} MB (serve.maxBodyMb).`);
   }
+  if (size === 0 && !isNeeded) return undefined;
 
   let body: unknown;
   try {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { JsonSchema } from '../domain/json.ts';
 import { version } from '../local/version.ts';
-import { DOWNLOADS, type Route } from './route.ts';
+import { DOWNLOADS, needsBody, parameterOf, type Route } from './route.ts';
 import { names, problem } from './schemas.ts';
 
 /** OpenAPI 3.1. */
@@ -29,12 +29,12 @@ export function openApiOf(routes: Route[]): Record<string, unknown> {
   };
   for (const route of routes) {
     const { name, summary, needs, body, status = 200, reply } = route;
-    (paths[route.path.replace(':id', '{id}')] ??= {})[route.method] = {
+    (paths[route.path.replace(/:(\w+)/, '{$1}')] ??= {})[route.method] = {
       operationId: name,
       summary,
       description: needs && `Needs a token that can \`${needs}\`.`,
       parameters: parametersOf(route),
-      requestBody: body && { required: true, content: content(body, `${name}Request`) },
+      requestBody: body && { required: needsBody(route), content: content(body, `${name}Request`) },
       responses: { [status]: { description: 'Done', content: content(reply, `${name}Reply`) }, default: refusal },
     };
   }
@@ -56,10 +56,12 @@ function uri(id: string): string {
   return `#/components/schemas/${id}`;
 }
 
-function parametersOf({ path, query = z.object() }: Route): object[] {
+function parametersOf(route: Route): object[] {
+  const { query = z.object() } = route;
+  const inPath = parameterOf(route);
   const { properties = {}, required = [] } = z.toJSONSchema(query, { io: 'input' });
   return [
-    ...(path.includes(':id') ? [{ name: 'id', in: 'path', required: true, schema: { type: 'string' } }] : []),
+    ...(inPath ? [{ name: inPath, in: 'path', required: true, schema: { type: 'string' } }] : []),
     ...Object.entries(properties).map(([name, property]) => {
       const { description, ...schema } = property as JsonSchema;
       return { name, in: 'query', required: required.includes(name), description, schema };

@@ -1,11 +1,11 @@
 /** A route is declared once. The server checks requests against the declaration, and the OpenAPI document prints it. */
 import { z } from 'zod';
-import type { Client } from '../client.ts';
+import type { FullClient } from '../client.ts';
 import type { Permission } from '../config/serve.ts';
 import type { Caller } from './tokens.ts';
 
 export interface Services {
-  client: Client;
+  client: FullClient;
   /** Absent when no Web UI is known. */
   temporalUrl: (runId: string) => string | undefined;
 }
@@ -33,7 +33,7 @@ interface Operation<Query extends z.ZodObject, Body extends z.ZodType, Reply ext
 
 export type Route = Operation<z.ZodObject, z.ZodType, z.ZodType> & { method: 'get' | 'post'; path: string };
 
-/** `path` has at most one parameter, as `:id`. */
+/** `path` has at most one parameter, such as `:id`. */
 export function route<Query extends z.ZodObject, Body extends z.ZodType, Reply extends z.ZodType>(
   method: Route['method'],
   path: string,
@@ -42,12 +42,25 @@ export function route<Query extends z.ZodObject, Body extends z.ZodType, Reply e
   return { method, path, ...operation };
 }
 
+export function parameterOf({ path }: Route): string | undefined {
+  return /:(\w+)/.exec(path)?.[1];
+}
+
+export function needsBody({ body }: Route): boolean {
+  return body !== undefined && !body.safeParse(undefined).success;
+}
+
 /** The reply of a route that sends a file. */
 export const bytes = z.custom<Uint8Array>();
 export const csv = z.custom<string>();
+/** These two are sent a line at a time. */
+export const csvLines = z.custom<AsyncGenerator<string>>();
+export const jsonLines = z.custom<AsyncGenerator<string>>();
 
 /** The media types of the replies that are not JSON. */
 export const DOWNLOADS = new Map<z.ZodType, string>([
   [bytes, 'application/octet-stream'],
   [csv, 'text/csv; charset=utf-8'],
+  [csvLines, 'text/csv; charset=utf-8'],
+  [jsonLines, 'application/x-ndjson'],
 ]);

@@ -12,11 +12,11 @@ function named<Schema extends z.ZodType>(id: string, schema: Schema): Schema {
   return schema;
 }
 
-function entity<Fields extends z.ZodRawShape>(id: string, fields: Fields): z.ZodObject<Fields> {
+export function entity<Fields extends z.ZodRawShape>(id: string, fields: Fields): z.ZodObject<Fields> {
   return named(id, z.object(fields));
 }
 
-const time = z.iso.datetime();
+export const time = z.iso.datetime();
 const confidence = z.enum(CONFIDENCES);
 const effect = z.enum(['read', 'write']);
 export const object = named('JsonObject', z.record(z.string(), z.unknown(), 'expected a JSON object'));
@@ -27,7 +27,14 @@ export const label = z
   .max(200)
   .refine((text) => runLabel.safeParse(text).success, 'expected text with no control character');
 export const runStatus = z.enum(['running', 'waiting', 'completed', 'failed', 'cancelled']);
+export const runKind = z.enum(['agent', 'program', 'call', 'createTool', 'undo']);
+export const newRunId = label
+  .refine((id) => id !== '.' && id !== '..', 'cannot be part of a URL')
+  .optional()
+  .describe('The same request with the same id attaches to its run, so it is safe to repeat. Any other gets 409.');
 
+export const search = z.string().max(200).optional().describe('Words that must all appear.');
+export const brief = z.enum(['true', 'false']).optional();
 export const scopeFilter = label.optional().describe("Default: all of the token's scopes.");
 export const oneScope = label.optional().describe("Default: the token's scope if it has just one, else `default`.");
 export const limit = z.coerce.number().int().min(1).max(500).default(50);
@@ -36,11 +43,12 @@ export const count = z.coerce.number().int().min(0).default(0);
 const configFile = z.string().optional().describe('On the embedded server, the config that the run began under.');
 const startedBy = z.string().optional().describe('Who started the run, if anyone vouched for that.');
 
-const failure = entity('Failure', {
+export const failure = entity('Failure', {
   code: z.string(),
   message: z.string(),
   details: z.unknown().optional(),
   line: z.int().optional(),
+  column: z.int().optional(),
   limit: z.string().optional(),
   madeTool: z.string().optional(),
 });
@@ -54,7 +62,7 @@ export const caller = entity('Caller', {
   context: object.optional().describe('The fields that are fixed in the runs that it starts.'),
 });
 
-const rule = entity('Rule', {
+export const rule = entity('Rule', {
   role: z.string().optional().describe('Each voter must have it.'),
   quorum: z.int().optional().describe('How many different people must say yes. Default: 1.'),
   notRequester: z.boolean().optional().describe('It keeps out whoever started the run, or another of its lineage.'),
@@ -66,17 +74,41 @@ export const need = entity('Need', {
   missing: z.int().describe('How many more it needs.'),
 });
 
-const write = entity('Write', {
+export const write = entity('Write', {
   tool: z.string(),
   args: z.unknown(),
   key: z.string(),
   status: z.enum(WRITE_STATUSES),
+  undoes: z.string().optional().describe('The key of the write that it takes back.'),
+  cost: z.number().optional(),
   approvedBy: z.string().optional().describe('The last who said yes.'),
   approvers: z.array(z.string()).optional().describe('All who said yes.'),
   edited: z.literal(true).optional().describe('An approver changed its arguments.'),
-  reused: z.literal(true).optional().describe("An earlier call with the tool's own key made it."),
+  reused: z
+    .literal(true)
+    .optional()
+    .describe("It was already made, under the tool's own key or by the run that this one resumes."),
   conflict: z.literal(true).optional().describe('It may have been made twice.'),
 });
+
+export const jobWrite = entity('JobWrite', {
+  ...write.pick({ tool: true, args: true, key: true, status: true }).shape,
+  strategy: z.string().optional().describe('For a cascade, the strategy that wrote.'),
+});
+
+const left = z
+  .array(entity('LeftWrite', { ...jobWrite.shape, reason: z.string() }))
+  .describe('The writes that stand, or may.');
+
+export const undoList = {
+  undo: z.array(
+    entity('UndoLine', {
+      ...jobWrite.shape,
+      reusedBy: z.array(z.string()).optional().describe('Other runs that were given its result, and may rely on it.'),
+    }),
+  ),
+  left,
+};
 
 const given = z
   .unknown()
@@ -128,6 +160,8 @@ export const changes = {
     .describe('For a `plan`: by line, all the arguments that it is to have.'),
 };
 
+export const runFile = z.object({ path: z.string(), bytes: z.int() });
+
 const runResult = entity('RunResult', {
   runId: z.string(),
   status: z.enum(['completed', 'failed', 'cancelled']),
@@ -135,16 +169,20 @@ const runResult = entity('RunResult', {
   error: failure.optional(),
   confidence,
   reason: z.string().optional().describe('Why the confidence is not high.'),
-  files: z.array(z.object({ path: z.string(), bytes: z.int() })),
+  files: z.array(runFile),
   logs: z.array(z.string()),
   usage: z.object({ turns: z.int(), generationCalls: z.int(), inputTokens: z.int(), outputTokens: z.int() }),
   writes: z.array(write),
   plan: plan.optional().describe('Only in a dry run: the writes that a real one would make.'),
+  undo: z
+    .object({ undone: z.array(jobWrite), left })
+    .optional()
+    .describe('Only in an undo, and in an atomic run that has undone itself.'),
 });
 
 export const runSummary = entity('RunSummary', {
   runId: z.string(),
-  kind: z.enum(['agent', 'program', 'call', 'createTool', 'undo']),
+  kind: runKind,
   title: z.string(),
   scope: z.string(),
   context: object,
@@ -154,6 +192,9 @@ export const runSummary = entity('RunSummary', {
   startedBy,
   cancelling: z.literal(true).optional().describe('It has been cancelled, and has yet to end.'),
   dryRun: z.literal(true).optional().describe('It makes no write.'),
+  atomic: z.literal(true).optional().describe('It undoes itself if it fails or is cancelled.'),
+  resumes: z.string().optional().describe('The id of the run that it carries on.'),
+  undoes: z.string().optional().describe('The id of the run that it takes back.'),
   wait: z
     .object({ model: z.string(), cause: z.string(), until: time })
     .optional()
@@ -166,6 +207,11 @@ export const run = entity('Run', {
   ...runSummary.shape,
   temporalUrl: z.string().optional().describe("The run in Temporal's Web UI, for a token with no limits."),
   result: runResult.optional().describe('Present once it has finished.'),
+});
+
+export const startedRun = entity('StartRunReply', {
+  ...run.shape,
+  attached: z.boolean().describe('Nothing was started, because a run had this id already.'),
 });
 
 export const runEvent = named(
@@ -214,9 +260,10 @@ export const approval = entity('Approval', {
     .unknown()
     .optional()
     .describe(
-      "The call's arguments. For `plan`: its count, cost, totals and first lines. For `register`: the tool's code, schemas, grants, tests and diff.",
+      "The call's arguments. For `plan`: its count, cost, totals and first lines. For `register`: the tool's code, schemas, grants, tests and diff. For `undo`: its counts.",
     ),
   ...plan.partial().shape,
+  ...z.object(undoList).partial().shape,
   inputs: z
     .record(z.string(), object)
     .optional()

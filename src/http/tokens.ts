@@ -1,9 +1,10 @@
 /** Who is calling, and what they may reach. A token travels only in a header, which no other site can make a browser send. */
 import { hash, randomBytes } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import type { z } from 'zod';
 import { PERMISSIONS, type ResolvedServeOptions } from '../config/serve.ts';
 import { ToolwrightError } from '../domain/errors.ts';
-import { DEFAULT_SCOPE, isWithin } from '../domain/run.ts';
+import { DEFAULT_SCOPE, isWithin, type RunSummary } from '../domain/run.ts';
 import type * as shapes from './schemas.ts';
 
 export type Caller = z.output<typeof shapes.caller>;
@@ -49,6 +50,16 @@ function problemOf(secret: string): string | undefined {
 /** Temporal's Web UI knows nothing of tokens, so only such a caller is pointed to it. */
 export function isUnlimited({ scopes, can, context }: Caller): boolean {
   return scopes === undefined && context === undefined && can.includes('start') && can.includes('decide');
+}
+
+/** A token may act as the caller of a run only if it could have started a run with that `context` itself. */
+export function refusalToActAs({ name, context = {} }: Caller, run: RunSummary): ToolwrightError | undefined {
+  const field = Object.keys(context).find((each) => !isDeepStrictEqual(context[each], run.context[each]));
+  if (field === undefined) return undefined;
+  return new ToolwrightError(
+    'not_allowed',
+    `The token "${name}" fixes "${field}" in the context, and run "${run.runId}" was not started with that value. Use a token that may act for its caller.`,
+  );
 }
 
 /** The scopes that a list covers: the one asked for, or else all of the caller's. */

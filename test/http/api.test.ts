@@ -5,9 +5,8 @@ import { Ajv2020 } from 'ajv/dist/2020.js';
 import { createApp } from '../../src/http/app.ts';
 import { routes } from '../../src/http/routes/index.ts';
 import { defineCascade, scripted, ToolError, z } from '../../src/index.ts';
-import { doubler, purchase, secretOf, served } from './support.ts';
-
-const refusal = (status, text) => ({ status, body: { error: { message: expect.stringContaining(text) } } });
+import { until } from '../support/harness.ts';
+import { agency, doubler, purchase, refusal, secretOf, served, trip } from './support.ts';
 
 test('every route but the health check refuses a missing or wrong token, and nothing comes of the request', async () => {
   const { url, as, purchases } = await served();
@@ -32,7 +31,7 @@ test('every route but the health check refuses a missing or wrong token, and not
     { method: 'GET', path: '/x' },
   ]) {
     for (const headers of attempts) {
-      const target = `${url}${path.replace(':id', path.includes('approvals') ? id : runId)}?token=${secret}`;
+      const target = `${url}${path.replace(/:\w+/, path.includes('approvals') ? id : runId)}?token=${secret}`;
       const response = await fetch(target, {
         method,
         headers,
@@ -213,13 +212,17 @@ test('the OpenAPI document describes what every route really takes and gives', a
     effect: 'read',
     strategies: [{ name: 'live', level: 'ideal', run: () => Promise.reject(new ToolError('down')) }],
   });
-  const { as, client, call } = await served({ tools: [quote] });
+  const { as, client, call, tickets } = await agency({ tools: [quote] });
   const ana = as('ana');
-  const code = `await tools.write_file({ path: 'a.txt', content: 'hi' }); return tools.buy({ part: 'nut', amount: 5000 });`;
+  const code = `console.log('hi'); await tools.write_file({ path: 'a.txt', content: 'hi' }); return tools.buy({ part: 'nut', amount: 5000 });`;
   const start = { kind: 'program', code, id: 'r', files: [{ path: 'in.txt', text: 'hello' }] };
   const { id } = await ana.ask(start);
   await (await client.tools.add(doubler)).result();
   await call('quote');
+  const failed = await ana.finish(trip());
+  await client.call('ticket');
+  const key = await until(() => tickets[0]);
+  const resumed = `${failed.runId}-again`;
 
   const document = (await ana.get('openapi.json')).body;
   const ajv = new Ajv2020({ strict: false, validateFormats: false });
@@ -237,6 +240,18 @@ test('the OpenAPI document describes what every route really takes and gives', a
     getTask: { id: 'r' },
     getTimeline: { id: 'r' },
     cancelRun: { id: 'r' },
+    listWrites: { id: 'r' },
+    listFiles: { id: 'r' },
+    getLogs: { id: 'r' },
+    getCode: { id: 'r' },
+    previewResume: { id: failed.runId },
+    resumeRun: { id: failed.runId, body: { id: resumed }, after: () => ana.result(resumed) },
+    previewUndo: { id: resumed },
+    undoRun: { id: resumed, body: {} },
+    getLineage: { id: resumed },
+    completeWrite: { id: key, body: { result: 'T1' } },
+    getAudit: {},
+    getUsage: {},
     listTools: {},
     getTool: { id: 'double' },
     listVersions: { id: 'double' },
@@ -250,11 +265,19 @@ test('the OpenAPI document describes what every route really takes and gives', a
     Object.entries(methods).map(([method, operation]) => ({ path, method, ...operation })),
   );
   expect(new Set(operations.map(({ operationId }) => operationId))).toEqual(
-    new Set([...Object.keys(requests), 'getFile', 'getPlanCsv', 'getDryRunCsv', 'health']),
+    new Set([
+      ...Object.keys(requests),
+      'getFile',
+      'getPlanCsv',
+      'getDryRunCsv',
+      'getAuditCsv',
+      'getAuditLines',
+      'health',
+    ]),
   );
   for (const [name, request] of Object.entries(requests)) {
     const { path, method, requestBody, responses } = operations.find(({ operationId }) => operationId === name);
-    const { status, body } = await ana[method](path.slice('/api/'.length).replace('{id}', request.id), request.body);
+    const { status, body } = await ana[method](path.slice('/api/'.length).replace(/{\w+}/, request.id), request.body);
     expect([name, requestBody ? fits(requestBody, request.body) : true, fits(responses[status], body)]).toEqual([
       name,
       true,

@@ -4,6 +4,7 @@ import { doubler, purchase, served } from './support.ts';
 
 const program = (code, more) => ({ kind: 'program', code, ...more });
 const call = (tool, args, more) => ({ kind: 'call', tool, args, ...more });
+const PARTS = ['writes', 'files', 'logs', 'code', 'lineage', 'undo', 'resume'];
 
 test("to a token, another scope's runs, files and questions look just like ones that do not exist", async () => {
   const { as, purchases } = await served();
@@ -19,12 +20,13 @@ test("to a token, another scope's runs, files and questions look just like ones 
     await who.get(`runs/${run}/events`),
     await who.get(`runs/${run}/file?path=plan.txt`),
     await who.get(`runs/${run}/task`),
+    ...(await Promise.all(PARTS.map((part) => who.get(`runs/${run}/${part}`)))),
     await who.get(`approvals/${question}`),
     await who.post(`approvals/${question}/decision`, { approved: false }),
     await who.post(`runs/${run}/cancel`),
   ];
   const refused = await reach(globex, 'order-1', theirs.id);
-  expect(refused.map(({ status }) => status)).toEqual(Array(7).fill(404));
+  expect(refused.map(({ status }) => status)).toEqual(Array(14).fill(404));
   expect(JSON.stringify(refused).replaceAll('order-1', 'none').replaceAll(theirs.id, 'none')).toBe(
     JSON.stringify(await reach(globex, 'none', 'none')),
   );
@@ -32,7 +34,19 @@ test("to a token, another scope's runs, files and questions look just like ones 
   for (const query of ['runId=order-1', 'search=motor'])
     expect((await globex.get(`approvals?${query}`)).body.total).toBe(0);
   expect((await globex.get('runs')).body).toMatchObject([{ runId: own.runId }]);
-  for (const list of ['runs', 'approvals', 'tools', 'tools/buy', 'tools/buy/versions', 'made-tools', 'breakers']) {
+  for (const list of [
+    'runs',
+    'approvals',
+    'tools',
+    'tools/buy',
+    'tools/buy/versions',
+    'made-tools',
+    'breakers',
+    'audit',
+    'audit.csv',
+    'audit.jsonl',
+    'usage',
+  ]) {
     expect((await globex.get(`${list}?scope=acme`)).status).toBe(403);
   }
   expect((await globex.post('runs', purchase('nut', { scope: 'acme' }))).status).toBe(403);
@@ -42,9 +56,7 @@ test("to a token, another scope's runs, files and questions look just like ones 
   expect((await as('both').get('approvals')).body).toEqual({ total: 2, approvals: [theirs, own] });
   expect((await as('both').get('runs')).body).toHaveLength(2);
   expect((await as('both').post('runs', purchase('nut'))).body.error.message).toContain('name one as "scope"');
-  expect((await reach(acme, 'order-1', theirs.id)).map(({ status }) => status)).toEqual([
-    200, 200, 200, 200, 200, 200, 202,
-  ]);
+  expect((await reach(acme, 'order-1', theirs.id)).map(({ status }) => status)).toEqual([...Array(13).fill(200), 202]);
   expect(purchases).toEqual([]);
 });
 

@@ -1,4 +1,5 @@
-import { defineTool, z } from '../../src/index.ts';
+import { expect } from '@jest/globals';
+import { defineTool, ToolError, z } from '../../src/index.ts';
 import { resolveConfig } from '../../src/config/config.ts';
 import { startServer } from '../../src/http/server.ts';
 import { Tokens } from '../../src/http/tokens.ts';
@@ -11,6 +12,8 @@ const LIMITS = {
   both: { scopes: ['acme', 'globex'] },
   backend: { can: ['start'] },
   approver: { can: ['decide'] },
+  operator: { can: ['start', 'decide'] },
+  airline: { can: ['complete'] },
   dana: { roles: ['finance'] },
   omar: { roles: ['finance'] },
   shop: { context: { tier: 'basic' } },
@@ -114,6 +117,50 @@ export async function served(config = {}, options = {}) {
   }
   return { ...h, server, listen, url: server.url, as, purchases, payments, warnings };
 }
+
+/** Served with a travel agency's tools. `book` can be undone, and refuses what is `soldOut`; `ticket` ends by webhook. */
+export async function agency(config = {}) {
+  const service = { booked: [], cancelled: [], soldOut: new Set(['car']), tickets: [] as string[] };
+  const book = defineTool({
+    name: 'book',
+    description: 'Book a part of a trip',
+    input: z.object({ what: z.string() }),
+    effect: 'write',
+    expose: 'both',
+    key: ({ what }) => what,
+    action: () => ({ type: 'booking', cost: 120 }),
+    run({ what }) {
+      if (service.soldOut.has(what)) throw new ToolError(`No ${what} is left.`, { details: { nextFree: 'Tuesday' } });
+      service.booked.push(what);
+      return { booking: `${what}-1` };
+    },
+    undo: (_args, { booking }) => void service.cancelled.push(booking),
+  });
+  const ticket = defineTool({
+    name: 'ticket',
+    description: 'Issue a ticket',
+    input: z.object({}),
+    effect: 'write',
+    expose: 'both',
+    run: (_args, ctx) => (service.tickets.push(ctx.idempotencyKey), ctx.pending({ timeout: '1h' })),
+  });
+  return { ...(await served({ ...config, tools: [book, ticket, ...(config.tools ?? [])] })), ...service };
+}
+
+export const TRIP = `// Book the trip
+await tools.book({ what: 'flight' });
+await tools.buy({ part: 'guide', amount: 20 });
+await tools.book({ what: 'hotel' });
+await tools.book({ what: 'car' });
+return 'booked';`;
+
+/** It fails at line 5 while the car is sold out. */
+export const trip = (more = {}) => ({ kind: 'program', code: TRIP, id: uniqueId('trip'), ...more });
+
+/** The tests share one Temporal server, where an id is used once. */
+export const uniqueId = (name) => `${name}-${crypto.randomUUID().slice(0, 8)}`;
+
+export const refusal = (status, text) => ({ status, body: { error: { message: expect.stringContaining(text) } } });
 
 export const purchase = (part, more = {}) => ({ kind: 'call', tool: 'buy', args: { part, amount: 5000 }, ...more });
 

@@ -16,7 +16,7 @@ const MAX_BRIEF_ARGS_CHARS = 2048;
 /** It has no `by` and no `roles`: those are the token's. */
 const answer = z
   .strictObject({
-    approved: z.boolean().optional().describe('Answers a `call`, `plan` or `register` question.'),
+    approved: z.boolean().optional().describe('Answers a `call`, `plan`, `register` or `undo` question.'),
     ...shapes.changes,
     outcome: z.enum(['happened', 'not-happened']).optional().describe('Answers an `outcome` question.'),
     result: z.unknown().optional().describe('What the write returned, if it happened.'),
@@ -102,7 +102,7 @@ export const approvalRoutes = [
     query: z.strictObject({
       scope: shapes.scopeFilter,
       runId: shapes.label.optional(),
-      search: z.string().max(200).optional().describe('Words that must all appear.'),
+      search: shapes.search,
       limit: shapes.limit,
       offset: shapes.count,
     }),
@@ -113,12 +113,9 @@ export const approvalRoutes = [
     name: 'getApproval',
     summary: 'Get a question, waiting or settled',
     query: z.strictObject({
-      brief: z
-        .enum(['true', 'false'])
-        .optional()
-        .describe(
-          "For polling. Leaves out what is large and never changes: a plan's lines, `inputs`, and `args` over 2 KB.",
-        ),
+      brief: shapes.brief.describe(
+        'For polling. Leaves out what is large and never changes: the lines of a plan or an undo, `inputs`, and `args` over 2 KB.',
+      ),
     }),
     reply: shapes.approval,
     async handle(asked) {

@@ -23,15 +23,22 @@ export const catalogRoutes = [
   }),
   route('get', '/api/tools/:id', {
     name: 'getTool',
-    summary: 'Get a tool by name; a made tool comes with its code, manifest and current version',
-    query: inOneScope,
+    summary: 'Get a tool by name; a made tool comes with the code and manifest of one version, and what that changed',
+    query: inOneScope.extend({
+      version: z.coerce.number().int().min(1).optional().describe('Default: the current one.'),
+    }),
     reply: shapes.tool.extend({
       code: z.string().optional(),
       calls: z.array(dependency).optional(),
       stopped: z.string().optional().describe('Why it cannot run, when a version that it calls is no longer usable.'),
       usedBy: z.array(z.string()).optional(),
+      changes: z
+        .object({ from: z.int(), diff: z.string() })
+        .optional()
+        .describe('A unified diff from the version before.'),
     }),
-    handle: ({ client, caller, id, query }) => client.tools.show(id, { scope: scopeFor(caller, query.scope) }),
+    handle: ({ client, caller, id, query }) =>
+      client.tools.show(id, { ...query, scope: scopeFor(caller, query.scope) }),
   }),
   route('get', '/api/tools/:id/versions', {
     name: 'listVersions',

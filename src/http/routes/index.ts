@@ -4,10 +4,14 @@ import * as shapes from '../schemas.ts';
 import { approvalRoutes } from './approvals.ts';
 import { breakerRoutes } from './breakers.ts';
 import { catalogRoutes } from './catalog.ts';
+import { recordRoutes } from './record.ts';
+import { recoveryRoutes } from './recovery.ts';
 import { runRoutes } from './runs.ts';
 
 export const routes: Route[] = [
   ...runRoutes,
+  ...recoveryRoutes,
+  ...recordRoutes,
   ...approvalRoutes,
   ...catalogRoutes,
   ...breakerRoutes,

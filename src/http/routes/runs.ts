@@ -4,6 +4,7 @@ import { ToolwrightError } from '../../domain/errors.ts';
 import type { JsonObject } from '../../domain/json.ts';
 import type { Plan } from '../../domain/plan.ts';
 import { planCsv } from '../../domain/plan-table.ts';
+import * as record from '../record-schemas.ts';
 import { bytes, csv, route, type Asked } from '../route.ts';
 import * as shapes from '../schemas.ts';
 import { isUnlimited, scopeFor, scopesFor } from '../tokens.ts';
@@ -17,10 +18,7 @@ const file = z
   .refine(({ text, base64 }) => (text === undefined) !== (base64 === undefined), 'needs either text or base64');
 
 const common = z.strictObject({
-  id: shapes.label
-    .refine((id) => id !== '.' && id !== '..', 'cannot be part of a URL')
-    .optional()
-    .describe('The same request with the same id attaches to its run, so it is safe to repeat. Any other gets 409.'),
+  id: shapes.newRunId,
   scope: shapes.oneScope,
   context: shapes.object
     .optional()
@@ -29,6 +27,7 @@ const common = z.strictObject({
   files: z.array(file).max(100).default([]),
   plan: z.boolean().optional().describe('Shows a person all of its writes as one question, before any is made.'),
   dryRun: z.boolean().optional().describe('Only gives those writes, as `plan` in the result.'),
+  atomic: z.boolean().optional().describe('Undoes its writes if it fails or is cancelled.'),
 });
 
 const start = z.discriminatedUnion(
@@ -51,8 +50,8 @@ function begin({ client, caller, body }: Asked<unknown, z.output<typeof start>>)
   const scope = scopeFor(caller, body.scope);
   const files = body.files.map(({ path, text, base64 }) => ({ path, data: text ?? Buffer.from(base64!, 'base64') }));
   const context = { ...body.context, ...caller.context } as JsonObject;
-  const { id, tools, plan, dryRun } = body;
-  const options: RunOptions = { id, scope, context, tools, files, plan, dryRun, by: caller.name };
+  const { id, tools, plan, dryRun, atomic } = body;
+  const options: RunOptions = { id, scope, context, tools, files, plan, dryRun, atomic, by: caller.name };
   switch (body.kind) {
     case 'agent': {
       const { task, instructions, output, continueFrom } = body;
@@ -65,14 +64,19 @@ function begin({ client, caller, body }: Asked<unknown, z.output<typeof start>>)
   }
 }
 
-function runOf({ client, caller, id }: Asked): Promise<Run> {
+export function runOf({ client, caller, id }: Asked): Promise<Run> {
   return client.getRun(id, { scope: caller.scopes });
 }
 
-async function describe(run: Run, asked: Asked): Promise<z.output<typeof shapes.run>> {
+async function describe(run: Run, asked: Asked, brief = false): Promise<z.output<typeof shapes.run>> {
   const summary = await run.summary();
-  const result = summary.finishedAt === undefined ? undefined : await run.result();
+  const result = brief || summary.finishedAt === undefined ? undefined : await run.result();
   return { ...summary, temporalUrl: isUnlimited(asked.caller) ? asked.temporalUrl(run.id) : undefined, result };
+}
+
+export async function describeStart(run: Run, asked: Asked): Promise<z.output<typeof shapes.startedRun>> {
+  // The run has started, so its id must reach the caller whatever the store does now.
+  return { ...(await describe(run, asked).catch(() => run.started)), attached: run.attached };
 }
 
 export const runRoutes = [
@@ -82,27 +86,31 @@ export const runRoutes = [
     needs: 'start',
     body: start,
     status: 202,
-    reply: shapes.run.extend({
-      attached: z.boolean().describe('Nothing was started, because a run had this id already.'),
-    }),
-    async handle(asked) {
-      const run = await begin(asked);
-      // The run has started, so its id must reach the caller whatever the store does now.
-      return { ...(await describe(run, asked).catch(() => run.started)), attached: run.attached };
-    },
+    reply: shapes.startedRun,
+    handle: async (asked) => describeStart(await begin(asked), asked),
   }),
   route('get', '/api/runs', {
     name: 'listRuns',
-    summary: 'List runs, newest first',
-    query: z.strictObject({ scope: shapes.scopeFilter, status: shapes.runStatus.optional(), limit: shapes.limit }),
-    reply: z.array(shapes.runSummary),
+    summary: 'List runs, newest first; a page that is shorter than its limit is the last',
+    query: z.strictObject({
+      scope: shapes.scopeFilter,
+      status: shapes.runStatus.optional(),
+      kind: shapes.runKind.optional(),
+      startedBy: shapes.label.optional(),
+      search: shapes.search.describe('Words that must each begin a word of its id, title, starter, context or error.'),
+      ...record.period,
+      limit: shapes.limit,
+      after: record.cursor.describe('The `cursor` of the last run of the page before.'),
+    }),
+    reply: z.array(record.listedRun),
     handle: ({ client, caller, query }) => client.runs({ ...query, scope: scopesFor(caller, query.scope) }),
   }),
   route('get', '/api/runs/:id', {
     name: 'getRun',
     summary: 'Get a run, with its result once it has finished',
+    query: z.strictObject({ brief: shapes.brief.describe('For polling. Leaves out the result.') }),
     reply: shapes.run,
-    handle: async (asked) => describe(await runOf(asked), asked),
+    handle: async (asked) => describe(await runOf(asked), asked, asked.query.brief === 'true'),
   }),
   route('get', '/api/runs/:id/task', {
     name: 'getTask',
