@@ -1,5 +1,6 @@
 /** Where the person is, in the address's fragment, so that Back, a reload and a shared link all keep it. */
 import { useEffect, useState } from 'preact/hooks';
+import { url } from './api.ts';
 
 /** `#/runs/ID?status=failed` has the place `['runs', 'ID']`. */
 interface Address {
@@ -36,22 +37,24 @@ export function useAddress(): Address {
   return current();
 }
 
-function withParams(path: string, params: Iterable<[string, string]>): string {
+export function withParams(path: string, params: Iterable<[string, string]>): string {
   const query = new URLSearchParams([...params].filter(([, value]) => value !== '')).toString();
   return query === '' ? path : `${path}?${query}`;
 }
 
-/** Adds no step to the history. An empty value takes its parameter out. */
+/** This address with other parameters. An empty value takes its parameter out. */
+export function linkWith(changes: Record<string, string>): string {
+  return withParams(pathOf() || '#/questions', Object.entries({ ...Object.fromEntries(current().params), ...changes }));
+}
+
+/** Adds no step to the history. */
 export function setParams(changes: Record<string, string>): void {
-  fragment = withParams(
-    pathOf() || '#/questions',
-    Object.entries({ ...Object.fromEntries(current().params), ...changes }),
-  );
+  fragment = linkWith(changes);
   dispatchEvent(new Event(REPLACED));
   history.replaceState(null, '', fragment);
 }
 
-const LIST_PARAMS = ['search', 'offset', 'status'];
+const LIST_PARAMS = ['search', 'offset', 'status', 'kind', 'startedBy', 'scope', 'since', 'to', 'after'];
 
 /** A link within the section, which leaves its list as it is. */
 export function besideList(path: string): string {
@@ -59,6 +62,13 @@ export function besideList(path: string): string {
     path,
     [...current().params].filter(([name]) => LIST_PARAMS.includes(name)),
   );
+}
+
+/** A line of a run's code. `at` is the path of the program, or of a write that it made. */
+export function linkToLine(runId: string, at: string, line: number): string {
+  const path = url`#/runs/${runId}/code`;
+  const href = current().place[0] === 'runs' ? besideList(path) : path;
+  return href + (href.includes('?') ? '&' : '?') + url`at=${at}&line=${line}`;
 }
 
 /** A parameter that counts from 0. */

@@ -7,11 +7,12 @@ const HIDDEN_POLL_MS = 15_000;
 /** Longer than a decision waits for a worker, or for the deadline of a write. */
 const TIMEOUT_MS = 75_000;
 
-/** The token's name, permissions and roles. */
+/** The token's name, permissions, roles and scopes. */
 export interface Me {
   name: string;
   can: string[];
   roles?: string[];
+  scopes?: string[];
 }
 
 export interface SignIn {
@@ -79,7 +80,7 @@ export function url(parts: TemplateStringsArray, ...values: (string | number)[])
   return String.raw(parts, ...values.map((value) => encodeURIComponent(String(value).toWellFormed())));
 }
 
-interface Live<T> {
+export interface Live<T> {
   /** The latest that was loaded. It outlasts an error and a change of key, so nothing on screen is torn down. */
   value?: T;
   error?: string;
@@ -95,13 +96,15 @@ export function useLive<T>(
   const [state, setState] = useState<Omit<Live<T>, 'refresh'>>({});
   const [round, setRound] = useState(0);
   const latest = useRef<T | undefined>(undefined);
+  const loader = useRef(load);
+  loader.current = load;
   const refresh = (): void => setRound((earlier) => earlier + 1);
 
   useEffect(() => {
     let timer: number | undefined;
     let isCurrent = true;
     async function poll(): Promise<void> {
-      const outcome = await load(latest.current).then(
+      const outcome = await loader.current(latest.current).then(
         (value) => ({ value }),
         (error: Error) => ({ value: latest.current, error: error.message }),
       );

@@ -7,7 +7,8 @@ import { get, setSignIn, useGet, useLive, type Me, type SignIn } from './api.ts'
 import { Breakers } from './breakers.tsx';
 import { Text } from './parts.tsx';
 import { Questions } from './questions.tsx';
-import { Runs } from './runs.tsx';
+import { TheRecord } from './record/record.tsx';
+import { Runs } from './run/runs.tsx';
 import { Tools } from './tools.tsx';
 
 export function start(signIn: SignIn): void {
@@ -27,7 +28,8 @@ function Inbox({ signOut }: { signOut: () => void }): VNode {
 
   const views: Record<string, VNode | undefined> = {
     questions: me && <Questions me={me} id={first} onAnswer={waiting.refresh} />,
-    runs: me && <Runs me={me} id={first} />,
+    runs: me && <Runs me={me} id={first} view={second} />,
+    audit: me && <TheRecord me={me} view={first} />,
     tools: <Tools scope={first} name={second} />,
     breakers: me && <Breakers me={me} />,
   };

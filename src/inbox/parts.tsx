@@ -1,7 +1,8 @@
 /** The small pieces of every view. Text from models and users goes through `Text`. */
 import { h, type ComponentChildren, type VNode } from 'preact';
-import { useEffect, useRef } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import { formatDuration } from '../domain/duration.ts';
+import { count } from '../domain/text.ts';
 import { besideList, pathOf } from './address.ts';
 import { url } from './api.ts';
 
@@ -47,13 +48,59 @@ export function Facts(props: { class: string; of: Record<string, VNode | false |
 }
 
 /** One with nothing in it is left out. */
-export function Section({ title, children }: { title: string; children: ComponentChildren }): VNode | null {
+export function Section(props: { title: string; amount?: number; children: ComponentChildren }): VNode | null {
+  const { title, amount, children } = props;
   if (!children) return null;
   return (
     <section>
-      <h3>{title}</h3>
+      <h3>
+        {title} {amount !== undefined && <span class="quiet">{amount.toLocaleString('en-US')}</span>}
+      </h3>
       {children}
     </section>
+  );
+}
+
+type SomeProps<Item> = { items: Item[]; first: number; noun: string; class?: string; render: (item: Item) => VNode };
+
+/** The `first` few of a list, and more on request. */
+export function Some<Item>({ items, first, noun, class: style = 'plain', render }: SomeProps<Item>): VNode {
+  const [max, setMax] = useState(first);
+  return (
+    <>
+      <ul class={style}>{items.slice(0, max).map(render)}</ul>
+      {items.length > max && (
+        <button class="link more" onClick={() => setMax(max * 10)}>
+          Show more ({count(items.length - max, noun)} left)
+        </button>
+      )}
+    </>
+  );
+}
+
+export function Unfold({ words, children }: { words: string; children: ComponentChildren }): VNode {
+  const [isUnfolded, setUnfolded] = useState(false);
+  return (
+    <>
+      <button class="link" aria-expanded={isUnfolded} onClick={() => setUnfolded(!isUnfolded)}>
+        {words}
+      </button>
+      {isUnfolded && children}
+    </>
+  );
+}
+
+type TabsProps = { label: string; links: Record<string, string>; hrefOf?: (path: string) => string };
+
+export function Tabs({ label, links, hrefOf = String }: TabsProps): VNode {
+  return (
+    <nav class="tabs" aria-label={label}>
+      {Object.entries(links).map(([name, path]) => (
+        <a href={hrefOf(path)} aria-current={path === pathOf() && 'page'}>
+          {name}
+        </a>
+      ))}
+    </nav>
   );
 }
 
@@ -93,8 +140,8 @@ const TONES = {
     'unchecked',
     'cancelling',
   ],
-  bad: ['failed', 'low', 'none', 'open', 'denied', 'expired', 'struck'],
-  info: ['running', 'New tool', 'Plan', 'Undo', 'dry run', 'edited', 'pending', 'sending'],
+  bad: ['failed', 'low', 'none', 'open', 'denied', 'expired', 'struck', 'in conflict'],
+  info: ['running', 'New tool', 'Plan', 'Undo', 'dry run', 'edited', 'pending', 'sending', 'reused'],
 };
 
 export function Badge({ children }: { children: string }): VNode {
@@ -196,7 +243,7 @@ export function Row({ href, title, gist, before, children }: RowProps): VNode {
   return (
     <li>
       {before}
-      <a href={besideList(href)} aria-current={href === pathOf()}>
+      <a href={besideList(href)} aria-current={`${pathOf()}/`.startsWith(`${href}/`)}>
         <Text as="strong">{title}</Text>
         {gist && (
           <Text as="p" class="gist">

@@ -15,7 +15,8 @@ import { Badge, Caution, Facts, Problem, RunLink, Section, Text, TimeLeft, Title
 import { PlanView } from './plan/plan.tsx';
 import { UndoLists } from './recovery/undo-list.tsx';
 import { Review } from './review.tsx';
-import { taskOf } from './run.tsx';
+import { taskOf } from './run/follow.ts';
+import { SoFar } from './run/so-far.tsx';
 import { marksOf, Unsent, type Marks } from './unsent.tsx';
 import { Context, Prose } from './value.tsx';
 import { Votes } from './votes.tsx';
@@ -52,6 +53,7 @@ export function partsOfHint({ kind, hint }: Pick<ApprovalDetails, 'kind' | 'hint
 
 interface Background {
   task?: string;
+  events: RunEvent[];
   /** Why results that the run got before it asked were less than ideal. */
   doubts: string[];
 }
@@ -72,7 +74,7 @@ async function backgroundOf({ id, runId }: ApprovalDetails): Promise<Background>
       ? [`${event.tool}: ${event.reason}`]
       : [],
   );
-  return { task, doubts: [...new Set(doubts)].slice(-SHOWN_DOUBTS) };
+  return { task, events, doubts: [...new Set(doubts)].slice(-SHOWN_DOUBTS) };
 }
 
 /** Arguments and lines may be megabytes and never change, so they are fetched once. */
@@ -120,6 +122,7 @@ function Loaded({ question, me, ...answering }: Answering & { question: Asked })
         {unsent}
       </Details>
       <AnswerForm question={question} me={me} onSent={() => setMarks(earlier)} {...answering} {...changing} />
+      <SoFar runId={runId} known={question.events} />
     </>
   );
 }

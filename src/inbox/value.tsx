@@ -6,13 +6,14 @@ import { count } from '../domain/text.ts';
 import { Facts, Section, Text } from './parts.tsx';
 
 /** More than this is laid out only on request, so that one huge value cannot freeze the page. */
-const SHOWN_CHARS = 20_000;
+export const SHOWN_CHARS = 20_000;
 const SHOWN_FIELDS = 50;
 
 type LongProps = { text: string; first?: number; render: (shown: string) => ComponentChildren };
 
 export function Long({ text, first = SHOWN_CHARS, render }: LongProps): VNode {
-  const [max, setMax] = useState(first);
+  const [asked, setMax] = useState(0);
+  const max = Math.max(first, asked);
   return (
     <>
       {render(text.slice(0, max))}

@@ -1,11 +1,16 @@
-import type { VNode } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
+import type { Failure } from '../domain/errors.ts';
 import type { Json } from '../domain/json.ts';
+import { formatCost } from '../domain/plan.ts';
+import type { RecordedWrite } from '../domain/record.ts';
 import { clip } from '../domain/text.ts';
 import type { WriteReport } from '../domain/write-report.ts';
+import { linkToLine } from './address.ts';
 import { listOfNames } from './decision.ts';
+import { FailureFacts } from './failure.tsx';
 import { gistOf } from './gist.ts';
-import { Badge, Text } from './parts.tsx';
+import { Badge, Text, Unfold } from './parts.tsx';
 import { Value } from './value.tsx';
 
 export type Settle = (write: WriteReport, outcome: 'happened' | 'not-happened') => void;
@@ -28,16 +33,57 @@ export function Call({ tool, args }: { tool: string; args: Json }): VNode {
   );
 }
 
-export function Write({ write, settle }: { write: WriteReport; settle?: Settle }): VNode {
-  const { tool, args, status, approvedBy, approvers, edited, reused, conflict } = write;
+/** Only a write that this run made, with nothing in doubt, is green. */
+export function WriteStatus({ write: { status, reused, conflict } }: { write: WriteReport }): VNode {
+  return (
+    <>
+      {status === 'done' && (reused || conflict) ? <span class="badge">done</span> : <Badge>{status}</Badge>}{' '}
+      {reused && <Badge>reused</Badge>} {conflict && <Badge>in conflict</Badge>}
+    </>
+  );
+}
+
+const OPEN: Partial<Record<WriteReport['status'], string>> = {
+  sending: 'It is being sent.',
+  pending: 'Its service has accepted it, and will say when it has finished.',
+  unknown: 'It may or may not have happened.',
+};
+
+interface Props {
+  write: WriteReport & Partial<RecordedWrite>;
+  /** With it, the write links to its line. */
+  runId?: string;
+  /** The error with which its call ended. */
+  error?: Failure;
+  settle?: Settle;
+}
+
+export function Write({ write, runId, error, settle }: Props): VNode {
+  const { tool, args, key, status, approvedBy, approvers, edited, reused, conflict, cost, path, line } = write;
+  const facts: ComponentChildren[] = [
+    runId !== undefined && line !== undefined && <a href={linkToLine(runId, path!, line)}>line {line}</a>,
+    cost !== undefined && `cost ${formatCost(cost)}`,
+    approvedBy && (
+      <Text>{`${edited ? 'edited, and ' : ''}approved by ${listOfNames(approvers?.length ? approvers : [approvedBy])}`}</Text>
+    ),
+    (OPEN[status] ?? conflict) && <Text>{`key ${key}`}</Text>,
+  ].filter(Boolean);
+  const hasFailed = status === 'failed' || status === 'unknown' || status === 'denied';
   return (
     <li>
-      <Badge>{status}</Badge> <Call tool={tool} args={args} />
-      {approvedBy && (
-        <Text>{` ${edited ? 'edited, and ' : ''}approved by ${listOfNames(approvers ?? [approvedBy])}`}</Text>
+      <WriteStatus write={write} /> <Call tool={tool} args={args} />{' '}
+      {facts.length > 0 && <span class="remark">{facts.flatMap((fact, at) => [at > 0 && ' · ', fact])}</span>}
+      {reused && (
+        <p class="remark">{status === 'done' ? 'Made' : 'Sent'} by an earlier call, so nothing was sent again.</p>
       )}
-      {reused && ' (made by an earlier call with the same key)'}
-      {conflict && <p class="problem">An attempt outlived "not happened", so check whether it was made twice.</p>}
+      {error && hasFailed ? (
+        <div class="remark bad">
+          <Text>{error.message}</Text> <Unfold words="Details">{<FailureFacts error={error} />}</Unfold>
+        </div>
+      ) : (
+        OPEN[status] && <p class="remark">{OPEN[status]}</p>
+      )}
+      {conflict && <p class="remark bad">An attempt outlived "not happened", so check whether it was made twice.</p>}
       {status === 'unknown' && settle && (
         <div class="actions start">
           <button onClick={() => settle(write, 'not-happened')}>It did not happen</button>

@@ -12,6 +12,7 @@ const FLAGS =
   '--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync';
 
 export const PHONE = { viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true };
+export const TALL = { viewport: { width: 1180, height: 1100 } };
 
 export const press = (page, name) => page.getByRole('button', { name, exact: true }).click();
 export const follow = (page, name) => page.getByRole('link', { name }).click();

@@ -9,7 +9,7 @@ import { countIn, setParams, useAddress } from '../address.ts';
 import { download, useAttempt } from '../api.ts';
 import { withEdit, withStrikes, type Changing } from '../changes.ts';
 import { EditDialog } from '../edit/dialog.tsx';
-import { Badge, Caution, Pages, Problem, Section, Text } from '../parts.tsx';
+import { Badge, Caution, Pages, Problem, Section, Some, Text } from '../parts.tsx';
 import { Call, Write } from '../write.tsx';
 import { FILTERS, find, rowsOf, sort, type Order } from './rows.ts';
 import { headingsOf, layoutOf, Table, type Actions } from './table.tsx';
@@ -183,17 +183,10 @@ function Earlier<Item>({
   title: string;
   items: Item[];
   render: (item: Item) => VNode;
-}): VNode | null {
-  const [max, setMax] = useState(SHOWN_EARLIER);
-  if (items.length === 0) return null;
+}): VNode {
   return (
     <Section title={title}>
-      <ul class="plain">{items.slice(0, max).map(render)}</ul>
-      {items.length > max && (
-        <button class="link more" onClick={() => setMax(max * 10)}>
-          Show more ({count(items.length - max, 'write')} left)
-        </button>
-      )}
+      {items.length > 0 && <Some items={items} first={SHOWN_EARLIER} noun="write" render={render} />}
     </Section>
   );
 }

@@ -1,0 +1,17 @@
+import type { VNode } from 'preact';
+import type { Me } from '../api.ts';
+import { Tabs } from '../parts.tsx';
+import { Audit } from './audit.tsx';
+import { Usage } from './usage.tsx';
+
+export function TheRecord({ me, view }: { me: Me; view?: string }): VNode {
+  return (
+    <main class="record">
+      <div class="reading">
+        <h1 class="unseen">Audit</h1>
+        <Tabs label="Views of the audit" links={{ Writes: '#/audit', Usage: '#/audit/usage' }} />
+        {view === 'usage' ? <Usage me={me} /> : <Audit me={me} />}
+      </div>
+    </main>
+  );
+}
