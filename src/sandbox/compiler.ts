@@ -3,10 +3,12 @@ import { LRUCache } from 'lru-cache';
 import { type Failure, messageOf } from '../domain/errors.ts';
 import { MB } from '../domain/limits.ts';
 import { clip } from '../domain/text.ts';
+import { soleCallLines } from './call-lines.ts';
 import { WEB_GLOBALS } from './globals.ts';
 import type { Layout } from './layout.ts';
 import { librariesOf, vettedLibraryOf } from './libraries.ts';
 import { builtPart, GUEST_SYNTAX, LIBRARY_BUILD, libraryEntry } from './parts.ts';
+import type { PositionMap } from './positions.ts';
 import { translate } from './source.ts';
 import type { Bundle, Compiled, SandboxOptions } from './types.ts';
 
@@ -47,7 +49,8 @@ export class Compiler {
     const unknown = program.imports.find(({ specifier }) => !this.#permits(specifier));
     if (unknown) return { error: this.#refusal(unknown), badImport: true };
 
-    const bundle: Bundle = { runtime, program: program.code, positions: JSON.stringify(program.map) };
+    const positions = JSON.stringify({ ...program.map, calls: soleCallLines(source) } satisfies PositionMap);
+    const bundle: Bundle = { runtime, program: program.code, positions };
     const scripts = [program.code];
     // esbuild has by now written every import, static or dynamic, in this one way.
     for (const specifier of new Set(program.code.match(/(?<=\brequire\(")[^"]+(?="\))/g))) {

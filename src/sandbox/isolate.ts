@@ -135,6 +135,7 @@ export class PooledIsolate implements Isolate {
       now,
       seed: [0, 4, 8, 12].map((offset) => digest.readInt32LE(offset)),
       limits,
+      placed: [...this.#reports.placed.keys()],
     };
     return {
       memoryMb: Math.max(MIN_MEMORY_MB, Math.ceil(limits.memoryMb)),

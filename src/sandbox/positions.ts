@@ -10,6 +10,8 @@ export interface Position {
 export interface PositionMap {
   mappings: string;
   lines: number[];
+  /** As `soleCallLines` gives them. Older bundles lack them. */
+  calls?: [tool: string, line: number][];
 }
 
 /** Takes a line from 1 and a column from 0, as the parser gives them. Code that we added has no position. */

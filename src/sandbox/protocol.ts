@@ -60,6 +60,8 @@ export interface GuestSettings {
   limits: Pick<Limits, 'calls' | 'logKb' | 'resultMb'>;
   /** Of the input. */
   lossy?: Wire['lossy'];
+  /** The tools whose calls need no `from`. */
+  placed?: string[];
 }
 
 /** `stack` holds positions in the generated program, which the parent maps back. */
@@ -67,7 +69,8 @@ export type GuestFailure = Omit<Failure, 'line' | 'column'> & { stack?: string }
 
 export interface GuestReport {
   requests: (
-    | { kind: 'call'; id: number; tool: string; args: PackedWire }
+    /** `from` is a line and a column of the generated program. Older runtimes never send it. */
+    | { kind: 'call'; id: number; tool: string; args: PackedWire; from?: [number, number] }
     | { kind: 'timer'; id: number; at: number }
     | { kind: 'clear-timer'; id: number }
   )[];

@@ -34,7 +34,13 @@ const reportSchema = z.compile(
   z.object({
     requests: z.array(
       z.discriminatedUnion('kind', [
-        z.object({ kind: z.literal('call'), id: z.int(), tool: z.string(), args: wireSchema }),
+        z.object({
+          kind: z.literal('call'),
+          id: z.int(),
+          tool: z.string(),
+          args: wireSchema,
+          from: z.tuple([z.int(), z.int()]).optional(),
+        }),
         z.object({ kind: z.literal('timer'), id: z.int(), at: z.number().min(-8.64e15).max(8.64e15) }),
         z.object({ kind: z.literal('clear-timer'), id: z.int() }),
       ]),
@@ -53,8 +59,10 @@ const reportSchema = z.compile(
  * the runtime keeps is checked again here, and `read` throws if one is broken.
  */
 export class ReportReader {
+  /** The tools that the program calls from one line only. */
+  readonly placed: ReadonlyMap<string, number>;
   readonly #limits: Limits;
-  readonly #positions: string | undefined;
+  readonly #positions: PositionMap | undefined;
   /** The tool of each call that is unanswered. */
   readonly #calls = new Map<number, string>();
   readonly #timers = new Set<number>();
@@ -66,7 +74,8 @@ export class ReportReader {
 
   constructor(limits: Limits, positions: string | undefined) {
     this.#limits = limits;
-    this.#positions = positions;
+    this.#positions = positions ? (JSON.parse(positions) as PositionMap) : undefined;
+    this.placed = new Map(this.#positions?.calls);
   }
 
   allow(code: ErrorCode): void {
@@ -104,13 +113,17 @@ export class ReportReader {
 
   /** The innermost frame of a stack trace that lies in the program's own source. */
   positionIn(stack = ''): Position | undefined {
-    if (!this.#positions) return undefined;
-    this.#locate ??= locator(JSON.parse(this.#positions) as PositionMap);
     for (const [, line, column] of stack.matchAll(FRAME)) {
-      const position = this.#locate({ line: Number(line), column: Number(column) - 1 });
+      const position = this.#inSource(Number(line), Number(column));
       if (position) return position;
     }
     return undefined;
+  }
+
+  #inSource(line: number, column: number): Position | undefined {
+    if (!this.#positions) return undefined;
+    this.#locate ??= locator(this.#positions);
+    return this.#locate({ line, column: column - 1 });
   }
 
   /** Each id must be that of an unanswered call, and counts once. */
@@ -131,7 +144,8 @@ export class ReportReader {
     if (request.kind === 'call') {
       const tool = clip(request.tool, MAX_NAME_CHARS);
       this.#calls.set(request.id, tool);
-      return { ...request, tool, args: this.#wire(request.args, attachments) };
+      const line = request.from ? this.#inSource(...request.from)?.line : this.placed.get(tool);
+      return { kind: 'call', id: request.id, tool, args: this.#wire(request.args, attachments), line };
     }
     this.#timers.add(request.id);
     return request;

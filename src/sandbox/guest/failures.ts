@@ -1,10 +1,11 @@
 import type { Failure } from '../../domain/errors.ts';
 import { clip } from '../../domain/text.ts';
-import type { GuestFailure } from '../protocol.ts';
+import { type GuestFailure, PROGRAM_FILE } from '../protocol.ts';
 import { show } from './show.ts';
 
 const MAX_MESSAGE_CHARS = 2000;
 const MAX_STACK_CHARS = 8000;
+const PROGRAM_FRAME = new RegExp(`${PROGRAM_FILE}:(\\d{1,9}):(\\d{1,9})`);
 
 /** Only these keep their code when uncaught. A program's own `error.code` means something else. */
 const raised = new WeakMap<object, Failure>();
@@ -15,6 +16,17 @@ export function toError(failure: Failure, site = new Error()): Error {
   raised.set(site, failure);
   const frames = String(site.stack).replace(/^.*/, '');
   return Object.assign(site, { name: 'ToolError', message, code, details, stack: `ToolError: ${message}${frames}` });
+}
+
+/** The innermost line and column of the program on this error's stack. */
+export function originOf(site: Error): [number, number] | undefined {
+  try {
+    const [, line, column] = PROGRAM_FRAME.exec(String(site.stack)) ?? [];
+    return line === undefined ? undefined : [Number(line), Number(column)];
+  } catch {
+    // The program's own `Error.prepareStackTrace` threw.
+    return undefined;
+  }
 }
 
 export function toFailure(thrown: unknown): GuestFailure {

@@ -9,14 +9,15 @@ import { parseWithEveryDigit } from './json.ts';
 import { define, installWebGlobals, runProgram } from './modules.ts';
 import { begin, fail, hasEnded, take } from './outbox.ts';
 import { TrackedPromise } from './promise.ts';
-import { answer, timers, tools } from './requests.ts';
+import { answer, placedTools, timers, tools } from './requests.ts';
 
 function start(settings: string, json: string, binaries: Parameters<GuestApi['start']>[2]): void {
-  const { now, seed, limits, lossy } = decodeValue({ json: settings }) as GuestSettings;
+  const { now, seed, limits, lossy, placed = [] } = decodeValue({ json: settings }) as GuestSettings;
   for (const name of ['guest', 'define']) Reflect.deleteProperty(globalThis, name);
   clock.now = clock.origin = now;
   seedRandom(seed);
   begin(limits);
+  for (const tool of placed) placedTools.add(tool);
   installWebGlobals();
   Object.assign(globalThis, { input: decodeInput({ json, binaries, lossy }) });
   new TrackedPromise((resolve) => resolve(runProgram(ranToEnd))).then(onResult, fail);

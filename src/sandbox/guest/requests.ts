@@ -2,7 +2,7 @@
 import { type Failure, messageOf } from '../../domain/errors.ts';
 import { decodeValue, encodeArguments, type Wire, WireError } from '../../domain/wire.ts';
 import { clock } from './determinism.ts';
-import { toError } from './failures.ts';
+import { originOf, toError } from './failures.ts';
 import { fail, nextId, pack, send } from './outbox.ts';
 import { settledBy, TrackedPromise } from './promise.ts';
 import { current, type Fate, judge, unseen, within, Work } from './work.ts';
@@ -27,6 +27,9 @@ export interface Request {
 }
 
 export const pending = new Map<number, Request>();
+
+/** The host knows which line calls these. */
+export const placedTools = new Set<string>();
 
 /** The request that each timer now waits on. An interval keeps its first id as its handle. */
 const timerRequests = new Map<unknown, number>();
@@ -78,6 +81,7 @@ function argumentsOf(tool: string, args: unknown): Wire {
 
 function call(tool: string, given: unknown): Promise<unknown> {
   const site = new Error();
+  const from = placedTools.has(tool) ? undefined : originOf(site);
   return new TrackedPromise((resolve, reject) => {
     const args = pack(argumentsOf(tool, given), `The input to ${tool}`);
     const id = nextId();
@@ -91,7 +95,7 @@ function call(tool: string, given: unknown): Promise<unknown> {
         else reject(toError(decodeValue({ json: error }) as Failure, site));
       },
     });
-    send({ kind: 'call', id, tool, args });
+    send({ kind: 'call', id, tool, args, from });
   });
 }
 
