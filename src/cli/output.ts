@@ -33,6 +33,14 @@ export function printJson(value: unknown): void {
   print(JSON.stringify(value, null, 2));
 }
 
+/** An answer of any length, whose parts end their own lines. It waits for a slow reader, and stops if that leaves. */
+export async function printAll(parts: AsyncIterable<string>): Promise<void> {
+  for await (const part of parts) {
+    const text = part.split('\r\n').map(escaped).join('\r\n');
+    if (await new Promise((done) => process.stdout.write(text, done))) return;
+  }
+}
+
 let redirected: typeof note | undefined;
 
 /** Progress, advice and errors, on stderr. */
@@ -78,12 +86,14 @@ export function bullets(lines: string[]): string {
   return lines.map((line) => `- ${oneLine(line)}`).join('\n');
 }
 
-/** Left-aligned columns. */
-export function table(rows: string[][]): string {
+/** Left-aligned columns, up to the one at `figuresFrom`. */
+export function table(rows: string[][], figuresFrom = Infinity): string {
   const cells = rows.map((row) => row.map((cell) => escaped(oneLine(cell))));
   const widths: number[] = [];
   for (const row of cells) row.forEach((cell, at) => (widths[at] = Math.max(widths[at] ?? 0, cell.length)));
-  const lines = cells.map((row) => row.map((cell, at) => cell.padEnd(widths[at]!)).join('  '));
+  const lines = cells.map((row) =>
+    row.map((cell, at) => cell[at < figuresFrom ? 'padEnd' : 'padStart'](widths[at]!)).join('  '),
+  );
   return lines.map((line) => line.trimEnd()).join('\n');
 }
 

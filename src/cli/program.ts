@@ -1,5 +1,7 @@
 /** Every command, with its options. A command's code is loaded only when it runs, which keeps start-up short. */
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { RUN_KINDS } from '../domain/record.ts';
+import { WRITE_STATUSES } from '../domain/write-report.ts';
 import { version } from '../local/version.ts';
 
 export const program = new Command('toolwright')
@@ -34,6 +36,8 @@ const names = (text: string, earlier: string[] = []): string[] => [...earlier, .
 const SCOPE = ['--scope <scope>', 'the tenant (default: "default")'] as const;
 const ONLY_SCOPE = ['--scope <scope>', 'only those of this tenant'] as const;
 const CONTEXT = ['--context <json>', 'who is asking; reaches tools and approvals, never the model'] as const;
+const STARTED_BY = ['--started-by <name>', 'only what this person or token started'] as const;
+const AFTER = ['--after <cursor>', 'the next page, as the page before it says'] as const;
 const TOKEN = [
   '--token <secret>',
   "the secret of one of the config's serve.tokens, which vouches for you (default: TOOLWRIGHT_TOKEN)",
@@ -69,6 +73,16 @@ function follows(declared: Command): Command {
     .option(...TOKEN)
     .option('--id <id>', "the new run's id; the same request with the same id attaches to that run")
     .addOption(new Option('--detach', "print the new run's id and do not wait for it").conflicts('out'));
+}
+
+function inPeriod(declared: Command): Command {
+  return declared
+    .option(
+      '--since <time>',
+      'from this long ago, as in 7d, or from a date or time, as in 2026-03-31 or 2026-03-31T09:00Z',
+    )
+    .option('--until <time>', 'up to this time, which is not included')
+    .option(...ONLY_SCOPE);
 }
 
 function answers(declared: Command): Command {
@@ -110,11 +124,17 @@ answers(
 ).option('--result <json>', 'what the write returned, if it happened');
 
 program.commandsGroup('Look after runs:');
-command('runs', 'runs', 'list runs, newest first')
-  .option(...ONLY_SCOPE)
+inPeriod(command('runs', 'runs', 'list runs, newest first'))
+  .option('--search <words>', 'only those with these words in their id, title, starter, context or error')
   .addOption(new Option('--status <status>').choices(['running', 'waiting', 'completed', 'failed', 'cancelled']))
-  .option('--limit <n>', 'the most to list', integer(1), 50);
-command('show <run>', 'runs', "print a run's timeline");
+  .addOption(new Option('--kind <kind>').choices(RUN_KINDS))
+  .option(...STARTED_BY)
+  .option('--limit <n>', 'the most to list', integer(1), 50)
+  .option(...AFTER);
+command('show <run>', 'runs', "print a run's timeline and lineage").option(
+  '--code',
+  "print its programs and its agent's conversation instead, with each write under its line",
+);
 savesFiles(command('wait <run>', 'runs', 'follow a run to its end')).option(...TOKEN);
 command('cancel <run>', 'runs', 'cancel a run; writes that have begun finish first');
 follows(savesFiles(command('resume <run>', 'recovery', 'carry a failed or cancelled run on from where it stopped')))
@@ -126,13 +146,29 @@ command('complete <key>', 'recovery', 'say how a pending write ended; the key is
   .option('--error <message>', 'why it failed, with nothing done')
   .option(...TOKEN);
 
+program.commandsGroup('Read the record:');
+inPeriod(command('audit', 'record', 'list the writes of all runs, newest first'))
+  .option('--tool <name>', "only this tool's; its undos are undo:NAME")
+  .addOption(new Option('--status <status>').choices(WRITE_STATUSES))
+  .option(...STARTED_BY)
+  .option('--approver <name>', 'only what this person said yes to')
+  .option('--run <run>', 'only those of this run')
+  .addOption(new Option('--format <format>').choices(['table', 'jsonl', 'csv']).default('table'))
+  .option('--limit <n>', 'the most to list (default: 50 in a table, otherwise all)', integer(1))
+  .option(...AFTER);
+inPeriod(command('usage', 'record', "sum runs, model tokens and writes' cost"))
+  .option('--by <groups>', 'any of day, scope and model, with commas between (default: all three)', names)
+  .option('--timezone <zone>', 'where days begin and end, as in Europe/Paris (default: UTC)');
+
 program.commandsGroup('Tools:');
 const tools = program.command('tools').description('list, search, make and manage tools');
 command('list', 'tools', 'list the tools', tools).option(...SCOPE);
 command('search <query...>', 'tools', 'find tools by what they do', tools)
   .option(...SCOPE)
   .option('--limit <n>', 'the most to list', integer(1), 10);
-command('show <name>', 'tools', "print a tool's schemas, and a made tool's code and evidence", tools).option(...SCOPE);
+command('show <name>', 'tools', "print a tool's schemas, and a made tool's code, evidence and changes", tools)
+  .argument('[version]', 'from "tools history" (default: the current one)', integer(1))
+  .option(...SCOPE);
 command('history <name>', 'tools', "list a made tool's versions", tools).option(...SCOPE);
 command('rollback <name>', 'tools', 'make an earlier version current', tools)
   .argument('<version>', 'from "tools history"', integer(1))
@@ -150,7 +186,7 @@ startsRun(
 );
 startsRun(command('repair <name>', 'start', 'have the model fix a made tool', tools));
 
-program.commandsGroup('Set up and operate:').helpCommand('help [command]', "print a command's options");
+program.commandsGroup('Set up and operate:').helpCommand(false);
 command('demo', 'demo', 'watch an agent make a tool and buy parts; needs no key').option(
   '--file <path>',
   'another Parquet price list',
@@ -211,6 +247,20 @@ plans(command('create <id>', 'schedule', 'schedule a task, a program or a call',
   .option('--tools <names>', 'the only tools that its runs may use, with commas between', names);
 command('list', 'schedule', 'list the schedules', schedule, true).option(...ONLY_SCOPE);
 command('delete <id>', 'schedule', 'delete a schedule; runs that it has started go on', schedule);
-command('prune', 'prune', 'remove long-finished runs from the store')
+command('prune', 'prune', 'remove long-finished runs from the store, and so from the audit and usage')
   .option('--older-than <duration>', 'how long ago a run must have finished', '30d')
-  .option('--dry-run', 'count what would go, and remove nothing');
+  .option('--dry-run', 'count what would go, and remove nothing')
+  .option('--export <file>', 'first save the writes that go, in a .csv or .jsonl file')
+  .option('--force', 'let --export replace a file');
+// Commander's own stops at the first word.
+program
+  .command('help [command...]')
+  .description("print a command's options")
+  .action((words: string[]) => {
+    const asked = words.reduce(
+      (parent, word) => parent?.commands.find((each) => each.name() === word),
+      program as Command | undefined,
+    );
+    if (asked) asked.help();
+    program.error(`There is no command "${words.join(' ')}"; "toolwright help" lists them.`);
+  });

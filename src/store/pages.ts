@@ -27,6 +27,8 @@ export interface Listing {
   at: string;
   id: string;
   ties: 'asc' | 'desc';
+  /** A stretch may hold one place twice. SQLite then reads all of the stretch. */
+  repeats?: boolean;
 }
 
 /** Conditions that, together, pick one stretch of an index. */
@@ -81,10 +83,11 @@ export async function newest<Id>(
 ): Promise<Place<Id>[]> {
   const [at, id, ties] = [sql.ref(listing.at), sql.ref(listing.id), sql.raw(listing.ties)];
   const [bounds, limit] = [within(listing, window), sql.lit(size)];
+  const distinct = sql.raw(listing.repeats ? 'distinct' : '');
   const found = new Map<Id, Place<Id>>();
   for (let from = 0; from < among.length; from += STRETCHES_A_QUERY) {
     const selects = among.slice(from, from + STRETCHES_A_QUERY).map(
-      (stretch) => sql`select * from (select distinct ${at} as at, ${id} as id from ${sql.table(listing.table)}
+      (stretch) => sql`select * from (select ${distinct} ${at} as at, ${id} as id from ${sql.table(listing.table)}
         where ${allOf([...stretch, ...bounds])} order by ${at} desc, ${id} ${ties} limit ${limit}) as stretch`,
     );
     const merged = sql<Place<Id>>`${sql.join(selects, sql` union `)} order by at desc, id ${ties} limit ${limit}`;

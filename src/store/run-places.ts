@@ -105,7 +105,7 @@ async function sourceOf(db: Db, word: string, isWhole: boolean, scopes: Scopes |
       .limit(1)
       .offset(size * ENTRIES_A_RUN)
       .executeTakeFirst();
-    return isDense ? undefined : newest(db, WORDS, stretches({ scope }, [begins]), window, size);
+    return isDense ? undefined : newest(db, { ...WORDS, repeats: true }, stretches({ scope }, [begins]), window, size);
   };
 }
 

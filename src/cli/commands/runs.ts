@@ -1,6 +1,8 @@
 import { describeWait } from '../../domain/narration.ts';
+import type { LineageRun, ListedRun, RunFilter } from '../../domain/record.ts';
 import type { RunStatus } from '../../domain/run.ts';
 import { clip } from '../../domain/text.ts';
+import { describeCode } from '../code-view.ts';
 import { eventsOf, follow } from '../follow.ts';
 import { fields, note, oneLine, quoted, section, table } from '../output.ts';
 import { describePlan, screenWidth } from '../plan-view.ts';
@@ -18,12 +20,18 @@ function isOpen(status: RunStatus): boolean {
   return status === 'running' || status === 'waiting';
 }
 
-export async function runs(
-  session: Session,
-  flags: { scope?: string; status?: RunStatus; limit: number },
-): Promise<void> {
-  const { scope, status, limit } = flags;
-  const found = await (await session.bareClient()).runs({ scope, status, limit });
+interface RunsFlags extends Pick<RunFilter, 'status' | 'kind' | 'startedBy' | 'search' | 'after'> {
+  scope?: string;
+  since?: string;
+  until?: string;
+  limit: number;
+}
+
+export async function runs(session: Session, flags: RunsFlags): Promise<void> {
+  const { search, scope, status, kind, startedBy, since, until, limit, after } = flags;
+  const shared = { search, scope, status, kind, since, until };
+  const client = await session.bareClient();
+  const found = await client.runs({ ...shared, startedBy, limit, after });
   const hasStarters = found.some(({ startedBy }) => startedBy !== undefined);
   const rows = found.map((run) => [
     run.runId,
@@ -36,11 +44,38 @@ export async function runs(
   ]);
   const heads = ['RUN', 'STATUS', 'KIND', 'SCOPE', 'STARTED', ...(hasStarters ? ['BY'] : []), 'TITLE'];
   const waits = found.flatMap(({ runId, wait: rest }) => (rest ? [oneLine(`${runId}: ${describeWait(rest)}`)] : []));
-  const parts = [table([heads, ...rows]), waits.length > 0 && section('Waiting for a model', waits.join('\n'))];
+  const [headings, ...lines] = table([heads, ...rows]).split('\n');
+  const explained = found.flatMap(({ error }, at) => [lines[at]!, ...(error ? [`  ↳ ${describeError(error)}`] : [])]);
+  const parts = [
+    [headings, ...explained].join('\n'),
+    waits.length > 0 && section('Waiting for a model', waits.join('\n')),
+  ];
   session.answer(found, found.length === 0 ? 'No runs.' : parts.filter(Boolean).join('\n\n'));
+
+  const last = found[limit - 1]?.cursor;
+  if (session.json || last === undefined) return;
+  if ((await client.runs({ ...shared, startedBy, limit: 1, after: last })).length === 0) return;
+  note(
+    `More: ${session.command('runs', { ...shared, 'started-by': startedBy, limit: String(limit), after: last })}`,
+    'dim',
+  );
 }
 
-export async function show(session: Session, _flags: object, id: string): Promise<void> {
+function describeError({ code, message }: NonNullable<ListedRun['error']>): string {
+  return oneLine(`${code}: ${message}`);
+}
+
+function describeLineage(lineage: LineageRun[], id: string): string {
+  const rows = lineage.map(({ runId, status, relation, parent, startedBy, startedAt }) => [
+    runId === id ? `${runId} (this run)` : runId,
+    status,
+    relation ? `${relation} ${parent}` : 'began it',
+    `${fromNow(startedAt)}${startedBy === undefined ? '' : `, by ${startedBy}`}`,
+  ]);
+  return section('Lineage', table(rows));
+}
+
+export async function show(session: Session, flags: { code?: boolean }, id: string): Promise<void> {
   const client = await session.bareClient();
   const run = await client.getRun(id);
   const summary = await run.summary();
@@ -48,6 +83,9 @@ export async function show(session: Session, _flags: object, id: string): Promis
   const route = await routeOf(session, run);
   const approvals = await client.approvals({ runId: id });
   const result = isOpen(summary.status) ? undefined : await run.result();
+  const lineage = await run.lineage();
+  const logs = await run.logs();
+  const code = flags.code ? await run.code() : undefined;
 
   const steps = timeline.flatMap((event) =>
     linesOf(event).map(({ text }) => `${new Date(event.at).toLocaleTimeString('en-GB')}  ${text}`),
@@ -65,17 +103,21 @@ export async function show(session: Session, _flags: object, id: string): Promis
       'Started by': summary.startedBy,
       Finished: summary.finishedAt,
     }),
-    steps.join('\n'),
+    lineage.length > 1 && describeLineage(lineage, id),
+    code ? describeCode(code) || 'No code is on record for this run.' : steps.join('\n'),
     ...approvals.map((question) => describeQuestion(route.session, question)),
     result?.plan && describePlan(result.plan, { width: screenWidth(), seeAll: session.command('plan', id) }),
-    result && result.logs.length > 0 && section('Logs', quoted(result.logs.join('\n'))),
+    logs.length > 0 && section('Logs', quoted(logs.join('\n'))),
     result && answerOf(result) && section('Result', quoted(answerOf(result))),
     result &&
       remarksOn(route.session, result)
         .map(({ text }) => text)
         .join('\n'),
   ];
-  session.answer({ ...summary, ...result, approvals, timeline }, parts.filter(Boolean).join('\n\n'));
+  session.answer(
+    { ...summary, logs, ...result, approvals, timeline, lineage, code },
+    parts.filter(Boolean).join('\n\n'),
+  );
 }
 
 export async function wait(session: Session, flags: OutFlags & TokenFlags, id: string): Promise<number> {

@@ -20,13 +20,16 @@ export async function search(session: Session, flags: Scoped & { limit: number }
   session.answer(tools, tools.length === 0 ? 'No tool matches.' : tableOf(tools));
 }
 
-export async function show(session: Session, { scope }: Scoped, name: string): Promise<void> {
-  const tool = await (await session.client()).tools.show(name, { scope });
+export async function show(session: Session, { scope }: Scoped, name: string, version?: number): Promise<void> {
+  const tool = await (await session.client()).tools.show(name, { scope, version });
   const parts = [
     fields({ Name: tool.name, Does: tool.description, Kind: tool.kind, Effect: tool.effect, Expose: tool.expose }),
     section('Input', JSON.stringify(tool.input, null, 2)),
     tool.output && section('Output', JSON.stringify(tool.output, null, 2)),
     ...('manifest' in tool ? describeMade(tool) : []),
+    'changes' in tool &&
+      tool.changes &&
+      section(`Changes from version ${tool.changes.from}`, quoted(tool.changes.diff)),
   ];
   session.answer(tool, parts.filter(Boolean).join('\n\n'));
 }
@@ -64,7 +67,7 @@ function tableOf(tools: ToolInfo[]): string {
 
 function describeMade(tool: MadeToolDetails): string[] {
   const facts = fields({
-    Version: `${tool.version}, ${tool.state}`,
+    Version: `${tool.version}, ${tool.state}${tool.current ? '' : ', not the current one'}`,
     Origin: originOf(tool),
     'May call': tool.manifest.uses.join(', ') || 'no other tool',
     'Used by': tool.usedBy.join(', '),
