@@ -3,7 +3,7 @@ import { sql } from 'kysely';
 import type { JsonObject, Payload } from '../domain/json.ts';
 import type { AuditedWrite, AuditFilter, WriteStatus } from '../domain/record.ts';
 import { WRITE_STATUSES } from '../domain/write-report.ts';
-import { statusOf } from './status.ts';
+import { statusOf } from './ledger.ts';
 import {
   allOf,
   newest,
