@@ -113,5 +113,5 @@ export function describeWrites(all: WriteReport[]): string[] {
   for (const [what, rest] of Map.groupBy(writes.slice(WRITES_LISTED), ({ tool, status }) => `${tool}: ${status}`)) {
     lines.push(`- and ${rest.length} more of ${what}`);
   }
-  return ['Writes (do not repeat those that are done or unknown):', ...lines];
+  return ['Writes (do not repeat those that are done, pending or unknown):', ...lines];
 }

@@ -46,7 +46,7 @@ export function reportFinished(run: RunResult): Report {
     run.files.length > 0 && 'get_run with "file" gives a file.',
     run.writes.some(({ edited }) => edited) &&
       'An approver changed the writes marked "edited": their args are what was sent.',
-    status !== 'completed' && run.writes.length > 0 && 'Do not repeat the writes that are done or unknown.',
+    status !== 'completed' && run.writes.length > 0 && 'Do not repeat the writes that are done, pending or unknown.',
   ].filter(Boolean);
   const writeCounts = Map.groupBy(run.writes, (write) => write.status);
   return {

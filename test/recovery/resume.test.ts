@@ -274,3 +274,15 @@ test('a resume that its worker refuses leaves the run free to be resumed', async
   expect((await ended(run.resume())).end.error?.code).toBe('not_allowed');
   expect((await ended(run.resume({ by: 'lee' }))).end.status).toBe('completed');
 });
+
+test("a resumed agent's answer is checked by the refinements of the client that started it", async () => {
+  let isDown = true;
+  const model = scripted(({ turn }) => {
+    if (isDown) throw new Error('The model is down.');
+    return { json: { n: turn + 1 } };
+  });
+  const h = await harness({ models: [model] });
+  const run = await ended(h.client.run('Pick', { output: z.object({ n: z.number().refine((n) => n % 2 === 0) }) }));
+  isDown = false;
+  expect((await ended(run.resume())).end.result).toEqual({ n: 2 });
+});
