@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { FullClient, Run } from '../client.ts';
 import type { Subject } from '../client/questions.ts';
 import { settlementOf } from '../domain/answers.ts';
-import type { Answer, ApprovalDetails, Verdict, Vote } from '../domain/approval.ts';
+import { topicOf, type Answer, type ApprovalDetails, type Verdict, type Vote } from '../domain/approval.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import { isWithin } from '../domain/run.ts';
 import type { Need } from '../domain/rules.ts';
@@ -127,7 +127,7 @@ export async function give(giving: Giving, target: Target): Promise<Outcome> {
   }
   if (verdict !== 'accepted' && verdict !== 'recorded') return { report, isRefused: true, text: REFUSED[verdict](id) };
   if (next !== undefined) return replaced(giving, report, next, waiting?.route.session ?? session);
-  const subject = about && `${now?.kind === 'plan' ? 'the plan' : about.tool}, in run ${about.runId}`;
+  const subject = about && `${now ? topicOf(now).replace(/^an? /, 'the ') : about.tool}, in run ${about.runId}`;
   if (verdict === 'recorded') {
     const standing = waiting ? now : about && (await lastVote(client, about));
     const text = oneLine(`Your vote is recorded for ${subject}. ${describeStanding(standing)}`);

@@ -18,7 +18,7 @@ interface Owed {
 }
 
 /** A run with a pending write that has done nothing for this long is taken to be waiting for it. */
-const QUIET_MS = 3000;
+const QUIET_MS = 5000;
 
 /** It shows what happens from the first of the `answered` questions on, or else after the event with the id `seen`. */
 export async function carryOn(
@@ -62,7 +62,10 @@ export async function carryOn(
   if (session.interrupted.aborted)
     return note(`The run is paused, and nothing is lost. Pick it up with: ${wait}`, 'yellow');
   const commands = [...pending.values()].map((key) => `  ${session.command('complete', key)} --result JSON`);
-  if (commands.length > 0) note(['The run waits for what is pending. That ends with:', ...commands].join('\n'));
+  if (commands.length > 0)
+    note(
+      [`The run is paused, with writes pending. Pick it up with "${wait}", or end each with:`, ...commands].join('\n'),
+    );
 }
 
 /** The writes of a plan or an undo have other paths than its question, and a program may end before it has made them. */

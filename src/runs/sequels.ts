@@ -55,7 +55,12 @@ export async function sequelRecord(
   const request = digest(type, parent.execution, code, plan);
   const record = { ...ids, scope, context, startedAt: Date.now(), request };
   if (type === 'undo') {
-    return { ...record, kind: 'undo', title, settings: { tools: parent.settings.tools, undoes: parent.runId } };
+    return {
+      ...record,
+      kind: 'undo',
+      title: `Undo of ${parent.runId}`,
+      settings: { tools: parent.settings.tools, undoes: parent.runId },
+    };
   }
   const { adopted: _adopted, undoes: _undoes, seed = parent.execution, ...kept } = parent.settings;
   const settings: RunSettings = { ...kept, resumes: parent.runId, ...(plan && { plan }) };

@@ -21,6 +21,7 @@ const tools = [
     expose: 'both',
     action: ({ amount }) => ({ type: 'payment', cost: amount }),
     run: ({ amount }, { context }) => (paid.push(amount), { amount, ...context }),
+    undo: ({ amount }) => paid.push(-amount),
   }),
   defineTool({
     name: 'lose_reply',
@@ -138,4 +139,12 @@ test("the environment's server and store are left alone", async () => {
 
 test('a wrong config is refused with the name of its option', async () => {
   await expect(createTestbed({ tool: [] })).rejects.toThrow(/tool/);
+});
+
+test('a run that failed is resumed and undone, with the answers of the test', async () => {
+  const code = 'await tools.pay({ amount: 71 }); await tools.pay({ amount: 142 });';
+  const { runId } = await testbed.exec(code, { approve: false });
+  expect((await testbed.resume(runId, { approve: true })).error).toBeUndefined();
+  expect((await testbed.undo(runId, { approve: true })).approvals).toMatchObject([{ kind: 'undo' }]);
+  expect(paid.filter((amount) => amount % 71 === 0)).toEqual([71, 142, -142, -71]);
 });

@@ -24,6 +24,7 @@ function payments(name) {
 
 describe.each(CASES)('what %s left on %s', (release, engine) => {
   const closers = [];
+  const undos = [];
   let left, client, temporal;
 
   async function restorePostgres() {
@@ -43,7 +44,8 @@ describe.each(CASES)('what %s left on %s', (release, engine) => {
     const server = await startServer({ file: join(home, 'temporal.db') });
     const { address } = server;
     closers.push(() => server.stop());
-    const config = office(toolwright, join(home, 'book.txt'));
+    const defineTool = (tool) => toolwright.defineTool({ ...tool, undo: (args, result) => undos.push([args, result]) });
+    const config = office({ ...toolwright, defineTool }, join(home, 'book.txt'));
     const options = { config, home, databaseUrl, address, namespace: 'default', taskQueue: 'toolwright' };
     client = await toolwright.createClient(options);
     const worker = await toolwright.createWorker({ ...options, logger: new DefaultLogger('ERROR') });
@@ -149,6 +151,17 @@ describe.each(CASES)('what %s left on %s', (release, engine) => {
     const result = await acrossContinues('failing', () => answer('failing', YES).then(() => ending('failing')));
     expect(result).toMatchObject({ status: 'failed', error: { message: expect.stringContaining('no stock') } });
     expect(left.made('failing')).toEqual(payments('failing'));
+  });
+
+  test('that program cannot be resumed, but all its writes can be undone with what was sent', async () => {
+    const run = await client.getRun('failing');
+    await expect(run.resume()).rejects.toThrow('release 0.1 did not keep what it was to do');
+    const undo = await run.undo();
+    await client.decide((await eventually(async () => (await client.approvals({ runId: undo.id }))[0])).id, YES);
+    expect(await undo.result()).toMatchObject({ status: 'completed', confidence: 'high' });
+    const lines = payments('failing').reverse();
+    expect(undos.map(([{ to, amount, currency }]) => `pay ${to} ${amount} ${currency}`)).toEqual(lines);
+    expect(undos.map(([, result]) => result)).toEqual(lines.map((line) => `done: ${line}`));
   });
 
   test('a program that is cancelled after continuing as new still completes in Temporal', async () => {
