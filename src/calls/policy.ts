@@ -97,6 +97,13 @@ export async function assess(needs: PolicyNeeds, prepared: Prepared): Promise<Ju
   if (confidence && isBelow(confidence, minConfidence)) {
     judgement.reasons.push(reasonOf(`${name} needs ${minConfidence} confidence, but this run's is ${confidence}.`));
   }
+  if (effect === 'write' && run.successor !== undefined) {
+    judgement.reasons.push(
+      reasonOf(
+        `This run was reset after it had been resumed as ${run.successor}, so this may repeat a write of that run.`,
+      ),
+    );
+  }
   if (run.record.kind === 'agent' && (await run.refusedTools()).has(name)) {
     const text = `An earlier call of ${name} was denied, edited or left unanswered, so the agent's calls of it need a yes.`;
     judgement.reasons.push({ text, ground: REFUSED_BEFORE });

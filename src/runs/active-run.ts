@@ -42,6 +42,8 @@ interface WorkflowRun {
   epoch: number;
   /** The lowest step that this worker has served. */
   firstStep: number;
+  /** The id of the run that has resumed it. It is then at work only because it was reset. */
+  successor?: string;
   caller?: Promise<string>;
   replay?: Replay;
 }
@@ -56,7 +58,7 @@ interface Replay {
 interface Needs {
   store: Pick<
     Store,
-    'label' | 'approvals' | 'blobs' | 'checkpoints' | 'events' | 'files' | 'lineages' | 'plans' | 'runs'
+    'label' | 'approvals' | 'blobs' | 'checkpoints' | 'events' | 'files' | 'lineages' | 'plans' | 'runs' | 'sequels'
   >;
   catalog: Catalog;
   timeline: Timeline;
@@ -93,7 +95,7 @@ export class ActiveRuns {
   }
 
   async #load({ runId, execution }: RunRef, delivery: ActivityDelivery): Promise<WorkflowRun> {
-    const { runs, events, lineages, label } = this.#needs.store;
+    const { runs, events, lineages, sequels, label } = this.#needs.store;
     const stored = await runs.byExecution(execution);
     if (!stored) {
       throw new ToolwrightError(
@@ -106,7 +108,9 @@ export class ActiveRuns {
     if (stored.finishedAt !== undefined && isLatest && !(await events.has(execution, finishedKey(delivery)))) {
       await runs.reopen(execution);
     }
-    return { record: stored, epoch, firstStep: Infinity };
+    const chain = (await sequels.of(stored.job)).filter(({ sequel }) => sequel !== 'undo');
+    const successor = chain.find((_member, index) => chain[index - 1]?.execution === execution)?.runId;
+    return { record: stored, epoch, firstStep: Infinity, successor };
   }
 }
 
@@ -172,6 +176,10 @@ export class ActiveRun {
   /** Equal for runs of one caller. */
   caller(): Promise<string> {
     return (this.#workflowRun.caller ??= callerOf(this.#needs, this.record));
+  }
+
+  get successor(): string | undefined {
+    return this.#workflowRun.successor;
   }
 
   /** For a resume that is at work. */

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { z } from 'zod';
-import { defineTool, scripted } from '../../src/index.ts';
+import { defineCascade, defineTool, scripted, ToolError } from '../../src/index.ts';
 import { harness, until } from '../support/harness.ts';
 import { answer, bank, ended, payAll, statuses, undone } from './support.ts';
 
@@ -285,4 +285,52 @@ test("a resumed agent's answer is checked by the refinements of the client that 
   const run = await ended(h.client.run('Pick', { output: z.object({ n: z.number().refine((n) => n % 2 === 0) }) }));
   isDown = false;
   expect((await ended(run.resume())).end.result).toEqual({ n: 2 });
+});
+
+test('a run that is reset after it was resumed asks before any new write', async () => {
+  const { tools, log, refuse } = bank();
+  const h = await harness({ tools });
+  refuse.add('b');
+  const code = `for (const to of input) await tools.pay({ to, memo: String(Date.now()) }).catch((error) => {
+    if (error.code !== 'denied') throw error;
+  });`;
+  const run = await ended(h.client.exec(code, { input: ['a', 'b', 'c'] }));
+  refuse.clear();
+  const resumed = await ended(run.resume());
+  const reset = await h.reset(run.id);
+  await until(async () => (await run.status()) === 'waiting');
+  for (const to of ['b', 'c']) {
+    expect(await answer(h, run, { approved: false })).toMatchObject({
+      args: { to },
+      hint: expect.stringContaining(resumed.id),
+    });
+  }
+  await reset.result();
+  expect(log).toEqual(['a', 'b', 'c']);
+});
+
+test('a cascade that fell back is reused as it was, though its first strategy now works', async () => {
+  const { tools, log, refuse } = bank();
+  const book = defineCascade({
+    name: 'book',
+    description: 'Book a room',
+    effect: 'write',
+    expose: 'both',
+    input: z.object({}),
+    strategies: [
+      {
+        name: 'direct',
+        level: 'ideal',
+        run: () => (refuse.size > 0 ? Promise.reject(new ToolError('full')) : log.push('direct')),
+      },
+      { name: 'agency', level: 'good', run: () => log.push('agency') },
+    ],
+  });
+  const h = await harness({ tools: [...tools, book] });
+  refuse.add('a');
+  const code = `const [room, paid] = await Promise.allSettled([tools.book({}), tools.pay({ to: 'a' })]); if (paid.reason) throw paid.reason; return room.value.strategy;`;
+  const run = await ended(h.client.exec(code));
+  refuse.clear();
+  expect((await ended(run.resume({ code }))).end).toMatchObject({ result: 'agency', confidence: 'medium' });
+  expect(log).toEqual(['agency', 'a']);
 });

@@ -85,7 +85,10 @@ export const recoveryRoutes = [
       .strictObject({
         id: shapes.newRunId,
         code: z.string().optional().describe('A corrected program, which runs from the top with the same input.'),
-        plan: z.boolean().optional().describe('Asks the writes that are left as one question, even those of an approved plan.'),
+        plan: z
+          .boolean()
+          .optional()
+          .describe('Asks the writes that are left as one question, even those of an approved plan.'),
       })
       .default({}),
     status: 202,

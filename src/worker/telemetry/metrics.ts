@@ -12,6 +12,7 @@ import type { RunEvent } from '../../domain/events.ts';
 import type { Parking } from '../../programs/parking.ts';
 import { within } from '../../runs/within.ts';
 import type { Sandbox } from '../../sandbox/types.ts';
+import { toolOf } from '../../domain/recovery.ts';
 import type { RunRecord } from '../../store/runs.ts';
 import type { Store } from '../../store/store.ts';
 import type { Catalog } from '../../tools/catalog.ts';
@@ -78,7 +79,8 @@ export function createMetrics({ config, store, catalog, sandbox, parking }: Metr
       tool.kind === 'cascade' ? tool.strategies.map(({ name }) => `${tool.name}/${name}`) : [],
     ),
   ];
-  const toolLabel = async (name: string): Promise<string> => (await catalog.configured(name))?.name ?? 'other';
+  const toolLabel = async (name: string): Promise<string> =>
+    (await catalog.configured(toolOf(name))) ? name : 'other';
 
   async function hear(event: RunEvent, { kind, startedAt }: RunRecord): Promise<void> {
     switch (event.type) {

@@ -20,6 +20,12 @@ export interface Span extends Description {
 /** The path of a run's own program, call or creation. An agent's turns count from 1. */
 const ROOT = '0';
 
+/** The paths above the calls that settle a job's open writes, and those that undo it. */
+const STAGES = new Map([
+  ['open', 'settle open writes'],
+  ['undo', 'undo writes'],
+]);
+
 export function traceIdOf({ execution }: RunRecord): string {
   return hash('sha256', execution).slice(0, 32);
 }
@@ -40,7 +46,7 @@ export function enclosingSpans(timeline: RunEvent[], run: RunRecord): Span[] {
     let span = places.get(path);
     if (!span) {
       const parent = path === ROOT ? undefined : place(parentOf(path)).id;
-      const name = /^\d+$/.test(path) ? 'turn' : 'call';
+      const name = /^\d+$/.test(path) ? 'turn' : (STAGES.get(path) ?? 'call');
       span = { id: spanId(run, path), parent, name, start: Infinity, end: 0, attributes: { 'toolwright.path': path } };
       places.set(path, span);
     }
