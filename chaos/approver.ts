@@ -6,6 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, Decision, PendingApproval } from 'toolwright';
 import { now } from './clock.ts';
 import { Committee } from './committee.ts';
+import { opOf } from './names.ts';
 import type { Write } from './scenario.ts';
 import type { Service } from './service.ts';
 
@@ -16,7 +17,8 @@ export interface Answer {
   args: unknown;
   /** Taken before the answer is sent. */
   at: number;
-  said: 'yes' | 'no' | 'happened' | 'not-happened';
+  /** `undo` is a yes to an undo's list, and has no op. */
+  said: 'yes' | 'no' | 'happened' | 'not-happened' | 'undo';
 }
 
 const POLL_MS = 200;
@@ -44,21 +46,30 @@ export class Approver {
         if (this.#answering.has(question.id)) continue;
         this.#answering.add(question.id);
         const done = (): unknown => this.#answering.delete(question.id);
-        (question.kind === 'plan' ? this.committee.vote(question) : this.#answer(question)).then(done, done);
+        this.#answer(question).then(done, done);
       }
     }
   }
 
-  async #answer({ id, runId, kind, args, requestedAt }: PendingApproval): Promise<void> {
-    const { op, tool, denied, thinkMs } = this.#writes.get((args as { op: string }).op)!;
+  async #answer(question: PendingApproval): Promise<void> {
+    const { id, runId, kind, args, requestedAt } = question;
+    if (kind === 'plan') return this.committee.vote(question);
+    if (kind === 'undo') {
+      if (!this.answers.has(id)) this.answers.set(id, { op: '', runId, args, said: 'undo', at: now() });
+      await this.#client.decide(id, { approved: true, by: 'chaos' });
+      return;
+    }
+    const { op, tool, denied, thinkMs } = this.#writes.get(opOf(question))!;
     await sleep(thinkMs);
-    const happened = this.#service.happened(op);
+    const receipt = this.#service.receiptOf(op);
+    const happened = receipt !== undefined;
     const decision: Decision =
       kind === 'outcome' ? { outcome: happened ? 'happened' : 'not-happened' } : { approved: !denied && !happened };
     const said = 'outcome' in decision ? decision.outcome : decision.approved ? 'yes' : 'no';
     const name = `${id} ${requestedAt} ${said}`;
     if (!this.answers.has(name)) this.answers.set(name, { op, runId, args, said, at: now() });
-    const stated = tool === 'payout' && said === 'happened' && { result: { receipt: this.#service.receiptOf(op)! } };
+    const stated = said === 'happened' &&
+      (tool === 'payout' || runId.startsWith('job-')) && { result: { receipt: receipt! } };
     await this.#client.decide(id, { ...decision, ...stated, by: 'chaos' });
   }
 }

@@ -5,15 +5,16 @@ import type { Answer } from './approver.ts';
 import type { Attempt } from './attempts.ts';
 import type { SeenPlan } from './committee.ts';
 import type { Frozen } from './fleet.ts';
+import { auditJobs, type JobEvidence } from './job-audit.ts';
+import { jobIdOf, opOf } from './names.ts';
 import { breachBy } from './plan-audit.ts';
-import { ASKS_FROM, TIMEOUT_MS, type Scenario, type SeededRun } from './scenario.ts';
+import { rateBreaches } from './rate-audit.ts';
+import { excusedRepeats, repeats } from './repeats.ts';
+import { ASKS_FROM, TIMEOUT_MS, type Scenario, type SeededJob, type SeededRun } from './scenario.ts';
 import type { Report } from './reports.ts';
 import type { Received } from './service.ts';
 
-export interface Evidence extends Pick<Scenario, 'runs' | 'writes'> {
-  reports: Map<string, Report>;
-  received: Received[];
-  answers: Answer[];
+export interface Evidence extends Pick<Scenario, 'runs'>, JobEvidence {
   plans: SeenPlan[];
   attempts: Attempt[];
   freezes: Frozen[];
@@ -28,7 +29,11 @@ export type Findings = Record<
   | 'unplannedWrites'
   | 'lostRuns'
   | 'wrongReports'
-  | 'wrongConflicts',
+  | 'wrongConflicts'
+  | 'wrongUndos'
+  | 'wrongResumes'
+  | 'wrongCompletions'
+  | 'rateBreaches',
   string[]
 >;
 
@@ -36,10 +41,15 @@ export type Findings = Record<
 const RECORDING_MS = 2000;
 
 export function audit(evidence: Evidence): Findings {
-  const { runs, reports, received } = evidence;
+  const { reports, received } = evidence;
+  const runs = evidence.runs.filter(({ job }) => !job);
+  const jobs = evidence.runs.filter((run): run is SeededJob => run.job !== undefined);
+  const { lostRuns, wrongReports, ...ofJobs } = auditJobs(jobs, evidence, conflicts(evidence));
   const excused = excusedRepeats(evidence);
-  const underPlans = new Set(runs.filter(({ plan }) => plan).map(({ id }) => id));
-  const single = received.filter(({ runId }) => !underPlans.has(runId));
+  const underPlans = new Set(evidence.runs.filter(({ plan, job }) => plan ?? job?.planned).map(({ id }) => id));
+  const { single = [], planned = [] } = Object.groupBy(received, ({ runId }) =>
+    underPlans.has(jobIdOf(runId)) ? 'planned' : 'single',
+  );
   return {
     repeatedWrites: repeats(evidence)
       .filter(([op]) => !excused.includes(op))
@@ -48,39 +58,21 @@ export function audit(evidence: Evidence): Findings {
       .filter((request) => needsYes(request, evidence) && yesesFor(request, evidence).length === 0)
       .map(({ op, runId }) => `${runId} sent ${op} with no yes`),
     alteredWrites: single.flatMap((request) => alterationOf(request, evidence)),
-    unplannedWrites: received.flatMap((request) => (underPlans.has(request.runId) ? breachBy(request, evidence) : [])),
-    lostRuns: runs.flatMap((run) => lossOf(run, reports.get(run.id))),
-    wrongReports: runs.flatMap((run) =>
-      reports.has(run.id) && run.plan !== 'denied' ? misreports(run, evidence) : [],
-    ),
+    unplannedWrites: planned.flatMap((request) => breachBy(request, evidence)),
+    lostRuns: runs.flatMap((run) => lossOf(run, reports.get(run.id))).concat(lostRuns),
+    wrongReports: runs
+      .flatMap((run) => (reports.has(run.id) && run.plan !== 'denied' ? misreports(run, evidence) : []))
+      .concat(wrongReports),
     wrongConflicts: wrongConflicts(excused, evidence),
+    ...ofJobs,
+    rateBreaches: rateBreaches(received),
   };
-}
-
-/** The ops that were made again only because a worker froze in the act of sending and woke after its deadline. */
-export function excusedRepeats(evidence: Evidence): string[] {
-  const wasLate = ({ pid, beganAt, sentAt, at }: Received): boolean =>
-    evidence.freezes
-      .filter((frozen) => frozen.pid === pid && ['sending', 'any'].includes(frozen.point))
-      .some(({ to }) => sentAt < to && to <= at && beganAt + TIMEOUT_MS <= to);
-  return repeats(evidence)
-    .filter(([, all]) => all.filter((request) => !wasLate(request)).length <= 1)
-    .map(([op]) => op);
 }
 
 /** The ops that any run reports with `conflict`. */
 export function conflicts({ reports }: Evidence): Set<string> {
   const lines = [...reports.values()].flatMap(({ result }) => result.writes);
   return new Set(lines.filter(({ conflict }) => conflict).map(opOf));
-}
-
-function repeats({ received }: Evidence): [string, Received[]][] {
-  const made = received.filter((request) => request.made);
-  return [...Map.groupBy(made, ({ op }) => op)].filter(([, all]) => all.length > 1);
-}
-
-function opOf({ args }: { args: unknown }): string {
-  return (args as { op: string }).op;
 }
 
 /** A write that was denied needs one however small it is made. */

@@ -1,10 +1,12 @@
 /** Real `toolwright worker` processes, each replaced when it ends, as a supervisor would. */
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { appendFileSync, existsSync } from 'node:fs';
+import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
+import { HAS_JOBS, HAS_PLANS } from './build.ts';
 import { now } from './clock.ts';
+import type { JobStep } from './job-steps.ts';
 import { TIMEOUT_MS, type Point } from './scenario.ts';
 import type { PlanStep } from './steps.ts';
 import type { Thaw } from './thaw.ts';
@@ -16,12 +18,10 @@ export interface Frozen {
   to: number;
 }
 
-/** `--against` may name a build from before there were plans. */
-export const HAS_PLANS = existsSync(join(import.meta.dirname, '../dist/plans'));
-
 const COMMAND = [
   `--import=${import.meta.resolve('./probes.ts')}`,
   ...(HAS_PLANS ? [`--import=${import.meta.resolve('./step-probes.ts')}`] : []),
+  ...(HAS_JOBS ? [`--import=${import.meta.resolve('./job-probes.ts')}`] : []),
   join(import.meta.dirname, '../bin/toolwright.js'),
   'worker',
   '--config',
@@ -42,8 +42,8 @@ export class Fleet {
   /** The traps that caught no worker. */
   readonly unsprung: { point: Point; op: string }[] = [];
   kills = 0;
-  /** Those of the kills that met a worker at a step of a plan. */
-  readonly stepKills: PlanStep[] = [];
+  /** Those of the kills that met a worker at a step of a plan, an undo or a resume. */
+  readonly stepKills: (PlanStep | JobStep)[] = [];
   readonly #all = new Set<ChildProcess>();
   readonly #sparedUntil = new Map<ChildProcess, number>();
   readonly #folder: string;

@@ -26,7 +26,7 @@ export async function freeze({ span, aim, luck }: Freeze, { fleet, folder, follo
   const { least, most } = SPANS_MS[span];
   const ms = least + luck * (most - least);
   if (aim) {
-    const { op } = aim.bait.stages[0]![0]!.args;
+    const { op } = aim;
     const trap = new Trap(folder, aim.point, op);
     let hasEnded = false;
     const ended = follow(aim.bait).then(() => (hasEnded = true));

@@ -4,47 +4,31 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client as Temporal, Connection } from '@temporalio/client';
-import { Command, InvalidArgumentError } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { createClient } from 'toolwright';
 import { startServer } from '../src/local/server.ts';
 import { startPostgres } from '../test/support/postgres.ts';
 import { Approver } from './approver.ts';
 import { attemptsIn } from './attempts.ts';
-import { audit, conflicts, excusedRepeats, type Evidence } from './audit.ts';
+import { audit, conflicts, type Evidence } from './audit.ts';
+import { HAS_JOBS, HAS_PLANS } from './build.ts';
 import { now } from './clock.ts';
-import { runOnCopy } from './copy.ts';
-import { Fleet, HAS_PLANS } from './fleet.ts';
-import { scenarioOf, type Size } from './scenario.ts';
+import { ROOT, runOnCopy } from './copy.ts';
+import { Fleet } from './fleet.ts';
+import { jobFigures, missedCases } from './job-figures.ts';
+import type { Turns } from './operator.ts';
+import { judgePlants, plant, PLANTS, type PlantName } from './planted.ts';
+import { excusedRepeats } from './repeats.ts';
 import { reportsOf } from './reports.ts';
+import { FULL, scenarioOf, SHORT } from './seed.ts';
 import { Service } from './service.ts';
 import { STEPS } from './steps.ts';
 import { storm, type World } from './storm.ts';
+import { Webhook } from './webhook.ts';
 
-const FULL: Size = {
-  runs: 200,
-  kills: 50,
-  plans: 30,
-  killsAtEachStep: 4,
-  freezes: 20,
-  temporalRestarts: 3,
-  postgresRestarts: 2,
-};
-const SHORT: Size = {
-  runs: 24,
-  kills: 4,
-  plans: 7,
-  killsAtEachStep: 1,
-  freezes: 4,
-  temporalRestarts: 1,
-  postgresRestarts: 1,
-};
 const MAX_LISTED = 10;
 const WAKING_MS = 2000;
 const REPORTING_MS = 15_000;
-
-function killsIn({ kills, killsAtEachStep }: Size): number {
-  return kills + killsAtEachStep * STEPS.length;
-}
 
 function whole(text: string): number {
   if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
@@ -53,23 +37,36 @@ function whole(text: string): number {
 
 const options = new Command('npm run chaos --')
   .option('--seed <n>', 'decides the runs, the answers and the faults', whole, 1)
-  .option('--short', `${SHORT.runs + SHORT.plans} runs, ${killsIn(SHORT)} kills and ${SHORT.freezes} freezes`)
+  .option('--short', 'a storm of about a sixth of the size')
   .option('--postgres', 'keep the store on Postgres, and crash that too')
   .option('--workers <n>', 'how many at once (default: 2, or 3 on Postgres)', whole)
   .option('--against <dir>', 'test the build of another checkout, such as a release')
+  .addOption(
+    new Option('--plant <faults...>', 'test a copy of the build with these faults, which must be found').choices(
+      Object.keys(PLANTS),
+    ),
+  )
   .parse()
-  .opts<{ seed: number; short?: boolean; postgres?: boolean; workers?: number; against?: string }>();
-if (options.against !== undefined) {
-  const others = process.argv
-    .slice(2)
-    .filter((arg, at, all) => !arg.startsWith('--against') && all[at - 1] !== '--against');
-  process.exit((await runOnCopy(options.against, others)).code);
+  .opts<{
+    seed: number;
+    short?: boolean;
+    postgres?: boolean;
+    workers?: number;
+    against?: string;
+    plant?: PlantName[];
+  }>();
+const { seed, workers = options.postgres ? 3 : 2, against, plant: plants } = options;
+if (against !== undefined || plants) {
+  const flags = (['short', 'postgres'] as const).filter((name) => options[name]).map((name) => `--${name}`);
+  const others = [...flags, `--seed=${seed}`, `--workers=${workers}`];
+  const { figures, code } = await runOnCopy(against ?? ROOT, others, (copy) => plant(copy, plants ?? []));
+  process.exit(plants ? judgePlants(figures, plants) : code);
 }
-const { seed, workers = options.postgres ? 3 : 2 } = options;
 const size = {
   ...(options.short ? SHORT : FULL),
   ...(!options.postgres && { postgresRestarts: 0 }),
   ...(!HAS_PLANS && { plans: 0, killsAtEachStep: 0 }),
+  ...(!HAS_JOBS && { jobs: 0, jobKillRounds: 0, undoFreezes: 0 }),
 };
 const scenario = scenarioOf(seed, size);
 const folder = mkdtempSync(join(tmpdir(), 'chaos-'));
@@ -79,7 +76,6 @@ const restarts = { temporal: 0, postgres: 0 };
 const over = new AbortController();
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => over.abort());
 
-const service = new Service(scenario.writes);
 const file = join(folder, 'temporal.db');
 let temporal = await startServer({ file });
 const postgres = options.postgres ? await startPostgres() : undefined;
@@ -91,6 +87,8 @@ for (const name of Object.keys(process.env)) {
 }
 const client = await createClient({ address, databaseUrl, config: { models: [] } });
 const operator = new Temporal({ connection: Connection.lazy({ address }) });
+const service = new Service(scenario.writes, new Webhook(client, over.signal));
+const turns: Turns = new Map();
 const { url, refusingUrl } = await service.listen();
 const fleet = new Fleet(workers, folder, {
   ...process.env,
@@ -115,16 +113,39 @@ const crash: World['crash'] = {
   },
 };
 const log = (line: string): void => console.error(`${String(seconds()).padStart(4)} s  ${line}`);
-const world = { client, temporal: operator, fleet, service, folder, mostFrozen: Math.max(1, workers - 1), crash, log };
+const world = {
+  client,
+  temporal: operator,
+  fleet,
+  service,
+  turns,
+  folder,
+  mostFrozen: Math.max(1, workers - 1),
+  crash,
+  log,
+};
 
 /** A worker that has just woken may have a late request to send, and then to report. So a finding must last. */
 async function gather(ended: Set<string>): Promise<Evidence> {
   await sleep(Math.max(0, ...fleet.freezes.map(({ to }) => to + WAKING_MS - now())));
   for (const until = now() + REPORTING_MS; ; await sleep(1000)) {
-    const reports = await reportsOf(ended, client, service);
+    const reports = await reportsOf(
+      [...ended].flatMap((id) => turns.get(id)?.flat() ?? id),
+      client,
+      service,
+    );
     const { received, disowned } = service;
     const seen = { answers: [...approver.answers.values()], attempts: attemptsIn(folder), freezes: fleet.freezes };
-    const evidence = { ...scenario, ...seen, plans: await approver.committee.plans(), reports, received, disowned };
+    const evidence = {
+      ...scenario,
+      ...seen,
+      plans: await approver.committee.plans(),
+      reports,
+      received,
+      disowned,
+      turns,
+      accepted: service.webhook.accepted,
+    };
     const isClean = Object.values(audit(evidence)).flat().length === 0;
     if (isClean || now() > until || over.signal.aborted) return evidence;
   }
@@ -152,7 +173,7 @@ const figures = {
   store: postgres ? 'postgres' : 'sqlite',
   workers,
   seconds: seconds(),
-  runs: ended.length,
+  runs: reports.size,
   continued: ended.filter(({ continueFrom }) => continueFrom).length,
   resets: ended.filter(({ reset }) => reset).length,
   kills: fleet.kills,
@@ -173,6 +194,7 @@ const figures = {
     underARule: plans.filter(({ lines }) => lines.some(({ rules }) => rules)).length,
     writesMade: service.received.filter(({ made, runId }) => made && underPlans.has(runId)).length,
   },
+  jobs: jobFigures(evidence, fleet.stepKills),
   unknownOutcomes: { happened: said('happened'), notHappened: said('not-happened'), reconciled: service.lookedUp.size },
   conflicts: conflicts(evidence).size,
   excusedRepeats: excusedRepeats(evidence).length,
@@ -181,11 +203,12 @@ const figures = {
 console.log(JSON.stringify(figures, null, 2));
 
 const problems = Object.values(findings).flatMap((found) => found.slice(0, MAX_LISTED));
-const kills = killsIn(size);
+const kills = size.kills + size.killsAtEachStep * STEPS.length;
+const freezes = size.freezes + size.undoFreezes;
 if (fleet.kills < kills) problems.push(`Only ${fleet.kills} of ${kills} kills were made.`);
 for (const step of HAS_PLANS ? STEPS : []) if (killsAt[step] === 0) problems.push(`No kill met a plan at "${step}".`);
-if (fleet.freezes.length < size.freezes)
-  problems.push(`Only ${fleet.freezes.length} of ${size.freezes} freezes were made.`);
+if (fleet.freezes.length < freezes) problems.push(`Only ${fleet.freezes.length} of ${freezes} freezes were made.`);
+problems.push(...missedCases(evidence, scenario.faults, fleet.stepKills));
 for (const { point, op } of fleet.unsprung) {
   // A write that arrived has passed every point.
   if (service.received.some((write) => write.op === op))
@@ -199,6 +222,7 @@ if (problems.length === 0) {
     ...evidence,
     writes: [...scenario.writes.values()],
     reports: [...reports.values()],
+    turns: [...turns.values()],
     disowned: [...service.disowned],
   };
   writeFileSync(join(folder, 'evidence.json'), JSON.stringify(record, null, 2));

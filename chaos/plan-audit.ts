@@ -1,7 +1,7 @@
 /** Holds each request of a run under a plan against the lines that people were shown, and against their votes. */
 import { isDeepStrictEqual } from 'node:util';
-import type { PlanLine } from 'toolwright';
 import type { SeenPlan, Vote } from './committee.ts';
+import { jobIdOf, opOf } from './names.ts';
 import { ASKS_FROM, QUORUM, REQUESTER, type Write } from './scenario.ts';
 import type { Received } from './service.ts';
 
@@ -17,7 +17,8 @@ export function breachBy(request: Received, { writes, received, plans }: Evidenc
   const because = (why: string): string[] => [`${runId} sent ${op} ${why}`];
   const { denied, tool } = writes.get(op)!;
   if (denied) return because('though it was struck or denied');
-  const plan = plans.findLast((each) => each.runId === runId && each.at < beganAt);
+  // A resumed run keeps the plan of the run before it.
+  const plan = plans.findLast((each) => jobIdOf(each.runId) === jobIdOf(runId) && each.at < beganAt);
   if (plan?.status !== 'approved') return because(plan ? `under a plan that is ${plan.status}` : 'before any plan');
 
   const yeses = plan.votes.filter(({ approved, at }) => approved && at < beganAt);
@@ -43,8 +44,4 @@ export function breachBy(request: Received, { writes, received, plans }: Evidenc
 
 function hasChanges({ strike }: Vote): boolean {
   return strike !== undefined;
-}
-
-function opOf({ args }: PlanLine): string {
-  return (args as { op: string }).op;
 }

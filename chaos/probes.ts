@@ -1,6 +1,7 @@
 /** Preloaded into each worker. It finds the points of an attempt that lie outside a tool's code, in any build. */
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { Ledger } from '../dist/store/ledger.js';
+import { undoOf } from './names.ts';
 import type { Point } from './scenario.ts';
 import { pass } from './traps.ts';
 
@@ -27,6 +28,7 @@ Ledger.prototype.locked = async function <T>(names: string[], work: (ledger: Led
     const report = ledger.report.bind(ledger);
     ledger.report = (execution, line, ...rest) => {
       op = /"op":"([\w-]+)"/.exec(JSON.stringify(line.args))?.[1];
+      if (op && line.tool.startsWith('undo:')) op = undoOf(op);
       return report(execution, line, ...rest);
     };
     return work(ledger);

@@ -1,5 +1,6 @@
 /** What Toolwright says of each run once all is quiet, which may be more than it said at the run's end. */
-import type { Client, RunResult, RunStatus } from 'toolwright';
+import { ToolwrightError, type Client, type RunResult, type RunStatus } from 'toolwright';
+import { opOf } from './names.ts';
 import type { Service } from './service.ts';
 
 export interface Report {
@@ -16,11 +17,16 @@ export interface Report {
 export async function reportsOf(ids: Iterable<string>, client: Client, service: Service): Promise<Map<string, Report>> {
   const reports = new Map<string, Report>();
   for (const id of ids) {
-    const run = await client.getRun(id);
+    const run = await client.getRun(id).catch((error: unknown) => {
+      // The second of two resumes may have been refused before it started.
+      if (error instanceof ToolwrightError && error.code === 'not_found') return undefined;
+      throw error;
+    });
+    if (!run) continue;
     const listedAs = await run.status();
-    for (const { key, args, status, conflict } of (await run.result()).writes) {
+    for (const { key, tool, args, status, conflict } of (await run.result()).writes) {
       if (status !== 'unknown' || !conflict) continue;
-      const outcome = service.happened((args as { op: string }).op) ? 'happened' : 'not-happened';
+      const outcome = service.happened(opOf({ tool, args })) ? 'happened' : 'not-happened';
       await client.decide(key, { outcome, by: 'chaos' });
     }
     const events = await run.timeline();

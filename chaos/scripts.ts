@@ -1,10 +1,12 @@
 /** What a planned run is given to do: a program, or the lines of a scripted model. */
-import type { SeededRun, Step } from './scenario.ts';
+import type { SeededJob, SeededRun, Step } from './scenario.ts';
 
 /** An agent's task is this as JSON, and the scripted model plays it. */
 export interface Task {
   turns: { call: string; args: Record<string, string | number> }[];
   fails: boolean;
+  /** In a job: it repeats each turn until that succeeds, and breaks down before this one until it is resumed. */
+  breaksAt?: number;
 }
 
 /** It returns, for each write, the op and whether it was told that it succeeded. */
@@ -23,7 +25,7 @@ export function programOf(stages: Step[][], ending = 'return told;'): string {
 }
 
 /** Likewise, for a run under a plan. It ends with a read, so that every rehearsal reaches the service. */
-export function jobOf(stages: Step[][]): string {
+export function plannedOf(stages: Step[][]): string {
   return `
     const price = async (op) => (await tools.get_price({ op, amount: 0 })).price;
     const told = [];
@@ -41,13 +43,41 @@ export function jobOf(stages: Step[][]): string {
     return told;`;
 }
 
+/** A job's program stops at a failure, once its stage has ended. It returns each write's receipt. */
+export function batchOf({ stages, job: { stop, insists } }: SeededJob, { isCorrected = false } = {}): string {
+  const stopping = {
+    refusal: '',
+    cancel: `while (!(await tools.get_gate({ op: 'gate', amount: 0 })).open) await sleep(500);`,
+    slip: isCorrected ? '' : 'throw new Error("A slip after the write.");',
+  };
+  return `
+    const receipts = {};
+    async function make({ tool, args, stamped, struck }, tries) {
+      try {
+        const value = await tools[tool](stamped ? { ...args, at: new Date() } : args);
+        if (tool === 'lodge' && value.confidence === 'none') throw new Error(value.reason);
+        receipts[args.op] = (tool === 'lodge' ? value.result : value).receipt;
+      } catch (error) {
+        if (struck && error.code === 'denied') return;
+        if (tries === 1) throw error;
+        await make({ tool, args, stamped }, tries - 1);
+      }
+    }
+    for (const [index, stage] of ${JSON.stringify(stages)}.entries()) {
+      const ends = await Promise.allSettled(stage.map((step) => make(step, index < ${insists} ? 5 : 1)));
+      for (const { status, reason } of ends) if (status === 'rejected') throw reason;
+      ${stop ? `if (index === ${stop.stage}) { ${stopping[stop.by]} }` : ''}
+    }
+    return receipts;`;
+}
+
 /** The agent calls a lone step directly, unless it needs the clock, and the others from a program. */
-export function taskOf({ stages, slips, fails = false }: SeededRun): string {
+export function taskOf({ stages, slips, fails = false, job }: SeededRun): string {
   const turns = stages.map((stage, turn) => {
     const { tool, args, stamped } = stage[0]!;
     if (stage.length === 1 && !stamped) return { call: tool, args };
     const ending = slips && turn === 0 ? 'throw new Error("A slip after the write.");' : undefined;
     return { call: 'run_code', args: { code: programOf([stage], ending) } };
   });
-  return JSON.stringify({ turns, fails } satisfies Task);
+  return JSON.stringify({ turns, fails, breaksAt: job?.stop && job.stop.stage + 1 } satisfies Task);
 }

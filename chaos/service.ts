@@ -3,8 +3,10 @@ import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
 import { connect, type AddressInfo } from 'node:net';
 import { now } from './clock.ts';
+import { jobIdOf, originalOf } from './names.ts';
 import { SMALL, type Moment, type Write } from './scenario.ts';
-import type { Sign } from './steps.ts';
+import type { Sign, Watcher } from './steps.ts';
+import type { Webhook } from './webhook.ts';
 
 export interface Sent {
   /** As the tool got them. */
@@ -16,15 +18,26 @@ export interface Sent {
   sentAt: number;
   /** An idempotency key, which it honours. */
   key?: string;
+  /** Its `ctx.idempotencyKey`, which is only noted. */
+  writeKey?: string;
+  /** For an undo, what it was told of its write. */
+  undoes?: { key: string; receipt: string };
 }
 
 export interface Received extends Sent {
   op: string;
+  path: string;
   at: number;
   /** The write took effect by this request. */
   made: boolean;
   /** What it was answered with, which no rehearsal can know. */
   receipt: string;
+}
+
+/** The request that made this write, unless it has been undone since. For an undo, unless its write has been made anew. */
+export function standingIn(received: Received[], op: string): Received | undefined {
+  const last = received.findLast((request) => request.made && originalOf(request.op) === originalOf(op));
+  return last?.op === op ? last : undefined;
 }
 
 export class Service {
@@ -34,8 +47,11 @@ export class Service {
   readonly disowned = new Set<string>();
   /** Sprung once, by the next write. The request waits for it. */
   trap?: { moment: Moment; spring(pid: number): Promise<void> };
-  /** By run, what is told of each sign of its plan's steps. The request waits for it. */
-  readonly watchers = new Map<string, (sign: Sign, pid: number) => Promise<void>>();
+  /** By job, what is told of each sign of its runs. The request waits for it. */
+  readonly watchers = new Map<string, Watcher>();
+  /** The jobs whose first run has ended. */
+  readonly reopened = new Set<string>();
+  readonly webhook: Webhook;
   readonly #writes: Map<string, Write>;
   readonly #server = createServer((request, response) => {
     const { pathname, searchParams } = new URL(request.url!, 'http://service');
@@ -43,7 +59,8 @@ export class Service {
   });
   #rates = 0;
 
-  constructor(writes: Map<string, Write>) {
+  constructor(writes: Map<string, Write>, webhook: Webhook) {
+    this.webhook = webhook;
     this.#writes = writes;
   }
 
@@ -67,15 +84,18 @@ export class Service {
   }
 
   receiptOf(op: string): string | undefined {
-    return this.received.find((request) => request.op === op && request.made)?.receipt;
+    return standingIn(this.received, op)?.receipt;
   }
 
   async #answer(path: string, sent: Sent, response: ServerResponse): Promise<unknown> {
-    const { key, pid, runId } = sent;
+    const { key, pid, runId, writeKey } = sent;
     const { op } = sent.args;
     const reply = (status: number, more?: object): unknown =>
       response.writeHead(status, { connection: 'close' }).end(JSON.stringify({ happened: this.happened(op), ...more }));
-    const signal = async (sign: Sign): Promise<void> => this.watchers.get(runId)?.(sign, pid);
+    const signal = async (sign: Sign): Promise<boolean | undefined> =>
+      this.watchers.get(jobIdOf(runId))?.(sign, pid, { runId, op });
+    const isOpen = this.reopened.has(jobIdOf(runId));
+    if (path === '/gate') return reply(200, { open: isOpen });
     if (path === '/sign') return signal(op as Sign).then(() => reply(200));
     if (path === '/price') {
       if (op === 'last') await signal('read');
@@ -89,21 +109,28 @@ export class Service {
     }
 
     const earlier = this.received.filter((each) => each.op === op);
-    const request = { ...sent, op, at: now(), made: false, receipt: `receipt-${this.received.length}` };
+    const request = { ...sent, op, path, at: now(), made: false, receipt: `receipt-${this.received.length}` };
     this.received.push(request);
-    const { mood: planned, bait } = this.#writes.get(op)!;
-    const mood = earlier.length === 0 || (planned === 'refuse' && path === '/write/first') ? planned : 'fine';
+    const { mood: planned, ending: first, bait } = this.#writes.get(op)!;
+    const lasts = planned === 'closed' || (planned === 'refuse' && path === '/write/first' && !sent.undoes);
+    const mood = earlier.length === 0 || lasts ? planned : 'fine';
     if (mood === 'refuse') return reply(503);
-    if (mood === 'hang-up-before') return response.destroy();
+    if (mood === 'decline' || (mood === 'closed' && !isOpen)) return reply(409);
+    if (mood === 'hang-up-before' || (await signal('received'))) return response.destroy();
 
     const trap = bait ? undefined : this.trap;
     if (trap) this.trap = undefined;
     if (trap?.moment === 'before') return trap.spring(pid).finally(() => response.destroy());
-    request.made = key === undefined || !earlier.some((each) => each.made && each.key === key);
+    const isFirst = !this.webhook.accepted.some((each) => each.op === op);
+    const ending = first && (isFirst ? first : ({ when: 'soon', word: 'result' } as const));
+    const isKnown = key !== undefined && this.received.some((each) => each.op === op && each.made && each.key === key);
+    request.made = !isKnown && ending?.word !== 'error';
+    const timeout =
+      ending && (await this.webhook.accept({ ...ending, op, runId, key: writeKey!, at: request.at }, request.receipt));
     if (trap?.moment === 'after') await trap.spring(pid);
     await signal('written');
     if (mood === 'hang-up-after') response.destroy();
-    else reply(200, { receipt: this.receiptOf(op) });
+    else reply(200, { receipt: this.receiptOf(op), timeout });
     return trap?.moment === 'answered' && trap.spring(pid);
   }
 }

@@ -1,7 +1,13 @@
 /** Aims a kill at one step of a plan. The service hears of each sign below, and holds its sender until the kill is over. */
 
-/** A run has made its last read, its question or that question's end has been stored, or the service has made its write. */
-export type Sign = 'read' | 'asked' | 'settled' | 'written';
+/**
+ * The service has received a write, or made it. Under a plan, a run has made its last read, or its question or that
+ * question's end has been stored. An undo has made its list or its report, or a resume has begun or reused a write.
+ */
+export type Sign = 'received' | 'written' | 'read' | 'asked' | 'settled' | 'listed' | 'reported' | 'begun' | 'reused';
+
+/** Says whether it has killed the sender. */
+export type Watcher = (sign: Sign, pid: number, about: { runId: string; op: string }) => Promise<boolean>;
 
 /** `revise` is the part of an answer in which the job is rehearsed again, with its strikes and edits. */
 export const STEPS = ['rehearse', 'ask', 'answer', 'revise', 'apply'] as const;
@@ -32,14 +38,14 @@ export interface Aim {
  * Gives what to call with each sign of the job. It calls `strike` with the worker that has come to the step. That gives
  * false if another kill was first, and then the step is done over, and struck again.
  */
-export function lyingInWait(
-  { step, isRest }: Aim,
-  strike: (pid: number) => Promise<boolean>,
-): (sign: Sign, pid: number) => Promise<void> {
+export function lyingInWait({ step, isRest }: Aim, strike: (pid: number) => Promise<boolean>): Watcher {
   const left = [...SIGNS[step][isRest ? 1 : 0]];
   return async (sign, pid) => {
-    if (sign !== left[0]) return;
+    if (sign !== left[0]) return false;
     left.shift();
-    if (left.length === 0 && !(await strike(pid))) left.push(sign);
+    if (left.length > 0) return false;
+    const isStruck = await strike(pid);
+    if (!isStruck) left.push(sign);
+    return isStruck;
   };
 }

@@ -4,9 +4,19 @@ import type { Client as Temporal } from '@temporalio/client';
 import type { Client, Run } from 'toolwright';
 import type { Fleet } from './fleet.ts';
 import { freeze, type Stage } from './freeze.ts';
-import { REQUESTER, type Crash, type Fault, type Scenario, type SeededRun, type StepKills } from './scenario.ts';
+import { ambushing } from './job-steps.ts';
+import { seeThrough, type Turns } from './operator.ts';
+import {
+  baitsOf,
+  REQUESTER,
+  type Crash,
+  type JobKills,
+  type Scenario,
+  type SeededRun,
+  type StepKills,
+} from './scenario.ts';
 import { reset, untilClosed } from './reset.ts';
-import { jobOf, programOf, taskOf } from './scripts.ts';
+import { batchOf, plannedOf, programOf, taskOf } from './scripts.ts';
 import type { Service } from './service.ts';
 import { lyingInWait } from './steps.ts';
 
@@ -18,8 +28,10 @@ export interface World {
   folder: string;
   mostFrozen: number;
   service: Service;
+  /** Filled in as jobs are seen through. */
+  turns: Turns;
   /** Each resolves once its server is gone, with what brings it back. */
-  crash: Record<'temporal' | 'postgres', () => Promise<() => Promise<void>>>;
+  crash: Record<'temporal' | 'postgres', () => Promise<() => Promise<unknown>>>;
   log: (line: string) => void;
 }
 
@@ -32,7 +44,7 @@ const OUTAGE_MS = { least: 500, most: 4000 };
 
 /** Resolves, once every worker is awake, with the ids of the runs that have ended. */
 export async function storm(scenario: Scenario, world: World, over: AbortSignal): Promise<Set<string>> {
-  const { client, temporal, fleet, service, folder, log } = world;
+  const { client, temporal, fleet, service, turns, folder, log } = world;
   const ended = new Set<string>();
   let started = 0;
   let progressAt = Date.now();
@@ -42,24 +54,29 @@ export async function storm(scenario: Scenario, world: World, over: AbortSignal)
   }
 
   /** As a careful user would: after any error, the same again. */
-  async function persistently(work: () => Promise<unknown>): Promise<void> {
+  async function persistently<T>(work: () => Promise<T>): Promise<T | undefined> {
     while (!over.aborted) {
       try {
-        await work();
-        return;
+        return await work();
       } catch {
         await sleep(500);
       }
     }
+    return undefined;
   }
 
   async function follow(run: SeededRun): Promise<void> {
-    const { id, continueFrom, reset: planned } = run;
+    const { id, continueFrom, reset: planned, job } = run;
     started++;
     if (continueFrom && !(await reached(() => ended.has(continueFrom)))) return;
-    const finish = (): Promise<void> => persistently(async () => (await start(client, run)).result());
+    const finish = (): Promise<unknown> => persistently(async () => (await start(client, run)).result());
     let hasEnded = false;
-    const finished = finish().then(() => (hasEnded = true));
+    const working = job
+      ? persistently(() => start(client, run)).then(() =>
+          seeThrough({ ...run, job }, { client, service, turns, persistently, reached }),
+        )
+      : finish();
+    const finished = working.then(() => (hasEnded = true));
     if (planned) {
       const hasSent = (): boolean => service.received.some(({ runId }) => runId === id);
       if (!(await reached(() => hasEnded || (planned.when === 'running' && hasSent())))) return;
@@ -96,7 +113,7 @@ export async function storm(scenario: Scenario, world: World, over: AbortSignal)
         .finally(() => freezing--);
       // Other faults go on during a freeze, unless they would keep the other workers from taking its write over.
       if (fault.aim && fault.span === 'long') await thawed;
-    } else if (fault.target === 'plans') {
+    } else if ('aims' in fault) {
       if (await reached(() => freezing === 0 && fleet.sparesNone))
         tell(await killAtSteps(fault, world, { follow, reached }));
     } else {
@@ -108,36 +125,37 @@ export async function storm(scenario: Scenario, world: World, over: AbortSignal)
 }
 
 function start(client: Client, run: SeededRun): Promise<Run> {
-  const { id, kind, stages, continueFrom, plan } = run;
-  if (plan) return client.exec(jobOf(stages), { id, plan: true, by: REQUESTER });
+  const { id, kind, stages, continueFrom, plan, job } = run;
+  if (job && kind === 'program')
+    return client.exec(batchOf({ ...run, job }), { id, atomic: job.atomic, plan: job.planned });
+  if (plan) return client.exec(plannedOf(stages), { id, plan: true, by: REQUESTER });
   if (kind === 'program') return client.exec(programOf(stages), { id });
   if (kind === 'agent') return client.run(taskOf(run), { id, continueFrom });
   const { tool, args } = stages[0]![0]!;
   return client.call(tool, args, { id });
 }
 
-function baitsOf(fault: Fault): SeededRun[] {
-  if (fault.target === 'plans') return fault.aims.map(({ bait }) => bait);
-  return fault.target === 'freeze' && fault.aim ? [fault.aim.bait] : [];
-}
-
 /** Resolves with where it struck. The baits go on. */
 async function killAtSteps(
-  { aims }: StepKills,
+  { aims }: StepKills | JobKills,
   { fleet, service }: World,
   { follow, reached }: Pick<Stage, 'follow' | 'reached'>,
 ): Promise<string> {
   const earlier = fleet.stepKills.length;
-  const left = new Set(aims);
+  const left = new Set<Fleet['stepKills']>();
   for (const aim of aims) {
-    const strike = async (pid: number): Promise<boolean> => {
+    const steps: Fleet['stepKills'] = 'steps' in aim ? [...aim.steps] : [aim.step];
+    left.add(steps);
+    const strike = async (step: (typeof steps)[number], pid: number): Promise<boolean> => {
       if (!(await fleet.kill(pid))) return false;
-      fleet.stepKills.push(aim.step);
-      left.delete(aim);
+      fleet.stepKills.push(step);
+      steps.splice(steps.indexOf(step), 1);
+      if (steps.length === 0) left.delete(steps);
       return true;
     };
-    service.watchers.set(aim.bait.id, lyingInWait(aim, strike));
-    void follow(aim.bait).then(() => left.delete(aim));
+    const watcher = 'steps' in aim ? ambushing(aim.steps, strike) : lyingInWait(aim, (pid) => strike(aim.step, pid));
+    service.watchers.set(aim.bait.id, watcher);
+    void follow(aim.bait).then(() => left.delete(steps));
   }
   await reached(() => left.size === 0);
   service.watchers.clear();
@@ -154,7 +172,7 @@ const MOMENTS = {
 /** Resolves, with when it struck, once a crashed server is back. */
 async function inflict(fault: Crash, { fleet, service, crash }: World, reached: Stage['reached']): Promise<string> {
   const { target, moment, luck } = fault;
-  let recover: (() => Promise<void>) | undefined;
+  let recover: (() => Promise<unknown>) | undefined;
   async function strike(pid?: number): Promise<void> {
     if (target !== 'worker') recover = await crash[target]();
     else if (!(await fleet.kill(pid)) && (await reached(() => fleet.pick(luck) !== undefined))) {

@@ -1,23 +1,13 @@
 /** The workers' config: each kind of write, against the service at CHAOS_SERVICE, and a scripted agent. */
 import { randomUUID } from 'node:crypto';
-import { cached, defineCascade, defineConfig, defineTool, scripted, ToolError, z, type ToolContext } from 'toolwright';
-import { noteAttempt } from './attempts.ts';
-import { now } from './clock.ts';
-import { ASKS_FROM, QUORUM, TIMEOUT_MS } from './scenario.ts';
+import { cached, defineCascade, defineConfig, defineTool, scripted, z, type ToolContext } from 'toolwright';
+import { HAS_JOBS } from './build.ts';
+import { jobTools } from './job-tools.ts';
+import { input, post, request, send, sending, timeout, write, type Args, type Reply } from './requests.ts';
+import { ASKS_FROM, QUORUM } from './scenario.ts';
 import type { Task } from './scripts.ts';
-import type { Sent } from './service.ts';
-import { pass } from './traps.ts';
 
-const input = z.object({ op: z.string(), amount: z.number(), at: z.coerce.date().optional() });
-type Args = z.output<typeof input>;
-type Reply = Promise<{ happened: boolean; receipt: string }>;
-
-/** A build that has no `ctx.fetch` gets what its docs advised, so that `--against` finds its faults and not that lack. */
-function request(url: string, ctx: ToolContext): Promise<Response> {
-  return ctx.fetch ? ctx.fetch(url, { method: 'POST' }) : fetch(url, { method: 'POST', signal: ctx.signal });
-}
-
-/** Likewise, such a build refuses the option. */
+/** A build that has no `ctx.fetch` refuses the option. */
 function fetchOnlyIfKnown(): { fetchOnly?: true } {
   try {
     defineTool({ name: 'probe', description: 'Never offered', input, effect: 'write', fetchOnly: true, run: () => 1 });
@@ -27,27 +17,8 @@ function fetchOnlyIfKnown(): { fetchOnly?: true } {
   }
 }
 
-/** All of it rides in the address, so a request that leaves at all leaves whole. */
-async function post(path: string, args: Args, ctx: ToolContext, more: Partial<Sent> = {}): Reply {
-  const sent = JSON.stringify({ args, runId: ctx.runId, pid: process.pid, sentAt: now(), ...more });
-  const query = new URLSearchParams({ op: args.op, sent }).toString();
-  const response = await request(`${process.env.CHAOS_SERVICE}/${path}?${query}`, ctx);
-  if (!response.ok) throw new ToolError(`HTTP ${response.status}`, { retryable: true });
-  return (await response.json()) as Awaited<Reply>;
-}
-
-function send(args: Args, ctx: ToolContext, { path = 'write', key }: { path?: string; key?: string } = {}): Reply {
-  const beganAt = now();
-  noteAttempt({ op: args.op, pid: process.pid, beganAt });
-  pass('running', args.op);
-  return post(path, args, ctx, { beganAt, key });
-}
-
 const plainly = (args: Args, ctx: ToolContext): Reply => send(args, ctx);
 const isLarge = ({ amount }: Args): boolean => amount >= ASKS_FROM;
-const write = { input, effect: 'write', expose: 'both' } as const;
-const timeout = `${TIMEOUT_MS}ms`;
-const sending = { timeout, retry: { maxAttempts: 3, initialInterval: '100ms' } };
 const fetchOnly = fetchOnlyIfKnown();
 const breaker = { failures: 3, cooldown: '1s' };
 
@@ -156,13 +127,23 @@ const tools = [
       { name: 'sample', level: 'minimum', run: () => 1 },
     ],
   }),
+  ...(HAS_JOBS ? jobTools() : []),
 ];
 
 /** It plays the latest task, because a continued run's conversation begins with an earlier one. */
 const agent = scripted(({ request: { messages } }) => {
   const at = messages.findLastIndex((message) => message.role === 'user' && message.text.startsWith('{'));
-  const { turns, fails } = JSON.parse((messages[at] as { text: string }).text) as Task;
-  const turn = turns[messages.slice(at).filter(({ role }) => role === 'model').length];
+  const { turns, fails, breaksAt } = JSON.parse((messages[at] as { text: string }).text) as Task;
+  const since = messages.slice(at + 1);
+  if (breaksAt !== undefined) {
+    const done = since
+      .flatMap((message) => (message.role === 'tool' ? message.replies : []))
+      .filter((reply) => !reply.isError).length;
+    const wasResumed = since.some(({ role }) => role === 'user');
+    if (done === breaksAt && !wasResumed) throw new Error('It breaks down here, until it is resumed.');
+    return turns[done] ?? 'Done.';
+  }
+  const turn = turns[since.filter(({ role }) => role === 'model').length];
   if (!turn && fails) throw new Error('It breaks down here, as planned.');
   return turn ?? 'Done.';
 });

@@ -1,6 +1,8 @@
 import { expect, test } from '@jest/globals';
-import { audit, excusedRepeats } from '../../chaos/audit.ts';
-import { scenarioOf, TIMEOUT_MS } from '../../chaos/scenario.ts';
+import { audit } from '../../chaos/audit.ts';
+import { excusedRepeats } from '../../chaos/repeats.ts';
+import { TIMEOUT_MS } from '../../chaos/scenario.ts';
+import { scenarioOf, SHORT } from '../../chaos/seed.ts';
 
 const args = { op: 'ship-0', amount: 1000 };
 const request = { op: 'ship-0', args, runId: 'r', pid: 1, beganAt: 10, sentAt: 11, at: 12, made: true };
@@ -121,15 +123,13 @@ test.each([
   expect(kindsIn({ ...LATE, received: [fallback], freezes })).toEqual(expected);
 });
 
-const size = { runs: 24, kills: 4, plans: 7, killsAtEachStep: 1, freezes: 4, temporalRestarts: 1, postgresRestarts: 1 };
-
 test("chaos's scenario is decided by its seed", () => {
-  expect(scenarioOf(1, size)).toEqual(scenarioOf(1, size));
-  expect(scenarioOf(1, size)).not.toEqual(scenarioOf(2, size));
+  expect(scenarioOf(1, SHORT)).toEqual(scenarioOf(1, SHORT));
+  expect(scenarioOf(1, SHORT)).not.toEqual(scenarioOf(2, SHORT));
 });
 
 test('the short scenario that CI runs has every tool and every kind of run', () => {
-  const { runs, writes } = scenarioOf(1, size);
+  const { runs, writes } = scenarioOf(1, SHORT);
   const continued = runs.filter(({ continueFrom }) => continueFrom);
   expect({
     runs: runs.length,
@@ -139,8 +139,8 @@ test('the short scenario that CI runs has every tool and every kind of run', () 
     toTheStart: new Set(runs.filter(({ reset }) => reset).map(({ reset }) => reset.to === 0)),
     slips: runs.some(({ slips }) => slips),
   }).toEqual({
-    runs: 31,
-    tools: 8,
+    runs: 41,
+    tools: 13,
     plans: new Set([undefined, 'approved', 'denied']),
     afterDenial: new Set([true, false]),
     toTheStart: new Set([true, false]),
