@@ -10,7 +10,10 @@ import { medians, row, type Row } from './measure.ts';
 
 const SIZES = { small: 1000, large: 100_000 };
 const ROUNDS = 51;
+const SLOW_ROUNDS = 9;
 const PAGE = 50;
+/** No index holds pairs of words, so these look at every run that has the rarer term. */
+const APART = 'runs, searched by two common terms that no run has together';
 
 /** Each filter, with how many rows its page has in either store. */
 type Cases<Filter> = [rows: number, filter: Filter][];
@@ -65,7 +68,7 @@ function runCases({ after, until }: Deep): Record<string, Cases<RunFilter>> {
       [0, { search: 'nothing' }],
       [0, { search: 'invoice nothing' }],
     ],
-    'runs, by two common terms that no run has together': [
+    [APART]: [
       [0, { search: 'refund shop' }],
       [0, { search: 'refund', startedBy: 'shop' }],
     ],
@@ -143,14 +146,12 @@ async function benchEngine(engine: 'SQLite' | 'Postgres'): Promise<Row[]> {
   for (const [group, pages] of large) {
     const all: Row[] = [];
     for (const [at, [filter, read]] of pages.entries()) {
-      const times = await medians(group.includes('together') ? 5 : ROUNDS, {
+      const times = await medians(group === APART ? SLOW_ROUNDS : ROUNDS, {
         ours: read,
         theirs: small.get(group)![at]![1],
       });
       const work = `${engine}, 100,000 runs: a page of ${group}; the worst of ${pages.length}, ${filter}`;
       all.push(row({ work, against: '1,000 runs', ...times, target: 2 }));
-      if (process.env.ALL)
-        console.error(engine, filter, times.ours.toFixed(2), times.theirs.toFixed(2), all.at(-1)!.ratio.toFixed(2));
     }
     rows.push(all.reduce((worst, each) => (each.ratio > worst.ratio ? each : worst)));
   }
