@@ -88,7 +88,7 @@ export const write = entity('Write', {
     .literal(true)
     .optional()
     .describe("It was already made, under the tool's own key or by the run that this one resumes."),
-  conflict: z.literal(true).optional().describe('It may have been made twice.'),
+  conflict: z.literal(true).optional().describe('It was said both to have happened and not to.'),
 });
 
 export const jobWrite = entity('JobWrite', {

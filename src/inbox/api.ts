@@ -6,6 +6,8 @@ const POLL_MS = 2000;
 const HIDDEN_POLL_MS = 15_000;
 /** Longer than a decision waits for a worker, or for the deadline of a write. */
 const TIMEOUT_MS = 75_000;
+/** An audit may have millions of lines. */
+const DOWNLOAD_TIMEOUT_MS = 3_600_000;
 
 /** The token's name, permissions, roles and scopes. */
 export interface Me {
@@ -39,7 +41,12 @@ export function setSignIn(given: SignIn): void {
 }
 
 /** Posts when there is a `body`. Throws a `RequestError`. */
-async function request<T>(path: string, body: object | undefined, read: (reply: Response) => Promise<T>): Promise<T> {
+async function request<T>(
+  path: string,
+  body: object | undefined,
+  read: (reply: Response) => Promise<T>,
+  timeoutMs = TIMEOUT_MS,
+): Promise<T> {
   const token = signIn.token();
   if (token === '') throw new RequestError('You have signed out.', 'not_allowed');
   const lose = (cause: string): never => {
@@ -50,7 +57,7 @@ async function request<T>(path: string, body: object | undefined, read: (reply: 
   const unreached = (): never => lose('');
   const response = await fetch(`api/${path}`, {
     headers: { Authorization: `Bearer ${token}` },
-    signal: AbortSignal.timeout(TIMEOUT_MS),
+    signal: AbortSignal.timeout(timeoutMs),
     ...(body && { method: 'POST', body: JSON.stringify(body) }),
   }).catch(unreached);
   if (response.ok) return read(response).catch(unreached);
@@ -70,7 +77,7 @@ export function post<T>(path: string, body: object): Promise<T> {
 }
 
 export async function download(path: string, name: string): Promise<void> {
-  const href = URL.createObjectURL(await request(path, undefined, (reply) => reply.blob()));
+  const href = URL.createObjectURL(await request(path, undefined, (reply) => reply.blob(), DOWNLOAD_TIMEOUT_MS));
   Object.assign(document.createElement('a'), { href, download: name }).click();
   URL.revokeObjectURL(href);
 }

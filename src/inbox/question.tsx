@@ -46,7 +46,7 @@ export function isOfOneTool(kind: QuestionKind): boolean {
 
 /** A plan's hint may begin with what led to it. */
 export function partsOfHint({ kind, hint }: Pick<ApprovalDetails, 'kind' | 'hint'>): { title: string; rest: string } {
-  const end = (KINDS[kind].hasOwnHint && hint.indexOf('?') + 1) || hint.length;
+  const end = (KINDS[kind].hasOwnHint && hint.search(/\?(\s|$)/) + 1) || hint.length;
   const start = kind === 'plan' ? hint.slice(0, end).lastIndexOf('. ') + 1 : 0;
   return { title: hint.slice(start, end).trim(), rest: (hint.slice(0, start) + hint.slice(end)).trim() };
 }

@@ -45,13 +45,24 @@ function Tool({ scope, name }: { scope: string; name: string }): VNode {
   );
   const { value: versions, error } = useGet<ToolVersion[]>(url`tools/${name}/versions?scope=${scope}`);
   const top = useRef<HTMLDivElement>(null);
-  useEffect(() => top.current?.parentElement!.scrollTo(0, 0), [asked]);
+  useEffect(() => {
+    top.current?.parentElement!.scrollTo(0, 0);
+  }, [asked]);
   if (!versions) return <Problem message={error} />;
   const tool = shown.value;
   const current = versions.find((each) => each.current)?.version;
   return (
     <div class="reading" ref={top}>
       <Title key={asked}>{scope === 'default' ? name : `${name}, in scope ${scope}`}</Title>
+      {versions.length > 1 && (
+        <nav class="tabs" aria-label="Versions">
+          {versions.toReversed().map(({ version }) => (
+            <a href={linkWith({ version: String(version) })} aria-current={version === tool?.version && 'page'}>
+              v{version}
+            </a>
+          ))}
+        </nav>
+      )}
       <Problem message={shown.error} />
       {tool?.manifest ? (
         <>

@@ -21,7 +21,11 @@ const SHOWN_CHARS = 200;
 export function Call({ tool, args }: { tool: string; args: Json }): VNode {
   const [isUnfolded, setUnfolded] = useState(false);
   const json = JSON.stringify(args);
-  if (json.length <= SHOWN_CHARS && !json.includes('\\')) return <Text as="code">{`${tool} ${json}`}</Text>;
+  if (json.length <= SHOWN_CHARS && !json.includes('\\')) {
+    // A line that must wrap does so between fields, and not inside an amount.
+    const fields = `${tool} ${json}`.split(/(?<=,)(?=")/);
+    return <code>{fields.flatMap((field) => [<Text>{field}</Text>, <wbr />])}</code>;
+  }
   return (
     <>
       <Text as="code">{isUnfolded ? tool : `${tool} ${clip(gistOf(args), SHOWN_CHARS)}`}</Text>{' '}
@@ -62,7 +66,7 @@ export function Write({ write, runId, error, settle }: Props): VNode {
   const { tool, args, key, status, approvedBy, approvers, edited, reused, conflict, cost, path, line } = write;
   const facts: ComponentChildren[] = [
     runId !== undefined && line !== undefined && <a href={linkToLine(runId, path!, line)}>line {line}</a>,
-    cost !== undefined && `cost ${formatCost(cost)}`,
+    cost !== undefined && !reused && `cost ${formatCost(cost)}`,
     approvedBy && (
       <Text>{`${edited ? 'edited, and ' : ''}approved by ${listOfNames(approvers?.length ? approvers : [approvedBy])}`}</Text>
     ),
@@ -83,7 +87,7 @@ export function Write({ write, runId, error, settle }: Props): VNode {
       ) : (
         OPEN[status] && <p class="remark">{OPEN[status]}</p>
       )}
-      {conflict && <p class="remark bad">An attempt outlived "not happened", so check whether it was made twice.</p>}
+      {conflict && <p class="remark bad">It was said both to have happened and not to, so check what was made.</p>}
       {status === 'unknown' && settle && (
         <div class="actions start">
           <button onClick={() => settle(write, 'not-happened')}>It did not happen</button>

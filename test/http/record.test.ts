@@ -34,7 +34,7 @@ test("a run's writes, files, logs and code can be read while it waits", async ()
       async (part) => (await ana.get(`runs/${runId}/${part}`)).body,
     ),
   );
-  expect(writes).toMatchObject({ total: 1, writes: [{ status: 'done', cost: 120 }] });
+  expect(writes).toMatchObject({ total: 1, writes: [{ status: 'done', line: 3, cost: 120 }] });
   expect([files, logs]).toEqual([[{ path: 'a.txt', bytes: 2 }], ['starting']]);
   expect(ran.programs).toMatchObject([{ source: code, writes: writes.writes }]);
 });

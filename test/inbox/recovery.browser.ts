@@ -44,6 +44,9 @@ test('Undo shows what it would do, leads to its question, and ends in a report',
   await page.getByLabel('Corrected program').waitFor();
   await follow(page, 'Back to the run');
   await until(async () => (await page.getByText('undone', { exact: true }).count()) === 2);
+  await follow(page, 'Undo…');
+  await shows(page, 'no write that can be undone');
+  expect(await page.getByRole('button', { name: 'Ask to undo' }).isDisabled()).toBe(true);
 });
 
 test('Resume shows what it would do, takes corrected code, and says why it is refused', async () => {

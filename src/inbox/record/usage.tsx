@@ -32,7 +32,7 @@ const SUMS: [heading: string, field: keyof UsageTotals, format: (amount: number)
   ['Writes', 'writes', whole],
   ['Cost', 'cost', money],
   ['Of that, undone', 'undoneCost', money],
-  ['Not yet known', 'openCost', money],
+  ['Still open', 'openCost', money],
 ];
 
 function columnsOf({ rows, total }: UsageReport): Column<UsageRow>[] {
@@ -54,7 +54,7 @@ export function Usage({ me }: { me: Me }): VNode {
   const path = `usage?${queryOf(params, ['scope'], { by: params.get('by') ?? 'day', timeZone })}`;
   // Summing reads every run of the period, which is too much to repeat every few seconds.
   const { value: report, error } = useLive(path, () => get<UsageReport>(path), Boolean);
-  const rows = report?.rows ?? [];
+  const rows = report?.rows.toSorted((a, b) => (b.day ?? '').localeCompare(a.day ?? '')) ?? [];
   const offset = Math.min(countIn(params, 'after'), Math.max(0, Math.ceil(rows.length / PAGE) - 1) * PAGE);
   return (
     <>
@@ -83,7 +83,7 @@ export function Usage({ me }: { me: Me }): VNode {
             turnTo={(first) => setParams({ after: String(first || '') })}
           />
           <p class="remark">
-            Days are those of {report.timeZone}. A cost is what a write's tool says that it costs. It is not yet known
+            Days are those of {report.timeZone}. A cost is what a write's tool says that it costs. It is still open
             while the write is unknown, pending or being sent.
           </p>
         </>

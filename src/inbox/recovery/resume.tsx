@@ -51,7 +51,7 @@ export function Resume({ run, me }: { run: Followed; me: Me }): VNode {
       onStart={() => setDraft(null)}
     >
       {isOpen && <Text as="p">{hasCode && preview.code === 'optional' ? FROM_THE_TOP : preview.how}</Text>}
-      {isOpen && preview.unusedLines > 0 && (
+      {isOpen && !wantsPlan && preview.unusedLines > 0 && (
         <p>Its plan has {count(preview.unusedLines, 'approved line')} left, for which nobody is asked again.</p>
       )}
       {preview && (

@@ -27,6 +27,7 @@ export function Actions({ run, counts = {}, me, onChange }: Props): VNode {
   const isJob = canStart && isOver && !run.dryRun && kind !== 'undo' && kind !== 'createTool';
   const isResumed = lineage.some(({ parent, relation }) => parent === id && relation === 'resumes');
   const mayHaveWritten = !!(counts.done || counts.unknown || counts.pending) || run.resumes !== undefined;
+  const isUndone = run.result?.undo?.left.length === 0;
   return (
     <>
       <div class="actions start">
@@ -35,7 +36,7 @@ export function Actions({ run, counts = {}, me, onChange }: Props): VNode {
             Resume…
           </a>
         )}
-        {isJob && mayHaveWritten && (
+        {isJob && mayHaveWritten && !isUndone && (
           <a class="button" href={besideList(url`#/runs/${id}/undo`)}>
             Undo…
           </a>

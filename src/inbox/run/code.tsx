@@ -18,7 +18,7 @@ export function RunCodeView({ run, counts }: { run: Followed; counts?: WritePage
   );
   if (!code) return error ? <Problem message={error} /> : <p class="quiet">Loading…</p>;
 
-  const { programs, writes, conversation = [], input = null } = code;
+  const { programs, writes, conversation = [], input = {} } = code;
   const inRun = { runId, programs };
   const said = new Set(
     conversation.flatMap((entry) => (entry.role === 'model' ? entry.calls : [])).map(({ path }) => path),
@@ -46,7 +46,7 @@ export function RunCodeView({ run, counts }: { run: Followed; counts?: WritePage
       <Section title="Writes made outside a program">
         {others.length > 0 && <LineWrites writes={others} chosen={null} />}
       </Section>
-      <Section title="Input">{input !== null && <Value value={input} />}</Section>
+      <Section title="Input">{JSON.stringify(input) !== '{}' && <Value value={input} />}</Section>
     </>
   );
 }

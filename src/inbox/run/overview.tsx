@@ -19,7 +19,13 @@ export function Overview({ run, writes, me }: { run: Followed; writes: Live<Writ
   return (
     <>
       {error && (run.status === 'failed' ? <Cause run={run} error={error} /> : <Caution message={error.message} />)}
-      <Caution message={reason === error?.message ? undefined : reason} />
+      <Caution
+        message={
+          error && reason?.startsWith(error.message)
+            ? reason.slice(error.message.length).replace(/^\.?\s*/, '')
+            : reason
+        }
+      />
       <Section title="Task">{task !== undefined && task !== title && <Prose text={task} />}</Section>
       {plan && (
         <>
@@ -29,7 +35,9 @@ export function Overview({ run, writes, me }: { run: Followed; writes: Live<Writ
       )}
       {undo && <Undone {...undo} />}
       <Section title="Result">
-        {value !== null && (typeof value === 'string' ? <Prose text={value} /> : <Value value={value} />)}
+        {value !== null &&
+          run.kind !== 'undo' &&
+          (typeof value === 'string' ? <Prose text={value} /> : <Value value={value} />)}
       </Section>
       <Writes runId={id} live={writes} events={events} canSettle={me.can.includes('decide')} />
       <Output runId={id} isOver={run.finishedAt !== undefined} />
@@ -42,9 +50,9 @@ export function Overview({ run, writes, me }: { run: Followed; writes: Live<Writ
 }
 
 function Undone({ undone, left }: UndoReport): VNode {
-  const about = 'When this run ended, these writes still stood, or may have.';
+  const about = 'These still stood when this run ended, or may have.';
   const lists = [
-    { name: 'left', title: 'Not undone', about, isCaution: true, writes: left },
+    { name: 'left', title: 'Not undone', about, writes: left },
     { name: 'undone', title: 'Undone', writes: undone },
   ];
   return <JobWrites lists={lists} />;

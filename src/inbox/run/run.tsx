@@ -2,7 +2,6 @@
 import type { VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 import { describeWait } from '../../domain/narration.ts';
-import { count } from '../../domain/text.ts';
 import { besideList, useAddress } from '../address.ts';
 import { url, useLive, type Me } from '../api.ts';
 import { Badge, Facts, Problem, Section, Tabs, Text, Title, When } from '../parts.tsx';
@@ -42,7 +41,7 @@ export function Run({ id, view, me, onChange }: Props): VNode {
     Started: <When at={run.startedAt} />,
     'Started by': run.startedBy !== undefined && <Text>{run.startedBy}</Text>,
     Confidence: run.result && <Badge>{run.result.confidence}</Badge>,
-    Model: tokens > 0 && <>{count(tokens, 'token')}</>,
+    Tokens: tokens > 0 && <>{tokens.toLocaleString('en-US')}</>,
   };
   const isSequel = view === 'undo' || view === 'resume';
   const tabs = {
