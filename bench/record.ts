@@ -6,10 +6,10 @@ import { join } from 'node:path';
 import { createClient, type AuditQuery, type Client, type RunFilter } from '../dist/index.js';
 import { emptySchema, startPostgres } from '../test/support/postgres.ts';
 import { fill, RARE, runIdOf, startOf } from './history.ts';
-import { medians, row, type Row } from './measure.ts';
+import { median, row, timed, type Row } from './measure.ts';
 
 const SIZES = { small: 1000, large: 100_000 };
-const ROUNDS = 51;
+const ROUNDS = 101;
 const SLOW_ROUNDS = 9;
 const PAGE = 50;
 /** No index holds pairs of words, so these look at every run that has the rarer term. */
@@ -109,12 +109,12 @@ function auditCases({ after, until }: Deep): Record<string, Cases<AuditQuery>> {
 }
 
 /** By group, each page's filter and a way to read it. */
-async function pagesOf(client: Client, size: number): Promise<Map<string, [string, () => Promise<void>][]>> {
+async function pagesOf(client: Client, size: number): Promise<Map<string, [string, Read][]>> {
   const until = startOf(size / 10, size);
   const [run] = await client.runs({ until, limit: 1 });
   const { next } = await client.audit({ until, limit: 1 });
   const readers = <Filter>(groups: Record<string, Cases<Filter>>, list: (filter: Filter) => Promise<unknown[]>) =>
-    Object.entries(groups).map(([group, cases]): [string, [string, () => Promise<void>][]] => [
+    Object.entries(groups).map(([group, cases]): [string, [string, Read][]] => [
       group,
       cases.map(([rows, filter]) => {
         const name = JSON.stringify(filter, (key, value) => (['after', 'since', 'until'].includes(key) ? '…' : value));
@@ -125,6 +125,16 @@ async function pagesOf(client: Client, size: number): Promise<Map<string, [strin
     ...readers(runCases({ after: run!.cursor, until }), (filter) => client.runs(filter)),
     ...readers(auditCases({ after: next!, until }), async (filter) => (await client.audit(filter)).writes),
   ]);
+}
+
+type Read = () => Promise<void>;
+
+/** In a random order, because a page takes less than a time slice and a fixed one can fall in step with the scheduler. */
+async function compare(ours: Read, theirs: Read, rounds: number): Promise<{ ours: number; theirs: number }> {
+  const sides = [ours, theirs].map((read) => ({ read, times: [] as number[] }));
+  for (let round = 0; round < rounds; round++)
+    for (const { read, times } of Math.random() < 0.5 ? sides : sides.toReversed()) times.push(await timed(read));
+  return { ours: median(sides[0]!.times), theirs: median(sides[1]!.times) };
 }
 
 async function benchEngine(engine: 'SQLite' | 'Postgres'): Promise<Row[]> {
@@ -146,10 +156,7 @@ async function benchEngine(engine: 'SQLite' | 'Postgres'): Promise<Row[]> {
   for (const [group, pages] of large) {
     const all: Row[] = [];
     for (const [at, [filter, read]] of pages.entries()) {
-      const times = await medians(group === APART ? SLOW_ROUNDS : ROUNDS, {
-        ours: read,
-        theirs: small.get(group)![at]![1],
-      });
+      const times = await compare(read, small.get(group)![at]![1], group === APART ? SLOW_ROUNDS : ROUNDS);
       const work = `${engine}, 100,000 runs: a page of ${group}; the worst of ${pages.length}, ${filter}`;
       all.push(row({ work, against: '1,000 runs', ...times, target: 2 }));
     }

@@ -15,7 +15,7 @@ export function describeCode({ programs, writes, conversation = [], input }: Run
     const own = [...toShow.writes].filter((each) => isWithin(each) && toShow.writes.delete(each));
     const ran = [...toShow.programs].filter((each) => isWithin(each) && toShow.programs.delete(each));
     // A made tool that a loop called is printed once.
-    const alike = Map.groupBy(ran, ({ tool, source, path: place }) => (tool ? `${tool} ${source}` : place));
+    const alike = Map.groupBy(ran, ({ tool, source, path: place }) => `${tool ?? place} ${source}`);
     return [
       ...[...alike.values()].map(describeProgram),
       ...(own.length > 0 ? [section('Writes', own.map(describeWrite).join('\n'))] : []),

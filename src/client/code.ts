@@ -14,11 +14,23 @@ export async function codeOf(store: Store, execution: string): Promise<RunCode> 
   const checkpoint = await store.checkpoints.get(execution);
   const events = await store.events.list(execution);
 
-  const errors = new Map(events.flatMap((each) => (each.type === 'program.finished' ? [[each.path, each.error]] : [])));
-  const programs = new Map<string, RanProgram>();
-  for (const { path, tool, line, source } of sources) {
-    const error = errors.get(path);
-    programs.set(path, {
+  const job = checkpoint?.start.job;
+  // A program that has only been rehearsed, for a plan or a dry run, has not started.
+  if (job?.kind === 'program' && sources.length === 0) sources.push({ path: '0', at: 0, source: job.source });
+
+  const ends = Map.groupBy(
+    events.filter((event) => event.type === 'program.finished'),
+    ({ path }) => path,
+  );
+  const places = Map.groupBy(sources, ({ path }) => path);
+  const programs = new Map<object, RanProgram>();
+  /** A reset may have put several programs in one place, one after another. */
+  const sourceAt = (path: string, time: string): object | undefined =>
+    places.get(path)?.findLast(({ at }, index) => index === 0 || at <= Date.parse(time));
+  for (const each of sources) {
+    const { path, tool, line, source } = each;
+    const error = ends.get(path)?.findLast(({ at }) => sourceAt(path, at) === each)?.error;
+    programs.set(each, {
       path,
       ...(tool !== undefined && { tool }),
       ...(line !== undefined && { calledAt: { path: callerOf(path), line } }),
@@ -29,11 +41,10 @@ export async function codeOf(store: Store, execution: string): Promise<RunCode> 
   }
   const writes: RecordedWrite[] = [];
   for (const write of made) {
-    const caller = write.undoes === undefined ? programs.get(callerOf(write.path)) : undefined;
-    (caller?.writes ?? writes).push(write);
+    const source = write.undoes === undefined ? sourceAt(callerOf(write.path), write.at) : undefined;
+    (source ? programs.get(source)!.writes : writes).push(write);
   }
 
-  const job = checkpoint?.start.job;
   const live = job?.kind === 'agent' ? (checkpoint!.stop?.head ?? job.head) : undefined;
   const head = (await store.runs.byExecution(execution))?.transcript ?? live;
   return {

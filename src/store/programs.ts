@@ -1,5 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import type { Payload } from '../domain/json.ts';
-import { Queries, upsert } from './tables.ts';
+import { insertNew, Queries, upsert } from './tables.ts';
 
 export interface ProgramSource {
   path: string;
@@ -10,9 +11,12 @@ export interface ProgramSource {
   source: Payload;
 }
 
+/** Follows the path of a program whose place another has taken. */
+const REPLACED = '~';
+
 /** The code that each run has run. */
 export class ProgramSources extends Queries {
-  /** After a reset, a model may put another program in the same place. */
+  /** After a reset, a model may put another program in the same place. The first stays on record, for its writes. */
   async add(execution: string, { path, tool, line, source }: ProgramSource): Promise<void> {
     const row = {
       execution,
@@ -22,18 +26,26 @@ export class ProgramSources extends Queries {
       line: line ?? null,
       source: JSON.stringify(source),
     };
+    if (await insertNew(this.db, 'programs', row)) return;
     await this.db
       .deleteFrom('program_logs')
       .where((is) => is.and({ execution, path }))
       .execute();
-    await upsert(this.db, 'programs', ['execution', 'path'], row);
+    await this.db
+      .updateTable('programs')
+      .set({ path: `${path}${REPLACED}${randomUUID()}` })
+      .where((is) => is.and({ execution, path }))
+      .where('source', '!=', row.source)
+      .execute();
+    await insertNew(this.db, 'programs', row);
   }
 
   /** In the order in which they started. */
-  async list(execution: string): Promise<ProgramSource[]> {
+  async list(execution: string): Promise<(ProgramSource & { at: number })[]> {
     const query = this.db.selectFrom('programs').selectAll().where('execution', '=', execution);
-    return (await query.orderBy('at').orderBy('path').execute()).map(({ path, tool, line, source }) => ({
-      path,
+    return (await query.orderBy('at').orderBy('path').execute()).map(({ path, at, tool, line, source }) => ({
+      path: path.split(REPLACED)[0]!,
+      at,
       tool: tool ?? undefined,
       line: line ?? undefined,
       source: JSON.parse(source) as Payload,

@@ -129,6 +129,33 @@ test("an agent's conversation leads to its programs and writes, and a made tool'
   expect((await next.lineage())[1]).toMatchObject({ relation: 'continues', parent: run.id });
 });
 
+test('the code of a plan can be read before it is approved', async () => {
+  const h = await harness({ tools: bank().tools });
+  const run = await h.client.exec(BATCH, { input: { names: ['a'] }, plan: true });
+  await h.questions(run);
+  expect((await run.code()).programs).toEqual([{ path: '0', source: BATCH, writes: [] }]);
+  await answer(h, run);
+  await run.result();
+  expect((await run.code()).programs.map(linesOf)).toEqual([
+    [
+      ['start', 1, 'done'],
+      ['a', 4, 'done'],
+    ],
+  ]);
+});
+
+test('a write stays with the program that made it when a reset puts another in its place', async () => {
+  let code = `await tools.pay({ to: 'a' });`;
+  const h = await harness({
+    tools: bank().tools,
+    models: [scripted([() => ({ call: 'run_code', args: { code } }), 'Done.'])],
+  });
+  const run = await ended(h.client.run('Pay'));
+  code = `\nawait tools.notify({ text: 'b' });`;
+  await (await h.reset(run.id)).result();
+  expect((await run.code()).programs.map(linesOf)).toEqual([[['a', 1, 'done']], [['b', 2, 'done']]]);
+});
+
 test('usage counts every token that results do, and a reused write once, in the days of a time zone', async () => {
   const { tools, lose } = priced({ key: ({ to }) => to });
   const wasted = new ModelError('Cut short', {
