@@ -10,6 +10,7 @@
  * - Only a `failed` row, or none, lets a write start afresh. An open one is sent again only if it is idempotent.
  * - A write is `failed` only on its own attempt's word, on its service's, or on a word that was given after the attempt could last land.
  * - A delivery that Temporal has given up on cannot claim after a later one has, or after an earlier one has failed.
+ *   A key that calls share remembers this only until another call takes it.
  * - A write is `undone` in the transaction in which its undo is `done`, and never otherwise.
  * - A key whose service has accepted a write, which then failed or was undone, is spent. Its next write has another.
  */
@@ -127,7 +128,10 @@ export async function liveKey(ledger: Ledger, claimant: Claimant, strategy: stri
   for (let { key } = claimant; ; key = digest(key, 'next')) {
     const row = await ledger.get(key);
     if (!row || !isSpent(row) || endsCall(row, claimant, strategy)) return key;
-    if (isOwn(claimant, row)) await ledger.setAside(row);
+    if (!isOwn(claimant, row)) continue;
+    // The next generation knows nothing of the deliveries that came after this one.
+    if (isSuperseded(claimant, row)) return key;
+    await ledger.setAside(row);
   }
 }
 
@@ -153,7 +157,7 @@ export function claim(rows: Ledger, claimant: Claimant, terms: Terms): Promise<C
         await ledger.change(key, standing.token, [standing.status], { epoch, step, stranded });
       }
       if (verdict === 'unknown') await ledger.change(key, standing.token, IN_FLIGHT, UNKNOWN);
-      const undo = verdict === 'recorded' && !mine && (await ledger.openUndoOf(key));
+      const undo = verdict === 'recorded' && (await ledger.openUndoOf(key));
       if (undo) return undo.deadline > Date.now() ? { verdict: 'busy' } : { verdict: 'maybe-undone', row: undo };
       if (!mine && (verdict === 'unknown' || verdict === 'recorded' || verdict === 'pending')) {
         await ledger.report(execution, { ...terms.line, reused: true });
@@ -270,11 +274,11 @@ export async function succeed(rows: Ledger, sent: Sent, result: string): Promise
   return locked(rows, sent.row, async (ledger) => {
     const row = await ledger.get(key);
     if (!row) return true;
-    const conflict = contradicts(sent, row);
+    const conflict = contradicts(sent, row) || mayBeSecond(row, result);
     const flag = { conflict: Number(conflict) || row.conflict };
     await (hasHappened(row)
       ? ledger.change(key, row.token, [row.status], flag)
-      : finish(ledger, row, { result, ...flag }));
+      : finish(ledger, row, { result, strategy: sent.row.strategy, ...flag }));
     return conflict;
   });
 }
@@ -282,12 +286,18 @@ export async function succeed(rows: Ledger, sent: Sent, result: string): Promise
 /** For a row that this transaction has read. */
 async function finish(ledger: Ledger, row: LedgerRow, change: Partial<LedgerRow>): Promise<void> {
   await ledger.change(row.key, row.token, [row.status], { ...change, status: 'done', ambiguous: 0 });
+  if (row.status === 'pending') await ledger.completions.add(row.key);
   const original = row.undoes === null ? undefined : await ledger.get(row.undoes);
   if (original) await ledger.change(original.key, original.token, ['done'], { status: 'undone', stranded: null });
 }
 
 function hasHappened({ status }: LedgerRow): boolean {
   return status === 'done' || status === 'undone';
+}
+
+/** The attempt that was cleared may have landed as well as a later one. Only their results tell them apart. */
+function mayBeSecond(row: LedgerRow, result: string): boolean {
+  return row.cleared === 1 && hasHappened(row) && row.result !== result;
 }
 
 /** The service has accepted the write, and will say within `timeoutMs` how it ended. It may have said so already. */
@@ -321,7 +331,8 @@ export function complete(
 ): Promise<{ verdict: Exclude<CompletionVerdict, 'not_eligible' | 'not_found'>; row: LedgerRow }> {
   return rows.locked([key], async (ledger) => {
     const row = (await ledger.get(key))!;
-    const verdict = isOpen(row) ? 'accepted' : happened === hasHappened(row) ? 'already_completed' : 'conflict';
+    const agrees = happened === hasHappened(row) && !mayBeSecond(row, receipt);
+    const verdict = isOpen(row) ? 'accepted' : agrees ? 'already_completed' : 'conflict';
     const change = (to: Partial<LedgerRow>): Promise<boolean> => ledger.change(key, row.token, [row.status], to);
     const word = {
       accepted: 1,
@@ -330,9 +341,11 @@ export function complete(
       conflict: Number(verdict === 'conflict') || row.conflict,
     };
 
-    if (verdict === 'already_completed') return { verdict, row };
-    if (happened) await finish(ledger, row, word);
-    else if (verdict === 'conflict') await change({ conflict: 1 });
+    if (hasHappened(row)) {
+      if (verdict === 'conflict') await change({ conflict: 1 });
+    } else if (happened) await finish(ledger, row, word);
+    // Its worker may have died before it could record that the service knows this key.
+    else if (row.status === 'failed') await change({ accepted: 1, result: row.result ?? receipt });
     // It may be word of the earlier attempt under this key, and then says nothing of this one.
     else if (row.cleared)
       await change({ ...UNKNOWN, accepted: 1, ...(row.status === 'pending' && { deadline: Date.now() }) });
@@ -408,7 +421,11 @@ export function drop(rows: Ledger, claimant: Claimant, line: RunWrite): Promise<
     const isFree = row === undefined || row.status === 'failed';
     if (!isFree && isOwn(claimant, row)) return abandon(ledger, row);
     // The token shuts out a delivery that was given up on but is still on its way to a claim.
-    if (isFree && !(row && isSpent(row))) await ledger.put({ ...blankRow(claimant), ...memoryOf(row) });
+    if (isFree && !(row && isSpent(row))) {
+      // An attempt that was sent may yet be completed.
+      const sent = row && { deadline: row.deadline, strategy: row.strategy };
+      await ledger.put({ ...blankRow(claimant), ...memoryOf(row), ...sent });
+    }
     await ledger.report(claimant.execution, line);
     return undefined;
   });
