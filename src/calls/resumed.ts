@@ -40,8 +40,7 @@ export async function resumingOf(ledger: Ledger, { run, call }: Subject): Promis
   if (run.record.settings.resumes === undefined || call.undo) return undefined;
   const { execution, wentOn } = await run.replays();
   if (execution === undefined) return { mayBeEarlier: true, wentOn };
-  // The very call that the earlier run failed to make is none of those that it made.
-  const before = callKeyOf({ run: { execution }, call });
-  const isRetry = (await ledger.lineOf(before)) !== undefined && !(await ledger.begunBy(before));
+  // The very call that the earlier run sent in vain has passed this check, or has had a yes. One that was denied has not.
+  const isRetry = await ledger.wasSentInVain(callKeyOf({ run: { execution }, call }));
   return { mayBeEarlier: !isRetry, wentOn };
 }

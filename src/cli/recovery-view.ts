@@ -9,7 +9,9 @@ const MOST_LISTED = 100;
 
 /** With `seeAll`, a long list is cut short. What needs a second look is never cut. */
 export function describeUndo({ undo, left }: UndoList, seeAll?: string): string {
-  const shown = undo.filter(({ reusedBy }, index) => seeAll === undefined || index < MOST_LISTED || reusedBy);
+  const shown = undo.filter(
+    ({ reusedBy, conflict }, index) => seeAll === undefined || index < MOST_LISTED || (reusedBy ?? conflict),
+  );
   const lines = shown.map((each) => lineOf(each, each.reusedBy && `Also relied on by ${each.reusedBy.join(', ')}.`));
   if (shown.length < undo.length) lines.push(`And ${undo.length - shown.length} more; see all: ${seeAll}`);
   const parts = [
@@ -39,7 +41,7 @@ function describeOpen(open: JobWrite[]): string | false {
   return open.length > 0 && section('To be settled first', open.map((each) => lineOf(each, each.status)).join('\n'));
 }
 
-export function lineOf({ tool, strategy, args }: JobWrite, remark?: string): string {
-  const write = `${tool}${strategy ? ` via ${strategy}` : ''} ${clip(JSON.stringify(args), MAX_ARGUMENT_CHARS)}`;
+export function lineOf({ tool, strategy, args, conflict }: JobWrite, remark?: string): string {
+  const write = `${tool}${strategy ? ` via ${strategy}` : ''} ${clip(JSON.stringify(args), MAX_ARGUMENT_CHARS)}${conflict ? ' (in conflict)' : ''}`;
   return oneLine(remark ? `${write}: ${remark}` : write);
 }

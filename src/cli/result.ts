@@ -63,9 +63,16 @@ export function remarksOn(session: Session, result: RunResult): Line[] {
 }
 
 function describeUndone({ undone, left }: UndoReport): Line[] {
-  const total = `${undone.length} of ${count(undone.length + left.length, 'write')} undone.`;
-  if (left.length === 0) return [{ text: undone.length === 0 ? 'There was no write to undo.' : total }];
-  return [`${total} These stand, or may:`, ...left.map((each) => `  ${lineOf(each, each.reason)}`)].map((text) => ({
+  const all = undone.length + left.length;
+  const doubts = [
+    ...left.map((each) => lineOf(each, each.reason)),
+    ...undone
+      .filter(({ conflict }) => conflict)
+      .map((each) => lineOf(each, 'It was undone once, and may have been made twice.')),
+  ];
+  const total = all === 0 ? 'There was no write to undo.' : `${undone.length} of ${count(all, 'write')} undone.`;
+  if (doubts.length === 0) return [{ text: total }];
+  return [`${total} These stand, or may:`, ...doubts.map((text) => `  ${text}`)].map((text) => ({
     text,
     style: 'red',
   }));

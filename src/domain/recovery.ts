@@ -18,7 +18,7 @@ export function toolOf(name: string): string {
 }
 
 /** One write of a job. */
-export interface JobWrite extends Pick<WriteReport, 'tool' | 'args' | 'key' | 'status'> {
+export interface JobWrite extends Pick<WriteReport, 'tool' | 'args' | 'key' | 'status' | 'conflict'> {
   /** For a cascade, the strategy that wrote. */
   strategy?: string;
 }

@@ -21,7 +21,8 @@ export interface Undone {
   summary: string;
   /** For a run that is an undo and nothing else. */
   outcome: Outcome;
-  hasLeft: boolean;
+  /** Something of the job stands, or may. */
+  isPartial: boolean;
 }
 
 /** An approved plan, or with no `yes` one whose strikes and edits are to be shown again. */

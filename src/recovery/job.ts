@@ -26,7 +26,14 @@ export async function jobState({ ledger, sequels }: JobRecords, job: string): Pr
 export async function showWrite({ blobs }: Pick<Store, 'blobs'>, write: MadeWrite): Promise<JobWrite> {
   const { tool, key, strategy } = write;
   const args = await blobs.unpackJson(write.args);
-  return { tool, args, key, status: statusOf(write, false), ...(strategy !== null && { strategy }) };
+  return {
+    tool,
+    args,
+    key,
+    status: statusOf(write, false),
+    ...(strategy !== null && { strategy }),
+    ...(write.conflict === 1 && { conflict: true }),
+  };
 }
 
 export async function showWrites(store: Pick<Store, 'blobs'>, writes: MadeWrite[]): Promise<JobWrite[]> {

@@ -51,10 +51,11 @@ export class Undos {
   async report(run: ActiveRun, stopped: Failure | undefined): Promise<Undone> {
     const { ledger, events } = this.#store;
     const state = await jobState(this.#store, run.record.job);
-    const own = new Set((await ledger.madeBy([run.execution])).map(({ undoes }) => undoes));
+    const own = new Map((await ledger.madeBy([run.execution])).map((undo) => [undo.undoes, undo]));
+    const taken = state.writes.filter(({ key, status }) => status === 'undone' && own.has(key)).reverse();
     const undone = await showWrites(
       this.#store,
-      state.writes.filter(({ key, status }) => status === 'undone' && own.has(key)).reverse(),
+      taken.map((write) => ({ ...write, conflict: write.conflict || own.get(write.key)!.conflict })),
     );
 
     const errors = new Map<string, string>();
@@ -77,7 +78,8 @@ export class Undos {
     const error = stopped ?? (code && { code, message: summary });
     const value = { value: { undone: undone.length, left: report.left.length } };
     const outcome: Outcome = error ? { status: 'failed', error } : { status: 'done', value };
-    return { report: await run.packValue(report), summary, outcome, hasLeft: report.left.length > 0 };
+    const isPartial = report.left.length > 0 || undone.some(({ conflict }) => conflict);
+    return { report: await run.packValue(report), summary, outcome, isPartial };
   }
 
   #listOf(run: ActiveRun, state: JobState): Promise<UndoList> {
@@ -95,6 +97,7 @@ async function questionFor(run: ActiveRun, list: UndoList): Promise<Question<'un
     `Undo ${count(summary.count, 'write')} of ${settings.undoes ?? runId}: ${totalsOf(list.undo)}?`,
     summary.reused > 0 &&
       `Other runs have reused ${summary.reused}, and may rely on ${summary.reused === 1 ? 'it' : 'them'}.`,
+    describeConflicts(list.undo),
     summary.left > 0 && `${count(summary.left, 'other')} cannot be undone.`,
   ];
   return {
@@ -113,8 +116,19 @@ function totalsOf(writes: JobWrite[]): string {
   return clip(totals.join(', '), MAX_TOTALS_CHARS);
 }
 
+function describeConflicts(writes: JobWrite[]): string | false {
+  const doubtful = writes.filter(({ conflict }) => conflict);
+  return (
+    doubtful.length > 0 &&
+    `In conflict, so check whether more was made than one undo takes back: ${totalsOf(doubtful)}.`
+  );
+}
+
 function describeReport({ undone, left }: UndoReport): string {
-  const done = undone.length === 0 ? 'No write was undone.' : `Undone: ${totalsOf(undone)}.`;
+  const done =
+    undone.length === 0
+      ? 'No write was undone.'
+      : [`Undone: ${totalsOf(undone)}.`, describeConflicts(undone)].filter(Boolean).join(' ');
   if (left.length === 0) return undone.length === 0 ? 'There was no write to undo.' : done;
   const named = left.slice(0, LEFT_NAMED).map(({ tool, args, reason }) => {
     return `${tool} ${clip(JSON.stringify(args), MAX_ARGUMENT_CHARS)}: ${clip(reason, MAX_TOTALS_CHARS)}`;

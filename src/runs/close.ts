@@ -79,7 +79,7 @@ async function trustOf(
   { undone, degradations }: Closing,
 ): Promise<ReturnType<typeof overall>> {
   // An undo rests on the ledger, and on nothing that its job read.
-  if (undone) return undone.hasLeft ? { confidence: 'low', reason: undone.summary } : { confidence: 'high' };
+  if (undone) return undone.isPartial ? { confidence: 'low', reason: undone.summary } : { confidence: 'high' };
   const inherited = (await lineages.degradations(record)).map(({ own, ...each }) =>
     own ? each : { ...each, reason: `In an earlier run: ${each.reason}` },
   );

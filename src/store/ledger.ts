@@ -58,14 +58,16 @@ export class Ledger extends Queries {
 
   /** The write that stands for this call, if it did or may have happened. */
   begunBy(callKey: string): Promise<LedgerRow | undefined> {
+    return this.#claimedBy(callKey).where('ledger.status', '!=', 'failed').executeTakeFirst();
+  }
+
+  #claimedBy(callKey: string) {
     return this.db
       .selectFrom('run_writes')
       .innerJoin('ledger', 'ledger.key', 'run_writes.key')
       .selectAll('ledger')
       .where('call_key', '=', callKey)
-      .where('run_writes.status', 'is', null)
-      .where('ledger.status', '!=', 'failed')
-      .executeTakeFirst();
+      .where('run_writes.status', 'is', null);
   }
 
   async put(row: LedgerRow): Promise<void> {
@@ -106,9 +108,22 @@ export class Ledger extends Queries {
     await query.where((is) => is.and({ root, tool, stranded })).execute();
   }
 
+  /** Whether a write that the lineage made, or reused from another, has been undone. */
   async hasUndone(root: string): Promise<boolean> {
-    const query = this.db.selectFrom('ledger').select('key').where('root', '=', root).where('status', '=', 'undone');
-    return (await query.limit(1).executeTakeFirst()) !== undefined;
+    const undone = this.db
+      .selectFrom('runs')
+      .innerJoin('run_writes as own', 'own.execution', 'runs.execution')
+      .innerJoin('ledger', 'ledger.key', 'own.key')
+      .select('ledger.key')
+      .where('runs.root', '=', root)
+      .where('own.status', 'is', null)
+      .where('ledger.status', '=', 'undone');
+    return (await undone.limit(1).executeTakeFirst()) !== undefined;
+  }
+
+  /** Whether this call was claimed, and failed. */
+  async wasSentInVain(callKey: string): Promise<boolean> {
+    return (await this.#claimedBy(callKey).where('ledger.status', '=', 'failed').executeTakeFirst()) !== undefined;
   }
 
   /** Whether this run has itself sent a write that did or may have happened. */
@@ -255,6 +270,12 @@ export class Ledger extends Queries {
       .where((is) => is.and({ execution, path, key }))
       .where('call_key', 'not like', '%:%')
       .execute();
+  }
+
+  /** Has the line of the call that made this write say what the ledger says, though that call had been given up. */
+  async follow({ execution, path, key }: Pick<LedgerRow, 'execution' | 'path' | 'key'>): Promise<void> {
+    const own = this.db.updateTable('run_writes').where((is) => is.and({ execution, path, key }));
+    await own.where('status', 'is not', null).set({ status: null }).execute();
   }
 
   /** Stops the lines that report this key from following the ledger. */

@@ -9,7 +9,7 @@
  */
 import { CancellationScope, condition } from '@temporalio/workflow';
 import type { Gate } from './gate.ts';
-import type { Run } from './run.ts';
+import { LONGEST_TIMER_MS, type Run } from './run.ts';
 
 export interface FrameState {
   results: Record<string, { value: unknown }>;
@@ -123,9 +123,6 @@ export class Frame {
     return this.#parent ? [this, ...this.#parent.#upToRoot()] : [this];
   }
 }
-
-/** Temporal refuses a timer of more than about a century, which would wedge the workflow. */
-const LONGEST_TIMER_MS = 10 * 365 * 86_400_000;
 
 /** Waits for `done`, or until `deadline` if there is one. */
 export async function waitUntil(done: () => boolean, deadline?: number, summary?: string): Promise<void> {

@@ -1,6 +1,7 @@
+import { condition } from '@temporalio/workflow';
 import { failed, type Accepted, type Attempt, type Call, type Outcome, type Unknown } from '../domain/call.ts';
 import { records } from './activities.ts';
-import { waitUntil, type Frame } from './frame.ts';
+import type { Frame } from './frame.ts';
 import { resolveUnknown } from './unknown.ts';
 
 /** An activity reads another clock than the workflow, so it may find the deadline a little ahead still. */
@@ -19,7 +20,7 @@ async function awaitCompletion(frame: Frame, call: Call, attempt: Attempt, { wri
   const watch = frame.local('completion', () => ({ heard: 0, until: write.deadline }));
   for (;;) {
     const hasNews = (): boolean => run.completions(write.key) > watch.heard || run.state.cancelled;
-    await waitUntil(hasNews, watch.until, `Until ${call.tool} is completed`);
+    await standBy(frame, hasNews, watch.until);
     const { heard } = frame.local('checking', () => ({ heard: run.completions(write.key) }));
     const found = await frame.step(
       'check',
@@ -33,4 +34,16 @@ async function awaitCompletion(frame: Frame, call: Call, attempt: Attempt, { wri
     frame.forget('checking');
     frame.forget('check');
   }
+}
+
+/** Meanwhile its program may start another call in its place. */
+async function standBy({ run, path }: Frame, hasNews: () => boolean, until: number): Promise<void> {
+  const program = path.slice(0, path.lastIndexOf('/') + 1);
+  const count = (change: number): unknown => run.pending.set(program, (run.pending.get(program) ?? 0) + change);
+  count(1);
+  while (!hasNews() && Date.now() < until) {
+    const alarm = run.alarmBy(until);
+    await condition(() => hasNews() || Date.now() >= alarm);
+  }
+  count(-1);
 }

@@ -8,6 +8,8 @@ import { waitUntil, Withdrawn, type Frame } from './frame.ts';
 
 /** The rest queue inside the program. Made tools get fewer, because a hundred of them may run at once. */
 const CALLS_IN_FLIGHT = { program: 100, madeTool: 10 };
+/** Pending writes do not count towards those, until the run has so many calls. Each is carried through continue-as-new. */
+const MOST_CALLS_WITH_PENDING = 1000;
 
 /** How long the worker that parked the isolate has to pick up the next advance, before any worker may. */
 const PARKED_PICKUP_MS = 1000;
@@ -23,6 +25,8 @@ interface Progress {
   degradations: Degradation[];
   /** It has handed back a call, and so may have written. */
   handed?: boolean;
+  /** It may have more calls than there was room for. */
+  isFull?: boolean;
   wakeAt?: number;
   parked?: { queue: string; until: number };
   ended?: ProgramOutcome;
@@ -40,6 +44,14 @@ export async function runProgram(frame: Frame, program: ProgramSpec, perform: Pe
     ...(program.head !== undefined && { head: program.head, wakeAt: 0 }),
   }));
   const inFlight = (): number => Object.keys(progress.calls).length;
+  const roomLeft = (): number => {
+    const { pending } = frame.run;
+    const most = CALLS_IN_FLIGHT[program.caller.made ? 'madeTool' : 'program'];
+    const own = pending.get(`${frame.path}/`) ?? 0;
+    const others = own > 0 ? pending.values().reduce((sum, count) => sum + count, -own) : 0;
+    const spare = Math.max(0, MOST_CALLS_WITH_PENDING - most - others);
+    return Math.max(0, most + Math.min(own, spare) - inFlight());
+  };
   const crashes: unknown[] = [];
   const { gate } = frame;
   const walker = { progress, isAdvancing: false };
@@ -58,10 +70,14 @@ export async function runProgram(frame: Frame, program: ProgramSpec, perform: Pe
 
   Object.values(progress.calls).forEach(launch);
   while (!progress.ended && crashes.length === 0) {
-    const hasNews = (): boolean => progress.results.length > 0 || frame.withdrawn || crashes.length > 0;
+    const hasNews = (): boolean =>
+      progress.results.length > 0 ||
+      frame.withdrawn ||
+      crashes.length > 0 ||
+      (progress.isFull === true && roomLeft() > 0);
     if (progress.head) await waitUntil(hasNews, progress.wakeAt, 'The program sleeps');
     if (gate?.isRehearsing) await condition(() => !gate.isRehearsing || frame.withdrawn);
-    const room = CALLS_IN_FLIGHT[program.caller.made ? 'madeTool' : 'program'] - inFlight();
+    const room = roomLeft();
     walker.isAdvancing = true;
     const { advanced, delivered } = await advance(frame, program, progress, room);
     walker.isAdvancing = false;
@@ -78,6 +94,7 @@ export async function runProgram(frame: Frame, program: ProgramSpec, perform: Pe
     Object.assign(progress, {
       head,
       wakeAt,
+      isFull: calls.length >= room,
       parked: parked && { queue: parked.queue, until: Date.now() + parked.forMs },
     });
     for (const call of calls) progress.calls[call.id] = call;

@@ -1,4 +1,4 @@
-import { condition, workflowInfo } from '@temporalio/workflow';
+import { condition, sleep, workflowInfo } from '@temporalio/workflow';
 import type { ModelWait } from '../domain/agent.ts';
 import type { Approval, Heard, QuestionKind, Settlement } from '../domain/approval.ts';
 import { mergeDegradations, overall, type Degradation } from '../domain/confidence.ts';
@@ -49,6 +49,9 @@ export interface RunState {
   clock: { workedMs: number; since: number };
 }
 
+/** Temporal refuses a timer of more than about a century, which would wedge the workflow. */
+export const LONGEST_TIMER_MS = 10 * 365 * 86_400_000;
+
 /** Far below the 2,000 pending activities that wedge a workflow. */
 const MAX_STEPS_AT_ONCE = 200;
 
@@ -57,6 +60,9 @@ export class Run {
   /** What `pendingApprovals` lists. */
   readonly waitingFor = new Map<string, Approval>();
   readonly modelWaits = new Set<ModelWait>();
+  /** By the path of their program, how many calls only wait for a completion. */
+  readonly pending = new Map<string, number>();
+  #alarm = 0;
   #steps = 0;
 
   constructor(state: RunState) {
@@ -95,6 +101,14 @@ export class Run {
 
   get isIdle(): boolean {
     return this.#steps === 0;
+  }
+
+  /** When the workflow is next woken, which is by `time`. Many waits share one timer, since each would fill its history anew. */
+  alarmBy(time: number): number {
+    if (this.#alarm > Date.now() && this.#alarm <= time) return this.#alarm;
+    const ms = Math.min(Math.ceil(time - Date.now()), LONGEST_TIMER_MS);
+    void sleep(ms, { summary: 'Until a pending write times out' });
+    return (this.#alarm = Date.now() + ms);
   }
 
   completions(key: string): number {

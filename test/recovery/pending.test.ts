@@ -156,3 +156,15 @@ test('a read cannot be pending', async () => {
   const h = await harness({ tools: provider({ effect: 'read' }).tools });
   expect((await ended(h.client.call('payout'))).end.error?.message).toContain('only a write may');
 });
+
+test('pending writes make room for the calls behind them, through continue-as-new, and each has its own timeout', async () => {
+  const { common, keys, run: send } = provider();
+  const payout = defineTool({ ...common, input: z.object({ n: z.number() }), run: send });
+  const quick = defineTool({ ...common, name: 'quick', run: (_args, ctx) => ctx.pending({ timeout: '10ms' }) });
+  const h = await harness({ tools: [payout, quick], worker: { historyEvents: 300 } });
+  const code = `const all = Array.from({ length: 110 }, (_, n) => tools.payout({ n })); await Promise.all([...all, tools.quick({})])`;
+  const run = await h.client.exec(code);
+  expect(await h.questions(run)).toMatchObject([{ kind: 'outcome', tool: 'quick' }]);
+  await until(() => keys.length === 110);
+  expect((await h.histories(run.id)).length).toBeGreaterThan(1);
+});

@@ -334,3 +334,28 @@ test('a cascade that fell back is reused as it was, though its first strategy no
   expect((await ended(run.resume({ code }))).end).toMatchObject({ result: 'agency', confidence: 'medium' });
   expect(log).toEqual(['agency', 'a']);
 });
+
+test('a write that was denied as a possible repeat asks again at the next resume', async () => {
+  const { tools, log } = bank();
+  const h = await harness({ tools });
+  let run = await ended(h.client.exec(`await tools.pay({ to: 'bob' }); null.oops;`));
+  for (const code of [payAll('Bob'), undefined]) {
+    const resumed = await run.resume({ code });
+    expect((await answer(h, resumed, { approved: false })).hint).toContain('no call has matched');
+    run = await ended(Promise.resolve(resumed));
+  }
+  expect(log).toEqual(['bob']);
+});
+
+test('a run does not go on from a result that it reused, and that its maker has undone', async () => {
+  const { tools, log, refuse } = bank({ key: ({ to }: { to: string }) => to });
+  const h = await harness({ tools });
+  const maker = await ended(h.client.call('pay', { to: 'a' }));
+  refuse.add('b');
+  const run = await ended(h.client.exec(payAll('a', 'b')));
+  refuse.clear();
+  await undone(h, maker);
+  await expect(run.resume()).rejects.toThrow('--code');
+  await ended(run.resume({ code: payAll('a', 'b') }));
+  expect(log).toEqual(['a', 'undo id-a', 'a', 'b']);
+});

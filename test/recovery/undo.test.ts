@@ -254,3 +254,13 @@ test('only a write, or a strategy of one, has an undo', () => {
   const strategies = [{ name: 's', level: 'ideal' as const, run() {} }];
   expect(() => defineCascade({ ...common, effect: 'write', strategies })).toThrow('belongs on each strategy');
 });
+
+test('the undo of a write in conflict does not pass for a clean one', async () => {
+  const { tools, keys } = bank();
+  const h = await harness({ tools });
+  const run = await ended(h.client.call('pay', { to: 'a' }));
+  expect(await h.client.complete(keys[0]!, { error: 'Returned' })).toBe('conflict');
+  const undo = await run.undo();
+  expect((await answer(h, undo)).hint).toContain('In conflict');
+  expect(await undo.result()).toMatchObject({ confidence: 'low', undo: { undone: [{ conflict: true }] } });
+});
