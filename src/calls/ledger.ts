@@ -274,7 +274,7 @@ export async function succeed(rows: Ledger, sent: Sent, result: string): Promise
   return locked(rows, sent.row, async (ledger) => {
     const row = await ledger.get(key);
     if (!row) return true;
-    const conflict = contradicts(sent, row) || mayBeSecond(row, result);
+    const conflict = contradicts(sent, row) || (row.completed === 1 && mayBeSecond(row, result));
     const flag = { conflict: Number(conflict) || row.conflict };
     await (hasHappened(row)
       ? ledger.change(key, row.token, [row.status], flag)
@@ -407,7 +407,8 @@ export function settle(
     const row = (await ledger.get(key))!;
     if (row.token !== token || !isOpen(row)) return row;
     if (row.status === 'pending') await ledger.completions.add(key);
-    if ('result' in word) await finish(ledger, row, word);
+    // Whoever says so has seen the service's record, and later word of the same success is then no conflict.
+    if ('result' in word) await finish(ledger, row, { ...word, cleared: 0 });
     else if (word.asOf >= row.deadline)
       await ledger.change(key, token, OPEN, { status: 'failed', ambiguous: 0, cleared: 1 });
     return (await ledger.get(key))!;

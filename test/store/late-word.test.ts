@@ -83,6 +83,23 @@ describe.each(['sqlite', 'postgres'])('on %s', (engine) => {
     expect(await complete(ledger, 'k', SUCCESS)).toMatchObject({ verdict: 'already_completed', row: { conflict: 0 } });
   });
 
+  test('late word of a fallback that a person has said happened is no conflict', async () => {
+    const { ledger } = await fresh(engine);
+    await cleared(ledger);
+    const second = await send(ledger, claimant(2), { strategy: 'second' });
+    await settle(ledger, second.row, { result: 'stated' });
+    expect(await succeed(ledger, second, 'returned')).toBe(false);
+    expect(await complete(ledger, 'k', SUCCESS)).toMatchObject({ verdict: 'already_completed', row: { conflict: 0 } });
+  });
+
+  test('two sendings of one idempotent fallback are no conflict, though their results differ', async () => {
+    const { ledger } = await fresh(engine);
+    await cleared(ledger);
+    const terms = { strategy: 'second', idempotent: true };
+    const [earlier, later] = [await send(ledger, claimant(2), terms), await send(ledger, claimant(3), terms)];
+    expect([await succeed(ledger, later, 'at noon'), await succeed(ledger, earlier, 'at one')]).toEqual([false, false]);
+  });
+
   test("a failure's completion spends the key, though a person had said so first", async () => {
     const { ledger } = await fresh(engine);
     await cleared(ledger);

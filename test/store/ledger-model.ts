@@ -101,7 +101,7 @@ export class Model {
 
   succeed(key: string, attempt: Delivery, result: string): boolean {
     const entry = this.entries.get(key)!;
-    const conflict = isOverruled(attempt, entry) || mayBeSecond(entry, result);
+    const conflict = isOverruled(attempt, entry) || (entry.isCompleted === true && mayBeSecond(entry, result));
     entry.conflict ||= conflict;
     if (!hasHappened(entry)) this.#finish(entry, { result, strategy: attempt.strategy });
     return conflict;
@@ -153,7 +153,7 @@ export class Model {
   settle(key: string, asked: Delivery, result?: string): void {
     const entry = this.entries.get(key)!;
     if (!isOpen(entry) || entry.holder !== asked) return;
-    if (result !== undefined) this.#finish(entry, { result });
+    if (result !== undefined) this.#finish(entry, { result, wasCleared: false });
     else if (entry.isDue) Object.assign(entry, { status: 'failed', wasCleared: true });
   }
 

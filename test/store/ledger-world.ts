@@ -60,6 +60,8 @@ class World {
   readonly #questions: { key: string; asked: Delivery }[] = [];
   /** The families of which the ledger was told "not happened" when one might still land. */
   readonly #misled = new Set<string>();
+  /** Those that a person has said happened. */
+  readonly #vouched = new Set<string>();
   /** The keys whose service has told the ledger that they failed. */
   readonly #toldFailed = new Set<string>();
   /** For each resumed run, the earlier writes that none of its calls has been given. */
@@ -312,6 +314,8 @@ class World {
     await real.settle(this.#ledger, { key, token: tokenOf(asked) }, result ? { result } : { asOf: this.now });
     this.#model.settle(key, asked, result);
     this.#tell(`a person says that ${nameOf(asked)} of ${key} ${result ? 'happened' : 'did not happen'}`);
+    // Nobody can tell whose success they saw, so later word of one may be of the same.
+    if (entry.status === 'done' && entry.holder === asked) this.#vouched.add(asked.call.first);
     const mayLand =
       requests.some(({ state }) => state === 'accepted') ||
       this.#attempts.some((attempt) => attempt.key === key && attempt.request === undefined);
@@ -371,10 +375,12 @@ class World {
       const undone = own.filter(({ status }) => status === 'undone').length;
       if (all.length - undone < 2) continue;
       assert(this.#misled.has(family), `${family} took effect twice, though the ledger was told only the truth`);
-      if (!all.every(({ isHeard }) => isHeard)) continue;
-      const isFlagged = own.some(({ conflict }) => conflict);
-      assert(isFlagged, `${family} took effect twice, and has no conflict`);
-      this.#reached.add('a second effect is flagged');
+      if (own.some(({ conflict }) => conflict)) this.#reached.add('a second effect is flagged');
+      else
+        assert(
+          this.#vouched.has(family) || !all.every(({ isHeard }) => isHeard),
+          `${family} took effect twice, and has no conflict`,
+        );
     }
   }
 
