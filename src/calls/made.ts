@@ -32,6 +32,7 @@ export interface InlineProgram {
   code: string;
   input: Wire;
   caller: CallSite;
+  line?: number;
 }
 
 export interface InlineEnd {
@@ -79,12 +80,12 @@ export class MadeCalls {
     const caller: CallSite = { via: 'code', made: { name, uses, readOnly: effect === 'read', depth, calls } };
     const ended =
       effect === 'read' &&
-      (await this.#needs.runInline(run, { path: call.path, code, input: call.args, caller }, stop));
+      (await this.#needs.runInline(run, { path: call.path, code, input: call.args, caller, line: call.line }, stop));
     if (ended) {
       const outcome = await this.#checked(tool, ended.outcome, combined([...ended.degradations, tool.degradation]));
       return this.#countUse(run, call, ended.outcome, outcome);
     }
-    const program = { source: await run.packValue(code), input: await run.pack(call.args), caller };
+    const program = { source: await run.packValue(code), input: await run.pack(call.args), caller, line: call.line };
     const output = await run.packValue(tool.output?.json);
     return { status: 'program', program, output, degradation: tool.degradation };
   }

@@ -119,6 +119,8 @@ export interface ProgramSpec {
   source: Payload;
   input: Payload;
   caller: CallSite;
+  /** For a made tool, the line of the program that called it. */
+  line?: number;
   /** For one that is resumed, the journal that it goes on from. */
   head?: string;
 }

@@ -33,14 +33,14 @@ export class LiveCalls implements CallHandler {
   }
 
   async answer(request: CallRequest, stop: AbortSignal): Promise<Outcome<Wire> | Handover> {
-    const { id, tool: name, args } = request;
+    const { id, tool: name, args, line } = request;
     // The same run serves both, so a write can never be taken for a read.
     const { run } = this;
     const tool = await run.tool(name).catch(() => undefined);
     // The attempt says what is wrong with a tool that is missing or closed to code.
     const isPlain =
       tool === undefined || tool.expose === 'direct' || (tool.effect === 'read' && tool.kind !== 'cascade');
-    const call = { path: `${this.#path}/${id}`, tool: name, args, caller: this.#caller };
+    const call = { path: `${this.#path}/${id}`, tool: name, args, line, caller: this.#caller };
     const result = isPlain ? await this.#callPath.attempt(run, call, FIRST_ATTEMPT, stop) : undefined;
     if (result?.status !== 'done' && result?.status !== 'failed') return { status: 'handed', first: result };
     this.#summarize(request, result.status === 'failed');

@@ -3,6 +3,7 @@
  *
  * Invariant: a pause is for a reason or after progress, so a program that is never parked still gets past a slow read.
  */
+import { LRUCache } from 'lru-cache';
 import type { CallPath } from '../calls/attempt.ts';
 import { strandProgram } from '../calls/ledger.ts';
 import type { PlanLines } from '../calls/lines.ts';
@@ -15,6 +16,7 @@ import type { Advance, Advanced, CallResult, Closed, HandedCall } from '../domai
 import { count } from '../domain/text.ts';
 import type { Wire } from '../domain/wire.ts';
 import type { ActiveRun } from '../runs/active-run.ts';
+import { sha256 } from '../store/hash.ts';
 import type { Ledger } from '../store/ledger.ts';
 import type { Plans } from '../store/plans.ts';
 import type { Store } from '../store/store.ts';
@@ -49,11 +51,13 @@ const SHARED_SLICE_MS = 1000;
 /** Calls for the workflow wait this long for the reads beside them. */
 const HANDOVER_MS = 50;
 const MAX_SEGMENT_BYTES = 32 * MB;
+const RECORDED_PROGRAMS = 10_000;
 
 const STOPPED = failed('cancelled', 'The program was stopped, because its run was cancelled or its caller had ended.');
 
 export class Programs {
   readonly #needs: Needs;
+  readonly #recorded = new LRUCache<string, true>({ max: RECORDED_PROGRAMS });
 
   constructor(needs: Needs) {
     this.#needs = needs;
@@ -64,7 +68,8 @@ export class Programs {
   }
 
   /** Runs a program that only reads, with no journal. Gives up, with `undefined`, as soon as it needs a workflow. */
-  runInline(run: ActiveRun, inline: InlineProgram, signal: AbortSignal): Promise<InlineEnd | undefined> {
+  async runInline(run: ActiveRun, inline: InlineProgram, signal: AbortSignal): Promise<InlineEnd | undefined> {
+    if (!run.rehearsal) await this.#recordOnce(run, inline);
     return aloneIfLost(async (alone) => {
       const program = this.#live(run, inline.path, await this.#needs.instances.begin(run, inline, { alone }));
       if (!(program instanceof Driver)) return { outcome: program, degradations: [] };
@@ -133,6 +138,19 @@ export class Programs {
     }
   }
 
+  /** A loop may use a tool that only reads a million times, so the record has its first use. */
+  async #recordOnce(run: ActiveRun, { path, code, caller, line }: InlineProgram): Promise<void> {
+    const key = `${run.execution}:${sha256(code)}`;
+    if (this.#recorded.has(key)) return;
+    this.#recorded.set(key, true);
+    await this.#needs.sources.add(run.execution, {
+      path,
+      tool: caller.made?.name,
+      line,
+      source: await run.packValue(code),
+    });
+  }
+
   async #saveLogs({ execution }: ActiveRun, path: string, instance: Instance): Promise<void> {
     const { logs, logged } = instance;
     instance.logged = logs.length;
@@ -169,7 +187,7 @@ export class Programs {
     if ('head' in from) return this.#live(run, path, await instances.replay(run, path, from.head, { alone }));
     if (stop) return STOPPED;
     const tool = from.program.caller.made?.name;
-    await sources.add(run.execution, { path, tool, source: from.program.source });
+    await sources.add(run.execution, { path, tool, line: from.program.line, source: from.program.source });
     await run.emit({ type: 'program.started', path, tool });
     return this.#live(run, path, await instances.beginJournaled(run, path, from.program, { alone }));
   }

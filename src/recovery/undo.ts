@@ -92,11 +92,14 @@ async function questionFor(run: ActiveRun, list: UndoList): Promise<Question<'un
   const summary = summaryOf(list);
   const rules = run.rulesFor('undo');
   const { kind, settings, runId } = run.record;
-  if (summary.count === 0 || (kind !== 'undo' && !rules && summary.reused === 0)) return undefined;
+  const hasYes = kind !== 'undo' && !rules && summary.reused === 0 && run.successor === undefined;
+  if (summary.count === 0 || hasYes) return undefined;
   const hint = [
     `Undo ${count(summary.count, 'write')} of ${settings.undoes ?? runId}: ${totalsOf(list.undo)}?`,
     summary.reused > 0 &&
       `Other runs have reused ${summary.reused}, and may rely on ${summary.reused === 1 ? 'it' : 'them'}.`,
+    run.successor !== undefined &&
+      `This run was reset after it had been resumed as ${run.successor}, whose writes are among them.`,
     describeConflicts(list.undo),
     summary.left > 0 && `${count(summary.left, 'other')} cannot be undone.`,
   ];

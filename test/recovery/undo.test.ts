@@ -264,3 +264,17 @@ test('the undo of a write in conflict does not pass for a clean one', async () =
   expect((await answer(h, undo)).hint).toContain('In conflict');
   expect(await undo.result()).toMatchObject({ confidence: 'low', undo: { undone: [{ conflict: true }] } });
 });
+
+test('an atomic run that is reset does not undo, unasked, the run that resumed it', async () => {
+  const { tools, log, refuse } = bank();
+  const h = await harness({ tools });
+  refuse.add('b');
+  const run = await ended(h.client.exec(payAll('a', 'b'), { atomic: true }));
+  refuse.clear();
+  const resumed = await ended(run.resume({ code: payAll('a', 'b') }));
+  await h.reset(run.id);
+  await until(async () => (await run.status()) === 'waiting');
+  expect((await answer(h, run, { approved: false })).hint).toContain(resumed.id);
+  await run.result();
+  expect(log).toEqual(['a', 'undo id-a', 'a', 'b']);
+});
