@@ -19,13 +19,13 @@ throw new Error('Out of Zinc');`,
   const batch = shop.start(['exec', 'batch.js', '--id', '=batch', ...tokenOf('dana')]);
   await shop.run(['approve', (await batch.prints(ASKS))[1], ...tokenOf('omar')]);
   await batch.ended;
-  await shop.run(['run', 'What does a nut cost?', '--id', 'agent', '--scope', 'acme']);
+  await shop.json(['run', 'What does a nut cost?', '--id', 'nut-price', '--scope', 'acme']);
 });
 
 const printed = async (...words) => (await shop.run(words)).stdout;
 
 test('show --code puts each write under its line, and prints a conversation, all as text', async () => {
-  const [program, agent] = await Promise.all(['=batch', 'agent'].map((id) => printed('show', id, '--code')));
+  const [program, agent] = await Promise.all(['=batch', 'nut-price'].map((id) => printed('show', id, '--code')));
   expect(program).toMatch(
     /2 │ await tools.buy.*\n +↳ buy \{"part":"motor".*: done, approved by omar, key \w+\n +3 │ throw.*\n +↳ stopped/,
   );
