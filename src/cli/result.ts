@@ -21,7 +21,7 @@ export async function reportResult(session: Session, run: Run, result: RunResult
   const table = plan && !session.json ? describePlan(plan, { width: screenWidth() }) : '';
   session.answer({ ...result, startedBy, dryRun }, [table, answerOf(result)].filter(Boolean).join('\n'));
   const { session: own } = await routeOf(session, run);
-  for (const { text, style } of remarksOn(own, result)) note(text, style);
+  for (const { text, style } of [...remarksOn(own, result), ...(await waysOn(own, run, result))]) note(text, style);
   if (dryRun && flags.out !== undefined) note(`A dry run saves nothing in ${flags.out}.`);
   const isSaved = dryRun || (await saveFiles(session, run, result.files, flags));
   return result.status === 'completed' && isSaved ? 0 : 1;
@@ -57,7 +57,6 @@ export function remarksOn(session: Session, result: RunResult): Line[] {
     files.length > 0 && { text: 'Files:' },
     ...files.map(({ path, bytes }) => ({ text: `  ${oneLine(path)} (${count(bytes, 'byte')})` })),
     tokens > 0 && { text: `${count(usage.turns, 'turn')}, ${count(tokens, 'token')}`, style: 'dim' },
-    ...waysOn(session, result),
   ];
   return lines.filter((line) => typeof line === 'object');
 }
@@ -78,13 +77,14 @@ function describeUndone({ undone, left }: UndoReport): Line[] {
   }));
 }
 
-/** What can be done about a run that has stopped half-way. */
-function waysOn(session: Session, { runId, status, writes, undo }: RunResult): Line[] {
-  if (status === 'completed' || undo || !writes.some((write) => ['done', 'pending', 'unknown'].includes(write.status)))
-    return [];
+/** What can be done about a run that has stopped half-way, if nothing has been yet. */
+export async function waysOn(session: Session, run: Run, { status, writes, undo }: RunResult): Promise<Line[]> {
+  const hasWritten = writes.some((write) => ['done', 'pending', 'unknown'].includes(write.status));
+  if (status === 'completed' || undo || !hasWritten) return [];
+  if ((await run.lineage()).some(({ parent, relation }) => parent === run.id && relation !== 'continues')) return [];
   return [
-    { text: `Finish it with: ${session.command('resume', runId)}` },
-    { text: `Or take it back with: ${session.command('undo', runId)}` },
+    { text: `Finish it with: ${session.command('resume', run.id)}` },
+    { text: `Or take it back with: ${session.command('undo', run.id)}` },
   ];
 }
 

@@ -7,7 +7,7 @@ import { eventsOf, follow } from '../follow.ts';
 import { fields, note, oneLine, quoted, section, table } from '../output.ts';
 import { describePlan, screenWidth } from '../plan-view.ts';
 import { describeQuestion } from '../questions.ts';
-import { answerOf, remarksOn } from '../result.ts';
+import { answerOf, remarksOn, waysOn } from '../result.ts';
 import { nameOf, routeOf, workOn } from '../routes.ts';
 import { prepareOut, waitCommand, type OutFlags } from '../save-files.ts';
 import type { Session } from '../session.ts';
@@ -110,7 +110,7 @@ export async function show(session: Session, flags: { code?: boolean }, id: stri
     logs.length > 0 && section('Logs', quoted(logs.join('\n'))),
     result && answerOf(result) && section('Result', quoted(answerOf(result))),
     result &&
-      remarksOn(route.session, result)
+      [...remarksOn(route.session, result), ...(await waysOn(route.session, run, result))]
         .map(({ text }) => text)
         .join('\n'),
   ];
@@ -156,6 +156,6 @@ export async function cancel(session: Session, _flags: object, id: string): Prom
   const outcome = cancelled ? `is ${wasOpen ? '' : 'already '}cancelled` : `had already ${result.status}`;
   session.answer(result, `Run ${id} ${outcome}.`);
   const remarks = remarksOn(route.session, { ...result, error: undefined, reason: undefined });
-  for (const { text, style } of remarks) note(text, style);
+  for (const { text, style } of [...remarks, ...(await waysOn(route.session, run, result))]) note(text, style);
   return cancelled ? 0 : 1;
 }
