@@ -287,6 +287,7 @@ export async function succeed(rows: Ledger, sent: Sent, result: string): Promise
 async function finish(ledger: Ledger, row: LedgerRow, change: Partial<LedgerRow>): Promise<void> {
   await ledger.change(row.key, row.token, [row.status], { ...change, status: 'done', ambiguous: 0 });
   if (row.status === 'pending') await ledger.completions.add(row.key);
+  if (row.status === 'failed') await ledger.follow(row);
   const original = row.undoes === null ? undefined : await ledger.get(row.undoes);
   if (original) await ledger.change(original.key, original.token, ['done'], { status: 'undone', stranded: null });
 }
@@ -331,8 +332,8 @@ export function complete(
 ): Promise<{ verdict: Exclude<CompletionVerdict, 'not_eligible' | 'not_found'>; row: LedgerRow }> {
   return rows.locked([key], async (ledger) => {
     const row = (await ledger.get(key))!;
-    const agrees = happened === hasHappened(row) && !mayBeSecond(row, receipt);
-    const verdict = isOpen(row) ? 'accepted' : agrees ? 'already_completed' : 'conflict';
+    const ifEnded = !mayBeSecond(row, receipt) && happened === hasHappened(row) ? 'already_completed' : 'conflict';
+    const verdict = isOpen(row) ? 'accepted' : ifEnded;
     const change = (to: Partial<LedgerRow>): Promise<boolean> => ledger.change(key, row.token, [row.status], to);
     const word = {
       accepted: 1,
@@ -389,6 +390,7 @@ export function doubt(
     const deadline = mayHaveSent ? Math.max(row.deadline + 1, Date.now() + GRACE_MS) : row.deadline;
     const change = { ...learnt, conflict: Number(conflict) || row.conflict, ...(reopens && { ...UNKNOWN, deadline }) };
     await ledger.change(key, row.token, [row.status], change);
+    if (reopens && row.status === 'failed') await ledger.follow(row);
     return { row: { ...row, ...change }, conflict };
   });
 }

@@ -3,6 +3,7 @@ import { describe, expect, test } from '@jest/globals';
 import {
   claim,
   complete,
+  doubt,
   drop,
   fail,
   liveKey,
@@ -112,6 +113,18 @@ describe.each(['sqlite', 'postgres'])('on %s', (engine) => {
     const { deadline } = (await cleared(ledger)).row;
     await drop(ledger, claimant(2), { ...lineOf(claimant(2)), status: 'withdrawn' });
     expect(await ledger.get('k')).toMatchObject({ status: 'failed', strategy: 'first', deadline });
+  });
+
+  test.each([
+    ['done', (ledger: Ledger) => complete(ledger, 'k', SUCCESS)],
+    ['unknown', (ledger: Ledger, sent: Sent) => doubt(ledger, sent, true)],
+  ])('a write that turns out %s after its fallback was denied is listed so, for an undo too', async (status, tell) => {
+    const { ledger } = await fresh(engine);
+    const first = await cleared(ledger);
+    await drop(ledger, claimant(2), { ...lineOf(claimant(2)), status: 'denied' });
+    await tell(ledger, first);
+    expect(await ledger.reported('e')).toMatchObject([{ status, conflict: true }]);
+    expect(await ledger.madeBy(['e'])).toMatchObject([{ key: 'k', status }]);
   });
 
   test("an earlier attempt's success wakes the run that waits for a completion", async () => {
