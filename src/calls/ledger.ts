@@ -10,7 +10,6 @@
  * - Only a `failed` row, or none, lets a write start afresh. An open one is sent again only if it is idempotent.
  * - A write is `failed` only on its own attempt's word, on its service's, or on a word that was given after the attempt could last land.
  * - A delivery that Temporal has given up on cannot claim after a later one has, or after an earlier one has failed.
- *   A key that calls share remembers this only until another call takes it.
  * - A write is `undone` in the transaction in which its undo is `done`, and never otherwise.
  * - A key whose service has accepted a write, which then failed or was undone, is spent. Its next write has another.
  */
@@ -18,7 +17,7 @@ import { ToolwrightError } from '../domain/errors.ts';
 import type { CompletionVerdict } from '../domain/recovery.ts';
 import type { WriteReport } from '../domain/write-report.ts';
 import { digest } from '../store/hash.ts';
-import type { Ledger, LedgerRow, LedgerStatus, RunWrite, Stranding } from '../store/ledger.ts';
+import type { Fence, Ledger, LedgerRow, LedgerStatus, RunWrite, Stranding } from '../store/ledger.ts';
 import { HASHES } from '../store/reusable.ts';
 
 /** A request that was sent just before its timeout is given this much longer to land. */
@@ -141,14 +140,15 @@ export function claim(rows: Ledger, claimant: Claimant, terms: Terms): Promise<C
   return locked(rows, claimant, async (ledger) => {
     const row = await ledger.get(key);
     const mine = row !== undefined && isOwn(claimant, row);
-    if (mine && isSuperseded(claimant, row)) {
+    const fence = mine ? row : row && (await ledger.fenceOf(terms.line.callKey));
+    if (fence && isSuperseded(claimant, fence)) {
       throw new ToolwrightError('unavailable', 'A later delivery of this call has taken over.');
     }
     // Its next attempt finds the next generation.
     if (row && isSpent(row))
       return endsCall(row, claimant, terms.strategy) ? { verdict: 'recorded', row } : { verdict: 'busy' };
     // Another delivery may have told the workflow of that claim already. Only the workflow knows which one it heard.
-    if (mine && row.status === 'failed' && activityOf(row) === activityOf(claimant)) return { verdict: 'busy' };
+    if (fence && row!.status === 'failed' && activityOf(fence) === activityOf(claimant)) return { verdict: 'busy' };
     const standing = row?.status === 'failed' ? undefined : row;
     if (standing) {
       const verdict = verdictOn(standing, claimant, terms);
@@ -182,7 +182,9 @@ export function claim(rows: Ledger, claimant: Claimant, terms: Terms): Promise<C
       strategy: terms.strategy,
       unapproved_cost: resumed?.unapproved_cost ?? (terms.objections ? terms.cost : 0),
       ...memoryOf(row),
+      ...(row && row.deadline > 0 && row.strategy !== terms.strategy && { handed_on: 1 }),
     };
+    if (row && !mine) await ledger.fence(row);
     // An earlier call that failed must go on saying so, though its key is now this one's.
     if (row && !standing && !mine) await ledger.freezeReports(key, 'failed');
     await ledger.put(started);
@@ -348,7 +350,7 @@ export function complete(
     // Its worker may have died before it could record that the service knows this key.
     else if (row.status === 'failed') await change({ accepted: 1, result: row.result ?? receipt });
     // It may be word of the earlier attempt under this key, and then says nothing of this one.
-    else if (row.cleared)
+    else if (row.cleared || row.handed_on)
       await change({ ...UNKNOWN, accepted: 1, ...(row.status === 'pending' && { deadline: Date.now() }) });
     else await change({ ...word, status: 'failed', ambiguous: 0 });
     if (row.status === 'pending' || row.status === 'unknown') await ledger.completions.add(key);
@@ -425,6 +427,7 @@ export function drop(rows: Ledger, claimant: Claimant, line: RunWrite): Promise<
     if (!isFree && isOwn(claimant, row)) return abandon(ledger, row);
     // The token shuts out a delivery that was given up on but is still on its way to a claim.
     if (isFree && !(row && isSpent(row))) {
+      if (row && !isOwn(claimant, row)) await ledger.fence(row);
       // An attempt that was sent may yet be completed.
       const sent = row && { deadline: row.deadline, strategy: row.strategy };
       await ledger.put({ ...blankRow(claimant), ...memoryOf(row), ...sent });
@@ -518,7 +521,7 @@ function hasSameArguments(claimant: Claimant, row: LedgerRow): boolean {
   return HASHES.some((name) => row[name] === claimant[name]);
 }
 
-function isSuperseded(claimant: Claimant, row: LedgerRow): boolean {
+function isSuperseded(claimant: Claimant, row: Fence): boolean {
   const [run, activity, attempt] = claimant.token.split(':');
   const [otherRun, otherActivity, otherAttempt] = row.token.split(':');
   if (otherRun !== run) return row.epoch > claimant.epoch;
@@ -539,12 +542,13 @@ function isSameWrite({ row: sent, idempotent }: Sent, row: LedgerRow): boolean {
 }
 
 /** What a key keeps from one attempt to the next. */
-function memoryOf(row: LedgerRow | undefined): Pick<LedgerRow, 'conflict' | 'accepted' | 'cleared'> {
-  return { conflict: row?.conflict ?? 0, accepted: row?.accepted ?? 0, cleared: row?.cleared ?? 0 };
+function memoryOf(row: LedgerRow | undefined): Pick<LedgerRow, 'conflict' | 'accepted' | 'cleared' | 'handed_on'> {
+  const { conflict = 0, accepted = 0, cleared = 0, handed_on = 0 } = row ?? {};
+  return { conflict, accepted, cleared, handed_on };
 }
 
 function blankRow(claimant: Claimant): LedgerRow {
-  const flags = { accepted: 0, completed: 0, cleared: 0, ambiguous: 0, conflict: 0, deadline: 0, unapproved_cost: 0 };
+  const flags = { ...memoryOf(undefined), completed: 0, ambiguous: 0, deadline: 0, unapproved_cost: 0 };
   return {
     ...claimant,
     undoes: claimant.undoes ?? null,

@@ -94,9 +94,10 @@ export class UnansweredCalls {
     if (row.status === 'pending') return null;
     const ready = await this.#readyFor(run, doubt, row);
     if (!isOpen(row)) return this.#needs.outputs.recorded(row, ready);
-    const cause = row.cleared
-      ? 'its service accepted it, and has not said for sure how this attempt ended'
-      : 'its service accepted it, and did not say in time how it ended';
+    const cause =
+      row.cleared || row.handed_on
+        ? 'its service accepted it, and has not said for sure how this attempt ended'
+        : 'its service accepted it, and did not say in time how it ended';
     return unknownOutcome(ready ?? { run, call: doubt.call }, row, cause);
   }
 

@@ -42,6 +42,9 @@ export function statusOf(
 /** A write that a run made itself, with what its line has. */
 export type MadeWrite = LedgerRow & { callKey: string; args: Payload };
 
+/** A call's latest delivery to have held its key. */
+export type Fence = Pick<LedgerRow, 'token' | 'epoch'>;
+
 export class Ledger extends Queries {
   /** Runs `work` as one transaction, alone among those that name any of the same locks. */
   locked<T>(names: string[], work: (ledger: Ledger) => Promise<T>): Promise<T> {
@@ -276,6 +279,21 @@ export class Ledger extends Queries {
   async follow({ execution, path, key }: Pick<LedgerRow, 'execution' | 'path' | 'key'>): Promise<void> {
     const own = this.db.updateTable('run_writes').where((is) => is.and({ execution, path, key }));
     await own.where('status', 'is not', null).set({ status: null }).execute();
+  }
+
+  /** Keeps the row's token with its call, as another is about to take its key. */
+  async fence({ execution, path, key, token, epoch }: LedgerRow): Promise<void> {
+    const own = this.db.updateTable('run_writes').where((is) => is.and({ execution, path, key }));
+    await own.set({ fence: JSON.stringify({ token, epoch } satisfies Fence) }).execute();
+  }
+
+  async fenceOf(callKey: string): Promise<Fence | undefined> {
+    const line = await this.db
+      .selectFrom('run_writes')
+      .select('fence')
+      .where('call_key', '=', callKey)
+      .executeTakeFirst();
+    return line?.fence ? (JSON.parse(line.fence) as Fence) : undefined;
   }
 
   /** Stops the lines that report this key from following the ledger. */

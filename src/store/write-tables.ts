@@ -39,6 +39,8 @@ export interface WriteTables {
     completed: number;
     /** An attempt under this key was once unknown, and was then found not to have happened. */
     cleared: number;
+    /** Another strategy has sent this key before, and its service may yet speak of it. */
+    handed_on: number;
     /** For an undo, the key of the write that it takes back. */
     undoes: string | null;
     updated_at: number;
@@ -63,6 +65,8 @@ export interface WriteTables {
     at: number;
     cost: number | null;
     line: number | null;
+    /** The `Fence` of a call whose key another has taken. */
+    fence: string | null;
   };
   slots: { name: string; holder: string; expires_at: number };
   /** The completions that the runs which wait for them have yet to be told of. */

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { z } from 'zod';
-import { defineCascade, defineTool, type ToolContext } from '../../src/index.ts';
+import { defineCascade, defineTool, ToolError, type ToolContext } from '../../src/index.ts';
 import { harness, until } from '../support/harness.ts';
 import { answer, ended, statuses } from './support.ts';
 
@@ -167,4 +167,21 @@ test('pending writes make room for the calls behind them, through continue-as-ne
   expect(await h.questions(run)).toMatchObject([{ kind: 'outcome', tool: 'quick' }]);
   await until(() => keys.length === 110);
   expect((await h.histories(run.id)).length).toBeGreaterThan(1);
+});
+
+test("a failure that may be the first strategy's does not send a pending fallback on to the third", async () => {
+  const { common, run: send, keys } = provider();
+  const strategies = [
+    { name: 'card', level: 'ideal' as const, run: () => Promise.reject(new ToolError('Declined')) },
+    { name: 'bank', level: 'good' as const, run: send },
+    { name: 'cheque', level: 'minimum' as const, run: send },
+  ];
+  const h = await harness({ tools: [defineCascade({ ...common, strategies })] });
+  const run = await h.client.call('payout');
+  await pendingIn(run);
+  await h.client.complete(keys[0]!, { error: 'Declined' });
+  expect(await h.questions(run)).toMatchObject([{ kind: 'outcome' }]);
+  await h.client.complete(keys[0]!, { result: { id: 'p1' } });
+  expect((await run.result()).result).toMatchObject({ strategy: 'bank' });
+  expect(keys).toHaveLength(1);
 });

@@ -20,16 +20,18 @@ const claimant = (token: string) => ({
   token,
 });
 
+const TERMS = {
+  line,
+  strategy: null,
+  idempotent: false,
+  repeatable: false,
+  timeoutMs: 1000,
+  cost: 0,
+  hasCeiling: false,
+};
+
 function deliver(ledger: Ledger, token: string): Promise<Claim> {
-  return claim(ledger, claimant(token), {
-    line,
-    strategy: null,
-    idempotent: false,
-    repeatable: false,
-    timeoutMs: 1000,
-    cost: 0,
-    hasCeiling: false,
-  });
+  return claim(ledger, claimant(token), TERMS);
 }
 
 const CLEARINGS: [string, (ledger: Ledger, row: LedgerRow) => Promise<unknown>][] = [
@@ -45,6 +47,19 @@ describe.each(ENGINES)('on %s', (engine) => {
       await expect(deliver(ledger, `w:${activity}:1`)).rejects.toThrow('A later delivery');
     }
     expect(await deliver(ledger, 'w:5:1')).toMatchObject({ verdict: 'send' });
+  });
+
+  test('a delivery that wakes late does not take back a shared key that another call has had since', async () => {
+    const { ledger } = await fresh(engine);
+    const { row } = (await deliver(ledger, 'w:3:2')) as { row: LedgerRow };
+    await fail(ledger, { row, idempotent: false });
+    const other = { ...claimant('x:1:1'), execution: 'other' };
+    const taken = await claim(ledger, other, { ...TERMS, line: { ...line, callKey: 'other' } });
+    await fail(ledger, { row: (taken as { row: LedgerRow }).row, idempotent: false });
+
+    await expect(deliver(ledger, 'w:3:1')).rejects.toThrow('A later delivery');
+    expect(await deliver(ledger, 'w:3:3')).toEqual({ verdict: 'busy' });
+    expect(await deliver(ledger, 'w:4:1')).toMatchObject({ verdict: 'send' });
   });
 
   test.each(CLEARINGS)(

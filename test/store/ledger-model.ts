@@ -49,6 +49,9 @@ export interface Entry {
   isCompleted?: boolean;
   /** An attempt under this key was said not to have happened, and not by itself or its service. */
   wasCleared?: boolean;
+  wasSent?: boolean;
+  /** More than one strategy has sent it. */
+  wasHandedOn?: boolean;
 }
 
 const is = (entry: Entry | undefined, ...statuses: LedgerStatus[]) => statuses.includes(entry?.status as never);
@@ -66,15 +69,18 @@ const mayBeSecond = (entry: Entry, result: string) =>
 
 export class Model {
   readonly entries = new Map<string, Entry>();
+  /** The last delivery of each call to have held a key that another call then took. */
+  readonly #ousted = new Map<Call, Delivery>();
 
   claim(key: string, delivery: Delivery): string {
     const { call } = delivery;
     const entry = this.entries.get(key);
     const isOwn = entry?.holder.call === call;
-    if (isOwn && entry.holder.number > delivery.number) return 'superseded';
+    const last = isOwn ? entry.holder : entry && this.#ousted.get(call);
+    if (last && last.number > delivery.number) return 'superseded';
     if (isSpent(entry))
       return isOwn && (is(entry, 'undone') || entry.strategy === delivery.strategy) ? 'recorded' : 'busy';
-    if (isOwn && is(entry, 'failed') && entry.holder.activity === delivery.activity) return 'busy';
+    if (is(entry, 'failed') && last?.activity === delivery.activity) return 'busy';
     if (!isOwn && isOut(entry) && !entry!.isDue) return 'busy';
     if (is(entry, 'done')) {
       const undo = this.undosOf(key).find(isOpen);
@@ -88,7 +94,14 @@ export class Model {
       if (call.undoes !== undefined && !is(this.entries.get(call.undoes), 'done')) return 'recorded';
       if (!call.isApproved && this.#isRepeat(call)) return 'ask';
     }
-    this.#give(key, delivery, { status: 'started', strategy: delivery.strategy, isDue: false });
+    const wasHandedOn = entry?.wasHandedOn || (entry?.wasSent && entry.strategy !== delivery.strategy);
+    this.#give(key, delivery, {
+      status: 'started',
+      strategy: delivery.strategy,
+      isDue: false,
+      wasSent: true,
+      wasHandedOn,
+    });
     return 'send';
   }
 
@@ -142,8 +155,8 @@ export class Model {
     entry.conflict ||= conflict;
     entry.isAccepted = true;
     if (result !== undefined && !hasHappened(entry)) this.#finish(entry, { result, isCompleted: true });
-    // It may be the failure of the attempt that was cleared.
-    else if (wasOpen && entry.wasCleared)
+    // It may be the failure of an earlier attempt.
+    else if (wasOpen && (entry.wasCleared || entry.wasHandedOn))
       Object.assign(entry, { status: 'unknown', isDue: entry.isDue || is(entry, 'pending') });
     else if (wasOpen) Object.assign(entry, { status: 'failed', isCompleted: true });
     return conflict ? 'conflict' : wasOpen ? 'accepted' : 'already_completed';
@@ -176,6 +189,8 @@ export class Model {
   }
 
   #give(key: string, holder: Delivery, state: Partial<Entry> & Pick<Entry, 'status'>): void {
+    const before = this.entries.get(key)?.holder;
+    if (before && before.call !== holder.call) this.#ousted.set(before.call, before);
     this.entries.set(key, { strategy: null, ...this.entries.get(key), holder, ...state });
   }
 

@@ -14,6 +14,7 @@ export const recovery: Migration = ({ serial }) => [
   `alter table ledger add column accepted integer not null default 0`,
   `alter table ledger add column completed integer not null default 0`,
   `alter table ledger add column cleared integer not null default 0`,
+  `alter table ledger add column handed_on integer not null default 0`,
   `alter table ledger add column undoes text`,
   `create index ledger_undos on ledger (undoes) where undoes is not null`,
   `create table completions (key text primary key, at double precision not null)`,
@@ -21,6 +22,7 @@ export const recovery: Migration = ({ serial }) => [
   `alter table run_writes add column at double precision`,
   `alter table run_writes add column cost double precision`,
   `alter table run_writes add column line integer`,
+  `alter table run_writes add column fence text`,
   `update run_writes set at = (select started_at from runs where runs.execution = run_writes.execution)`,
 
   `create table rate_turns (
