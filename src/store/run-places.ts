@@ -1,7 +1,7 @@
 /** Which runs may match a filter, from the indexes alone. */
 import { sql } from 'kysely';
-import { RUN_KINDS } from '../domain/record.ts';
-import type { RunKind, RunStatus, Scopes } from '../domain/run.ts';
+import { RUN_KINDS, type RunFilter } from '../domain/record.ts';
+import type { RunStatus, Scopes } from '../domain/run.ts';
 import {
   newest,
   newestFirst,
@@ -16,15 +16,7 @@ import {
 import { wordsOf } from './search.ts';
 import type { Db } from './tables.ts';
 
-export interface RunQuery extends Window<string> {
-  scope?: Scopes;
-  status?: RunStatus;
-  kind?: RunKind;
-  startedBy?: string;
-  search?: string;
-  /** Default: 50. */
-  limit?: number;
-}
+export type RunQuery = Omit<RunFilter, keyof Window<string>> & Window<string>;
 
 const RUNS: Listing = { table: 'runs', at: 'started_at', id: 'execution', ties: 'asc' };
 const WORDS: Listing = { ...RUNS, table: 'run_words' };

@@ -22,7 +22,10 @@ test.concurrent(
   async () => {
     const dev = local.start(['dev', '--inbox-port', '0']);
     const [, url, token] = await dev.prints(/Inbox +(http:\/\/127\.0\.0\.1:\d+)\/#token=(\S{32})\n/);
-    expect(await request(`${url}/api/me`, token)).toEqual({ name: userInfo().username, can: ['start', 'decide'] });
+    expect(await request(`${url}/api/me`, token)).toEqual({
+      name: userInfo().username,
+      can: ['start', 'decide', 'complete'],
+    });
     const { temporalUrl } = await request(`${url}/api/runs`, token, { kind: 'call', tool: 'list_files', id: 'first' });
     await eventually(async () => (await request(`${url}/api/runs/first`, token)).status === 'completed');
     // The Web UI answers the same path from its own API.

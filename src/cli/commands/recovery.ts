@@ -1,9 +1,8 @@
 /** Finishing a job that has stopped, taking one back, and ending a write that is pending. */
-import { isDeepStrictEqual } from 'node:util';
 import type { Run } from '../../client.ts';
-import { ToolwrightError, type Failure } from '../../domain/errors.ts';
-import type { JsonObject } from '../../domain/json.ts';
+import type { Failure } from '../../domain/errors.ts';
 import type { CompletionVerdict } from '../../domain/recovery.ts';
+import { refusalToActAs } from '../../http/tokens.ts';
 import { carryOn } from '../carry-on.ts';
 import { startAndFollow, type StartFlags } from '../follow.ts';
 import { jsonArgument, readText, wrongUsage } from '../input.ts';
@@ -56,13 +55,8 @@ async function find(
   const run = await (await session.client()).getRun(id, { scope: caller?.scopes });
   const route = await routeOf(session, run);
   if (route.other !== undefined) throw otherConfig(session, route, instead);
-  const { context } = await run.summary();
-  if (caller?.context && !isDeepStrictEqual({ ...context, ...(caller.context as JsonObject) }, context)) {
-    throw new ToolwrightError(
-      'not_allowed',
-      `Run "${id}" has another context than the token "${caller.name}" is fixed to.`,
-    );
-  }
+  const refusal = caller && refusalToActAs(caller, await run.summary());
+  if (refusal) throw refusal;
   return { run, caller };
 }
 
