@@ -3,7 +3,7 @@ import type { Failed, Retry } from '../domain/call.ts';
 import { CONFIDENCES } from '../domain/confidence.ts';
 import { durationMs } from '../domain/duration.ts';
 import { messageOf, ToolError, ToolwrightError, type Failure } from '../domain/errors.ts';
-import type { Json } from '../domain/json.ts';
+import { isRecord, type Json } from '../domain/json.ts';
 import { delayAfter } from '../domain/retry.ts';
 import type { Secrets } from '../domain/secrets.ts';
 import { clip, sentence } from '../domain/text.ts';
@@ -26,7 +26,6 @@ export interface Invocation {
 export type Invoked<T = unknown> = { returned: T } | { fault: Fault; late?: Promise<T> };
 
 const MAX_REASON_CHARS = 1000;
-const DEFAULT_PENDING_MS = 86_400_000;
 
 /** Rejects only with the reason of `stop`. */
 export async function invoke<T>(
@@ -84,7 +83,7 @@ function contextFor(
     confirmation: invocation.confirmation,
     files: tool.effect === 'write' ? sayingNothing(files) : files,
     requestConfirmation: (hint) => new ConfirmationRequest(hint),
-    pending: (options) => new Pending(durationMs(String(options?.timeout)) ?? DEFAULT_PENDING_MS),
+    pending: (options) => new Pending(isRecord(options) ? options.timeout : options),
     degraded: (value, why) => degraded(value, why, secrets),
   };
 }

@@ -358,6 +358,13 @@ export function complete(
   });
 }
 
+/** Gives a done write the result that it lacks. False when its row has moved on. */
+export function restate(rows: Ledger, { key, token, result }: LedgerRow, receipt: string): Promise<boolean> {
+  return rows.locked([key], async (ledger) => {
+    return (await ledger.get(key))?.result === result && ledger.change(key, token, ['done'], { result: receipt });
+  });
+}
+
 /** The attempt says that nothing happened. False when an earlier one may have, or the row has moved on. */
 export async function fail(ledger: Ledger, { row }: Sent): Promise<boolean> {
   return (

@@ -77,7 +77,10 @@ export class MadeCalls {
       return { status: 'failed', error: failureOf(error) };
     }
 
-    const caller: CallSite = { via: 'code', made: { name, uses, readOnly: effect === 'read', depth, calls } };
+    const caller: CallSite = {
+      via: 'code',
+      made: { name, version: tool.revision, uses, readOnly: effect === 'read', depth, calls },
+    };
     const ended =
       effect === 'read' &&
       (await this.#needs.runInline(run, { path: call.path, code, input: call.args, caller, line: call.line }, stop));

@@ -29,6 +29,15 @@ export function isStated({ result }: LedgerRow): boolean {
   return (JSON.parse(result!) as Outcome | Statement).status === 'stated';
 }
 
+const LOST = { confidence: 'medium', reason: 'The write happened, but its result was lost.' } as const;
+
+/** Whether a done write has no result that its caller, or its undo, could use. */
+export function lacksResult({ result }: LedgerRow): boolean {
+  const receipt = JSON.parse(result!) as Outcome | Statement;
+  if (receipt.status === 'stated') return receipt.result === undefined;
+  return receipt.status === 'failed' || receipt.degradation?.reason.endsWith(LOST.reason) === true;
+}
+
 interface Needs {
   blobs: Blobs;
   limits: Limits;
@@ -79,8 +88,7 @@ export class Outputs {
     }
     if (result !== undefined)
       return ready ? this.receiptOf(ready, result) : { status: 'done', value: encodeValue(result) };
-    const degradation = { confidence: 'medium', reason: 'The write happened, but its result was lost.' } as const;
-    const lost = { status: 'done', value: encodeValue(null), degradation } as const;
+    const lost = { status: 'done', value: encodeValue(null), degradation: LOST } as const;
     return ready ? present(ready, lost) : lost;
   }
 

@@ -1,5 +1,5 @@
 /** The undo of one write, as a tool. So it takes the one call path, and is a write like any other. */
-import type { Outcome } from '../domain/call.ts';
+import type { Done } from '../domain/call.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import { valueAt } from '../domain/paths.ts';
 import { UNDO_PREFIX } from '../domain/recovery.ts';
@@ -7,7 +7,7 @@ import { decodeValue } from '../domain/wire.ts';
 import type { Blobs } from '../store/blobs.ts';
 import type { LedgerRow } from '../store/ledger.ts';
 import type { HostCode, HostTool, Tool, ToolContext, UndoContext } from '../tools/tool.ts';
-import type { Statement } from './output.ts';
+import { lacksResult, type Statement } from './output.ts';
 
 type Values = Pick<Blobs, 'unpack'>;
 
@@ -25,7 +25,9 @@ export async function undoToolOf(values: Values, tool: Tool, write: LedgerRow): 
   // An open write has no result yet, and is undone only once it has.
   const result = write.result === null ? null : await resultOf(values, tool, write);
   if (result === undefined && tool.output && run.length > 1)
-    throw refuse(`Its result was lost, and the undo of ${name} needs it.`);
+    throw refuse(
+      `Its result was lost, and the undo of ${name} needs it. Give it with: toolwright complete ${originalKey} --result JSON.`,
+    );
   // Not spread, because reading its `signal` makes one.
   const contextOf = (ctx: ToolContext): UndoContext => Object.assign(ctx, { originalKey });
   return {
@@ -52,13 +54,10 @@ function codeOf(tool: Tool, strategy: string | null): HostCode | undefined {
 }
 
 /** What the write returned, without a cascade's wrapping. `undefined` when that is lost, or does not fit its output. */
-async function resultOf(values: Values, { output }: Tool, { result, strategy }: LedgerRow): Promise<unknown> {
-  const receipt = JSON.parse(result!) as Outcome | Statement;
-  if (receipt.status === 'failed') return undefined;
-  if (receipt.status === 'stated') {
-    const checked = receipt.result === undefined ? undefined : await output?.check(receipt.result);
-    return checked?.ok === false ? undefined : receipt.result;
-  }
-  const value = valueAt(decodeValue(await values.unpack(receipt.value)), strategy === null ? [] : ['result']);
-  return value === null && receipt.degradation ? undefined : value;
+async function resultOf(values: Values, { output }: Tool, write: LedgerRow): Promise<unknown> {
+  if (lacksResult(write)) return undefined;
+  const receipt = JSON.parse(write.result!) as Done | Statement;
+  if (receipt.status === 'stated')
+    return (await output?.check(receipt.result))?.ok === false ? undefined : receipt.result;
+  return valueAt(decodeValue(await values.unpack(receipt.value)), write.strategy === null ? [] : ['result']);
 }

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { approversOf } from '../domain/approval.ts';
 import { failed, type AttemptResult, type Failed } from '../domain/call.ts';
+import { durationMs } from '../domain/duration.ts';
 import { messageOf, ToolError } from '../domain/errors.ts';
 import { toolOf } from '../domain/recovery.ts';
 import type { Secrets } from '../domain/secrets.ts';
@@ -30,11 +31,12 @@ import {
 import type { Outputs } from './output.ts';
 import { objectionsTo, UNKNOWN_WRITE, UNMATCHED, type Judgement } from './policy.ts';
 import { askFirst, askForTool, confirmationFor } from './questions.ts';
-import { resumingOf } from './resumed.ts';
+import { namingUnmatched, resumingOf } from './resumed.ts';
 import { accepted, unknownOutcome } from './unanswered.ts';
 
 /** Only this process knows how the write ended, so it outwaits a store that is down for about this many seconds. */
 const RECORDING_TRIES = 120;
+const DEFAULT_PENDING_MS = 86_400_000;
 
 interface Needs {
   ledger: Ledger;
@@ -95,7 +97,8 @@ export class Writes {
       case 'maybe-undone':
         return maybeUndone(claimed.row);
       case 'ask':
-        if (!ready.attempt.plan) return askFirst(ready, judgement, claimed.reasons);
+        if (!ready.attempt.plan)
+          return askFirst(ready, judgement, await namingUnmatched(this.#needs.ledger, ready, claimed.reasons));
         return {
           status: 'unplanned',
           forNow: claimed.reasons.every(({ ground }) => ground === UNKNOWN_WRITE || ground === UNMATCHED),
@@ -143,7 +146,7 @@ export class Writes {
   async #recordReturn(ready: Ready, sent: Sent, returned: unknown): Promise<AttemptResult<Wire>> {
     const { ledger, outputs } = this.#needs;
     if (returned instanceof Pending) {
-      const { row, conflict } = await pend(ledger, sent, returned.timeoutMs);
+      const { row, conflict } = await pend(ledger, sent, await timeoutOf(ready, returned));
       if (conflict) await reportConflict(ready, sent, 'was accepted');
       return this.#resultOf(ready, row, 'its service accepted it after it had been given up on');
     }
@@ -191,6 +194,15 @@ export class Writes {
       this.#needs.warn(`${tool} (key ${key}) ended late, and that could not be recorded: ${messageOf(error)}`);
     }
   }
+}
+
+async function timeoutOf({ run, tool }: Ready, { timeout }: Pending): Promise<number> {
+  const given = typeof timeout === 'string' ? durationMs(timeout) : undefined;
+  if (given === undefined && timeout !== undefined) {
+    const message = `${tool.name} gave ctx.pending a timeout that is no duration such as "3d", so it has one day.`;
+    await run.emit({ type: 'notice', message }, `pending-timeout:${tool.name}`);
+  }
+  return given ?? DEFAULT_PENDING_MS;
 }
 
 export function keyConflict(tool: string): Failed {

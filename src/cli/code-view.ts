@@ -67,9 +67,12 @@ function describeProgram(times: RanProgram[]): string {
 
   const callers = new Set(times.flatMap(({ calledAt }) => (calledAt ? [calledAt.line] : [])));
   const called = `called ${count(times.length, 'time')}${callers.size > 0 ? ` from line ${[...callers].join(', ')}` : ''}`;
+  const versions = [...new Set(times.flatMap(({ version }) => version ?? []))];
   const unplaced = notes.has(undefined) ? ['At no known line:', ...under()] : [];
   return section(
-    tool === undefined ? `Program ${path}` : `Made tool ${tool}, ${called}`,
+    tool === undefined
+      ? `Program ${path}`
+      : `Made tool ${tool}${versions.length > 0 ? `, version ${versions.join(' and ')}` : ''}, ${called}`,
     [...listing, ...unplaced].join('\n'),
   );
 }

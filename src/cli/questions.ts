@@ -70,6 +70,7 @@ export const KINDS: Record<QuestionKind, Treatment> = {
     ...NO_CALL,
     describe: describeArguments,
     commands: (session, id) => ['happened', 'not-happened'].map((outcome) => session.command('settle', id, outcome)),
+    changes: () => 'If it happened, add --result JSON with what it returned: its caller and its undo may need that.',
     advice: (session, id) =>
       `asks whether a write happened; answer with: ${session.command('settle', id, 'happened')} (or not-happened)`,
   },

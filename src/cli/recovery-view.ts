@@ -23,7 +23,10 @@ export function describeUndo({ undo, left }: UndoList, seeAll?: string): string 
 
 export function describeUndoPreview(preview: UndoPreview): string {
   const { rules, open } = preview;
-  const asks = `It asks first${rules ? `, and needs ${describeRules(rules)}` : ''}.`;
+  const asks =
+    preview.undo.length === 0
+      ? 'There is nothing to undo.'
+      : `It asks first${rules ? `, and needs ${describeRules(rules)}` : ''}.`;
   return [describeOpen(open), describeUndo(preview), asks].filter(Boolean).join('\n');
 }
 

@@ -79,11 +79,19 @@ function describeUndone({ undone, left }: UndoReport): Line[] {
 
 /** What can be done about a run that has stopped half-way, if nothing has been yet. */
 export async function waysOn(session: Session, run: Run, { status, writes, undo }: RunResult): Promise<Line[]> {
-  const hasWritten = writes.some((write) => ['done', 'pending', 'unknown'].includes(write.status));
-  if (status === 'completed' || undo || !hasWritten) return [];
-  if ((await run.lineage()).some(({ parent, relation }) => parent === run.id && relation !== 'continues')) return [];
+  if (status === 'completed') return [];
+  const { undoes, resumes } = await run.summary();
+  if (undo)
+    return undo.left.length > 0 && undoes !== undefined
+      ? [{ text: `Try the rest again with: ${session.command('undo', undoes)}` }]
+      : [];
+  const hasWritten =
+    resumes !== undefined || writes.some((write) => ['done', 'pending', 'unknown'].includes(write.status));
+  const preview = hasWritten ? await run.previewResume().catch(() => undefined) : undefined;
+  if (!preview || preview.refusal || preview.done.length + preview.open.length === 0) return [];
   return [
     { text: `Finish it with: ${session.command('resume', run.id)}` },
+    { text: indent(oneLine(preview.how)), style: 'dim' },
     { text: `Or take it back with: ${session.command('undo', run.id)}` },
   ];
 }

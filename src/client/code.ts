@@ -28,11 +28,12 @@ export async function codeOf(store: Store, execution: string): Promise<RunCode> 
   const sourceAt = (path: string, time: string): object | undefined =>
     places.get(path)?.findLast(({ at }, index) => index === 0 || at <= Date.parse(time));
   for (const each of sources) {
-    const { path, tool, line, source } = each;
+    const { path, tool, version, line, source } = each;
     const error = ends.get(path)?.findLast(({ at }) => sourceAt(path, at) === each)?.error;
     programs.set(each, {
       path,
       ...(tool !== undefined && { tool }),
+      ...(version !== undefined && { version }),
       ...(line !== undefined && { calledAt: { path: callerOf(path), line } }),
       source: await blobs.unpackValue<string>(source),
       writes: [],

@@ -1,7 +1,7 @@
 /** A service's word on a write that it had accepted. It counts once it is in the ledger, whether or not a worker is up. */
 import { z } from 'zod';
-import { complete as record } from '../calls/ledger.ts';
-import type { Statement } from '../calls/output.ts';
+import { complete as record, restate } from '../calls/ledger.ts';
+import { lacksResult, type Statement } from '../calls/output.ts';
 import type { Failed } from '../domain/call.ts';
 import { messageOf, ToolwrightError } from '../domain/errors.ts';
 import type { EventBody } from '../domain/events.ts';
@@ -64,7 +64,11 @@ export async function complete(
   const happened = word.status === 'stated';
   if (happened) await checkStatedResult(services.config, tool, word.result);
 
-  const { verdict, row } = await record(store.ledger, key, { happened, receipt: JSON.stringify(word) });
+  const receipt = JSON.stringify(word);
+  const isWanted = happened && found.row.status === 'done' && lacksResult(found.row);
+  const { verdict: recorded, row } = await record(store.ledger, key, { happened, receipt });
+  const verdict =
+    isWanted && recorded === 'already_completed' && (await restate(store.ledger, row, receipt)) ? 'accepted' : recorded;
   const status = happened ? 'done' : 'failed';
   const emit = (body: EventBody): Promise<unknown> =>
     store.events.add(
@@ -90,7 +94,12 @@ export async function complete(
 /** Nothing shows that its service will ever complete it, so a completion would be a settlement. */
 function isForVoters({ config }: Services, { row, run }: FoundWrite): boolean {
   const isRuled = (run.settleRule ?? config.approvals.settle) !== undefined;
-  return isRuled && !row.accepted && ['unknown', 'failed'].includes(statusOf(row, run.finishedAt === undefined));
+  return (
+    isRuled &&
+    !row.accepted &&
+    statusOf(row, run.finishedAt === undefined) !== 'sending' &&
+    (row.status !== 'done' || lacksResult(row))
+  );
 }
 
 function read(completion: unknown): Statement | Failed {

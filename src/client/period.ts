@@ -1,7 +1,7 @@
 /** Times as people give them. One that could mean two things is refused. */
 import { TZDate } from '@date-fns/tz';
 import { z } from 'zod';
-import { durationMs } from '../domain/duration.ts';
+import { durationMs, MINUTES_OR_MONTHS } from '../domain/duration.ts';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { Moment, Period } from '../domain/record.ts';
 import { clip } from '../domain/text.ts';
@@ -29,7 +29,8 @@ export function spanOf({ since, until }: Period, timeZone = 'UTC', now = Date.no
 /** Gives what is wrong, if it is no time. */
 function parse(moment: Moment, timeZone: string, now: number): number | string {
   if (moment instanceof Date) return moment.getTime();
-  if (/\d ?M$/.test(moment)) return 'could mean minutes or months. Give minutes as in "3m", or days as in "90d".';
+  if (MINUTES_OR_MONTHS.test(moment))
+    return 'could mean minutes or months. Give minutes as in "3m", or days as in "90d".';
   const ago = /^\d/.test(moment) && moment.length < 100 ? durationMs(moment) : undefined;
   if (ago !== undefined) return Math.max(0, now - ago);
 

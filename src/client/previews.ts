@@ -4,9 +4,8 @@ import { failureOf, ToolwrightError, type Failure } from '../domain/errors.ts';
 import type { ResumePreview, UndoPreview } from '../domain/recovery.ts';
 import type { Sequel } from '../domain/start.ts';
 import { sentence } from '../domain/text.ts';
-import type { Rewound } from '../programs/rewind.ts';
 import { jobState, showWrites, type JobState } from '../recovery/job.ts';
-import { standingOf } from '../recovery/standing.ts';
+import { standingOf, type Standing } from '../recovery/standing.ts';
 import { undoListOf } from '../recovery/undo-list.ts';
 import { departureFrom } from '../runs/sequels.ts';
 import type { Departure } from '../store/checkpoints.ts';
@@ -46,7 +45,7 @@ export async function previewResume(services: Services, record: RunRecord): Prom
   const standing = start && (await standingOf(store, start, state));
   return {
     ...(await commonOf(services, state, refusal)),
-    how: start ? howOf(start, standing!.rewound, needsCode) : 'It cannot be resumed.',
+    how: start ? howOf(start, standing!, needsCode) : 'It cannot be resumed.',
     done: await showWrites(
       store,
       state.writes.filter(({ status }) => status === 'done'),
@@ -70,7 +69,7 @@ async function commonOf(
   return { runs, open: await showWrites(store, open), ...(refusal && { refusal }) };
 }
 
-function howOf({ job, from }: Departure, rewound: Rewound | undefined, needsCode: boolean): string {
+function howOf({ job, from }: Departure, { rewound, meetsStrike }: Standing, needsCode: boolean): string {
   if (job.kind === 'agent') return 'The agent goes on from its last turn, and is told how its writes stand.';
   if (job.kind === 'call')
     return `${job.tool} is called again with the same arguments, unless it turns out to be done.`;
@@ -82,6 +81,8 @@ function howOf({ job, from }: Departure, rewound: Rewound | undefined, needsCode
   if (!rewound.failure) {
     return `The program failed in its own code, and may well do so again without corrected code: ${sentence(from!.error.message)}`;
   }
+  if (meetsStrike)
+    return 'The program stopped at a line that was struck, and would again. It needs corrected code that goes on when a call is denied.';
   const asks = rewound.wentOn ? ' It had gone on to make other writes, so its first new write asks.' : '';
   return `The program is replayed to the call that stopped it, which is tried again with today's tools. That call failed with: ${sentence(rewound.failure.message)}${asks}`;
 }

@@ -41,7 +41,9 @@ export async function prune(store: Store, given: PruneOptions): Promise<Pruned> 
   const { olderThan, dryRun, export: file, force } = parseOptions(PRUNE_OPTIONS, given, 'The request to prune');
   const now = Date.now();
   const first = async (executions: string[]): Promise<void> => {
-    if (file !== undefined) await save(file, auditText(writesIn(store, executions), formatOf(file)!), force);
+    // A command that is given twice must not put an empty file in place of what it saved the first time.
+    if (file !== undefined && executions.length > 0)
+      await save(file, auditText(writesIn(store, executions), formatOf(file)!), force);
   };
   return store.prune({ before: now - olderThan, now, dryRun, first });
 }

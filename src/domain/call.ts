@@ -14,6 +14,7 @@ export interface CallSite {
   /** The made tool whose code is calling. `depth` counts the made tools around the call, this one included. */
   made?: {
     name: string;
+    version?: number;
     uses: string[];
     readOnly: boolean;
     depth: number;

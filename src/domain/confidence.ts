@@ -7,6 +7,8 @@ export interface Degradation {
   reason: string;
   /** When the data was true, as an ISO time. */
   asOf?: string;
+  /** The key of a write. It holds only while that is unknown. */
+  whileUnknown?: string;
 }
 
 export const CONFIDENCES = ['none', 'low', 'medium', 'high'] as const;

@@ -130,7 +130,11 @@ function settlement(event: EventOf<'approval.settled'>): Said {
   const { status, by, approvers, note, waitedMs } = event;
   const { tone, words } = ENDINGS[status];
   const who = by ? ` by ${approvers?.join(' and ') ?? by}` : '';
-  return [tone, `${subjectOf(event)} ${words}${who} after ${formatDuration(waitedMs)}${note ? `: ${note}` : ''}`];
+  const subject =
+    event.kind === 'outcome' && (status === 'withdrawn' || status === 'expired')
+      ? `The question about ${event.tool}`
+      : subjectOf(event);
+  return [tone, `${subject} ${words}${who} after ${formatDuration(waitedMs)}${note ? `: ${note}` : ''}`];
 }
 
 function subjectOf({ kind, tool }: Pick<EventOf<'approval.settled'>, 'kind' | 'tool'>): string {

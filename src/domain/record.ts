@@ -144,8 +144,9 @@ export interface UsageReport {
 
 export interface RanProgram {
   path: string;
-  /** The made tool that it is. */
+  /** The made tool that it is, and which version of that. */
   tool?: string;
+  version?: number;
   source: string;
   /** The line of the program around it that called this made tool, where that is known. */
   calledAt?: { path: string; line: number };

@@ -76,6 +76,7 @@ export const usage = entity('UsageReport', {
 const program = entity('RanProgram', {
   path: z.string(),
   tool: z.string().optional().describe('The made tool that it is.'),
+  version: z.int().optional().describe('Of that tool.'),
   source: z.string(),
   calledAt: z.object({ path: z.string(), line: z.int() }).optional().describe('The line that called this made tool.'),
   writes: z.array(recordedWrite).describe('Those that it called itself.'),

@@ -146,6 +146,7 @@ export class Programs {
     await this.#needs.sources.add(run.execution, {
       path,
       tool: caller.made?.name,
+      version: caller.made?.version,
       line,
       source: await run.packValue(code),
     });
@@ -187,7 +188,13 @@ export class Programs {
     if ('head' in from) return this.#live(run, path, await instances.replay(run, path, from.head, { alone }));
     if (stop) return STOPPED;
     const tool = from.program.caller.made?.name;
-    await sources.add(run.execution, { path, tool, line: from.program.line, source: from.program.source });
+    await sources.add(run.execution, {
+      path,
+      tool,
+      version: from.program.caller.made?.version,
+      line: from.program.line,
+      source: from.program.source,
+    });
     await run.emit({ type: 'program.started', path, tool });
     return this.#live(run, path, await instances.beginJournaled(run, path, from.program, { alone }));
   }

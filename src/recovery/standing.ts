@@ -16,6 +16,8 @@ export interface Standing {
   wentOn: boolean;
   /** The lines of its plan that were taken by calls that made nothing, and will be made again. */
   freed: number[];
+  /** What stopped it was a struck line, which stays struck. */
+  meetsStrike: boolean;
   /** How many lines it may then make. */
   unusedLines: number;
 }
@@ -49,6 +51,8 @@ export async function standingOf(store: StandingRecords, { job, from }: Departur
     reusable,
     wentOn,
     freed: unused.filter(({ usedBy }) => usedBy !== undefined).map(({ seq }) => seq),
+    meetsStrike:
+      rewound?.failure?.code === 'denied' && unused.some(({ struck, usedBy }) => struck && usedBy !== undefined),
     unusedLines: plan?.yes ? unused.filter(({ struck }) => !struck).length : 0,
   };
 }

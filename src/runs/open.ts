@@ -2,7 +2,7 @@
 import { runFilePath } from '../builtins/path.ts';
 import type { ResolvedConfig } from '../config/config.ts';
 import type { Degradation } from '../domain/confidence.ts';
-import { failureOf, ToolwrightError } from '../domain/errors.ts';
+import { failureOf, ToolwrightError, type Failure } from '../domain/errors.ts';
 import { isRecord } from '../domain/json.ts';
 import { NO_MODEL } from '../domain/model.ts';
 import { DEFAULT_SCOPE, failedRun, RUN_VERSION, type RunRef } from '../domain/run.ts';
@@ -41,6 +41,8 @@ interface Needs {
   configFile?: string;
   /** Whether the namespace has our search attributes. */
   indexed: boolean;
+  /** Why this program does not compile, if it does not. */
+  faultIn(code: string): Promise<Failure | undefined>;
   /** Stores an agent's task, and gives the head of its transcript. */
   beginTranscript(run: ActiveRun, start: Extract<Start, { kind: 'agent' }>, parent?: StoredRun): Promise<string>;
 }
@@ -151,6 +153,13 @@ export class RunOpener {
     const depart = async (run: ActiveRun): Promise<Departure> => {
       await inheritFiles(store, parent.execution, run.execution, type === 'undo' ? { written: false } : {});
       if (type === 'undo') return { job: { kind: 'undo' } };
+      // Refused here, it leaves its parent free to be resumed.
+      const fault = code === undefined ? undefined : await this.#needs.faultIn(code);
+      if (fault)
+        throw new ToolwrightError(
+          fault.code,
+          `The corrected code was not run: ${fault.message}${fault.line ? ` (line ${fault.line})` : ''}. Resume "${parent.runId}" again.`,
+        );
       const departure = (await departureFrom(store, parent, sequel))!;
       const { job } = departure;
       if (job.kind === 'agent' && config.models.length === 0) throw new ToolwrightError('model_failed', NO_MODEL);

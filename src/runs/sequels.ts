@@ -137,7 +137,7 @@ async function checkStarter(
   const { settle, undo } = asker.rules;
   const { hasUnvouched } = await store.lineages.starters(root, asker.execution);
   if (hasUnvouched && type === 'undo' && undo?.notRequester) {
-    const message = `Undoing needs someone other than the requester (approvals.undo), but nobody vouched for who started run "${runId}", or another of its lineage.`;
+    const message = `Undoing needs someone other than the requester (approvals.undo), but nobody vouched for who started run "${runId}", or another of its lineage. It can be undone only under a rule without notRequester.`;
     throw new ToolwrightError('not_allowed', message);
   }
   if (hasUnvouched || asker.startedBy !== undefined) return;

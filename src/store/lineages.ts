@@ -65,6 +65,16 @@ export class Lineages extends Queries {
       const query = this.db.selectFrom('degradations').selectAll().where('root', '=', member.root);
       found.push(...(await query.where('confidence', '=', confidence).orderBy('key').limit(MAX_REASONS).execute()));
     }
-    return found.map((row) => ({ ...(JSON.parse(row.body) as Degradation), own: row.execution === member.execution }));
+    const all = found.map((row) => ({
+      ...(JSON.parse(row.body) as Degradation),
+      own: row.execution === member.execution,
+    }));
+    const keys = all.flatMap(({ whileUnknown }) => whileUnknown ?? []);
+    if (keys.length === 0) return all;
+    const ended = this.db.selectFrom('ledger').select('key').where('key', 'in', keys);
+    const settled = new Set(
+      (await ended.where('status', 'in', ['done', 'failed', 'undone']).execute()).map(({ key }) => key),
+    );
+    return all.filter(({ whileUnknown = '' }) => !settled.has(whileUnknown));
   }
 }

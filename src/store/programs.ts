@@ -6,6 +6,7 @@ export interface ProgramSource {
   path: string;
   /** The made tool that it is. */
   tool?: string;
+  version?: number;
   /** The line of the program around it that called that tool. */
   line?: number;
   source: Payload;
@@ -17,12 +18,13 @@ const REPLACED = '~';
 /** The code that each run has run. */
 export class ProgramSources extends Queries {
   /** After a reset, a model may put another program in the same place. The first stays on record, for its writes. */
-  async add(execution: string, { path, tool, line, source }: ProgramSource): Promise<void> {
+  async add(execution: string, { path, tool, version, line, source }: ProgramSource): Promise<void> {
     const row = {
       execution,
       path,
       at: Date.now(),
       tool: tool ?? null,
+      version: version ?? null,
       line: line ?? null,
       source: JSON.stringify(source),
     };
@@ -43,10 +45,11 @@ export class ProgramSources extends Queries {
   /** In the order in which they started. */
   async list(execution: string): Promise<(ProgramSource & { at: number })[]> {
     const query = this.db.selectFrom('programs').selectAll().where('execution', '=', execution);
-    return (await query.orderBy('at').orderBy('path').execute()).map(({ path, at, tool, line, source }) => ({
+    return (await query.orderBy('at').orderBy('path').execute()).map(({ path, at, tool, version, line, source }) => ({
       path: path.split(REPLACED)[0]!,
       at,
       tool: tool ?? undefined,
+      version: version ?? undefined,
       line: line ?? undefined,
       source: JSON.parse(source) as Payload,
     }));

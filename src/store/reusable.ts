@@ -80,6 +80,13 @@ export class Reusable extends Queries {
     return (await query.executeTakeFirstOrThrow()).count;
   }
 
+  /** Their keys, oldest first. */
+  async firstUnmatched(execution: string, tool: string, limit: number): Promise<string[]> {
+    const keys = this.#unmatched(execution, tool).select('key');
+    const rows = this.db.selectFrom('ledger').select('key').where('key', 'in', keys);
+    return (await rows.orderBy('epoch').orderBy('step').limit(limit).execute()).map(({ key }) => key);
+  }
+
   /** All that no call has matched. */
   left(execution: string): Promise<Pick<Write, 'key' | 'tool'>[]> {
     const query = this.db.selectFrom('reusable').select(['key', 'tool']).where('execution', '=', execution);

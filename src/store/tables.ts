@@ -81,7 +81,15 @@ export interface Tables extends WriteTables {
   /** What each lineage has consumed. `body` is a `Degradation`. */
   degradations: { root: string; key: string; execution: string; confidence: string; body: string };
   /** Each program that a run has started. `source` is a `Payload`, and `tool` the made tool that it is. */
-  programs: { execution: string; path: string; at: number; tool: string | null; line: number | null; source: string };
+  programs: {
+    execution: string;
+    path: string;
+    at: number;
+    tool: string | null;
+    version: number | null;
+    line: number | null;
+    source: string;
+  };
   /** `lines` is a list of a program's log lines, from its line number `first` on. */
   program_logs: { execution: string; path: string; first: number; lines: string };
   calls: { call_key: string; execution: string; parsed: string };

@@ -7,7 +7,7 @@ import { label } from '../domain/start.ts';
 import { describeIssues } from './schema/schema.ts';
 import { slipIn } from './schema/slips.ts';
 
-const NOT_A_DURATION = 'expected a duration with a unit, such as "30s" or "7d"';
+const NOT_A_DURATION = 'expected a duration with a unit, such as "30s" or "7d" (minutes are "m", and months have none)';
 
 /** Parses to milliseconds. */
 export const duration = z

@@ -53,10 +53,11 @@ export interface UndoContext extends ToolContext {
 }
 
 export class Pending {
-  readonly timeoutMs: number;
+  /** As the tool gave it. The write has been accepted by then, so a wrong one cannot be refused. */
+  readonly timeout: unknown;
 
-  constructor(timeoutMs: number) {
-    this.timeoutMs = timeoutMs;
+  constructor(timeout: unknown) {
+    this.timeout = timeout;
   }
 }
 

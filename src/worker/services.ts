@@ -81,6 +81,8 @@ export function createServices({ config, settings, store, ownQueue, indexed, log
     config,
     configFile,
     indexed,
+    faultIn: (code) =>
+      sandbox.compile(code, limits).then((compiled) => ('error' in compiled ? compiled.error : undefined)),
     beginTranscript: (...args) => beginTranscript(store, transcripts, ...args),
   });
 

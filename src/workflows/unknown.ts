@@ -62,6 +62,6 @@ export async function resolveUnknown(
     return frame.nest('again', (inner) => resolveUnknown(inner, call, attempt, settled));
   if (settled) return settled;
   const reason = `It is not known whether ${call.tool} happened (key ${write.key}), and nobody has said. Check before doing it again.`;
-  run.consume({ confidence: 'low', reason });
+  run.consume({ confidence: 'low', reason, whileUnknown: write.key });
   return failed('outcome_unknown', reason);
 }

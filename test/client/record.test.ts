@@ -211,7 +211,9 @@ test('prune saves exactly the writes that it removes, and removes none if it can
   expect([readFileSync(file, 'utf8'), existsSync(`${file}.txt`)]).toEqual(['mine', false]);
   expect(await Array.fromAsync(h.client.auditAll())).toEqual(before);
 
+  await expect(prune({ olderThan: '3M' })).rejects.toThrow('months have none');
   expect(await prune({ export: file, force: true })).toMatchObject({ runs: 1, writes: 3 });
+  expect(await prune({ export: file, force: true })).toMatchObject({ runs: 0 });
   const saved = readFileSync(file, 'utf8')
     .trim()
     .split('\n')

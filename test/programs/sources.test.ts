@@ -15,6 +15,6 @@ test('the record has each made tool that ran, at the line that called it, and on
   expect((await run.code()).programs).toMatchObject([
     { path: '0' },
     { tool: 'seven', source: 'return 3 + 4;' },
-    { tool: 'pay_a', calledAt: { path: '0', line: 3 }, writes: [{ tool: 'pay', line: 1 }] },
+    { tool: 'pay_a', version: 1, calledAt: { path: '0', line: 3 }, writes: [{ tool: 'pay', line: 1 }] },
   ]);
 });

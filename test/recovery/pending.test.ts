@@ -152,6 +152,15 @@ test('under a rule for settling, only the service can complete a write that was 
   expect((await run.result()).status).toBe('completed');
 });
 
+test('a timeout that is no duration is named on the timeline', async () => {
+  const h = await harness({ tools: provider({ timeout: '3 dayz' }).tools });
+  const run = await h.client.call('payout');
+  await pendingIn(run);
+  expect(await run.timeline()).toContainEqual(
+    expect.objectContaining({ message: expect.stringContaining('no duration') }),
+  );
+});
+
 test('a read cannot be pending', async () => {
   const h = await harness({ tools: provider({ effect: 'read' }).tools });
   expect((await ended(h.client.call('payout'))).end.error?.message).toContain('only a write may');

@@ -130,8 +130,11 @@ test('corrected code reuses each done write once, and asks while one is unmatche
   );
   expect((await run.previewResume()).how).toContain('failed in its own code');
 
+  expect((await ended(run.resume({ code: 'for (' }))).end.error?.message).toContain('The corrected code was not run');
   const respelt = await run.resume({ code: payAll('a', 'a', 'B') });
-  expect((await answer(h, respelt, { approved: false })).hint).toContain('1 write of pay that no call has matched');
+  expect((await answer(h, respelt, { approved: false })).hint).toMatch(
+    /1 write of pay that no call has matched.*It made: \{"to":"b"\}/,
+  );
   await respelt.result();
   const code = `await Promise.all(['c', 'a', 'a', 'a', 'b'].map((to) => tools.pay({ to }))); return input;`;
   const { end } = await ended(respelt.resume({ code }));
@@ -167,7 +170,7 @@ test.each([
   expect((await run.previewResume()).open).toMatchObject([{ status: 'unknown' }]);
   const resumed = await run.resume();
   await answer(h, resumed, outcome === 'happened' ? { outcome, result: { id: 'id-a' } } : { outcome });
-  expect((await resumed.result()).result).toEqual(['id-a', 'id-b']);
+  expect(await resumed.result()).toMatchObject({ result: ['id-a', 'id-b'], confidence: 'high' });
   expect(log).toEqual(sent);
 });
 
@@ -358,4 +361,12 @@ test('a run does not go on from a result that it reused, and that its maker has 
   await expect(run.resume()).rejects.toThrow('--code');
   await ended(run.resume({ code: payAll('a', 'b') }));
   expect(log).toEqual(['a', 'undo id-a', 'a', 'b']);
+});
+
+test('the preview says when a struck line would stop the program again', async () => {
+  const h = await harness({ tools: bank().tools });
+  const run = await h.client.exec(payAll('a', 'b'), { plan: true });
+  await answer(h, run, { approved: true, strike: [2] });
+  await run.result();
+  expect((await run.previewResume()).how).toContain('a line that was struck');
 });

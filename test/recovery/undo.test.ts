@@ -82,7 +82,7 @@ test('an unknown write is settled first, and an unknown undo is not sent again o
   expect(log).toEqual(['a', 'undo id-a']);
 });
 
-test('a write whose result was lost is not undone with a made-up one', async () => {
+test('a write whose result was lost is undone only once it has been given one', async () => {
   const { tools, log, lose } = bank();
   const h = await harness({ tools });
   lose.add('a');
@@ -93,6 +93,12 @@ test('a write whose result was lost is not undone with a made-up one', async () 
     { reason: expect.stringContaining('result was lost') },
   ]);
   expect(log).toEqual(['a']);
+
+  const { key } = (await run.result()).writes[0]!;
+  expect(await h.client.complete(key, { result: { id: 'found' } })).toBe('accepted');
+  expect(await h.client.complete(key, { result: { id: 'other' } })).toBe('already_completed');
+  await undone(h, run);
+  expect(log).toEqual(['a', 'undo found']);
 });
 
 test('an own key gets a new generation, and a run that only reused it has nothing to undo', async () => {

@@ -22,7 +22,8 @@ export async function prune(session: Session, flags: PruneFlags): Promise<void> 
     const record = `${count(writes, 'write')} in the audit, and their code, conversations and usage`;
     lines.push(`Their record ${dryRun ? 'would go' : 'went'} with them: ${record}.`);
   }
-  if (file !== undefined) lines.push(`The writes are saved in ${file}.`);
+  if (file !== undefined)
+    lines.push(runs > 0 ? `The writes are saved in ${file}.` : `So nothing was saved in ${file}.`);
   else if (dryRun && writes > 0)
     lines.push(
       `Save those writes first with: ${session.command('prune', { 'older-than': olderThan, export: 'audit.csv' })}`,

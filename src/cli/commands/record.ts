@@ -33,6 +33,7 @@ export async function audit(session: Session, flags: AuditFlags): Promise<void> 
       `--json prints one page as one value. Leave it out for --format ${format}.`,
     );
   const client = await session.bareClient();
+  if (run !== undefined) await client.getRun(run);
   const shared = { since, until, scope, tool, status, approver };
   const filter = { ...shared, startedBy, runId: run };
   if (format !== 'table' && limit === undefined && after === undefined)

@@ -68,10 +68,10 @@ function tell(session: Session, preview: { refusal?: Failure }, text: string): n
 
 const SAID: Record<CompletionVerdict, string> = {
   accepted: 'Completed',
-  already_completed: 'It had already ended so, and this changed nothing',
+  already_completed: 'It had already ended that way, and its first result or error stands',
   conflict: 'This contradicts how it was recorded, so it is now marked as in conflict',
   not_eligible: 'It was never pending, and approvals.settle says who may settle it; use "toolwright settle"',
-  not_found: 'No write with this key has been sent; "toolwright audit --status pending" lists those that are pending',
+  not_found: 'No write with this key has been sent; "toolwright show RUN" gives the keys of a run\'s pending writes',
 };
 
 export async function complete(
@@ -99,7 +99,7 @@ export async function complete(
     by: caller?.name,
   });
   const isTaken = verdict === 'accepted' || verdict === 'already_completed';
-  const text = `${SAID[verdict]}${run && verdict !== 'not_found' ? `: ${subject.tool}, in run ${run.id}` : ''}.`;
+  const text = `${SAID[verdict]}${verdict === 'accepted' && error !== undefined ? ' as failed' : ''}${run && verdict !== 'not_found' ? `: ${subject.tool}, in run ${run.id}` : ''}.`;
   session.answer({ key, verdict, runId: run?.id }, isTaken ? text : '');
   if (!isTaken) note(text, 'red');
   if (verdict !== 'accepted' || !run || !route || (await run.summary()).finishedAt !== undefined)

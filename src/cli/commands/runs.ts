@@ -141,8 +141,16 @@ export async function cancel(session: Session, _flags: object, id: string): Prom
     const seen = (await run.timeline()).at(-1)?.id ?? 0;
     await workOn(session, route, (own) => own.command('cancel', id));
     await run.cancel();
-    note('Cancelling; writes that have begun finish first.');
-    for await (const event of eventsOf(session, run)) if (event.id > seen) showProgress(event);
+    const { atomic } = await run.summary();
+    note(
+      `Cancelling; writes that have begun finish first.${atomic ? ' It is atomic, so it then waits for any that is pending or unknown, and undoes them all.' : ''}`,
+    );
+    for await (const event of eventsOf(session, run)) {
+      if (event.id > seen) showProgress(event);
+      const isOfUndo = atomic && event.type === 'approval.requested' && /^(undo|open)\b/.test(event.path);
+      const question = isOfUndo && (await (await session.bareClient()).getApproval(event.approval.id));
+      if (question && !question.settlement) note(`\n${describeQuestion(route.session, question)}\n`);
+    }
     if (session.interrupted.aborted) {
       session.answer(
         { runId: id, status: await run.status() },

@@ -35,9 +35,10 @@ export function RunCodeView({ run, counts }: { run: Followed; counts?: WritePage
         {conversation.length > 0 && <Conversation entries={conversation} writes={writes} {...inRun} />}
       </Section>
       {[...sources.values()].map((times) => {
-        const { path, tool } = times[0]!;
+        const { path, tool, version } = times[0]!;
         return (
           <Section key={path} title={tool === undefined ? 'Program' : `Made tool ${tool}`}>
+            {version !== undefined && <p class="remark">This is its version {version}.</p>}
             {times.length > 1 && <p class="remark">It ran {count(times.length, 'time')}.</p>}
             <Program times={times} {...inRun} />
           </Section>

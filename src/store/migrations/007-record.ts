@@ -13,6 +13,7 @@ const BATCH = 200;
 
 export const record: Migration = ({ engine }) => [
   `alter table programs add column line integer`,
+  `alter table programs add column version integer`,
   `create table program_logs (
     execution text not null, path text not null, first integer not null, lines text not null,
     primary key (execution, path, first))`,
