@@ -23,8 +23,8 @@ import {
 const ROUNDS: [undo: JobStep[], atomic: JobStep[], resume: JobStep[], code: JobStep[]][] = [
   [
     ['undo received', 'undo reported'],
-    ['atomic listed', 'atomic written'],
-    ['resume begun', 'resume written'],
+    ['atomic written', 'atomic listed'],
+    ['resume written', 'resume begun'],
     ['code reused', 'code received'],
   ],
   [
@@ -148,7 +148,7 @@ export function jobsOf(
       by === 'refusal' ? step('hold', { mood: 'closed' }, FINE) : sure('hold'),
     ];
     const aim = (steps: JobStep[], stages: Step[][], job: Job): JobKills['aims'][number] => ({
-      steps,
+      steps: steps.slice(0, size.killsInAJob),
       bait: seeded({ stages, job }),
     });
     return {

@@ -154,6 +154,8 @@ export interface JobSize {
   jobs: number;
   /** Each takes four more jobs. Two rounds cover every step. */
   jobKillRounds: number;
+  /** The most kills in one of those jobs. */
+  killsInAJob: number;
   /** Each takes one more. */
   undoFreezes: number;
 }

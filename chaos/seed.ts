@@ -30,6 +30,7 @@ export const FULL: Size = {
   freezes: 20,
   jobs: 30,
   jobKillRounds: 4,
+  killsInAJob: 2,
   undoFreezes: 4,
   temporalRestarts: 3,
   postgresRestarts: 2,
@@ -42,6 +43,7 @@ export const SHORT: Size = {
   freezes: 4,
   jobs: 6,
   jobKillRounds: 1,
+  killsInAJob: 1,
   undoFreezes: 0,
   temporalRestarts: 1,
   postgresRestarts: 1,
@@ -190,7 +192,8 @@ export function scenarioOf(seed: number, size: Size): Scenario {
     jobs.freezes,
   ].flatMap(spread);
   faults.push(...stepKills.map((fault, index) => ({ fault, at: index / stepKills.length })));
-  faults.push(...jobs.kills.map((fault, index) => ({ fault, at: (index + 1) / jobs.kills.length })));
+  // A lone round comes half-way, so that its jobs end while other faults go on.
+  faults.push(...jobs.kills.map((fault, index) => ({ fault, at: (index + 1) / Math.max(2, jobs.kills.length) })));
   return {
     runs: [...mixed, ...baits, ...aimed, ...[...jobs.kills, ...jobs.freezes].flatMap(baitsOf)],
     writes,
