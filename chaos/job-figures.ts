@@ -25,10 +25,7 @@ export function jobFigures({ turns, reports, received, accepted }: Evidence, ste
     killsAt: tally(stepKills.filter((step) => (JOB_STEPS as readonly string[]).includes(step))),
     undosMade: tally(undos.map(({ op }) => op.split('-')[1]!)),
     completions: tally(accepted.map(({ when, word }) => `${when} ${word}`)),
-    rateLimited: {
-      sent: received.filter(({ op }) => op.startsWith('notify-')).length,
-      timed: limited(received).length,
-    },
+    rateLimited: limited(received).length,
   };
 }
 

@@ -44,7 +44,7 @@ export const PLANTS = {
   'completed-twice': {
     foundAs: 'wrongCompletions',
     file: 'calls/ledger.js',
-    patches: [["agrees ? 'already_completed'", "agrees ? 'accepted'"]],
+    patches: [["? 'already_completed'", "? 'accepted'"]],
   },
   'no-rate-limit': { foundAs: 'rateBreaches', file: 'store/rates.js', patches: [['if (place < max)', 'if (true)']] },
 } satisfies Record<string, Plant>;

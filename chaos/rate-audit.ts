@@ -2,14 +2,17 @@
 import { RATE } from './scenario.ts';
 import type { Received } from './service.ts';
 
-/** A limit takes a request that is still out to have arrived after this long, so it promises nothing of a slower one. */
+/** A limit takes a request that is still out to have arrived after this long, and so does this check. */
 const FLIGHT_MS = RATE.perMs / 4;
 /** The store counts in whole milliseconds, and by another clock. */
 const ROUNDING_MS = 5;
 
-/** The requests that the limit answers for, oldest first. */
-export function limited(received: Received[]): Received[] {
-  return received.filter(({ op, beganAt, at }) => op.startsWith('notify-') && at - beganAt <= FLIGHT_MS);
+/** The requests of the tool with the limit, in order of arrival. */
+export function limited(received: Received[]): { op: string; at: number }[] {
+  return received
+    .filter(({ op }) => op.startsWith('notify-'))
+    .map(({ op, beganAt, at }) => ({ op, at: Math.min(at, beganAt + FLIGHT_MS) }))
+    .sort((a, b) => a.at - b.at);
 }
 
 export function rateBreaches(received: Received[]): string[] {

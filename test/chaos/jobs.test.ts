@@ -135,10 +135,15 @@ test.each([
   ['a fourth request a second after the first', [0, 1, 2, 1000], 1, 0],
   ['a fourth request sooner', [0, 1, 2, 900], 1, 1],
   ['a burst across the turn of a second', [0, 900, 950, 1010, 1020], 1, 1],
-  ['requests that were long on their way', [0, 1, 2, 900], 300, 0],
+  ['a burst that was long on its way', [0, 1, 2, 900], 300, 1],
 ])("chaos's audit of the rate limit judges %s", (_name, times, flightMs, breaches) => {
   const received = times.map((at) => ({ op: `notify-${at}`, at, beganAt: at - flightMs }) as Received);
   expect(rateBreaches(received)).toHaveLength(breaches);
+});
+
+test("chaos's audit of the rate limit does not count a slow request against those after it", () => {
+  const received = [600, 1010, 1020, 1030].map((at) => ({ op: 'notify-0', at, beganAt: at === 600 ? -300 : at }));
+  expect(rateBreaches(received as Received[])).toEqual([]);
 });
 
 test('a kill strikes an undo after its first request, and again if another kill was first', async () => {
