@@ -9,6 +9,7 @@ const BENCHMARKS: Record<string, () => Promise<Row[]>> = {
   'start-up': async () => (await import('./start-up.ts')).benchStartUp(),
   scale: async () => (await import('./scale.ts')).benchScale(),
   plans: async () => (await import('./plans.ts')).benchPlans(),
+  recovery: async () => (await import('./recovery.ts')).benchRecovery(),
   record: async () => (await import('./record.ts')).benchRecord(),
   tables: async () => (await import('./tables.ts')).benchTables(),
   waiting: async () => (await import('./waiting.ts')).benchWaiting(),

@@ -148,7 +148,8 @@ export function claim(rows: Ledger, claimant: Claimant, terms: Terms): Promise<C
     if (row && isSpent(row))
       return endsCall(row, claimant, terms.strategy) ? { verdict: 'recorded', row } : { verdict: 'busy' };
     // Another delivery may have told the workflow of that claim already. Only the workflow knows which one it heard.
-    if (fence && row!.status === 'failed' && activityOf(fence) === activityOf(claimant)) return { verdict: 'busy' };
+    const isLost = !mine || row.status === 'failed';
+    if (fence && isLost && activityOf(fence) === activityOf(claimant)) return { verdict: 'busy' };
     const standing = row?.status === 'failed' ? undefined : row;
     if (standing) {
       const verdict = verdictOn(standing, claimant, terms);

@@ -62,6 +62,18 @@ describe.each(ENGINES)('on %s', (engine) => {
     expect(await deliver(ledger, 'w:4:1')).toMatchObject({ verdict: 'send' });
   });
 
+  test("a delivery that wakes late does not list another call's write as its own call's", async () => {
+    const { ledger } = await fresh(engine);
+    const { row } = (await deliver(ledger, 'w:3:1')) as { row: LedgerRow };
+    await settle(ledger, row, { asOf: row.deadline });
+    const other = { ...claimant('x:1:1'), execution: 'other' };
+    const taken = await claim(ledger, other, { ...TERMS, line: { ...line, callKey: 'other' } });
+    await settle(ledger, (taken as { row: LedgerRow }).row, { result: '{}' });
+
+    expect(await deliver(ledger, 'w:3:2')).toEqual({ verdict: 'busy' });
+    expect(await ledger.reported('e')).toMatchObject([{ status: 'failed' }]);
+  });
+
   test.each(CLEARINGS)(
     'a delivery that wakes late does not send a write that %s has said did not happen',
     async (_who, clear) => {

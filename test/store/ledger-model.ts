@@ -80,7 +80,7 @@ export class Model {
     if (last && last.number > delivery.number) return 'superseded';
     if (isSpent(entry))
       return isOwn && (is(entry, 'undone') || entry.strategy === delivery.strategy) ? 'recorded' : 'busy';
-    if (is(entry, 'failed') && last?.activity === delivery.activity) return 'busy';
+    if ((!isOwn || is(entry, 'failed')) && last?.activity === delivery.activity) return 'busy';
     if (!isOwn && isOut(entry) && !entry!.isDue) return 'busy';
     if (is(entry, 'done')) {
       const undo = this.undosOf(key).find(isOpen);
