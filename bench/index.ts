@@ -10,6 +10,7 @@ const BENCHMARKS: Record<string, () => Promise<Row[]>> = {
   scale: async () => (await import('./scale.ts')).benchScale(),
   plans: async () => (await import('./plans.ts')).benchPlans(),
   recovery: async () => (await import('./recovery.ts')).benchRecovery(),
+  'rate-limit': async () => (await import('./recovery.ts')).benchRateLimit(),
   record: async () => (await import('./record.ts')).benchRecord(),
   tables: async () => (await import('./tables.ts')).benchTables(),
   waiting: async () => (await import('./waiting.ts')).benchWaiting(),

@@ -48,15 +48,14 @@ const together = (tool: string, count: number): string =>
   `return (await Promise.all(Array.from({ length: ${count} }, (_, n) => tools.${tool}({ n })))).length`;
 
 export async function benchRecovery(): Promise<Row[]> {
-  await using stage = await openStage({ tools: [pay, payout, limited] });
+  await using stage = await openStage({ tools: [pay, payout] });
   await measure(stage, WRITES / 100);
   const tenth = await measure(stage, WRITES / 10);
   const whole = await measure(stage, WRITES);
-  const rows = (Object.keys(STEPS) as (keyof Figures)[]).map((step) => {
+  return (Object.keys(STEPS) as (keyof Figures)[]).map((step) => {
     const work = `A job of ${WRITES.toLocaleString('en-US')} writes, ${STEPS[step]}`;
     return row({ work, against: 'A tenth of the writes', ours: whole[step], theirs: tenth[step], target: 12 });
   });
-  return [...rows, await measureRate(stage)];
 }
 
 async function measure({ client }: Stage, writes: number): Promise<Figures> {
@@ -91,18 +90,21 @@ async function measure({ client }: Stage, writes: number): Promise<Figures> {
   return { resume, correct, undo, pending };
 }
 
-async function measureRate(stage: Stage): Promise<Row> {
+export async function benchRateLimit(): Promise<Row[]> {
+  await using stage = await openStage({ tools: [limited] });
   const { max, calls } = RATE;
   await stage.exec(together('limited', calls), calls);
   const { sent } = bank;
   sent.slice(max).forEach((at, index) => assert.ok(at - sent[index]! >= 999, 'It passed the limit.'));
   const work = `${calls} writes at ${max} a second, from the first to the last`;
   const least = (calls / max - 1) * 1000;
-  return row({
-    work,
-    against: 'The least that the limit allows',
-    ours: sent.at(-1)! - sent[0]!,
-    theirs: least,
-    target: 1.25,
-  });
+  return [
+    row({
+      work,
+      against: 'The least that the limit allows',
+      ours: sent.at(-1)! - sent[0]!,
+      theirs: least,
+      target: 1.25,
+    }),
+  ];
 }

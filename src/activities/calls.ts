@@ -1,4 +1,5 @@
 /** The activities of calls. A value is a payload in history and a wire inside, and each result goes on the timeline. */
+import { CompleteAsyncError, Context } from '@temporalio/activity';
 import type { CallPath } from '../calls/attempt.ts';
 import { FIRST_ATTEMPT } from '../calls/call.ts';
 import { reviseCall, type Editing, type EditNeeds } from '../calls/edits.ts';
@@ -42,6 +43,12 @@ export function callActivities(host: Host, { callPath, unansweredCalls, madeCall
     callTool,
     tryStrategy: callTool,
     useTool: callTool,
+
+    /** A short wait that holds no slot. */
+    pause(ms: number): Promise<null> {
+      host.wanted.completeLater(Context.current().info, ms);
+      return Promise.reject(new CompleteAsyncError());
+    },
 
     dropCall: activity(host, async (run, packed: Call, dropping: Dropping): Promise<AttemptResult> => {
       const call = await unpack(run, packed);

@@ -62,6 +62,11 @@ export class Wanted {
     return this.#temporal.activity.reportCancellation(taskToken);
   }
 
+  /** Ends an activity that has given its slot back. If that fails, Temporal ends it at its timeout. */
+  completeLater({ taskToken }: Info, ms: number): void {
+    setTimeout(() => void this.#temporal.activity.complete(taskToken, null).catch(() => undefined), ms).unref();
+  }
+
   #lookLater(all: Set<Watched>): void {
     setTimeout(() => void this.#look(all), LOOK_EVERY_MS).unref();
   }

@@ -3,7 +3,6 @@ import { ActivityFailure, condition, rootCause } from '@temporalio/workflow';
 import {
   exhaustedCall,
   failed,
-  msUntilFree,
   type Attempt,
   type AttemptResult,
   type Call,
@@ -41,6 +40,7 @@ interface Progress extends Waiting {
 
 const MAX_BUSY_WAIT_MS = 5000;
 const MATCHING_MS = 200;
+const SHORTEST_EXACT_TIMER_MS = 1000;
 
 export function directCall(path: string, { tool, args }: Pick<Call, 'tool' | 'args'>): Call {
   return { path, tool, args, caller: { via: 'direct' } };
@@ -101,13 +101,11 @@ async function attemptUntilItEnds(
         break;
       }
       case 'busy':
-        await frame.sleep('wait', msUntilFree(result, Math.min(100 * 2 ** progress.waits, MAX_BUSY_WAIT_MS)), {
-          always: progress.begun && frame.run.version > 1,
-          summary:
-            result.until === undefined
-              ? 'Another call holds this key'
-              : `Until its turn under the rate limit of ${call.tool}`,
-        });
+        await (result.until === undefined
+          ? frame.sleep('wait', Math.min(100 * 2 ** progress.waits, MAX_BUSY_WAIT_MS), {
+              summary: 'Another call holds this key',
+            })
+          : frame.nest('wait', (inner) => awaitTurn(inner, call, result.until!, progress.begun)));
         progress.waits++;
         break;
       case 'retry':
@@ -119,6 +117,23 @@ async function attemptUntilItEnds(
     frame.forget('attempt');
     frame.forget('wait');
   }
+}
+
+/** Under a rate limit. Temporal may fire a short timer a second late, which would leave half of the limit unused. */
+async function awaitTurn(frame: Frame, call: Call, until: number, begun = false): Promise<null> {
+  const summary = `Until its turn under the rate limit of ${call.tool}`;
+  const ms = frame.local('ms', () => until - Date.now());
+  if (ms >= SHORTEST_EXACT_TIMER_MS) await frame.sleep('timer', ms, { always: begun, summary });
+  else if (ms > 0) {
+    const once = { startToCloseTimeout: 3 * SHORTEST_EXACT_TIMER_MS, retry: { maximumAttempts: 1 } };
+    // Its worker may die, and the call then only asks again a little late.
+    const pause = (): Promise<unknown> =>
+      activities(frame.run, summary, once)
+        .pause(ms)
+        .catch(() => undefined);
+    await frame.step('pause', pause, { always: true });
+  }
+  return null;
 }
 
 async function attempt(
