@@ -40,8 +40,8 @@ export async function delivered<T>(
   const unwatch = wanted.watch(info, learn);
   const signal = AbortSignal.any([cancellationSignal, stop.signal]);
 
-  async function lastChance(): Promise<void> {
-    if (performance.now() - began > FRESH_MS) learn(await wanted.standingOf(info));
+  async function lastChance({ evenIfFresh = false } = {}): Promise<void> {
+    if (evenIfFresh || performance.now() - began > FRESH_MS) learn(await wanted.standingOf(info));
     signal.throwIfAborted();
     unwatch();
   }

@@ -29,7 +29,7 @@ export interface ActivityDelivery {
   /** Aborts when the run no longer wants the result, or the worker is stopping. */
   signal: AbortSignal;
   /** Before what cannot be undone. Rejects if the run no longer wants it, even when `signal` has yet to say so. */
-  lastChance(): Promise<void>;
+  lastChance(options?: { evenIfFresh?: boolean }): Promise<void>;
 }
 
 /** For the program at `path`: what it is told of the time with the answer to `request`, in place of `time`. */
@@ -105,7 +105,8 @@ export class ActiveRuns {
     }
     const { epoch, isLatest } = await lineages.epochOf(execution, delivery.workflowRun);
     // Work for a finished run, from a later workflow run than the one that finished it, means a reset.
-    if (stored.finishedAt !== undefined && isLatest && !(await events.has(execution, finishedKey(delivery)))) {
+    const { finishedAt } = (await runs.byExecution(execution)) ?? stored;
+    if (finishedAt !== undefined && isLatest && !(await events.has(execution, finishedKey(delivery)))) {
       await runs.reopen(execution);
     }
     const chain = (await sequels.of(stored.job)).filter(({ sequel }) => sequel !== 'undo');

@@ -44,6 +44,9 @@ export async function closeRun(store: Records, run: ActiveRun, closing: Closing)
   const { execution } = run;
   const { status, outcome, usage, transcript, undone, turn } = closing;
   const error = errorOf(closing);
+  // A later workflow run may mean that a reset has left this one behind. Only Temporal knows.
+  const epoch = await store.lineages.latestEpoch(execution);
+  if (epoch > run.epoch) await run.delivery.lastChance({ evenIfFresh: true });
   await store.lineages.consume(run.record, closing.degradations);
   const reason =
     error &&
@@ -67,9 +70,9 @@ export async function closeRun(store: Records, run: ActiveRun, closing: Closing)
     ...(undone && { undo: await store.blobs.unpackValue<UndoReport>(undone.report) }),
   };
   const blob = await store.blobs.putValue(result, execution);
-  await store.approvals.withdraw(execution);
+  await store.runs.withdrawQuestions(execution, epoch);
   await run.emit({ type: 'run.finished', status, ...trust, error }, finishedKey(run.delivery));
-  await store.runs.close(execution, { status, result: blob, transcript });
+  await store.runs.close(execution, { status, result: blob, transcript }, epoch);
   return fitted(result);
 }
 
@@ -118,8 +121,9 @@ export async function recordIfEnded(
   run: StoredRun,
   emit: Emit = (body, key) => store.events.add(run.execution, key, body, run.notifies),
 ): Promise<void> {
-  const { runs, blobs, approvals } = store;
+  const { runs, blobs, lineages } = store;
   const { runId, execution } = run;
+  const epoch = await lineages.latestEpoch(execution);
   // Not `describe()`, which cannot decode a run's memo without its codec.
   const { workflowExecutionInfo: latest } = await temporal.workflowService.describeWorkflowExecution({
     namespace: temporal.options.namespace,
@@ -137,10 +141,10 @@ export async function recordIfEnded(
   if ((await runs.byExecution(execution))?.finishedAt !== undefined) return;
   const result = { ...ended, files: await writtenFiles(store, execution) };
   const { status, confidence, reason, error } = result;
-  await approvals.withdraw(execution);
+  await runs.withdrawQuestions(execution, epoch);
   await store.rates.leave(execution);
   await emit({ type: 'run.finished', status, confidence, reason, error }, finishedKey({ workflowRun }));
-  await runs.close(execution, { status, result: await blobs.putValue(result, execution) });
+  await runs.close(execution, { status, result: await blobs.putValue(result, execution) }, epoch);
 
   function resultIn(thrown: unknown): RunResult {
     if (!isRecord(thrown) || thrown.name !== 'WorkflowFailedError') throw thrown;

@@ -1,6 +1,6 @@
+import { sql } from 'kysely';
 import { CONFIDENCES, MAX_REASONS, type Degradation } from '../domain/confidence.ts';
 import { digest } from './hash.ts';
-import { WAS_NOT_REFUSED } from './sequels.ts';
 import { insertNew, Queries, underLocks } from './tables.ts';
 
 /** A run, with the first run of its lineage. */
@@ -8,6 +8,10 @@ export interface Member {
   execution: string;
   root: string;
 }
+
+/** A condition on `runs`. A sequel that was refused when it opened has no checkpoint, and counts for nothing. */
+export const WAS_NOT_REFUSED = sql<boolean>`(runs.sequel is null or runs.finished_at is null
+  or exists (select 1 from checkpoints where checkpoints.execution = runs.execution))`;
 
 /** What runs with one root share besides their ledger. */
 export class Lineages extends Queries {
@@ -27,10 +31,19 @@ export class Lineages extends Queries {
 
   /** Numbers Temporal's workflow runs in the order that they were first seen. Continue-as-new and reset each start one. */
   async epochOf(execution: string, workflowRun: string): Promise<{ epoch: number; isLatest: boolean }> {
-    await insertNew(this.db, 'workflow_runs', { execution, workflow_run: workflowRun });
+    // Ending a run takes the same lock, so it either sees this one or is seen to have ended.
+    await underLocks(this.db, [execution], (transaction) =>
+      insertNew(transaction, 'workflow_runs', { execution, workflow_run: workflowRun }),
+    );
     const all = await this.db.selectFrom('workflow_runs').selectAll().where('execution', '=', execution).execute();
     const epoch = all.find((each) => each.workflow_run === workflowRun)!.id;
     return { epoch, isLatest: all.every(({ id }) => id <= epoch) };
+  }
+
+  /** 0 before any. */
+  async latestEpoch(execution: string): Promise<number> {
+    const query = this.db.selectFrom('workflow_runs').select('id').where('execution', '=', execution);
+    return (await query.orderBy('id', 'desc').limit(1).executeTakeFirst())?.id ?? 0;
   }
 
   /** Who started its runs, and whether anybody did for whom nobody vouched. */

@@ -3,10 +3,12 @@ import type { JsonObject, JsonSchema } from '../domain/json.ts';
 import type { ListedRun } from '../domain/record.ts';
 import type { Rule } from '../domain/rules.ts';
 import { isWithin, RUN_VERSION, type RunKind, type RunResult, type RunStatus, type RunSummary } from '../domain/run.ts';
+import { Approvals } from './approvals.ts';
+import { Lineages } from './lineages.ts';
 import { readPage, type Place } from './pages.ts';
 import { phrasesOf, placesOfRuns, type RunQuery } from './run-places.ts';
 import { searchableRun, shortError } from './search.ts';
-import { Queries, type Tables } from './tables.ts';
+import { Queries, underLocks, type Db, type Tables } from './tables.ts';
 import { countDiscardedReplies } from './tokens.ts';
 
 /** What a run was started with, and keeps to. */
@@ -125,14 +127,30 @@ export class Runs extends Queries {
     await unowned.set({ config_file: configFile, settings: JSON.stringify(settings) }).execute();
   }
 
+  /** Given the latest `epoch` that its end was known of, it leaves alone a run that a reset has since brought back. */
   async close(
     execution: string,
     end: { status: RunResult['status']; result: string; transcript?: string },
+    epoch = Infinity,
   ): Promise<void> {
     await countDiscardedReplies(this.db, execution, end.result);
-    await this.#update(execution)
-      .set({ ...end, finished_at: Date.now() })
-      .execute();
+    await this.#unlessReset(execution, epoch, (transaction) =>
+      new Runs(transaction)
+        .#update(execution)
+        .set({ ...end, finished_at: Date.now() })
+        .execute(),
+    );
+  }
+
+  /** Closes what a run that is ending can no longer answer. `epoch` is as for `close`. */
+  withdrawQuestions(execution: string, epoch: number): Promise<void> {
+    return this.#unlessReset(execution, epoch, (transaction) => new Approvals(transaction).withdraw(execution));
+  }
+
+  #unlessReset(execution: string, epoch: number, work: (transaction: Db) => Promise<unknown>): Promise<void> {
+    return underLocks(this.db, [execution], async (transaction) => {
+      if ((await new Lineages(transaction).latestEpoch(execution)) <= epoch) await work(transaction);
+    });
   }
 
   /** Lets lists show why it failed, and find it by that. */

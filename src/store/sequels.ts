@@ -1,7 +1,7 @@
 /** The runs that resume or undo a job. One of them at a time may be at work on it. */
-import { sql } from 'kysely';
 import { ToolwrightError } from '../domain/errors.ts';
 import type { SequelType } from '../domain/start.ts';
+import { WAS_NOT_REFUSED } from './lineages.ts';
 import type { StoredRun } from './runs.ts';
 import { Queries, underLocks } from './tables.ts';
 
@@ -12,10 +12,6 @@ export interface JobMember {
   sequel?: SequelType;
   isFinished: boolean;
 }
-
-/** A condition on `runs`. A sequel that was refused when it opened has no checkpoint, and counts for nothing. */
-export const WAS_NOT_REFUSED = sql<boolean>`(runs.sequel is null or runs.finished_at is null
-  or exists (select 1 from checkpoints where checkpoints.execution = runs.execution))`;
 
 /** The `job` of a run that has lost its turn. */
 const NO_JOB = '';
