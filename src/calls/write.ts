@@ -209,7 +209,7 @@ export function keyConflict(tool: string): Failed {
   return failed('conflict', `${tool} has already been called with this key and other arguments, so it did not run.`);
 }
 
-export function maybeUndone({ tool, key }: LedgerRow): Failed {
+function maybeUndone({ tool, key }: LedgerRow): Failed {
   const made = `${toolOf(tool)} was done with this key, but it is not known whether that has since been undone`;
   return failed('conflict', `${made}, so it did not run. Settle the undo first; its key is ${key}.`);
 }

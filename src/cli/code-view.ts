@@ -1,11 +1,8 @@
 /** A run's code for a person: the conversation, and each program with its writes under the lines that made them. */
 import { RUN_CODE } from '../domain/agent.ts';
 import type { ConversationEntry, RanProgram, RecordedWrite, RunCode } from '../domain/record.ts';
-import { count } from '../domain/text.ts';
+import { count, LINE_BREAK } from '../domain/text.ts';
 import { oneLine, quoted, section } from './output.ts';
-
-/** As JavaScript counts lines. */
-const LINE_BREAK = /\r\n|[\n\r\u2028\u2029]/;
 
 export function describeCode({ programs, writes, conversation = [], input }: RunCode): string {
   const toShow = { programs: new Set(programs), writes: new Set(writes) };

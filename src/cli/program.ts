@@ -1,6 +1,7 @@
 /** Every command, with its options. A command's code is loaded only when it runs, which keeps start-up short. */
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { RUN_KINDS } from '../domain/record.ts';
+import { RUN_STATUSES } from '../domain/run.ts';
 import { WRITE_STATUSES } from '../domain/write-report.ts';
 import { version } from '../local/version.ts';
 
@@ -126,7 +127,7 @@ answers(
 program.commandsGroup('Look after runs:');
 inPeriod(command('runs', 'runs', 'list runs, newest first'))
   .option('--search <words>', 'only those with these words in their id, title, starter, context or error')
-  .addOption(new Option('--status <status>').choices(['running', 'waiting', 'completed', 'failed', 'cancelled']))
+  .addOption(new Option('--status <status>').choices(RUN_STATUSES))
   .addOption(new Option('--kind <kind>').choices(RUN_KINDS))
   .option(...STARTED_BY)
   .option('--limit <n>', 'the most to list', integer(1), 50)

@@ -12,7 +12,7 @@ import { label } from '../domain/start.ts';
 import { sentence } from '../domain/text.ts';
 import { toJson } from '../domain/unsound.ts';
 import { announceCompletion } from '../runs/completions.ts';
-import { statusOf } from '../store/ledger.ts';
+import { statusOf } from '../store/write-lines.ts';
 import { parseOptions } from '../tools/options.ts';
 import { checkStatedResult } from './answers.ts';
 import type { Services } from './link.ts';

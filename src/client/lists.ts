@@ -13,7 +13,7 @@ import {
   type WriteFilter,
   type WritePage,
 } from '../domain/record.ts';
-import type { RunSummary } from '../domain/run.ts';
+import { RUN_STATUSES, type RunSummary } from '../domain/run.ts';
 import { WRITE_STATUSES } from '../domain/write-report.ts';
 import type { StoredWrite, WriteQuery } from '../store/audit.ts';
 import type { Place } from '../store/pages.ts';
@@ -50,7 +50,7 @@ function cursor<Id>(id: z.ZodType<Id>, expected: string): z.ZodOptional<z.ZodTyp
 const RUN_FILTER = z.strictObject({
   ...periodOptions,
   scope: scopes,
-  status: z.enum(['running', 'waiting', 'completed', 'failed', 'cancelled']).optional(),
+  status: z.enum(RUN_STATUSES).optional(),
   kind: z.enum(RUN_KINDS).optional(),
   startedBy: z.string().optional(),
   search,

@@ -23,12 +23,12 @@ const COLUMNS = [
 ] as const satisfies (keyof AuditedWrite)[];
 
 /** What comes before the first write. */
-export function auditHeader(format: AuditFormat): string {
+function auditHeader(format: AuditFormat): string {
   return format === 'csv' ? csvHeader(COLUMNS) : '';
 }
 
 /** With its line break. In CSV, what is not a string is JSON, so that a name with a comma in it stays one name. */
-export function auditLine(write: AuditedWrite, format: AuditFormat): string {
+function auditLine(write: AuditedWrite, format: AuditFormat): string {
   if (format === 'jsonl') return `${JSON.stringify(write)}\n`;
   return csvRow(
     COLUMNS.map((name) => write[name]).map((cell) => (typeof cell === 'string' ? cell : (JSON.stringify(cell) ?? ''))),

@@ -27,7 +27,8 @@ export function isWithin(scope: string, filter: Scopes | undefined): boolean {
 
 /** Each is a workflow type too. A resumed run has the kind of the run that it carries on. */
 export type RunKind = 'agent' | 'program' | 'call' | 'createTool' | 'undo';
-export type RunStatus = 'running' | 'waiting' | 'completed' | 'failed' | 'cancelled';
+export const RUN_STATUSES = ['running', 'waiting', 'completed', 'failed', 'cancelled'] as const;
+export type RunStatus = (typeof RUN_STATUSES)[number];
 
 export interface Usage extends TokenUsage {
   /** The agent's turns. */

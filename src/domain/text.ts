@@ -1,5 +1,8 @@
 import type { Payload } from './json.ts';
 
+/** As JavaScript counts lines. */
+export const LINE_BREAK = /\r\n|[\n\r\u2028\u2029]/;
+
 /** Shortens `text` to at most `max` characters, marking the cut. */
 export function clip(text: string, max: number): string {
   return text.length <= max ? text : `${text.slice(0, max - 1).toWellFormed()}…`;

@@ -1,5 +1,7 @@
 /** The shapes in the API. Those with an id are named in the OpenAPI document. */
 import { z } from 'zod';
+import { RUN_KINDS } from '../domain/record.ts';
+import { RUN_STATUSES } from '../domain/run.ts';
 import { WRITE_STATUSES } from '../domain/write-report.ts';
 import { PERMISSIONS } from '../config/serve.ts';
 import { CONFIDENCES } from '../domain/confidence.ts';
@@ -26,8 +28,8 @@ export const label = z
   .min(1)
   .max(200)
   .refine((text) => runLabel.safeParse(text).success, 'expected text with no control character');
-export const runStatus = z.enum(['running', 'waiting', 'completed', 'failed', 'cancelled']);
-export const runKind = z.enum(['agent', 'program', 'call', 'createTool', 'undo']);
+export const runStatus = z.enum(RUN_STATUSES);
+export const runKind = z.enum(RUN_KINDS);
 export const newRunId = label
   .refine((id) => id !== '.' && id !== '..', 'cannot be part of a URL')
   .optional()

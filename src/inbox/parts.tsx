@@ -256,6 +256,11 @@ export function Row({ href, title, gist, before, children }: RowProps): VNode {
   );
 }
 
+/** The offset at which the last page begins. */
+export function lastPage(total: number, size: number): number {
+  return Math.max(0, Math.ceil(total / size) - 1) * size;
+}
+
 interface PagesProps {
   /** What it pages through. */
   label: string;

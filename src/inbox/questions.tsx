@@ -7,7 +7,7 @@ import { besideList, countIn, setParams, useAddress } from './address.ts';
 import { url, useGet, type Me } from './api.ts';
 import { isMine } from './decision.ts';
 import { gistOf } from './gist.ts';
-import { Badge, Pages, Row, Split, Text, TimeLeft } from './parts.tsx';
+import { Badge, lastPage, Pages, Row, Split, Text, TimeLeft } from './parts.tsx';
 import { isOfOneTool, KINDS, partsOfHint, Question } from './question.tsx';
 import { isSelectable, Together } from './together.tsx';
 
@@ -25,7 +25,7 @@ export function Questions({ me, id, onAnswer }: { me: Me; id?: string; onAnswer:
   const gists = useMemo(() => approvals.map((question) => gistAmong(question, approvals)), [page]);
   const turnTo = (first: number): void => setParams({ offset: String(first || '') });
   useEffect(() => {
-    if (page && offset > 0 && offset >= total) turnTo(Math.max(0, Math.ceil(total / PAGE) - 1) * PAGE);
+    if (page && offset > 0 && offset >= total) turnTo(lastPage(total, PAGE));
   }, [page]);
 
   // An answered question leaves the list, so the next is remembered from when it was last there.

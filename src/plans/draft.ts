@@ -273,8 +273,10 @@ export class Draft {
       const unmatched = new Set(left.filter((each) => each.tool === tool).map(({ key }) => key));
       const reusable = new Map<string, LedgerRow[]>();
       for (const row of rows.filter(({ key }) => unmatched.has(key))) {
-        for (const hash of HASHES.map((name) => name + row[name]))
-          reusable.set(hash, [...(reusable.get(hash) ?? []), row]);
+        for (const hash of HASHES.map((name) => name + row[name])) {
+          if (!reusable.has(hash)) reusable.set(hash, []);
+          reusable.get(hash)!.push(row);
+        }
       }
       written = {
         unmatched,

@@ -1,9 +1,10 @@
 /** What a job has written, from the store alone. */
 import { isOpen } from '../calls/ledger.ts';
 import type { JobWrite } from '../domain/recovery.ts';
-import { statusOf, type MadeWrite } from '../store/ledger.ts';
+import type { MadeWrite } from '../store/ledger.ts';
 import type { JobMember } from '../store/sequels.ts';
 import type { Store } from '../store/store.ts';
+import { statusOf } from '../store/write-lines.ts';
 
 export type JobRecords = Pick<Store, 'blobs' | 'ledger' | 'sequels'>;
 

@@ -105,6 +105,7 @@ export class ActiveRuns {
     }
     const { epoch, isLatest } = await lineages.epochOf(execution, delivery.workflowRun);
     // Work for a finished run, from a later workflow run than the one that finished it, means a reset.
+    // It is read again, because until `epochOf` an earlier workflow run could still end it.
     const { finishedAt } = (await runs.byExecution(execution)) ?? stored;
     if (finishedAt !== undefined && isLatest && !(await events.has(execution, finishedKey(delivery)))) {
       await runs.reopen(execution);

@@ -1,4 +1,4 @@
-import { LINE_BREAK } from './parse.ts';
+import { LINE_BREAK } from '../domain/text.ts';
 
 const MENTION = /\btools\b(?:\.(\w+)\()?/g;
 

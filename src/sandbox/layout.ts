@@ -1,6 +1,7 @@
 // Rearranges every form of program into one: imports, then a default-exported async function.
 // Each piece of the source starts a new line at its own column, so only line numbers need translating back.
 import type { ParseResult } from '@babel/parser';
+import { LINE_BREAK } from '../domain/text.ts';
 import {
   callsOwnFunction,
   commonJsExportOf,
@@ -11,7 +12,7 @@ import {
   lastLineOf,
   valuesOf,
 } from './last-line.ts';
-import { LINE_BREAK, type Statement } from './parse.ts';
+import type { Statement } from './parse.ts';
 
 type Node = Pick<Statement, 'start' | 'end' | 'loc'>;
 

@@ -3,8 +3,6 @@ import { type Failure, messageOf } from '../domain/errors.ts';
 import { clip } from '../domain/text.ts';
 import { withinTime } from './time-limit.ts';
 
-export const LINE_BREAK = /\r\n|[\n\r\u2028\u2029]/;
-
 /** `text` is the source with all that is not code blanked, so every position in it is the author's own. */
 type Parsed = { text: string; file: ParseResult } | { error: Failure };
 

@@ -3,7 +3,6 @@ import { sql } from 'kysely';
 import type { JsonObject, Payload } from '../domain/json.ts';
 import type { AuditedWrite, AuditFilter, WriteStatus } from '../domain/record.ts';
 import { WRITE_STATUSES } from '../domain/write-report.ts';
-import { statusOf } from './ledger.ts';
 import {
   allOf,
   newest,
@@ -17,6 +16,7 @@ import {
   type Window,
 } from './pages.ts';
 import { Queries, type Db } from './tables.ts';
+import { reportOf, selectLines } from './write-lines.ts';
 
 export type WriteQuery = Omit<AuditFilter, 'since' | 'until'> & Window<number>;
 
@@ -107,26 +107,13 @@ export class Audit extends Queries {
   async #read(query: ReturnType<typeof selectWrites>): Promise<StoredWrite[]> {
     return (await query.execute()).map((row) => {
       const at = row.at ?? row.started_at;
-      const recorded = { status: row.recorded ?? 'unknown', deadline: row.deadline ?? 0 };
       const write: StoredWrite['write'] = {
         at: new Date(at).toISOString(),
         runId: row.run_id,
         scope: row.scope,
         context: JSON.parse(row.context) as JsonObject,
         ...(row.started_by !== null && { startedBy: JSON.parse(row.started_by) as string }),
-        tool: row.tool,
-        args: JSON.parse(row.args) as Payload,
-        key: row.key,
-        status: row.status ?? statusOf(recorded, row.writer_finished_at === null),
-        ...(row.undoes !== null && { undoes: row.undoes }),
-        ...(row.approved_by !== null && {
-          approvedBy: JSON.parse(row.approved_by) as string,
-          approvers: JSON.parse(row.approvers ?? `[${row.approved_by}]`) as string[],
-        }),
-        ...(row.cost !== null && { cost: row.cost }),
-        ...(row.edited === 1 && { edited: true }),
-        ...(row.reused === 1 && { reused: true }),
-        ...(row.conflict === 1 && { conflict: true }),
+        ...reportOf(row),
         path: row.path,
         ...(row.line !== null && { line: row.line }),
       };
@@ -136,15 +123,9 @@ export class Audit extends Queries {
 }
 
 function selectWrites(db: Db) {
-  return db
-    .selectFrom('run_writes as own')
+  return selectLines(db)
     .innerJoin('runs', 'runs.execution', 'own.execution')
-    .leftJoin('ledger', 'ledger.key', 'own.key')
-    .leftJoin('runs as writer', 'writer.execution', 'ledger.execution')
-    .selectAll('own')
-    .select(['runs.run_id', 'runs.scope', 'runs.context', 'runs.started_by', 'runs.started_at'])
-    .select(['ledger.status as recorded', 'ledger.conflict', 'ledger.deadline', 'ledger.undoes'])
-    .select('writer.finished_at as writer_finished_at');
+    .select(['runs.run_id', 'runs.scope', 'runs.context', 'runs.started_by', 'runs.started_at']);
 }
 
 /** The index does not know the time, which turns a write that is pending or being sent into an unknown one. */

@@ -5,10 +5,12 @@ import type { WriteReport } from '../domain/write-report.ts';
 import { Completions } from './completions.ts';
 import { Reusable } from './reusable.ts';
 import { Queries, underLocks, upsert, type Tables } from './tables.ts';
+import { reportOf, selectLines, type StoredReport } from './write-lines.ts';
 
 export type LedgerRow = Selectable<Tables['ledger']>;
 export type LedgerStatus = LedgerRow['status'];
 export type Stranding = NonNullable<LedgerRow['stranded']>;
+type Place = Pick<LedgerRow, 'execution' | 'path' | 'key'>;
 type LedgerChange = Partial<Omit<LedgerRow, 'key' | 'token'>>;
 
 export interface RunWrite {
@@ -26,17 +28,6 @@ export interface RunWrite {
   cost?: number;
   /** Of its program's source. */
   line?: number;
-}
-
-/** What a run's line says of its write. An attempt that is out counts as unknown once nobody is seeing it through. */
-export function statusOf(
-  { status, deadline }: Pick<LedgerRow, 'status' | 'deadline'>,
-  isRunOpen: boolean,
-  now = Date.now(),
-): WriteReport['status'] {
-  if (status === 'pending') return now < deadline ? 'pending' : 'unknown';
-  if (status === 'started' || status === 'retrying') return isRunOpen && now < deadline ? 'sending' : 'unknown';
-  return status;
 }
 
 /** A write that a run made itself, with what its line has. */
@@ -266,25 +257,24 @@ export class Ledger extends Queries {
   }
 
   /** Keeps a call's line for this key, though the call is about to get another. */
-  async setAside({ execution, path, key }: Pick<LedgerRow, 'execution' | 'path' | 'key'>): Promise<void> {
-    await this.db
-      .updateTable('run_writes')
+  async setAside(row: Place): Promise<void> {
+    await this.#updateLine(row)
       .set({ call_key: sql`call_key || ':' || key` })
-      .where((is) => is.and({ execution, path, key }))
       .where('call_key', 'not like', '%:%')
       .execute();
   }
 
   /** Has the line of the call that made this write say what the ledger says, though that call had been given up. */
-  async follow({ execution, path, key }: Pick<LedgerRow, 'execution' | 'path' | 'key'>): Promise<void> {
-    const own = this.db.updateTable('run_writes').where((is) => is.and({ execution, path, key }));
-    await own.where('status', 'is not', null).set({ status: null }).execute();
+  async follow(row: Place): Promise<void> {
+    await this.#updateLine(row).where('status', 'is not', null).set({ status: null }).execute();
   }
 
   /** Keeps the row's token with its call, as another is about to take its key. */
-  async fence({ execution, path, key, token, epoch }: LedgerRow): Promise<void> {
-    const own = this.db.updateTable('run_writes').where((is) => is.and({ execution, path, key }));
-    await own.set({ fence: JSON.stringify({ token, epoch } satisfies Fence) }).execute();
+  async fence(row: LedgerRow): Promise<void> {
+    const { token, epoch } = row;
+    await this.#updateLine(row)
+      .set({ fence: JSON.stringify({ token, epoch } satisfies Fence) })
+      .execute();
   }
 
   async fenceOf(callKey: string): Promise<Fence | undefined> {
@@ -336,36 +326,20 @@ export class Ledger extends Queries {
   }
 
   /** The run's writes in order, or only those made at or below `path`. */
-  async reported(execution: string, path?: string): Promise<(Omit<WriteReport, 'args'> & { args: Payload })[]> {
-    const rows = await this.db
-      .selectFrom('run_writes as own')
-      .leftJoin('ledger', 'ledger.key', 'own.key')
-      .leftJoin('runs', 'runs.execution', 'ledger.execution')
-      .selectAll('own')
-      .select(['ledger.status as recorded', 'ledger.conflict', 'ledger.deadline', 'ledger.undoes', 'runs.finished_at'])
+  async reported(execution: string, path?: string): Promise<StoredReport[]> {
+    const rows = await selectLines(this.db)
       .where('own.execution', '=', execution)
       .$if(path !== undefined, (query) =>
         query.where((is) => is.or([is('own.path', '=', path!), is('own.path', 'like', `${path}/%`)])),
       )
       .orderBy('own.id')
       .execute();
-    return rows.map((row) => ({
-      tool: row.tool,
-      args: JSON.parse(row.args) as Payload,
-      key: row.key,
-      status:
-        row.status ??
-        statusOf({ status: row.recorded ?? 'unknown', deadline: row.deadline ?? 0 }, row.finished_at === null),
-      ...(row.undoes !== null && { undoes: row.undoes }),
-      ...(row.approved_by !== null && {
-        approvedBy: JSON.parse(row.approved_by) as string,
-        approvers: JSON.parse(row.approvers ?? `[${row.approved_by}]`) as string[],
-      }),
-      ...(row.cost !== null && { cost: row.cost }),
-      ...(row.edited === 1 && { edited: true as const }),
-      ...(row.reused === 1 && { reused: true as const }),
-      ...(row.conflict === 1 && { conflict: true as const }),
-    }));
+    return rows.map(reportOf);
+  }
+
+  /** The line of the call that made this write. */
+  #updateLine({ execution, path, key }: Place) {
+    return this.db.updateTable('run_writes').where((is) => is.and({ execution, path, key }));
   }
 
   /** The lineage's writes that did or may have happened. */

@@ -9,7 +9,7 @@ import { countIn, setParams, useAddress } from '../address.ts';
 import { download, useAttempt } from '../api.ts';
 import { withEdit, withStrikes, type Changing } from '../changes.ts';
 import { EditDialog } from '../edit/dialog.tsx';
-import { Badge, Caution, Pages, Problem, Section, Some, Text } from '../parts.tsx';
+import { Badge, Caution, lastPage, Pages, Problem, Section, Some, Text } from '../parts.tsx';
 import { Call, Write } from '../write.tsx';
 import { FILTERS, find, rowsOf, sort, type Order } from './rows.ts';
 import { headingsOf, layoutOf, Table, type Actions } from './table.tsx';
@@ -38,7 +38,7 @@ export function PlanView({ plan, inputs, mayVoteOn, csv, changes = {}, onChange 
   const totals = useMemo(() => <Totals rows={rows} />, [rows]);
   const sorted = useMemo(() => sort(rows, layout.columns, order), [rows, order.heading, order.isDescending]);
   const found = useMemo(() => find(sorted.filter(FILTERS.get(filter)!.keeps), search), [sorted, filter, search]);
-  const offset = Math.min(countIn(params, 'from'), Math.max(0, Math.ceil(found.length / PAGE) - 1) * PAGE);
+  const offset = Math.min(countIn(params, 'from'), lastPage(found.length, PAGE));
 
   const top = useRef<HTMLDivElement>(null);
   const [editing, setEditing] = useState<PlanLine>();

@@ -11,7 +11,7 @@ import {
 import { countIn, setParams, useAddress } from '../address.ts';
 import { get, useLive, type Me } from '../api.ts';
 import { ChoiceField, PeriodFields, queryOf, ScopeField, type Choices } from '../filters.tsx';
-import { Pages, Problem, Text } from '../parts.tsx';
+import { lastPage, Pages, Problem, Text } from '../parts.tsx';
 import { Table, type Column } from './table.tsx';
 
 const PAGE = 50;
@@ -55,7 +55,7 @@ export function Usage({ me }: { me: Me }): VNode {
   // Summing reads every run of the period, which is too much to repeat every few seconds.
   const { value: report, error } = useLive(path, () => get<UsageReport>(path), Boolean);
   const rows = report?.rows.toSorted((a, b) => (b.day ?? '').localeCompare(a.day ?? '')) ?? [];
-  const offset = Math.min(countIn(params, 'after'), Math.max(0, Math.ceil(rows.length / PAGE) - 1) * PAGE);
+  const offset = Math.min(countIn(params, 'after'), lastPage(rows.length, PAGE));
   return (
     <>
       <div class="filters">

@@ -3,7 +3,7 @@ import type { VNode } from 'preact';
 import { useMemo, useRef } from 'preact/hooks';
 import type { JobWrite, LeftWrite, UndoLine } from '../../domain/recovery.ts';
 import { countIn, setParams, useAddress } from '../address.ts';
-import { Badge, Pages, RunLink, Text } from '../parts.tsx';
+import { Badge, lastPage, Pages, RunLink, Text } from '../parts.tsx';
 import { searchable, wordsOf } from '../search.ts';
 import { Call } from '../write.tsx';
 
@@ -57,7 +57,7 @@ function List({ name, title, about, isCaution, writes, search }: JobList & { sea
     const words = wordsOf(search);
     return writes.filter((write) => words.every((word) => textOf(write).includes(word)));
   }, [writes, search]);
-  const offset = Math.min(countIn(useAddress().params, name), Math.max(0, Math.ceil(found.length / PAGE) - 1) * PAGE);
+  const offset = Math.min(countIn(useAddress().params, name), lastPage(found.length, PAGE));
   const top = useRef<HTMLElement>(null);
   const part = found.length < writes.length ? `${found.length.toLocaleString('en-US')} of ` : '';
   return (

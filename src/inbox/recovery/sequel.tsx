@@ -3,6 +3,7 @@ import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ResumePreview, UndoPreview } from '../../domain/recovery.ts';
 import type { RunSummary } from '../../domain/run.ts';
+import type { SequelType } from '../../domain/start.ts';
 import { besideList, withParams } from '../address.ts';
 import { get, post, url, useAttempt, useLive, type Live, type Me } from '../api.ts';
 import { useArmed } from '../decision.ts';
@@ -11,7 +12,6 @@ import type { Followed } from '../run/follow.ts';
 import type { JobList } from './job-writes.tsx';
 
 type Preview = UndoPreview | ResumePreview;
-type SequelType = 'undo' | 'resume';
 
 /** A preview may be megabytes, so it is fetched again only when a run of the lineage has changed. */
 export function usePreview<Found extends Preview>({ runId, lineage }: Followed, type: SequelType): Live<Found> {

@@ -22,17 +22,22 @@ const SHOWN_QUESTIONS = 5;
 export async function follow(id: string, earlier: Followed | undefined): Promise<Followed> {
   const run = await get<Followed>(url`runs/${id}?brief=true`);
   const known = earlier?.finishedAt === run.finishedAt ? earlier?.result : undefined;
-  const events = earlier?.events ?? [];
-  const [result, task, added, lineage, questions] = await Promise.all([
+  const [result, task, events, lineage, questions] = await Promise.all([
     known ?? (run.finishedAt === undefined ? undefined : get<Followed>(url`runs/${id}`).then((whole) => whole.result)),
     earlier?.task ?? taskOf(run),
-    get<RunEvent[]>(url`runs/${id}/events?after=${events.at(-1)?.id ?? 0}`),
+    eventsSince(id, earlier?.events ?? []),
     get<LineageRun[]>(url`runs/${id}/lineage`),
     run.finishedAt === undefined
       ? get<ApprovalPage>(url`approvals?runId=${id}&limit=${SHOWN_QUESTIONS}`)
       : { total: 0, approvals: [] },
   ]);
-  return { ...run, result, task, events: added.length > 0 ? [...events, ...added] : events, lineage, questions };
+  return { ...run, result, task, events, lineage, questions };
+}
+
+/** `known` and all that came after. With nothing new it is the same list, so that nothing is worked out again. */
+export async function eventsSince(runId: string, known: RunEvent[]): Promise<RunEvent[]> {
+  const added = await get<RunEvent[]>(url`runs/${runId}/events?after=${known.at(-1)?.id ?? 0}`);
+  return added.length > 0 ? [...known, ...added] : known;
 }
 
 export async function taskOf({ runId, kind }: RunSummary): Promise<string | undefined> {

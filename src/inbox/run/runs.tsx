@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { ListedRun } from '../../domain/record.ts';
-import type { RunKind, RunStatus } from '../../domain/run.ts';
+import { RUN_STATUSES, type RunKind } from '../../domain/run.ts';
 import { useAddress } from '../address.ts';
 import { url, useGet, type Me } from '../api.ts';
 import {
@@ -23,8 +23,10 @@ const PAGE = 50;
 const FILTERS = ['search', 'status', 'kind', 'startedBy', 'scope'];
 const FOLDED = ['kind', 'startedBy', 'scope', 'since', 'to'];
 
-const STATUSES: RunStatus[] = ['running', 'waiting', 'completed', 'failed', 'cancelled'];
-const STATUS_CHOICES: Choices = [['', 'All runs'], ...STATUSES.map((each): Choices[number] => [each, `Only ${each}`])];
+const STATUS_CHOICES: Choices = [
+  ['', 'All runs'],
+  ...RUN_STATUSES.map((each): Choices[number] => [each, `Only ${each}`]),
+];
 const KINDS: Record<RunKind, string> = {
   agent: 'Agent',
   program: 'Program',

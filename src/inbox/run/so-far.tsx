@@ -1,9 +1,10 @@
 /** What the run behind a question has done. It stands below the answer, so that no button moves when it grows. */
 import type { VNode } from 'preact';
 import type { RunEvent } from '../../domain/events.ts';
-import { get, url, useLive } from '../api.ts';
+import { useLive } from '../api.ts';
 import { FailureView } from '../failure.tsx';
 import { Section, Text } from '../parts.tsx';
+import { eventsSince } from './follow.ts';
 import { Output } from './output.tsx';
 import { linkToError } from './timeline.tsx';
 import { useWrites, Writes } from './writes.tsx';
@@ -11,11 +12,7 @@ import { useWrites, Writes } from './writes.tsx';
 const SHOWN_ERRORS = 3;
 
 export function SoFar({ runId, known }: { runId: string; known: RunEvent[] }): VNode {
-  const events =
-    useLive<RunEvent[]>(runId, async (earlier = known) => {
-      const added = await get<RunEvent[]>(url`runs/${runId}/events?after=${earlier.at(-1)?.id ?? 0}`);
-      return added.length > 0 ? [...earlier, ...added] : earlier;
-    }).value ?? known;
+  const events = useLive<RunEvent[]>(runId, (earlier = known) => eventsSince(runId, earlier)).value ?? known;
   const writes = useWrites(runId);
   // A write's error stands with that write.
   const latest = events

@@ -7,7 +7,7 @@ import { WRITE_STATUSES } from '../../domain/write-report.ts';
 import { countIn, setParams, useAddress } from '../address.ts';
 import { get, post, url, useAttempt, useLive, type Live } from '../api.ts';
 import { describeVote, type Taken } from '../decision.ts';
-import { Caution, Pages, Problem, Section } from '../parts.tsx';
+import { Caution, lastPage, Pages, Problem, Section } from '../parts.tsx';
 import { Write, type Settle } from '../write.tsx';
 import { errorsOfCalls } from './follow.ts';
 
@@ -44,7 +44,7 @@ export function Writes({ runId, live, events, canSettle }: Props): VNode | null 
   const top = useRef<HTMLDivElement>(null);
   const turnTo = (first: number): void => setParams({ skip: String(first || '') });
   useEffect(() => {
-    if (live.value && offset > 0 && offset >= total) turnTo(Math.max(0, Math.ceil(total / PAGE) - 1) * PAGE);
+    if (live.value && offset > 0 && offset >= total) turnTo(lastPage(total, PAGE));
   }, [live.value]);
 
   const all = Object.values(counts).reduce((sum, each) => sum + each, 0);
