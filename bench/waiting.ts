@@ -3,12 +3,12 @@ import assert from 'node:assert/strict';
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import { createServer, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import pLimit from 'p-limit';
 import pidusage from 'pidusage';
+import { reservePort } from '../src/local/ports.ts';
 import { medians, row, type Row } from './measure.ts';
 import { openStage } from './stage.ts';
 import { BIN } from './start-up.ts';
@@ -27,7 +27,7 @@ export async function benchWaiting(): Promise<Row[]> {
   const { address, home, client } = stage;
   writeFileSync(join(home, 'toolwright.config.mjs'), CONFIG);
   const where = { cwd: home, env: { PATH: process.env.PATH, TEMPORAL_ADDRESS: address, TOOLWRIGHT_HOME: home } };
-  const port = await freePort();
+  const port = await reservePort();
   const worker = spawn(process.execPath, [BIN, 'worker', '--metrics', String(port)], {
     ...where,
     stdio: ['ignore', 'ignore', 'inherit'],
@@ -84,10 +84,4 @@ export async function benchWaiting(): Promise<Row[]> {
     pidusage.clear();
     if (worker.kill()) await once(worker, 'exit');
   }
-}
-
-async function freePort(): Promise<number> {
-  await using probe = createServer().listen(0, '127.0.0.1');
-  await once(probe, 'listening');
-  return (probe.address() as AddressInfo).port;
 }

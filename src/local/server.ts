@@ -1,9 +1,9 @@
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
-import { once } from 'node:events';
-import { createServer, type AddressInfo } from 'node:net';
 import { createInterface } from 'node:readline';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { ToolwrightError } from '../domain/errors.ts';
 import { clip, sentence } from '../domain/text.ts';
+import { LOOPBACK, requireFree, reservePort } from './ports.ts';
 import { findTemporalCli } from './temporal-cli.ts';
 
 export interface ServerOptions {
@@ -29,14 +29,11 @@ export interface Server {
   stop(): Promise<void>;
 }
 
-/** The dev server has no authentication, so it listens nowhere else. */
-const LOOPBACK = '127.0.0.1';
 const START_TIMEOUT_MS = 60_000;
-/**
- * A port that was free may be taken before the server binds it. Nothing shows that afterwards: the server picks further
- * ports of its own, and may lose one to itself. So every start that ends by itself is tried again.
- */
+/** A port that was free may be taken before the server binds it, so every start that fails by itself is tried again. */
 const START_ATTEMPTS = 3;
+/** A server that loses a port logs this and goes on. It crashes in other words, at times after announcing itself. */
+const LOST_PORT = /listen tcp \S+ bind: [\w ]+/;
 /** The start of the log is kept: a crash gives its cause first, and then a long stack. */
 const MAX_LOG_CHARS = 64_000;
 const SEARCH_ATTRIBUTES = ['ToolwrightScope=Keyword', 'ToolwrightWaiting=Bool'];
@@ -53,7 +50,7 @@ const DYNAMIC_CONFIG = {
  */
 const TETHER = 'exec 3<&0; "$@" & server=$!; { read -r _ <&3; kill -9 $server; } >/dev/null 2>&1 & wait $server';
 
-/** Starts Temporal's dev server on loopback. It never outlives this process. */
+/** Starts Temporal's dev server, on loopback alone because it has no authentication. It never outlives this process. */
 export async function startServer(options: ServerOptions = {}): Promise<Server> {
   const cli = await findTemporalCli();
   for (let attempt = 1; ; attempt++) {
@@ -72,6 +69,10 @@ export async function startServer(options: ServerOptions = {}): Promise<Server> 
       throw new ToolwrightError('unavailable', `The Temporal dev server did not start: ${cause}`);
     }
   }
+}
+
+function claimPort(wanted?: number): Promise<number> {
+  return wanted ? requireFree(wanted) : reservePort();
 }
 
 function argumentsFor({ file, namespace, dynamicConfig }: ServerOptions, port: number, uiPort?: number): string[] {
@@ -110,14 +111,17 @@ async function launch(
   const announced = new Promise<boolean>((resolve) => {
     createInterface(child.stdout).on('line', (line) => line.includes('Server:') && resolve(true));
   });
-  const started = await Promise.race([announced, exited.then(() => false)]);
+  const isAnnounced = await Promise.race([announced, exited.then(() => false)]);
   clearTimeout(timer);
-  return started ? { exited, stop } : { cause: causeIn(log) || `${cli} gave no reason`, timedOut };
+  // The log has a pipe of its own, which may be read second.
+  await nextTurn();
+  if (isAnnounced && !LOST_PORT.test(log)) return { exited, stop };
+  await stop();
+  return { cause: causeIn(log) || `${cli} gave no reason`, timedOut };
 }
 
-/** A server that loses its port logs that, goes on, and then fails in other words. */
 function causeIn(log: string): string | undefined {
-  const cause = /listen tcp \S+ bind: [\w ]+/.exec(log) ?? /(?<=^Error: ).*|^(panic|fatal error): .*/m.exec(log);
+  const cause = LOST_PORT.exec(log) ?? /(?<=^Error: ).*|^(panic|fatal error): .*/m.exec(log);
   return cause?.[0] ?? log.trim().split('\n')[0];
 }
 
@@ -130,20 +134,4 @@ function spawnTethered(cli: string, args: string[]): { child: ChildProcessWithou
   // In its own process group, Ctrl-C does not take the server from under a worker that is still draining.
   const child = spawn('/bin/sh', ['-c', TETHER, 'sh', cli, ...args], { detached: true });
   return { child, kill: () => void child.stdin.destroy() };
-}
-
-export function isPortFree(port: number): Promise<boolean> {
-  return claimPort(port).then(Boolean, () => false);
-}
-
-/** Checks that `port` is free, or finds one that is. */
-async function claimPort(port = 0): Promise<number> {
-  const probe = createServer().listen(port, LOOPBACK);
-  await once(probe, 'listening').catch((cause: NodeJS.ErrnoException) => {
-    const why = cause.code === 'EADDRINUSE' ? 'is in use' : `cannot be opened (${cause.code})`;
-    throw new ToolwrightError('unavailable', `Port ${port} ${why}; choose another.`, { cause });
-  });
-  const claimed = (probe.address() as AddressInfo).port;
-  await probe[Symbol.asyncDispose]();
-  return claimed;
 }

@@ -3,11 +3,11 @@ import { execFile, spawn, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { chownSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import pg from 'pg';
+import { reservePort } from '../../src/local/ports.ts';
 import { scratchFolder } from './scratch.ts';
 
 const NOBODY = 65_534;
@@ -107,7 +107,7 @@ async function serve(
     }
   }
 
-  const port = await start(freePort);
+  const port = await start(reservePort);
   return {
     port,
     /** Stops it at once, dropping every connection. */
@@ -141,12 +141,4 @@ function unprivileged(folder: string) {
   }
   for (const path of [folder, join(folder, 'password')]) chownSync(path, NOBODY, NOBODY);
   return { prefix: [], ids };
-}
-
-async function freePort() {
-  const probe = createServer().listen(0, '127.0.0.1');
-  await once(probe, 'listening');
-  const { port } = probe.address() as AddressInfo;
-  await probe[Symbol.asyncDispose]();
-  return port;
 }

@@ -1,5 +1,6 @@
 /** A user's service, on loopback. It records each request, so tests count what really arrived. */
 import { defineTool, ToolError, z } from '../../src/index.ts';
+import { reservePort } from '../../src/local/ports.ts';
 import { afterTest, harness } from './harness.ts';
 import { serveJson } from './json-server.ts';
 
@@ -62,9 +63,7 @@ export async function openShop(options = {}, config = {}) {
 
 /** An address that refuses connections. */
 export async function closedUrl() {
-  const server = await serveJson(() => ({ status: 200, body: {} }));
-  await server.close();
-  return server.url;
+  return `http://127.0.0.1:${await reservePort()}`;
 }
 
 export const YES = { approved: true, by: 'ops' };

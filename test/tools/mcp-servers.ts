@@ -5,6 +5,7 @@ import type { ServerResponse } from 'node:http';
 import { resolve } from 'node:path';
 import { json, text } from 'node:stream/consumers';
 import { createMcpHandler, Server, type CallToolResult, type Tool } from '@modelcontextprotocol/server';
+import { reservePort } from '../../src/local/ports.ts';
 import { listen } from '../support/calling.ts';
 import { replyTo } from './raw-server.js';
 
@@ -13,22 +14,23 @@ const entry = (name: string) => resolve(`node_modules/@modelcontextprotocol/serv
 export const filesystem = (folder: string) => ({ command: process.execPath, args: [entry('filesystem'), folder] });
 export const everything = { command: process.execPath, args: [entry('everything'), 'stdio'] };
 
-/** server-everything would listen on every interface, and does not say which free port it got. */
+/** server-everything would listen on every interface. */
 const ON_LOOPBACK = `data:text/javascript,import { Server } from 'node:net';
   const { listen } = Server.prototype;
   Server.prototype.listen = function (port) {
-    return listen.call(this, Number(port), '127.0.0.1', () => process.send(this.address().port));
+    return listen.call(this, Number(port), '127.0.0.1', () => process.send('listening'));
   };`;
 
-export async function everythingOverHttp(wantedPort = 0) {
+export async function everythingOverHttp(wantedPort?: number) {
+  const port = wantedPort ?? (await reservePort());
   const child = spawn(process.execPath, ['--import', ON_LOOPBACK, entry('everything'), 'streamableHttp'], {
-    env: { PORT: String(wantedPort) },
+    env: { PORT: String(port) },
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
   });
   const exited = once(child, 'exit');
-  const [port] = await once(child, 'message');
+  await once(child, 'message');
   return {
-    port: port as number,
+    port,
     url: `http://127.0.0.1:${port}/mcp`,
     async close() {
       child.kill('SIGKILL');

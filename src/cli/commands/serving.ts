@@ -2,7 +2,7 @@
 import { watchFile } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
 import type { LogLevel } from '@temporalio/worker';
-import { isPortFree } from '../../local/server.ts';
+import { isPortFree } from '../../local/ports.ts';
 import type { WorkerOptions } from '../../worker.ts';
 import { wrongUsage } from '../input.ts';
 import { escaped, fields, note, redirectNotes } from '../output.ts';
