@@ -1,28 +1,37 @@
-/** The fields that narrow a list which the server pages. Each lives in the address, under the name that the API has for it. */
+/** The fields that narrow a list. Each lives in the address, under the name that `queryOf` gives to the API. */
 import type { VNode } from 'preact';
 import { linkWith, setParams, useAddress } from './address.ts';
 import type { Me } from './api.ts';
 
-const MAX_CHARS = 200;
+export const MAX_FIELD_CHARS = 200;
 
-function useField(name: string): { value: string; onInput: (event: Event) => void } {
+/** `pages` names the parameters that page its list, which a change sends back to the start. */
+function useField(name: string, pages = ['after']): { value: string; onInput: (event: Event) => void } {
+  const firstPages = Object.fromEntries(pages.map((page) => [page, '']));
   return {
     value: useAddress().params.get(name) ?? '',
-    onInput: ({ currentTarget }) => setParams({ [name]: (currentTarget as HTMLInputElement).value, after: '' }),
+    onInput: ({ currentTarget }) => setParams({ [name]: (currentTarget as HTMLInputElement).value, ...firstPages }),
   };
 }
 
 type FieldProps = { name: string; label: string };
 
-export function SearchField({ name, label }: FieldProps): VNode {
-  return <input type="search" aria-label={label} placeholder={label} maxLength={MAX_CHARS} {...useField(name)} />;
+export function SearchField({ name, label, pages }: FieldProps & { pages?: string[] }): VNode {
+  const field = useField(name, pages);
+  return <input type="search" aria-label={label} placeholder={label} maxLength={MAX_FIELD_CHARS} {...field} />;
 }
 
 export function TextField({ name, label }: FieldProps): VNode {
   return (
     <label>
       {label}
-      <input autocomplete="off" autocapitalize="off" spellcheck={false} maxLength={MAX_CHARS} {...useField(name)} />
+      <input
+        autocomplete="off"
+        autocapitalize="off"
+        spellcheck={false}
+        maxLength={MAX_FIELD_CHARS}
+        {...useField(name)}
+      />
     </label>
   );
 }

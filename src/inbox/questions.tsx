@@ -6,19 +6,19 @@ import { clip } from '../domain/text.ts';
 import { besideList, countIn, setParams, useAddress } from './address.ts';
 import { url, useGet, type Me } from './api.ts';
 import { isMine } from './decision.ts';
+import { MAX_FIELD_CHARS, SearchField } from './filters.tsx';
 import { gistOf } from './gist.ts';
 import { Badge, lastPage, Pages, Row, Split, Text, TimeLeft } from './parts.tsx';
 import { isOfOneTool, KINDS, partsOfHint, Question } from './question.tsx';
 import { isSelectable, Together } from './together.tsx';
 
 const PAGE = 50;
-const MAX_SEARCH_CHARS = 200;
 /** Stands in the address where a question's id would. */
 const TOGETHER = 'together';
 
 export function Questions({ me, id, onAnswer }: { me: Me; id?: string; onAnswer: () => void }): VNode {
   const { params } = useAddress();
-  const search = params.get('search')?.slice(0, MAX_SEARCH_CHARS) ?? '';
+  const search = params.get('search')?.slice(0, MAX_FIELD_CHARS) ?? '';
   const offset = countIn(params, 'offset');
   const { value: page, refresh } = useGet<ApprovalPage>(url`approvals?limit=${PAGE}&offset=${offset}&search=${search}`);
   const { total = 0, approvals = [] } = page ?? {};
@@ -61,15 +61,7 @@ export function Questions({ me, id, onAnswer }: { me: Me; id?: string; onAnswer:
     <>
       <div class="bar">
         {canSelect && selectable.length > 0 && checkbox('Select the single calls on this page', selectable)}
-        <input
-          key="search"
-          type="search"
-          aria-label="Search questions"
-          placeholder="Search questions"
-          maxLength={MAX_SEARCH_CHARS}
-          value={search}
-          onInput={({ currentTarget }) => setParams({ search: currentTarget.value, offset: '' })}
-        />
+        <SearchField key="search" name="search" label="Search questions" pages={['offset']} />
       </div>
       {page && total === 0 && <p class="empty">{search ? 'No question matches.' : 'Nothing waits for an answer.'}</p>}
       <ul class={canSelect ? 'rows selecting' : 'rows'} key={offset}>

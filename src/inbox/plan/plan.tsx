@@ -9,6 +9,7 @@ import { countIn, setParams, useAddress } from '../address.ts';
 import { download, useAttempt } from '../api.ts';
 import { withEdit, withStrikes, type Changing } from '../changes.ts';
 import { EditDialog } from '../edit/dialog.tsx';
+import { SearchField } from '../filters.tsx';
 import { Badge, Caution, lastPage, Pages, Problem, Section, Some, Text } from '../parts.tsx';
 import { Call, Write } from '../write.tsx';
 import { FILTERS, find, rowsOf, sort, type Order } from './rows.ts';
@@ -72,13 +73,7 @@ export function PlanView({ plan, inputs, mayVoteOn, csv, changes = {}, onChange 
       <section class="plan" aria-label="Plan" hidden={lines.length === 0}>
         {totals}
         <div class="tools" ref={top}>
-          <input
-            type="search"
-            aria-label="Search lines"
-            placeholder="Search lines"
-            value={search}
-            onInput={({ currentTarget }) => setParams({ find: currentTarget.value, from: '' })}
-          />
+          <SearchField name="find" label="Search lines" pages={['from']} />
           <select
             aria-label="Show"
             value={filter}

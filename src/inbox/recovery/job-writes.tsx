@@ -3,6 +3,7 @@ import type { VNode } from 'preact';
 import { useMemo, useRef } from 'preact/hooks';
 import type { JobWrite, LeftWrite, UndoLine } from '../../domain/recovery.ts';
 import { countIn, setParams, useAddress } from '../address.ts';
+import { SearchField } from '../filters.tsx';
 import { Badge, lastPage, Pages, RunLink, Text } from '../parts.tsx';
 import { searchable, wordsOf } from '../search.ts';
 import { Call } from '../write.tsx';
@@ -25,17 +26,10 @@ const SHOWN_RUNS = 10;
 export function JobWrites({ lists }: { lists: JobList[] }): VNode {
   const search = useAddress().params.get('find') ?? '';
   const shown = lists.filter(({ writes }) => writes.length > 0);
-  const firstPages = Object.fromEntries(shown.map(({ name }) => [name, '']));
   return (
     <>
       {(search !== '' || shown.some(({ writes }) => writes.length > PAGE)) && (
-        <input
-          type="search"
-          aria-label="Search these writes"
-          placeholder="Search these writes"
-          value={search}
-          onInput={({ currentTarget }) => setParams({ find: currentTarget.value, ...firstPages })}
-        />
+        <SearchField name="find" label="Search these writes" pages={shown.map(({ name }) => name)} />
       )}
       {shown.map((list) => (
         <List key={list.name} {...list} search={search} />

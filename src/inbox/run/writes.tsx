@@ -7,19 +7,19 @@ import { WRITE_STATUSES } from '../../domain/write-report.ts';
 import { countIn, setParams, useAddress } from '../address.ts';
 import { get, post, url, useAttempt, useLive, type Live } from '../api.ts';
 import { describeVote, type Taken } from '../decision.ts';
+import { MAX_FIELD_CHARS, SearchField } from '../filters.tsx';
 import { Caution, lastPage, Pages, Problem, Section } from '../parts.tsx';
 import { Write, type Settle } from '../write.tsx';
 import { errorsOfCalls } from './follow.ts';
 
 const PAGE = 20;
-const MAX_SEARCH_CHARS = 200;
 /** Fewer are taken in at a glance. */
 const FILTERED_FROM = 6;
 
 function useFilter(): { search: string; status: string; offset: number } {
   const { params } = useAddress();
   return {
-    search: params.get('write')?.slice(0, MAX_SEARCH_CHARS) ?? '',
+    search: params.get('write')?.slice(0, MAX_FIELD_CHARS) ?? '',
     status: WRITE_STATUSES.find((each) => each === params.get('writes')) ?? '',
     offset: countIn(params, 'skip'),
   };
@@ -62,14 +62,7 @@ export function Writes({ runId, live, events, canSettle }: Props): VNode | null 
     <Section title="Writes" amount={all}>
       {(all >= FILTERED_FROM || search + status !== '') && (
         <div class="tools" ref={top}>
-          <input
-            type="search"
-            aria-label="Search writes"
-            placeholder="Search writes"
-            maxLength={MAX_SEARCH_CHARS}
-            value={search}
-            onInput={({ currentTarget }) => setParams({ write: currentTarget.value, skip: '' })}
-          />
+          <SearchField name="write" label="Search writes" pages={['skip']} />
           <select
             aria-label="Writes to show"
             value={status}
