@@ -94,7 +94,7 @@ export const write = entity('Write', {
 });
 
 export const jobWrite = entity('JobWrite', {
-  ...write.pick({ tool: true, args: true, key: true, status: true }).shape,
+  ...write.pick({ tool: true, args: true, key: true, status: true, conflict: true }).shape,
   strategy: z.string().optional().describe('For a cascade, the strategy that wrote.'),
 });
 
