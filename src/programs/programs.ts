@@ -9,7 +9,7 @@ import { strandProgram } from '../calls/ledger.ts';
 import type { PlanLines } from '../calls/lines.ts';
 import type { InlineEnd, InlineProgram } from '../calls/made.ts';
 import type { UnansweredCalls } from '../calls/unanswered.ts';
-import { failed, withValue, type Failed, type Outcome } from '../domain/call.ts';
+import { failed, withValue, type Failed, type Outcome, type ProgramSpec } from '../domain/call.ts';
 import type { Degradation } from '../domain/confidence.ts';
 import { MB } from '../domain/limits.ts';
 import type { Advance, Advanced, CallResult, Closed, HandedCall } from '../domain/program.ts';
@@ -143,12 +143,21 @@ export class Programs {
     const key = `${run.execution}:${sha256(code)}`;
     if (this.#recorded.has(key)) return;
     this.#recorded.set(key, true);
-    await this.#needs.sources.add(run.execution, {
+    try {
+      await this.#record(run, path, { caller, line, source: await run.packValue(code) });
+    } catch (error) {
+      this.#recorded.delete(key);
+      throw error;
+    }
+  }
+
+  #record({ execution }: ActiveRun, path: string, { caller, line, source }: Omit<ProgramSpec, 'input'>): Promise<void> {
+    return this.#needs.sources.add(execution, {
       path,
       tool: caller.made?.name,
       version: caller.made?.version,
       line,
-      source: await run.packValue(code),
+      source,
     });
   }
 
@@ -184,18 +193,11 @@ export class Programs {
 
   /** Starts the program or replays it. One that cannot begin gives its failure. */
   async #revive(run: ActiveRun, { path, from, stop }: Advance, alone: boolean): Promise<Live | Failed> {
-    const { instances, sources } = this.#needs;
+    const { instances } = this.#needs;
     if ('head' in from) return this.#live(run, path, await instances.replay(run, path, from.head, { alone }));
     if (stop) return STOPPED;
-    const tool = from.program.caller.made?.name;
-    await sources.add(run.execution, {
-      path,
-      tool,
-      version: from.program.caller.made?.version,
-      line: from.program.line,
-      source: from.program.source,
-    });
-    await run.emit({ type: 'program.started', path, tool });
+    await this.#record(run, path, from.program);
+    await run.emit({ type: 'program.started', path, tool: from.program.caller.made?.name });
     return this.#live(run, path, await instances.beginJournaled(run, path, from.program, { alone }));
   }
 
